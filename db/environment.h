@@ -1,0 +1,59 @@
+// What a store takes from the world around it, and the settings that users need not see. Tests
+// replace these to replay a whole run from a seed.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "util/clock.h"
+#include "util/executor.h"
+#include "util/file_system.h"
+#include "winnow/options.h"
+#include "winnow/verify.h"
+
+namespace winnow {
+
+class DB;
+
+struct Tuning {
+  // A data block ends once it holds this much, before compression.
+  size_t block_bytes = 2048;
+  // A compaction's output ends at this size; 0 is half of the write buffer.
+  uint64_t table_bytes = 0;
+  // The size at which the last level gets another above it; 0 is three write buffers.
+  uint64_t base_level_bytes = 0;
+  // How many tables in level 0 start a compaction, slow writers, and stop them.
+  size_t level0_compaction_tables = 4;
+  size_t level0_slowdown_tables = 12;
+  size_t level0_stop_tables = 24;
+  // The most level-0 tables that one background compaction takes.
+  size_t level0_tables_per_compaction = 24;
+  // If false, only Compact merges or moves tables, and level 0 never holds writers back.
+  bool automatic_compaction = true;
+  // How often the store looks for space that deletes and expiry have freed.
+  absl::Duration upkeep_interval = absl::Seconds(1);
+  // Whether a full block cache admits a block only on its second miss.
+  bool cache_doorkeeper = true;
+};
+
+struct Environment {
+  std::shared_ptr<FileSystem> files = PosixFileSystem();
+  std::shared_ptr<Clock> clock = std::make_shared<Clock>();
+  // Null is threads of the store's own. Close stops it, so each Open needs a new one.
+  std::shared_ptr<Executor> executor = nullptr;
+  // The source of file identities and filter seeds; none is a random one.
+  std::optional<uint64_t> seed = {};
+  Tuning tuning = {};
+};
+
+// DB::Open, Verify and Repair, in a given environment.
+absl::StatusOr<std::unique_ptr<DB>> OpenIn(const Environment& environment, std::string_view path,
+                                           const Options& options);
+absl::StatusOr<VerifyReport> VerifyIn(const Environment& environment, std::string_view path);
+absl::StatusOr<RepairReport> RepairIn(const Environment& environment, std::string_view path);
+
+}  // namespace winnow

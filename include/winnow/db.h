@@ -1,0 +1,111 @@
+// Winnow's store: an ordered map from bytes to bytes, kept in one folder.
+//
+//   auto db = winnow::DB::Open("seen");
+//   if (!db.ok()) return db.status();
+//   absl::StatusOr<bool> is_new = (*db)->PutIfAbsent(url, "");
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "winnow/filter.h"
+#include "winnow/iterator.h"
+#include "winnow/options.h"
+#include "winnow/snapshot.h"
+#include "winnow/stats.h"
+#include "winnow/verify.h"
+#include "winnow/version.h"
+#include "winnow/write_batch.h"
+
+namespace winnow {
+
+// Thread-safe. Keys order as unsigned bytes. An absent key is not an error. Ranges are
+// [begin, end), and a reversed one is InvalidArgument. Use after Close, a write to a read-only
+// store, and another store's snapshot are FailedPrecondition.
+class DB {
+ public:
+  using GetResult = absl::StatusOr<std::optional<std::string>>;
+
+  // One writer may have a store open at a time, beside any number of read-only readers.
+  static absl::StatusOr<std::unique_ptr<DB>> Open(std::string_view path,
+                                                  const Options& options = {});
+
+  // Made by Open.
+  struct Parts;
+  explicit DB(std::unique_ptr<Parts> parts);
+  // Closes the store. Call Close first to learn of an error.
+  ~DB();
+
+  // A write that returned OK survives the death of the process. One that returned an I/O error may
+  // or may not appear after reopening.
+  absl::Status Put(std::string_view key, std::string_view value, const WriteOptions& options = {});
+  absl::Status Delete(std::string_view key, const WriteOptions& options = {});
+  // Costs the same however many keys the range holds.
+  absl::Status DeleteRange(std::string_view begin, std::string_view end,
+                           const WriteOptions& options = {});
+  absl::Status Write(const WriteBatch& batch, const WriteOptions& options = {});
+
+  // These two return whether they wrote, and are atomic against every other write. With `sync`
+  // they sync even when they return false. std::nullopt stands for "absent".
+  absl::StatusOr<bool> PutIfAbsent(std::string_view key, std::string_view value,
+                                   const WriteOptions& options = {});
+  absl::StatusOr<bool> CompareAndSwap(std::string_view key,
+                                      std::optional<std::string_view> expected,
+                                      std::optional<std::string_view> desired,
+                                      const WriteOptions& options = {});
+
+  GetResult Get(std::string_view key, const ReadOptions& options = {}) const;
+  // These three return whether the key was found. GetInto reuses `*value`, and leaves it alone for
+  // an absent key. Read lends the value to `use` without a copy.
+  absl::StatusOr<bool> GetInto(std::string_view key, std::string* value,
+                               const ReadOptions& options = {}) const;
+  absl::StatusOr<bool> Contains(std::string_view key, const ReadOptions& options = {}) const;
+  absl::StatusOr<bool> Read(std::string_view key, absl::FunctionRef<void(std::string_view)> use,
+                            const ReadOptions& options = {}) const;
+
+  // One result for each key, all from the same moment. Faster than a loop of Get.
+  std::vector<GetResult> MultiGet(std::span<const std::string_view> keys,
+                                  const ReadOptions& options = {}) const;
+  std::vector<GetResult> MultiGet(std::span<const std::string> keys,
+                                  const ReadOptions& options = {}) const;
+  std::vector<GetResult> MultiGet(std::initializer_list<std::string_view> keys,
+                                  const ReadOptions& options = {}) const;
+
+  // Never null: an error shows in the iterator's status().
+  std::unique_ptr<Iterator> NewIterator(const IteratorOptions& options = {}) const;
+  Snapshot GetSnapshot() const;
+
+  // Moves all writes so far from memory into tables.
+  absl::Status Flush();
+  // Flushes, then rewrites every table, or those that touch a range, under the current options.
+  // It needs free disk space for one copy of their live data.
+  absl::Status Compact();
+  absl::Status Compact(std::string_view begin, std::string_view end);
+  // Returns once no background work is due, or with the error of a job that fails.
+  absl::Status WaitForCompaction();
+  // Makes all writes durable, stops background work and releases the lock. Closing again is OK.
+  absl::Status Close();
+
+  // Makes `directory`, which must not exist, a store of its own that holds this moment's keys.
+  // Tables are hard-linked where possible, and copied otherwise.
+  absl::Status Checkpoint(std::string_view directory) const;
+
+  // Looks `key` up, and tells what each memtable and table answered.
+  absl::StatusOr<Explanation> Explain(std::string_view key, const ReadOptions& options = {}) const;
+  // A filter of the keys that are live at one moment.
+  absl::StatusOr<BloomFilter> ExportFilter(double false_positive_rate) const;
+  Stats GetStats() const;
+
+ private:
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace winnow {
+
+class BloomFilter {};
+
+}  // namespace winnow

@@ -1,0 +1,117 @@
+// Options for opening a store, and for each read and write. All are aggregates, so
+// `{.sync = true}` works, and every default is one to ship with.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+
+namespace winnow {
+
+class Snapshot;
+
+// Past these limits a write fails with InvalidArgument.
+inline constexpr size_t kMaxKeyBytes = size_t{64} << 10;
+inline constexpr size_t kMaxValueBytes = size_t{256} << 20;
+inline constexpr size_t kMaxBatchBytes = size_t{1} << 30;
+
+// Each block records its own compression, so a store may mix them.
+enum class Compression : uint8_t { kNone = 0, kSnappy = 1, kLz4 = 2, kZstd = 3 };
+
+enum class FilterKind : uint8_t {
+  kAuto,    // A ribbon for each table that is big enough for one, otherwise Bloom.
+  kBloom,   // Blocked Bloom: the fastest to build, but its width is fixed once written.
+  kRibbon,  // Bumped ribbon: the fewest false positives per bit.
+  kNone,
+};
+
+// Says which leading part of a key the filters hold beside the whole key, so that a scan with
+// IteratorOptions::prefix can skip tables. A key that is too short for the rule has no prefix.
+struct PrefixRule {
+  enum class Kind : uint8_t { kNone = 0, kFixedLength = 1, kDelimited = 2 };
+
+  // The first `bytes` bytes.
+  static constexpr PrefixRule FixedLength(uint32_t bytes) { return {Kind::kFixedLength, bytes, 0}; }
+  // Up to and including the nth `delimiter`: Delimited('/', 3) is a URL's "https://host/".
+  static constexpr PrefixRule Delimited(char delimiter, uint32_t occurrence = 1) {
+    return {Kind::kDelimited, occurrence, delimiter};
+  }
+
+  bool operator==(const PrefixRule&) const = default;
+
+  Kind kind = Kind::kNone;
+  uint32_t count = 0;
+  char delimiter = 0;
+};
+
+struct FilterOptions {
+  FilterKind kind = FilterKind::kAuto;
+  // Bits in memory for each key in a table, averaged over the store. From 0 (no filters) to 64.
+  double bits_per_key = 10;
+  // A cap in bytes on the current tables' filters; 0 is none.
+  size_t memory_limit = 0;
+  PrefixRule prefix = {};
+};
+
+// Something that the store did or found, apart from any call's result.
+struct Event {
+  enum class Kind : uint8_t {
+    kFlush,         // A memtable became a table.
+    kCompaction,    // Tables were merged or moved down.
+    kStall,         // Writers are waiting for background work.
+    kJobFailed,     // A flush or compaction failed, and will be tried again.
+    kDamage,        // A file is damaged.
+    kRecoveryLoss,  // Open dropped unsynced bytes at the end of the log.
+  };
+
+  Kind kind = Kind::kFlush;
+  std::string message = {};
+  absl::Status status = {};  // Not OK for the last three kinds.
+};
+
+struct Options {
+  // Creates the store if its folder is missing or empty.
+  bool create_if_missing = true;
+  // Opens a fixed picture of the store. It writes nothing, and works beside a live writer.
+  bool read_only = false;
+  // The size of a memtable, from 16 KiB to 4 GiB. Two may be in memory. Table and level sizes
+  // follow from it.
+  size_t write_buffer_size = size_t{64} << 20;
+  // Bytes of uncompressed blocks to keep; 0 is no cache.
+  size_t block_cache_size = size_t{64} << 20;
+  Compression compression = Compression::kSnappy;
+  FilterOptions filter = {};
+  // How many tables stay open at once; 0 is half of the process's descriptor limit.
+  int max_open_files = 0;
+  // How many compactions may run at once, from 1 to 64. Flushes have one more thread to themselves.
+  int background_threads = 2;
+  // Called from any thread, perhaps from several at once. It may read from the store, but must not
+  // throw, write to the store, or wait for it.
+  std::function<void(const Event&)> on_event = {};
+};
+
+struct WriteOptions {
+  // Makes this write, and all before it, survive power loss and not only the death of the process.
+  bool sync = false;
+  // Makes the keys that this call puts expire after this long. Must be positive.
+  std::optional<absl::Duration> ttl = {};
+};
+
+struct ReadOptions {
+  const Snapshot* snapshot = nullptr;  // Null reads the latest state.
+};
+
+// An iterator sees the keys that satisfy all the limits given.
+struct IteratorOptions {
+  const Snapshot* snapshot = nullptr;
+  std::optional<std::string> lower_bound = {};  // Inclusive.
+  std::optional<std::string> upper_bound = {};  // Exclusive.
+  std::optional<std::string> prefix = {};
+};
+
+}  // namespace winnow

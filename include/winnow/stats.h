@@ -1,0 +1,89 @@
+// What a store can tell about itself: DB::GetStats and DB::Explain.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace winnow {
+
+struct LevelStats {
+  int level = 0;
+  uint64_t tables = 0;
+  uint64_t bytes = 0;
+  uint64_t keys = 0;  // Distinct in each table, deleted and expired ones included.
+  uint64_t filter_memory_bytes = 0;
+  double bits_per_key = 0;
+  // The chance that one probe of this level says "maybe" for a key that the table lacks: by the
+  // loaded filters' model, and as counted since Open (0 until such a key has been probed).
+  double predicted_false_positive_rate = 0;
+  double observed_false_positive_rate = 0;
+  uint64_t filter_probes = 0;
+  uint64_t filter_negatives = 0;
+  uint64_t filter_false_positives = 0;
+};
+
+// Counts run from Open.
+struct Stats {
+  // Point lookups' probes of table filters. A table with no filter loaded says "maybe".
+  uint64_t filter_probes = 0;
+  uint64_t filter_negatives = 0;        // The filter said "absent", and saved a read.
+  uint64_t filter_false_positives = 0;  // It said "maybe", and the table lacked the key.
+  uint64_t prefix_filter_skips = 0;     // Tables that prefix scans did not have to read.
+  uint64_t damaged_filters = 0;
+
+  // Data blocks that lookups and iterators read from files, and found in the cache.
+  uint64_t block_reads = 0;
+  uint64_t block_cache_hits = 0;
+
+  uint64_t filter_memory_bytes = 0;  // Table filters as allocated.
+  uint64_t index_memory_bytes = 0;
+  uint64_t memtable_memory_bytes = 0;
+  uint64_t block_cache_memory_bytes = 0;
+
+  uint64_t table_keys = 0;  // The sum of the levels' keys.
+  double filter_bits_per_key = 0;
+  // False reads for each absent key that is spread like the stored ones: as the loaded filters
+  // predict, and the least that any filters could give this tree for the budget, 2^(H - b).
+  double predicted_false_reads = 0;
+  double false_reads_bound = 0;
+
+  uint64_t user_bytes_written = 0;  // Keys and values.
+  uint64_t log_bytes_written = 0;
+  uint64_t flush_bytes_written = 0;
+  uint64_t compaction_bytes_written = 0;
+  uint64_t flushes = 0;
+  uint64_t compactions = 0;
+  uint64_t stall_micros = 0;
+
+  // Every level, from 0 (the newest tables, which may overlap) down. The tree fills from the last.
+  std::vector<LevelStats> levels = {};
+};
+
+// The way that one lookup took, from the newest data to the oldest.
+struct Explanation {
+  enum class Outcome : uint8_t {
+    kOutOfRange,     // No table of this sorted run spans the key.
+    kFilteredOut,    // The filter said "absent".
+    kFalsePositive,  // The filter said "maybe", or there is none, and the key was not there.
+    kTooNew,         // The key is there, but only in versions newer than the snapshot.
+    kFound,
+    kDeleted,  // By Delete or DeleteRange.
+    kExpired,
+  };
+  enum class Source : uint8_t { kNoRead, kCache, kDisk };
+
+  struct Step {
+    int level = -1;         // -1 for a memtable.
+    std::string name = {};  // "memtable", a table's file name, or "level 6" if out of its range.
+    Outcome outcome = Outcome::kOutOfRange;
+    Source source = Source::kNoRead;  // Where the data block came from.
+    std::string filter = {};          // Such as "ribbon, 13 columns".
+    double false_positive_rate = 0;   // Predicted for that filter.
+  };
+
+  bool found = false;
+  std::vector<Step> steps = {};
+};
+
+}  // namespace winnow

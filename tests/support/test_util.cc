@@ -1,0 +1,36 @@
+#include "tests/support/test_util.h"
+
+#include <cstdlib>
+#include <filesystem>
+
+namespace winnow::test {
+
+testing::AssertionResult IsOk(const absl::Status& status) {
+  return status.ok() ? testing::AssertionSuccess() : testing::AssertionFailure() << status;
+}
+
+testing::AssertionResult IsError(const absl::Status& status, absl::StatusCode code,
+                                 std::string_view words) {
+  if (status.code() == code && MessageOf(status).find(words) != std::string_view::npos) {
+    return testing::AssertionSuccess();
+  }
+  return testing::AssertionFailure()
+         << "got \"" << status << "\", wanted " << code << " with \"" << words << "\"";
+}
+
+TempDirectory::TempDirectory()
+    : path_((std::filesystem::temp_directory_path() / "winnow-test-XXXXXX").string()) {
+  if (mkdtemp(path_.data()) == nullptr) ADD_FAILURE() << "cannot create " << path_;
+}
+
+TempDirectory::~TempDirectory() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+uint64_t TestSeed(uint64_t fallback) {
+  const char* text = std::getenv("WINNOW_SEED");
+  return text == nullptr ? fallback : std::strtoull(text, nullptr, 10);
+}
+
+}  // namespace winnow::test

@@ -1,0 +1,35 @@
+# Gives a target the project's internal headers and its warnings.
+function(winnow_source_settings target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wconversion $<$<BOOL:${WINNOW_WERROR}>:-Werror>)
+endfunction()
+
+# An installable library made of every source file in FOLDERS, known as winnow::EXPORT_NAME.
+function(winnow_add_library target)
+  cmake_parse_arguments(arg "" EXPORT_NAME FOLDERS ${ARGN})
+  list(TRANSFORM arg_FOLDERS APPEND "/*.cc")
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
+  add_library(${target} ${sources})
+  add_library(winnow::${arg_EXPORT_NAME} ALIAS ${target})
+  winnow_source_settings(${target})
+  target_include_directories(${target} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${arg_EXPORT_NAME}
+    POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endfunction()
+
+# Adds each subfolder of the current folder that has a CMakeLists.txt.
+function(winnow_add_subfolders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+
+namespace winnow {
+
+// Runs a store's background tasks. Tasks never wait for each other, and are right in any order, so
+// a test may run them all on one thread in an order of its choosing.
+class Executor {
+ public:
+  // Tasks in one lane never wait for a thread behind tasks in the other.
+  enum class Lane { kFlush, kCompaction };
+
+  virtual ~Executor() = default;
+
+  // Runs `task` no sooner than `delay` from now, and never inside this call.
+  virtual void Post(Lane lane, absl::Duration delay, std::function<void()> task) = 0;
+
+  // Waits once for `progress`, which tasks notify; the caller rechecks its condition. An executor
+  // with no threads releases `lock`, runs a task, and takes the lock again.
+  virtual void Await(std::condition_variable& progress, std::unique_lock<std::mutex>& lock) = 0;
+
+  // Waits for running tasks. Those that have not started, and any posted later, are destroyed.
+  virtual void Stop() = 0;
+};
+
+// One thread for the flush lane, and `compaction_threads` for the other.
+absl::StatusOr<std::shared_ptr<Executor>> NewThreadExecutor(int compaction_threads);
+
+}  // namespace winnow

@@ -1,0 +1,81 @@
+#include "util/file_system.h"
+
+#include <cerrno>
+#include <system_error>
+
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+absl::StatusCode CodeForErrno(int error_number) {
+  switch (error_number) {
+    case ENOENT:
+      return absl::StatusCode::kNotFound;
+    case EEXIST:
+    case ENOTEMPTY:
+      return absl::StatusCode::kAlreadyExists;
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+    case ENOMEM:
+      return absl::StatusCode::kResourceExhausted;
+    case EMFILE:
+    case ENFILE:
+      return absl::StatusCode::kUnavailable;
+    case EACCES:
+    case EPERM:
+    case EROFS:
+      return absl::StatusCode::kPermissionDenied;
+    case ENOTDIR:
+    case EISDIR:
+    case EWOULDBLOCK:
+      return absl::StatusCode::kFailedPrecondition;
+    case ENAMETOOLONG:
+      return absl::StatusCode::kInvalidArgument;
+    default:
+      return absl::StatusCode::kInternal;
+  }
+}
+
+}  // namespace
+
+absl::Status FileError(std::string_view path, std::string_view action, int error_number) {
+  return {CodeForErrno(error_number),
+          Cat(path, ": cannot ", action, ": ", std::generic_category().message(error_number))};
+}
+
+std::string ParentDirectory(std::string_view path) {
+  while (path.size() > 1 && path.ends_with('/')) path.remove_suffix(1);
+  const size_t slash = path.rfind('/');
+  if (slash == std::string_view::npos) return ".";
+  return std::string(path.substr(0, slash == 0 ? 1 : slash));
+}
+
+absl::StatusOr<std::string> ReadWholeFile(const ReadableFile& file) {
+  WINNOW_ASSIGN_OR_RETURN(const uint64_t size, file.Size());
+  std::string contents(size, '\0');
+  WINNOW_RETURN_IF_ERROR(file.ReadAt(0, contents));
+  return contents;
+}
+
+absl::StatusOr<std::string> ReadWholeFile(FileSystem& files, const std::string& path) {
+  WINNOW_ASSIGN_OR_RETURN(const auto file, files.OpenFile(path));
+  return ReadWholeFile(*file);
+}
+
+absl::Status WriteSyncedFile(FileSystem& files, const std::string& path,
+                             std::string_view contents) {
+  WINNOW_ASSIGN_OR_RETURN(const auto file, files.CreateFile(path));
+  absl::Status status = file->Append(contents);
+  if (status.ok()) status = file->Sync();
+  if (!status.ok()) files.Remove(path).IgnoreError();
+  return status;
+}
+
+absl::Status SyncDirectory(FileSystem& files, const std::string& path) {
+  WINNOW_ASSIGN_OR_RETURN(const auto directory, files.OpenDirectory(path));
+  return directory->Sync();
+}
+
+}  // namespace winnow

@@ -1,0 +1,87 @@
+// All file access goes through these interfaces, so that a test can count it, fail it or crash it.
+//
+// Every error names its path. Callers act on these codes: NotFound, AlreadyExists,
+// ResourceExhausted (the disk is full), Unavailable (out of descriptors), DataLoss (a read past the
+// end), and FailedPrecondition (a lock is held, or a path is of the wrong type).
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+
+namespace winnow {
+
+// Thread-safe, and still readable after the file is removed.
+class ReadableFile {
+ public:
+  virtual ~ReadableFile() = default;
+  // Fills all of `buffer`, or fails.
+  virtual absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const = 0;
+  virtual absl::StatusOr<uint64_t> Size() const = 0;
+};
+
+// Closed by its destructor. Only Sync promises that the bytes were stored.
+class WritableFile {
+ public:
+  virtual ~WritableFile() = default;
+  // Hands the bytes to the kernel. After an error, any prefix of them may be in the file.
+  virtual absl::Status Append(std::string_view bytes) = 0;
+  // Makes the contents durable, but not the name. After an error the unsynced bytes may never reach
+  // the disk, even if they can be read back and a later Sync succeeds.
+  virtual absl::Status Sync() = 0;
+  // A hint to start writing a range to disk, so that a later Sync is short. Thread-safe.
+  virtual void StartWriteBack(uint64_t offset, uint64_t bytes) = 0;
+};
+
+class Directory {
+ public:
+  virtual ~Directory() = default;
+  // Makes the directory's entries durable.
+  virtual absl::Status Sync() = 0;
+  // Excludes every other Lock of this directory, in any process, until this object is destroyed.
+  virtual absl::Status Lock() = 0;
+};
+
+class FileSystem {
+ public:
+  virtual ~FileSystem() = default;
+
+  virtual absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const std::string& path) = 0;
+  // Never replaces a file: AlreadyExists.
+  virtual absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const std::string& path) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const std::string& path) = 0;
+  virtual absl::Status CreateDirectory(const std::string& path) = 0;
+  // The names in a directory, sorted, without "." and "..".
+  virtual absl::StatusOr<std::vector<std::string>> List(const std::string& path) = 0;
+  // Removes a file or an empty directory.
+  virtual absl::Status Remove(const std::string& path) = 0;
+  // Atomically replaces `to`. A directory replaces nothing but an empty directory.
+  virtual absl::Status Rename(const std::string& from, const std::string& to) = 0;
+  // Makes a hard link.
+  virtual absl::Status Link(const std::string& from, const std::string& to) = 0;
+  // How many descriptors the process may have open.
+  virtual uint64_t DescriptorLimit() = 0;
+};
+
+std::shared_ptr<FileSystem> PosixFileSystem();
+
+// The Status for an errno value: "PATH: cannot ACTION: No space left on device".
+absl::Status FileError(std::string_view path, std::string_view action, int error_number);
+
+// "a/b" gives "a"; "b" gives ".".
+std::string ParentDirectory(std::string_view path);
+
+absl::StatusOr<std::string> ReadWholeFile(const ReadableFile& file);
+absl::StatusOr<std::string> ReadWholeFile(FileSystem& files, const std::string& path);
+
+// Creates and syncs a new file. If that fails, the file is removed.
+absl::Status WriteSyncedFile(FileSystem& files, const std::string& path, std::string_view contents);
+
+absl::Status SyncDirectory(FileSystem& files, const std::string& path);
+
+}  // namespace winnow
