@@ -1,0 +1,70 @@
+// The filter that an SSTable embeds. It is built from key hashes into a block that describes
+// itself, and loaded at a width of the reader's choosing. The table checksums the block.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "winnow/options.h"
+
+namespace winnow {
+
+enum class TableFilterKind : uint8_t { kBloom = 1, kRibbon = 2 };
+
+inline constexpr int kMaxRibbonColumns = 32;
+
+struct TableFilterSpec {
+  TableFilterKind kind = TableFilterKind::kRibbon;
+  double bloom_bits_per_key = 10;  // Above 0, and at most 64.
+  int ribbon_columns = 16;         // From 1 to kMaxRibbonColumns.
+  uint64_t seed = 0;
+  PrefixRule prefix = {};  // Only recorded: the caller adds the prefixes' hashes.
+};
+
+// Builds a filter block, and probes it for every hash before returning it. There may be no hashes,
+// or duplicates. It may reorder `hashes`.
+absl::StatusOr<std::string> BuildTableFilter(std::span<uint64_t> hashes,
+                                             const TableFilterSpec& spec);
+
+// What a filter block says of itself. Its width is counted in columns, each of which halves a
+// ribbon's false-positive rate. A Bloom filter cannot be narrowed, so it counts as one column.
+struct TableFilterInfo {
+  // DataLoss if the block is malformed; Unimplemented if its kind or hash is unknown.
+  static absl::StatusOr<TableFilterInfo> Parse(std::string_view block);
+
+  // For a filter loaded with `columns`, from 0 (no memory, always "maybe") to `stored_columns`.
+  // The memory is all that TableFilter holds, the object included. Both are cheap.
+  size_t MemoryBytes(int columns) const;
+  double FalsePositiveRate(int columns) const;
+  // Such as "ribbon, 13 columns" or "bloom, 10.0 bits per key".
+  std::string Describe(int columns) const;
+
+  TableFilterKind kind = TableFilterKind::kBloom;
+  uint64_t hash_count = 0;
+  uint64_t seed = 0;
+  int stored_columns = 0;
+  PrefixRule prefix = {};
+};
+
+// A loaded filter. Immutable, and probed without a lock or an allocation.
+class TableFilter {
+ public:
+  // A probe whose cache lines are on their way. Trivial to construct and to copy.
+  struct Probe {};
+
+  // `columns` is from 1 to the block's stored_columns. Nothing points into `block` afterwards.
+  static absl::StatusOr<TableFilter> Load(std::string_view block, int columns);
+
+  // A lookup starts its probes of all filters before it finishes any, so their misses overlap.
+  Probe Start(uint64_t hash) const;
+  bool Finish(const Probe& probe) const;
+  bool MayContain(uint64_t hash) const { return Finish(Start(hash)); }
+
+  int columns() const;
+};
+
+}  // namespace winnow
