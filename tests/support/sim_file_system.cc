@@ -1,0 +1,457 @@
+#include "tests/support/sim_file_system.h"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <mutex>
+#include <set>
+#include <stdexcept>
+
+#include "util/status.h"
+
+namespace winnow::test {
+
+struct SimFileSystem::Machine {
+  // A call that has been counted and shown to the hook, and now has the machine to itself.
+  struct Turn {
+    absl::Status Fail(int error_number) const {
+      return FileError(call.path, NameOf(call.kind), error_number);
+    }
+
+    FileCall call;
+    std::unique_lock<std::mutex> lock;
+    std::optional<Fault> fault;  // Only the hook's.
+    absl::Status status;         // Not OK if the call must fail.
+  };
+
+  // `caller` is the process that opened the file, for a call on an open file.
+  Turn Begin(const FileCall& call, std::optional<uint64_t> caller = {}) {
+    Turn turn{call, std::unique_lock(mutex), {}, {}};
+    const uint64_t calling_process = caller.value_or(process);
+    const auto is_alive = [&] { return !down && calling_process == process; };
+    ++counts[call.kind];
+    ++counts[FileCall::kAny];
+    if (const std::shared_ptr<const Hook> current = hook; current != nullptr && is_alive()) {
+      turn.lock.unlock();
+      turn.fault = (*current)(call);
+      turn.lock.lock();
+    }
+    if (!is_alive()) {
+      turn.fault.reset();
+      turn.status = turn.Fail(ESRCH);
+    } else if (turn.fault) {
+      turn.status = turn.Fail(turn.fault->error_number);
+    }
+    return turn;
+  }
+
+  // These return an errno value, or 0.
+  int CheckExists(const SimDisk::Place& place) const {
+    if (place.error_number != 0) return place.error_number;
+    return place.node == nullptr ? ENOENT : 0;
+  }
+  int CheckDirectory(const SimDisk::Place& place) const {
+    if (const int error = CheckDescriptors()) return error;
+    if (const int error = CheckExists(place)) return error;
+    return place.node->is_directory ? 0 : ENOTDIR;
+  }
+  int CheckCanCreate(const SimDisk::Place& place) const {
+    if (place.error_number != 0) return place.error_number;
+    if (place.node != nullptr) return EEXIST;
+    return read_only ? EROFS : 0;
+  }
+  int CheckDescriptors() const { return open_nodes.size() >= descriptor_limit ? EMFILE : 0; }
+
+  uint64_t UsedBytes() const {
+    std::set<const SimNode*> files(open_nodes.begin(), open_nodes.end());
+    for (const SimNode* file : disk.Files()) files.insert(file);
+    uint64_t bytes = 0;
+    for (const SimNode* file : files) bytes += file->bytes.size();
+    return bytes;
+  }
+  uint64_t FreeBytes() const {
+    return capacity == kUnlimited ? kUnlimited : capacity - std::min(capacity, UsedBytes());
+  }
+
+  std::mutex mutex;
+  SimDisk disk;
+  uint64_t process = 0;
+  bool down = false;
+  bool read_only = false;
+  uint64_t capacity = kUnlimited;
+  uint64_t descriptor_limit = 1 << 20;
+  std::multiset<const SimNode*> open_nodes;
+  std::set<const SimNode*> locked_nodes;
+  std::shared_ptr<const Hook> hook;
+  std::array<uint64_t, FileCall::kAny + 1> counts = {};
+  std::optional<std::vector<TracedRead>> reads;
+};
+
+namespace {
+
+using Machine = SimFileSystem::Machine;
+
+// One descriptor. It is made while the machine is locked.
+class SimDescriptor {
+ public:
+  SimDescriptor(std::shared_ptr<Machine> machine, std::shared_ptr<SimNode> node, std::string path)
+      : machine_(std::move(machine)),
+        node_(std::move(node)),
+        path_(std::move(path)),
+        process_(machine_->process) {
+    machine_->open_nodes.insert(node_.get());
+  }
+  SimDescriptor(const SimDescriptor&) = delete;
+  ~SimDescriptor() {
+    const std::lock_guard lock(machine_->mutex);
+    if (process_ != machine_->process) return;
+    machine_->open_nodes.erase(machine_->open_nodes.find(node_.get()));
+    if (holds_lock_) machine_->locked_nodes.erase(node_.get());
+  }
+
+ protected:
+  Machine::Turn Begin(FileCall::Kind kind, uint64_t offset = 0, uint64_t bytes = 0) const {
+    return machine_->Begin({kind, path_, offset, bytes}, process_);
+  }
+
+  const std::shared_ptr<Machine> machine_;
+  const std::shared_ptr<SimNode> node_;
+  const std::string path_;
+  const uint64_t process_;
+  bool holds_lock_ = false;
+};
+
+class SimReadableFile final : public ReadableFile, SimDescriptor {
+ public:
+  using SimDescriptor::SimDescriptor;
+
+  absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const override {
+    const auto turn = Begin(FileCall::kRead, offset, buffer.size());
+    if (machine_->reads) machine_->reads->push_back({path_, offset, buffer.size()});
+    if (!turn.status.ok() || buffer.empty()) return turn.status;
+    if (node_->is_directory) return turn.Fail(EISDIR);
+    const uint64_t size = node_->bytes.size();
+    if (offset > size || buffer.size() > size - offset) {
+      return absl::DataLossError(
+          Cat(path_, ": is cut short before offset ", std::max(offset, size) + 1));
+    }
+    node_->bytes.copy(buffer.data(), buffer.size(), offset);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<uint64_t> Size() const override {
+    const auto turn = Begin(FileCall::kSize);
+    WINNOW_RETURN_IF_ERROR(turn.status);
+    if (node_->is_directory) return turn.Fail(EISDIR);
+    return node_->bytes.size();
+  }
+};
+
+class SimWritableFile final : public WritableFile, SimDescriptor {
+ public:
+  using SimDescriptor::SimDescriptor;
+
+  absl::Status Append(std::string_view bytes) override {
+    const auto turn = Begin(FileCall::kAppend, 0, bytes.size());
+    if (!turn.status.ok() && !turn.fault) return turn.status;
+    if (machine_->read_only) return turn.Fail(EROFS);
+    const uint64_t room = machine_->FreeBytes();
+    node_->bytes += bytes.substr(0, turn.fault ? std::min(room, turn.fault->bytes_written) : room);
+    return turn.status.ok() && room < bytes.size() ? turn.Fail(ENOSPC) : turn.status;
+  }
+
+  absl::Status Sync() override {
+    const auto turn = Begin(FileCall::kSyncFile);
+    if (turn.fault) node_->never_stored.emplace_back(node_->synced_bytes, node_->bytes.size());
+    if (turn.status.ok()) node_->synced_bytes = node_->bytes.size();
+    return turn.status;
+  }
+
+  void StartWriteBack(uint64_t /*offset*/, uint64_t /*bytes*/) override {}
+};
+
+class SimDirectory final : public Directory, SimDescriptor {
+ public:
+  using SimDescriptor::SimDescriptor;
+
+  absl::Status Sync() override {
+    const auto turn = Begin(FileCall::kSyncDirectory);
+    if (turn.status.ok()) machine_->disk.SyncDirectory(*node_);
+    return turn.status;
+  }
+
+  absl::Status Lock() override {
+    const auto turn = Begin(FileCall::kLock);
+    if (!turn.status.ok() || holds_lock_) return turn.status;
+    holds_lock_ = machine_->locked_nodes.insert(node_.get()).second;
+    return holds_lock_ ? absl::OkStatus() : turn.Fail(EWOULDBLOCK);
+  }
+};
+
+std::shared_ptr<SimNode> NewNode(bool is_directory) {
+  auto node = std::make_shared<SimNode>();
+  node->is_directory = is_directory;
+  return node;
+}
+
+// Finds `path`, or durably creates it and the directories above it.
+std::shared_ptr<SimNode> FindOrPlant(SimDisk& disk, std::string_view path, bool is_directory) {
+  if (disk.Find(path).error_number == ENOENT) FindOrPlant(disk, ParentDirectory(path), true);
+  SimDisk::Place place = disk.Find(path);
+  if (place.error_number != 0) throw std::runtime_error(Cat("cannot create ", path));
+  if (place.node == nullptr) {
+    place.node = NewNode(is_directory);
+    disk.Set(place, place.node);
+    disk.SyncDirectory(*place.directory);
+  }
+  return place.node;
+}
+
+bool Matches(const FileCall& call, FileCall::Kind kind, std::string_view path_part) {
+  return (kind == FileCall::kAny || kind == call.kind) &&
+         call.path.find(path_part) != std::string_view::npos;
+}
+
+}  // namespace
+
+std::string_view NameOf(FileCall::Kind kind) {
+  constexpr std::array<std::string_view, FileCall::kAny + 1> kNames = {"open",
+                                                                       "create",
+                                                                       "open the folder",
+                                                                       "create the folder",
+                                                                       "list",
+                                                                       "remove",
+                                                                       "rename into place",
+                                                                       "link",
+                                                                       "read",
+                                                                       "stat",
+                                                                       "write",
+                                                                       "sync",
+                                                                       "sync the folder",
+                                                                       "lock",
+                                                                       "use"};
+  return kNames[kind];
+}
+
+SimFileSystem::SimFileSystem() : machine_(std::make_shared<Machine>()) {}
+
+absl::StatusOr<std::unique_ptr<ReadableFile>> SimFileSystem::OpenFile(const std::string& path) {
+  const auto turn = machine_->Begin({FileCall::kOpenFile, path});
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place place = machine_->disk.Find(path);
+  if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
+  if (const int error = machine_->CheckExists(place)) return turn.Fail(error);
+  return std::make_unique<SimReadableFile>(machine_, place.node, path);
+}
+
+absl::StatusOr<std::unique_ptr<WritableFile>> SimFileSystem::CreateFile(const std::string& path) {
+  const auto turn = machine_->Begin({FileCall::kCreateFile, path});
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place place = machine_->disk.Find(path);
+  if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
+  if (const int error = machine_->CheckCanCreate(place)) return turn.Fail(error);
+  const std::shared_ptr<SimNode> file = NewNode(false);
+  machine_->disk.Set(place, file);
+  return std::make_unique<SimWritableFile>(machine_, file, path);
+}
+
+absl::StatusOr<std::unique_ptr<Directory>> SimFileSystem::OpenDirectory(const std::string& path) {
+  const auto turn = machine_->Begin({FileCall::kOpenDirectory, path});
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place place = machine_->disk.Find(path);
+  if (const int error = machine_->CheckDirectory(place)) return turn.Fail(error);
+  return std::make_unique<SimDirectory>(machine_, place.node, path);
+}
+
+absl::Status SimFileSystem::CreateDirectory(const std::string& path) {
+  const auto turn = machine_->Begin({FileCall::kCreateDirectory, path});
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place place = machine_->disk.Find(path);
+  if (const int error = machine_->CheckCanCreate(place)) return turn.Fail(error);
+  machine_->disk.Set(place, NewNode(true));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<std::string>> SimFileSystem::List(const std::string& path) {
+  const auto turn = machine_->Begin({FileCall::kList, path});
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place place = machine_->disk.Find(path);
+  if (const int error = machine_->CheckDirectory(place)) return turn.Fail(error);
+  std::vector<std::string> names;
+  for (const auto& [name, node] : place.node->entries) names.push_back(name);
+  return names;
+}
+
+absl::Status SimFileSystem::Remove(const std::string& path) {
+  const auto turn = machine_->Begin({FileCall::kRemove, path});
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place place = machine_->disk.Find(path);
+  if (machine_->read_only) return turn.Fail(EROFS);
+  if (const int error = machine_->CheckExists(place)) return turn.Fail(error);
+  if (place.directory == nullptr) return turn.Fail(EBUSY);
+  if (!place.node->entries.empty()) return turn.Fail(ENOTEMPTY);
+  machine_->disk.Set(place, nullptr);
+  return absl::OkStatus();
+}
+
+absl::Status SimFileSystem::Rename(const std::string& from, const std::string& to) {
+  const auto turn = machine_->Begin({FileCall::kRename, to});
+  if (!turn.fault || !turn.fault->renames_anyway) WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place source = machine_->disk.Find(from);
+  const SimDisk::Place target = machine_->disk.Find(to);
+  if (machine_->read_only) return turn.Fail(EROFS);
+  if (const int error = machine_->CheckExists(source)) return turn.Fail(error);
+  if (target.error_number != 0) return turn.Fail(target.error_number);
+  if (source.directory == nullptr || target.directory == nullptr) return turn.Fail(EBUSY);
+  if (source.node == target.node) return turn.status;
+  if (target.node != nullptr) {
+    if (source.node->is_directory != target.node->is_directory) {
+      return turn.Fail(source.node->is_directory ? ENOTDIR : EISDIR);
+    }
+    if (!target.node->entries.empty()) return turn.Fail(ENOTEMPTY);
+  }
+  machine_->disk.Move(source, target);
+  return turn.status;
+}
+
+absl::Status SimFileSystem::Link(const std::string& from, const std::string& to) {
+  const auto turn = machine_->Begin({FileCall::kLink, to});
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place source = machine_->disk.Find(from);
+  const SimDisk::Place target = machine_->disk.Find(to);
+  if (const int error = machine_->CheckExists(source)) return FileError(from, "link", error);
+  if (const int error = machine_->CheckCanCreate(target)) return turn.Fail(error);
+  if (source.node->is_directory) return turn.Fail(EPERM);
+  machine_->disk.Set(target, source.node);
+  return absl::OkStatus();
+}
+
+uint64_t SimFileSystem::DescriptorLimit() {
+  const std::lock_guard lock(machine_->mutex);
+  return machine_->descriptor_limit;
+}
+
+void SimFileSystem::Kill() {
+  const std::lock_guard lock(machine_->mutex);
+  machine_->down = true;
+  ++machine_->process;
+  machine_->open_nodes.clear();
+  machine_->locked_nodes.clear();
+}
+
+void SimFileSystem::LosePower(uint64_t seed, Survival survival) {
+  Kill();
+  const std::lock_guard lock(machine_->mutex);
+  SimRandom random(seed);
+  machine_->disk.LosePower(random, survival);
+}
+
+void SimFileSystem::Restart() {
+  const std::lock_guard lock(machine_->mutex);
+  machine_->down = false;
+}
+
+bool SimFileSystem::is_down() const {
+  const std::lock_guard lock(machine_->mutex);
+  return machine_->down;
+}
+
+void SimFileSystem::SetHook(Hook hook) {
+  auto shared = hook ? std::make_shared<const Hook>(std::move(hook)) : nullptr;
+  const std::lock_guard lock(machine_->mutex);
+  machine_->hook.swap(shared);
+}
+
+void SimFileSystem::FailNth(FileCall::Kind kind, uint64_t nth, Fault fault, std::string path_part) {
+  SetHook([=, part = std::move(path_part),
+           seen = std::make_shared<std::atomic<uint64_t>>(0)](const FileCall& call) {
+    return Matches(call, kind, part) && ++*seen == nth ? std::optional(fault) : std::nullopt;
+  });
+}
+
+void SimFileSystem::FailAll(FileCall::Kind kind, Fault fault, std::string path_part) {
+  SetHook([=, part = std::move(path_part)](const FileCall& call) {
+    return Matches(call, kind, part) ? std::optional(fault) : std::nullopt;
+  });
+}
+
+void SimFileSystem::SetCapacity(uint64_t bytes) {
+  const std::lock_guard lock(machine_->mutex);
+  machine_->capacity = bytes;
+}
+
+void SimFileSystem::SetDescriptorLimit(uint64_t descriptors) {
+  const std::lock_guard lock(machine_->mutex);
+  machine_->descriptor_limit = descriptors;
+}
+
+void SimFileSystem::SetReadOnly(bool read_only) {
+  const std::lock_guard lock(machine_->mutex);
+  machine_->read_only = read_only;
+}
+
+uint64_t SimFileSystem::UsedBytes() const {
+  const std::lock_guard lock(machine_->mutex);
+  return machine_->UsedBytes();
+}
+
+uint64_t SimFileSystem::OpenDescriptors() const {
+  const std::lock_guard lock(machine_->mutex);
+  return machine_->open_nodes.size();
+}
+
+uint64_t SimFileSystem::Count(FileCall::Kind kind) const {
+  const std::lock_guard lock(machine_->mutex);
+  return machine_->counts[kind];
+}
+
+void SimFileSystem::TraceReads() {
+  const std::lock_guard lock(machine_->mutex);
+  machine_->reads.emplace();
+}
+
+std::vector<TracedRead> SimFileSystem::TakeReads() {
+  const std::lock_guard lock(machine_->mutex);
+  return std::exchange(machine_->reads.value(), {});
+}
+
+bool SimFileSystem::Exists(std::string_view path) const {
+  const std::lock_guard lock(machine_->mutex);
+  return machine_->disk.Find(path).node != nullptr;
+}
+
+std::string SimFileSystem::Contents(std::string_view path) const {
+  const std::lock_guard lock(machine_->mutex);
+  const std::shared_ptr<SimNode> file = machine_->disk.Find(path).node;
+  if (file == nullptr || file->is_directory) throw std::runtime_error(Cat("no file ", path));
+  return file->bytes;
+}
+
+std::map<std::string, std::string> SimFileSystem::ContentsOfDirectory(std::string_view path) const {
+  const std::lock_guard lock(machine_->mutex);
+  std::map<std::string, std::string> contents;
+  if (const std::shared_ptr<SimNode> directory = machine_->disk.Find(path).node) {
+    for (const auto& [name, node] : directory->entries) {
+      if (!node->is_directory) contents[name] = node->bytes;
+    }
+  }
+  return contents;
+}
+
+void SimFileSystem::SetContents(std::string_view path, std::string contents) {
+  const std::lock_guard lock(machine_->mutex);
+  const std::shared_ptr<SimNode> file = FindOrPlant(machine_->disk, path, false);
+  file->bytes = std::move(contents);
+  file->synced_bytes = file->bytes.size();
+  file->never_stored.clear();
+}
+
+void SimFileSystem::Erase(std::string_view path) {
+  const std::lock_guard lock(machine_->mutex);
+  const SimDisk::Place place = machine_->disk.Find(path);
+  if (place.node == nullptr || place.directory == nullptr) return;
+  machine_->disk.Set(place, nullptr);
+  machine_->disk.SyncDirectory(*place.directory);
+}
+
+}  // namespace winnow::test

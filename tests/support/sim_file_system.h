@@ -1,0 +1,137 @@
+// A file system in memory that can count calls, fail them, fill up, and crash.
+//
+//   files->FailNth(FileCall::kSyncFile, 1, {.error_number = EIO}, ".log");
+//   ...
+//   files->LosePower(seed);  // Or Kill(). Every call now fails, so the store can be destroyed
+//   db.reset();              // without touching the disk.
+//   files->Restart();
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tests/support/sim_disk.h"
+#include "util/file_system.h"
+
+namespace winnow::test {
+
+struct FileCall {
+  enum Kind {
+    kOpenFile,
+    kCreateFile,
+    kOpenDirectory,
+    kCreateDirectory,
+    kList,
+    kRemove,
+    kRename,
+    kLink,
+    kRead,
+    kSize,
+    kAppend,
+    kSyncFile,
+    kSyncDirectory,
+    kLock,
+    kAny,  // Only for choosing calls.
+  };
+
+  Kind kind = kAny;
+  std::string_view path = {};  // The new name for a rename or link; as opened for an open file.
+  uint64_t offset = 0;         // Of a read.
+  uint64_t bytes = 0;          // Of a read or an append.
+};
+
+// The name of a kind of call, as in "cannot sync".
+std::string_view NameOf(FileCall::Kind kind);
+
+// How a call fails. After a failed sync of a file its unsynced bytes stay readable, but never reach
+// the disk.
+struct Fault {
+  int error_number = EIO;
+  // How much of an append is written first.
+  uint64_t bytes_written = 0;
+  // Whether a rename happens although it reports the error.
+  bool renames_anyway = false;
+};
+
+struct TracedRead {
+  std::string path;
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+};
+
+// Thread-safe. It starts with an empty root, where relative paths begin too. Open files may
+// outlive it.
+class SimFileSystem final : public FileSystem {
+ public:
+  // Runs before each call and under no lock, so it may crash the file system, use it, or block.
+  using Hook = std::function<std::optional<Fault>(const FileCall&)>;
+  static constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
+
+  SimFileSystem();
+
+  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const std::string& path) override;
+  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const std::string& path) override;
+  absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const std::string& path) override;
+  absl::Status CreateDirectory(const std::string& path) override;
+  absl::StatusOr<std::vector<std::string>> List(const std::string& path) override;
+  absl::Status Remove(const std::string& path) override;
+  absl::Status Rename(const std::string& from, const std::string& to) override;
+  absl::Status Link(const std::string& from, const std::string& to) override;
+  uint64_t DescriptorLimit() override;
+
+  // The process dies, and all that it wrote is kept. Its locks are released, its open files fail
+  // for ever, and every other call fails until Restart.
+  void Kill();
+  // Kill, and then only synced data is sure to be left: unsynced pages, file lengths and directory
+  // entries each survive or not. A rename is atomic.
+  void LosePower(uint64_t seed, Survival survival = Survival::kRandom);
+  void Restart();
+  bool is_down() const;
+
+  // There is one hook at a time: each of these replaces the last. FailNth fails only the nth call
+  // from now (1 is the next) of that kind whose path holds `path_part`; FailAll fails every one.
+  void SetHook(Hook hook);
+  void FailNth(FileCall::Kind kind, uint64_t nth, Fault fault = {}, std::string path_part = "");
+  void FailAll(FileCall::Kind kind, Fault fault = {}, std::string path_part = "");
+  void ClearFaults() { SetHook(nullptr); }
+
+  // Limits the bytes in all files, counting removed ones that are still open.
+  void SetCapacity(uint64_t bytes);
+  void SetDescriptorLimit(uint64_t descriptors);
+  // Makes every change fail with EROFS.
+  void SetReadOnly(bool read_only);
+
+  uint64_t UsedBytes() const;
+  uint64_t OpenDescriptors() const;
+  // Calls so far, failed ones included.
+  uint64_t Count(FileCall::Kind kind) const;
+  // Starts a trace of reads; TakeReads returns those since then, or since it was last called.
+  void TraceReads();
+  std::vector<TracedRead> TakeReads();
+
+  // The rest goes round hooks, counts, limits and crashes, and its changes are durable at once.
+  bool Exists(std::string_view path) const;
+  // Throws std::runtime_error if there is no such file.
+  std::string Contents(std::string_view path) const;
+  // The contents of each file in a directory, by name.
+  std::map<std::string, std::string> ContentsOfDirectory(std::string_view path) const;
+  // Changes a file in place, as its open readers see, or creates it and its directories.
+  void SetContents(std::string_view path, std::string contents);
+  // Removes a file or a whole directory, if it is there.
+  void Erase(std::string_view path);
+
+  struct Machine;
+
+ private:
+  std::shared_ptr<Machine> machine_;
+};
+
+}  // namespace winnow::test
