@@ -1,0 +1,42 @@
+#include "tools/common/errors.h"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
+
+#include "tools/common/text.h"
+
+namespace winnow::tools {
+namespace {
+
+std::string_view program_name = "winnow";
+
+}  // namespace
+
+ExitCode ExitCodeFor(const absl::Status& status) {
+  if (status.ok()) return ExitCode::kSuccess;
+  return absl::IsDataLoss(status) ? ExitCode::kDamage : ExitCode::kError;
+}
+
+void SetProgramName(std::string_view name) { program_name = name; }
+
+void PrintMessage(std::string_view message) {
+  // On a terminal, a progress bar may be on the line.
+  const char* erase = isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "";
+  std::fputs(Cat(erase, program_name, ": ", Printable(message), "\n").c_str(), stderr);
+}
+
+ExitCode Report(const absl::Status& status) {
+  if (!status.ok()) PrintMessage(MessageOf(status));
+  return ExitCodeFor(status);
+}
+
+absl::Status ErrnoError(std::string_view context) {
+  const int number = errno;
+  const std::string message = Cat(context, ": ", std::generic_category().message(number));
+  return number == ENOENT ? absl::NotFoundError(message) : absl::UnavailableError(message);
+}
+
+}  // namespace winnow::tools

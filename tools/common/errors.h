@@ -1,0 +1,32 @@
+// Exit codes, and how the tools tell of trouble.
+#pragma once
+
+#include <string_view>
+
+#include "util/status.h"
+
+namespace winnow::tools {
+
+enum class ExitCode : int {
+  kSuccess = 0,
+  kAbsent = 1,
+  kError = 2,  // Bad usage, bad input or an I/O error.
+  kDamage = 3,
+};
+
+// DataLoss is damage, and every other error is kError.
+ExitCode ExitCodeFor(const absl::Status& status);
+
+// The name that starts each message. `name` must outlive them all.
+void SetProgramName(std::string_view name);
+
+// Writes "program: message" to stderr, made safe for a terminal.
+void PrintMessage(std::string_view message);
+
+// Prints `status` unless it is OK, and returns its exit code.
+ExitCode Report(const absl::Status& status);
+
+// "`context`: No such file or directory", from errno.
+absl::Status ErrnoError(std::string_view context);
+
+}  // namespace winnow::tools

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "util/status.h"
+
+namespace winnow::tools {
+
+// A stream of bytes.
+class Input {
+ public:
+  virtual ~Input() = default;
+
+  // Waits for at least one byte, and returns how many it stored: 0 at the end. Cancelled after an
+  // interrupt.
+  virtual absl::StatusOr<size_t> Read(char* buffer, size_t capacity) = 0;
+  // What messages call it.
+  virtual std::string_view name() const = 0;
+  // Known for a regular file, which can also be rewound, but not for a pipe.
+  virtual std::optional<uint64_t> size_bytes() const = 0;
+  virtual absl::Status Rewind() = 0;
+};
+
+// "-" is standard input.
+absl::StatusOr<std::unique_ptr<Input>> OpenInput(const std::string& path);
+
+}  // namespace winnow::tools

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "tools/common/input.h"
+
+namespace winnow::tools {
+
+struct LineOptions {
+  // True reads text as people save it: a byte order mark is dropped, UTF-16 becomes UTF-8, and a
+  // line may end in CRLF, or in a bare CR if the first does and no LF is in sight. False splits at
+  // LF, and keeps every other byte.
+  bool text = true;
+  size_t max_line_bytes = size_t{1} << 20;
+};
+
+// Streams lines, in memory bounded by the longest. The last needs no line break.
+//
+//   WINNOW_ASSIGN_OR_RETURN(LineReader lines, LineReader::Open("-"));
+//   for (std::string_view line; lines.Next(&line);) Use(line);
+//   return lines.status();
+class LineReader {
+ public:
+  // "-" is standard input.
+  static absl::StatusOr<LineReader> Open(const std::string& path, const LineOptions& options = {});
+  explicit LineReader(std::unique_ptr<Input> input, const LineOptions& options = {});
+
+  // False at the end, and after an error. `*line` has no line break. It lasts until a call made
+  // while HasBufferedLine() is false.
+  bool Next(std::string_view* line);
+  // Whether Next can give a line without waiting for input.
+  bool HasBufferedLine() const;
+  const absl::Status& status() const { return status_; }
+
+  // Of the line that Next gave last. Numbers start at 1.
+  uint64_t line_number() const { return line_number_; }
+  std::string_view line_break() const { return line_break_; }
+  // InvalidArgument: "words.txt:12: `message`".
+  absl::Status ErrorAt(uint64_t line_number, std::string_view message) const;
+
+  const Input& input() const { return *input_; }
+  uint64_t bytes_read() const { return bytes_read_; }
+  // Starts again from the first line. Only for an input whose size is known.
+  absl::Status Rewind();
+
+ private:
+  enum class Encoding { kUnknown, kBytes, kUtf16Little, kUtf16Big };
+
+  absl::Status Refill();
+  absl::Status ReadInto(std::string* buffer);
+  absl::Status DetectEncoding();
+  absl::Status DecodeUtf16();
+  void DetectLineBreak();
+
+  std::unique_ptr<Input> input_;
+  LineOptions options_;
+  Encoding encoding_;
+  std::string undecoded_;
+  std::string text_;
+  size_t position_ = 0;  // In `text_`, of the next line.
+  char terminator_ = '\n';
+  bool ended_ = false;
+  uint64_t line_number_ = 0;
+  uint64_t bytes_read_ = 0;
+  std::string_view line_break_;
+  absl::Status status_;
+};
+
+}  // namespace winnow::tools

@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(winnow_cli ${sources})
+winnow_source_settings(winnow_cli)
+set_target_properties(winnow_cli PROPERTIES OUTPUT_NAME winnow)
+target_link_libraries(winnow_cli PRIVATE winnow winnow_tools_common)
+install(TARGETS winnow_cli)

@@ -1,0 +1,16 @@
+#include "tools/winnow/commands.h"
+
+int main(int argc, char** argv) {
+  namespace tools = winnow::tools;
+  tools::CommandLine program("winnow",
+                             "Loads, reads, checks and rescues Winnow stores and filters.");
+
+  program.Examples({
+      "winnow put store greeting hello",
+      "winnow get store greeting --explain",
+      "winnow load store users.csv --key id --value email",
+      "winnow dedupe seen < urls.txt",
+      "winnow load --help",
+  });
+  return program.Run(argc, argv);
+}
