@@ -28,9 +28,11 @@ TempDirectory::~TempDirectory() {
   std::filesystem::remove_all(path_, ignored);
 }
 
-uint64_t TestSeed(uint64_t fallback) {
-  const char* text = std::getenv("WINNOW_SEED");
+uint64_t NumberFromEnvironment(const char* name, uint64_t fallback) {
+  const char* text = std::getenv(name);
   return text == nullptr ? fallback : std::strtoull(text, nullptr, 10);
 }
+
+uint64_t TestSeed(uint64_t fallback) { return NumberFromEnvironment("WINNOW_SEED", fallback); }
 
 }  // namespace winnow::test

@@ -36,6 +36,9 @@ class TempDirectory {
   std::string path_;
 };
 
+// The value of an environment variable, or `fallback` if it is not set.
+uint64_t NumberFromEnvironment(const char* name, uint64_t fallback);
+
 // $WINNOW_SEED if it is set, otherwise `fallback`. Put it in a SCOPED_TRACE, so a failure shows it.
 uint64_t TestSeed(uint64_t fallback = 1);
 
