@@ -9,13 +9,14 @@
 #include <string_view>
 
 #include "absl/status/statusor.h"
+#include "filter/instruction_set.h"
+#include "filter/ribbon.h"
+#include "util/page_buffer.h"
 #include "winnow/options.h"
 
 namespace winnow {
 
 enum class TableFilterKind : uint8_t { kBloom = 1, kRibbon = 2 };
-
-inline constexpr int kMaxRibbonColumns = 32;
 
 struct TableFilterSpec {
   TableFilterKind kind = TableFilterKind::kRibbon;
@@ -48,23 +49,54 @@ struct TableFilterInfo {
   uint64_t seed = 0;
   int stored_columns = 0;
   PrefixRule prefix = {};
+
+  // The rest is for one kind each.
+  RibbonShape ribbon = {};
+  uint64_t bloom_lines = 0;
+  int bloom_probes = 0;
+  double bloom_rate = 1;
 };
 
 // A loaded filter. Immutable, and probed without a lock or an allocation.
 class TableFilter {
  public:
   // A probe whose cache lines are on their way. Trivial to construct and to copy.
-  struct Probe {};
+  using Probe = Ribbon::Probe;
 
   // `columns` is from 1 to the block's stored_columns. Nothing points into `block` afterwards.
-  static absl::StatusOr<TableFilter> Load(std::string_view block, int columns);
+  static absl::StatusOr<TableFilter> Load(std::string_view block, int columns,
+                                          InstructionSet set = BestInstructionSet());
 
   // A lookup starts its probes of all filters before it finishes any, so their misses overlap.
-  Probe Start(uint64_t hash) const;
-  bool Finish(const Probe& probe) const;
+  Probe Start(uint64_t hash) const {
+    if (kind_ == TableFilterKind::kRibbon) [[likely]] {
+      return ribbon_.Start(hash);
+    }
+    hash = Remix(hash, bloom_salt_);
+    const uint64_t line = Reduce(hash, bloom_lines_.size() / kCacheLineBytes);
+    __builtin_prefetch(bloom_lines_.data() + line * kCacheLineBytes);
+    return {hash, line};
+  }
+  bool Finish(const Probe& probe) const {
+    if (kind_ == TableFilterKind::kRibbon) [[likely]] {
+      return ribbon_.Finish(probe);
+    }
+    return FinishBloom(probe);
+  }
   bool MayContain(uint64_t hash) const { return Finish(Start(hash)); }
 
-  int columns() const;
+  int columns() const { return kind_ == TableFilterKind::kRibbon ? ribbon_.shape().columns : 1; }
+
+ private:
+  TableFilter() = default;
+  bool FinishBloom(Probe probe) const;
+
+  TableFilterKind kind_ = TableFilterKind::kBloom;
+  InstructionSet bloom_set_ = InstructionSet::kPortable;
+  int bloom_probes_ = 0;
+  Ribbon ribbon_;
+  uint64_t bloom_salt_ = 0;
+  PageBuffer bloom_lines_;
 };
 
 }  // namespace winnow

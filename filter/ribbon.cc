@@ -1,0 +1,221 @@
+// A ribbon's layout in memory and on disk, and its probe.
+#include "filter/ribbon.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "util/coding.h"
+#include "util/status.h"
+
+#ifdef WINNOW_HAVE_AVX2
+#include <immintrin.h>
+#endif
+
+namespace winnow {
+namespace {
+
+constexpr size_t kWordBytes = sizeof(uint64_t);
+
+struct EncodedRibbon {
+  RibbonShape shape;
+  std::array<uint64_t, kMaxRibbonLayers> layer_buckets = {};
+  std::string_view thresholds;
+  std::string_view words;
+};
+
+absl::StatusOr<EncodedRibbon> DecodeRibbon(std::string_view encoded) {
+  Decoder decoder(encoded);
+  EncodedRibbon ribbon;
+  RibbonShape& shape = ribbon.shape;
+  shape.columns = decoder.Fixed<uint8_t>();
+  shape.layers = decoder.Fixed<uint8_t>();
+  if (shape.columns < 1 || shape.columns > kMaxRibbonColumns || shape.layers < 1 ||
+      shape.layers > kMaxRibbonLayers) {
+    return absl::DataLossError(
+        Cat("a ribbon cannot have ", shape.columns, " columns in ", shape.layers, " layers"));
+  }
+  for (uint32_t layer = 0; layer < shape.layers; ++layer) {
+    const uint64_t buckets = decoder.Varint();
+    // Bounded by the input, so that no size below can overflow.
+    if (buckets == 0 || buckets > encoded.size()) decoder.Fail();
+    ribbon.layer_buckets[layer] = buckets;
+    shape.buckets += buckets;
+  }
+  ribbon.thresholds = decoder.Bytes(shape.threshold_bytes());
+  ribbon.words = decoder.Bytes(shape.blocks() * static_cast<size_t>(shape.columns) * kWordBytes);
+  if (!decoder.finished()) return absl::DataLossError("the ribbon's size does not fit its layers");
+  return ribbon;
+}
+
+// An equation's coefficients, split between the block where it starts and the next.
+struct Band {
+  explicit Band(Ribbon::Probe probe) {
+    const uint64_t coefficients = RibbonCoefficients(probe.hash);
+    const uint64_t offset = probe.slot % kRibbonBlockSlots;
+    first = coefficients << offset;
+    second = coefficients >> 1 >> (63 - offset);
+  }
+
+  uint64_t first;
+  uint64_t second;
+};
+
+// Bit i is the band's parity in column i. The next block starts `columns` words after `block`.
+uint32_t Parities(const uint64_t* block, uint32_t columns, const Band& band) {
+  uint32_t parities = 0;
+  for (uint32_t i = 0; i < columns; ++i) {
+    const uint64_t terms = (block[i] & band.first) ^ (block[columns + i] & band.second);
+    parities |= static_cast<uint32_t>(__builtin_parityll(terms)) << i;
+  }
+  return parities;
+}
+
+#ifdef WINNOW_HAVE_AVX2
+// The same for eight columns at once. It reads eight words of each block however many it has.
+WINNOW_TARGET_AVX2 inline uint32_t EightParities(const uint64_t* block, uint32_t columns,
+                                                 const Band& band) {
+  const __m256i first = _mm256_set1_epi64x(static_cast<int64_t>(band.first));
+  const __m256i second = _mm256_set1_epi64x(static_cast<int64_t>(band.second));
+  const auto* here = reinterpret_cast<const __m256i*>(block);
+  const auto* next = reinterpret_cast<const __m256i*>(block + columns);
+  const __m256 low =
+      _mm256_castsi256_ps((_mm256_loadu_si256(here) & first) ^ (_mm256_loadu_si256(next) & second));
+  const __m256 high = _mm256_castsi256_ps((_mm256_loadu_si256(here + 1) & first) ^
+                                          (_mm256_loadu_si256(next + 1) & second));
+  // Fold each column to 32 bits, which leaves them in the order 0 1 4 5, 2 3 6 7.
+  __m256i wide = _mm256_castps_si256(
+      _mm256_xor_ps(_mm256_shuffle_ps(low, high, 0x88), _mm256_shuffle_ps(low, high, 0xdd)));
+  wide ^= _mm256_slli_epi32(wide, 16);
+  wide ^= _mm256_slli_epi32(wide, 8);
+  // Gather each column's top byte, in order, and fold that into its sign.
+  wide = _mm256_shuffle_epi8(
+      wide, _mm256_setr_epi8(3, 7, -1, -1, 11, 15, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,  //
+                             -1, -1, 3, 7, -1, -1, 11, 15, -1, -1, -1, -1, -1, -1, -1, -1));
+  __m128i bytes = _mm256_castsi256_si128(wide) | _mm256_extracti128_si256(wide, 1);
+  bytes ^= _mm_slli_epi64(bytes, 4);
+  bytes ^= _mm_slli_epi64(bytes, 2);
+  bytes ^= _mm_slli_epi64(bytes, 1);
+  return static_cast<uint32_t>(_mm_movemask_epi8(bytes));
+}
+#endif
+
+}  // namespace
+
+absl::StatusOr<RibbonShape> RibbonShape::Parse(std::string_view encoded) {
+  WINNOW_ASSIGN_OR_RETURN(const EncodedRibbon ribbon, DecodeRibbon(encoded));
+  return ribbon.shape;
+}
+
+size_t RibbonShape::BufferBytes(int loaded_columns) const {
+  // The vector probe may read up to seven words past the last column.
+  const size_t trailer = std::max(layers * kWordBytes + threshold_bytes(), 7 * kWordBytes);
+  const size_t bytes = blocks() * static_cast<size_t>(loaded_columns) * kWordBytes + trailer;
+  return (bytes + kCacheLineBytes - 1) / kCacheLineBytes * kCacheLineBytes;
+}
+
+absl::StatusOr<Ribbon> Ribbon::Allocate(std::span<const uint64_t> layer_buckets,
+                                        std::string_view thresholds, int columns, uint64_t seed,
+                                        InstructionSet set) {
+  Ribbon ribbon;
+  ribbon.shape_ = {.layers = static_cast<uint32_t>(layer_buckets.size()), .columns = columns};
+  for (const uint64_t buckets : layer_buckets) ribbon.shape_.buckets += buckets;
+  WINNOW_ASSIGN_OR_RETURN(ribbon.buffer_, PageBuffer::Allocate(ribbon.shape_.BufferBytes(columns)));
+  ribbon.salt_ = SaltOf(seed);
+  ribbon.first_layer_slots_ = layer_buckets[0] * kRibbonBucketSlots;
+  ribbon.head_columns_ = static_cast<uint8_t>(std::min<int>(columns, kHeadColumns));
+  ribbon.tail_columns_ = static_cast<uint8_t>(columns - ribbon.head_columns_);
+  ribbon.head_mask_ = static_cast<uint8_t>((1U << ribbon.head_columns_) - 1);
+  ribbon.set_ = set;
+
+  uint64_t* out = ribbon.layer_ends();
+  uint64_t end = 0;
+  for (const uint64_t buckets : layer_buckets) *out++ = end += buckets * kRibbonBucketSlots;
+  std::memcpy(out, thresholds.data(), thresholds.size());
+  ribbon.thresholds_ = reinterpret_cast<const uint8_t*>(out);
+  return ribbon;
+}
+
+void Ribbon::SetBlock(uint64_t block, const char* words) {
+  const size_t head_bytes = head_columns_ * kWordBytes;
+  std::memcpy(head() + block * head_columns_, words, head_bytes);
+  std::memcpy(tail() + block * tail_columns_, words + head_bytes, tail_columns_ * kWordBytes);
+}
+
+absl::StatusOr<Ribbon> Ribbon::Load(std::string_view encoded, int columns, uint64_t seed,
+                                    InstructionSet set) {
+  WINNOW_ASSIGN_OR_RETURN(const EncodedRibbon stored, DecodeRibbon(encoded));
+  if (columns < 1 || columns > stored.shape.columns) {
+    return absl::InvalidArgumentError(
+        Cat("cannot load ", columns, " columns of a ribbon that has ", stored.shape.columns));
+  }
+  WINNOW_ASSIGN_OR_RETURN(
+      Ribbon ribbon, Allocate({stored.layer_buckets.data(), stored.shape.layers}, stored.thresholds,
+                              columns, seed, set));
+  const size_t block_bytes = static_cast<size_t>(stored.shape.columns) * kWordBytes;
+  for (uint64_t block = 0; block < stored.shape.blocks(); ++block) {
+    ribbon.SetBlock(block, stored.words.data() + block * block_bytes);
+  }
+  return ribbon;
+}
+
+void Ribbon::AppendTo(std::string& out) const {
+  out.reserve(out.size() + 2 + shape_.layers * kMaxVarintBytes + buffer_.size());
+  AppendFixed(out, static_cast<uint8_t>(shape_.columns));
+  AppendFixed(out, static_cast<uint8_t>(shape_.layers));
+  uint64_t begin = 0;
+  for (const uint64_t end : std::span(layer_ends(), shape_.layers)) {
+    AppendVarint(out, (end - begin) / kRibbonBucketSlots);
+    begin = end;
+  }
+  out.append(reinterpret_cast<const char*>(thresholds_), shape_.threshold_bytes());
+  const auto append = [&](const uint64_t* part, uint64_t block, size_t columns) {
+    out.append(reinterpret_cast<const char*>(part + block * columns), columns * kWordBytes);
+  };
+  for (uint64_t block = 0; block < shape_.blocks(); ++block) {
+    append(head(), block, head_columns_);
+    append(tail(), block, tail_columns_);
+  }
+}
+
+Ribbon::Probe Ribbon::FollowBumps(Probe probe) const {
+  const uint64_t* ends = layer_ends();
+  for (uint32_t layer = 1; layer < shape_.layers; ++layer) {
+    probe.hash = Remix(probe.hash, salt_);
+    probe.slot = ends[layer - 1] + Reduce(probe.hash, ends[layer] - ends[layer - 1]);
+    if (!IsBumped(probe.slot)) break;
+  }
+  return probe;
+}
+
+bool Ribbon::FinishPortable(Probe probe) const {
+  const Band band(probe);
+  const uint64_t block = probe.slot / kRibbonBlockSlots;
+  const uint32_t fingerprint = RibbonFingerprint(probe.hash);
+  if (Parities(head() + block * head_columns_, head_columns_, band) != (fingerprint & head_mask_)) {
+    return false;
+  }
+  return Parities(tail() + block * tail_columns_, tail_columns_, band) ==
+         ((fingerprint >> kHeadColumns) & ((1U << tail_columns_) - 1));
+}
+
+WINNOW_TARGET_AVX2 bool Ribbon::FinishAvx2(Probe probe) const {
+#ifdef WINNOW_HAVE_AVX2
+  const Band band(probe);
+  const uint64_t block = probe.slot / kRibbonBlockSlots;
+  const uint32_t fingerprint = RibbonFingerprint(probe.hash);
+  uint32_t parities = EightParities(head() + block * head_columns_, head_columns_, band);
+  if (((parities ^ fingerprint) & head_mask_) != 0) [[likely]] {
+    return false;
+  }
+  parities = 0;
+  for (uint32_t done = 0; done < tail_columns_; done += 8) {
+    parities |= EightParities(tail() + block * tail_columns_ + done, tail_columns_, band) << done;
+  }
+  return ((parities ^ (fingerprint >> kHeadColumns)) & ((1U << tail_columns_) - 1)) == 0;
+#else
+  return FinishPortable(probe);
+#endif
+}
+
+}  // namespace winnow

@@ -1,0 +1,130 @@
+// The bumped ribbon filter (Dillinger, Hübschle-Schneider, Sanders and Walzer).
+//
+// Each key is one linear equation over GF(2): the parity of 64 neighbouring slots, under the key's
+// coefficients, equals its fingerprint. The filter is a solution of all the equations. Each bit of
+// the fingerprint has a column of its own, so dropping columns narrows the filter and loses no key.
+//
+// Slots are grouped in buckets, and buckets in layers. A bucket that cannot take all its keys bumps
+// those that start below a threshold to the next layer, which lets nearly every slot be used.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "filter/instruction_set.h"
+#include "filter/remix.h"
+#include "util/page_buffer.h"
+
+namespace winnow {
+
+inline constexpr int kMaxRibbonColumns = 32;
+inline constexpr size_t kMaxRibbonLayers = 64;
+inline constexpr uint64_t kRibbonBlockSlots = 64;  // One word of each column.
+inline constexpr uint64_t kRibbonBucketSlots = 128;
+
+// A bucket's two-bit code bumps the keys that start in its first 0, 18, 40 or 128 slots.
+constexpr uint64_t RibbonThreshold(uint32_t code) { return (0x80281200U >> (8 * code)) & 0xff; }
+// The equation of a remixed hash. Bit 0 of the coefficients stands for the slot where it starts.
+constexpr uint64_t RibbonCoefficients(uint64_t hash) { return (hash * 0xd1342543de82ef95) | 1; }
+constexpr uint32_t RibbonFingerprint(uint64_t hash) {
+  return static_cast<uint32_t>(hash * 0xaf251af3b0f025b5 >> 32);
+}
+
+// What a ribbon's size depends on.
+struct RibbonShape {
+  // Reads and checks the shape of what Ribbon::AppendTo wrote. DataLoss if it is malformed.
+  static absl::StatusOr<RibbonShape> Parse(std::string_view encoded);
+
+  // Equations that start in the last bucket reach one block past it.
+  uint64_t blocks() const { return buckets * (kRibbonBucketSlots / kRibbonBlockSlots) + 1; }
+  size_t threshold_bytes() const { return (buckets + 3) / 4; }
+  size_t BufferBytes(int loaded_columns) const;
+
+  uint64_t buckets = 0;
+  uint32_t layers = 0;
+  int columns = 0;
+};
+
+class Ribbon {
+ public:
+  struct Probe {
+    uint64_t hash;  // As remixed for the layer that holds it.
+    uint64_t slot;
+  };
+
+  // There may be no hashes, or duplicates, which take no room. It reorders `hashes`; the result
+  // does not depend on their order.
+  static absl::StatusOr<Ribbon> Build(std::span<uint64_t> hashes, int columns, uint64_t seed,
+                                      InstructionSet set = BestInstructionSet());
+
+  // Copies the first `columns` of an encoded ribbon.
+  static absl::StatusOr<Ribbon> Load(std::string_view encoded, int columns, uint64_t seed,
+                                     InstructionSet set = BestInstructionSet());
+
+  // Only to be assigned to.
+  Ribbon() = default;
+
+  void AppendTo(std::string& out) const;
+
+  // Finds the key's slot, and prefetches its two blocks.
+  Probe Start(uint64_t hash) const {
+    Probe probe = {Remix(hash, salt_), 0};
+    probe.slot = Reduce(probe.hash, first_layer_slots_);
+    if (IsBumped(probe.slot)) [[unlikely]] {
+      probe = FollowBumps(probe);
+    }
+    const uint64_t* block = head() + probe.slot / kRibbonBlockSlots * head_columns_;
+    __builtin_prefetch(block);
+    __builtin_prefetch(block + kHeadColumns);
+    return probe;
+  }
+
+  bool Finish(Probe probe) const {
+    return set_ == InstructionSet::kAvx2 ? FinishAvx2(probe) : FinishPortable(probe);
+  }
+
+  const RibbonShape& shape() const { return shape_; }
+
+ private:
+  // The head holds each block's first eight columns, which is one cache line. The tail holds the
+  // others, and only one absent key in 256 reads it.
+  static constexpr uint32_t kHeadColumns = 8;
+
+  // A ribbon with its layers and thresholds in place, and every column zero.
+  static absl::StatusOr<Ribbon> Allocate(std::span<const uint64_t> layer_buckets,
+                                         std::string_view thresholds, int columns, uint64_t seed,
+                                         InstructionSet set);
+  // `words` holds one word for each column, and need not be aligned.
+  void SetBlock(uint64_t block, const char* words);
+
+  bool IsBumped(uint64_t slot) const {
+    const uint64_t bucket = slot / kRibbonBucketSlots;
+    const uint32_t code = (thresholds_[bucket / 4] >> (bucket % 4 * 2)) & 3;
+    return slot % kRibbonBucketSlots < RibbonThreshold(code);
+  }
+  Probe FollowBumps(Probe probe) const;
+  bool FinishPortable(Probe probe) const;
+  WINNOW_TARGET_AVX2 bool FinishAvx2(Probe probe) const;
+
+  uint64_t* head() const { return buffer_.as<uint64_t>(); }
+  uint64_t* tail() const { return head() + shape_.blocks() * head_columns_; }
+  // The slot at which each layer ends.
+  uint64_t* layer_ends() const { return tail() + shape_.blocks() * tail_columns_; }
+
+  // What a probe reads comes first.
+  uint64_t salt_ = 0;
+  uint64_t first_layer_slots_ = 0;
+  const uint8_t* thresholds_ = nullptr;
+  uint8_t head_columns_ = 0;
+  uint8_t tail_columns_ = 0;
+  uint8_t head_mask_ = 0;
+  InstructionSet set_ = InstructionSet::kPortable;
+  PageBuffer buffer_;  // Head, tail, layer ends, thresholds.
+  RibbonShape shape_;
+};
+
+}  // namespace winnow
