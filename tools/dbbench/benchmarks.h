@@ -1,0 +1,73 @@
+// The benchmarks that dbbench knows, as data.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace winnow::bench {
+
+// How a benchmark picks its next key.
+enum class Distribution : uint8_t {
+  kUniform,
+  kZipfian,   // As in YCSB: exponent 0.99, with the popular keys scattered.
+  kLatest,    // Zipfian by age, the newest key first.
+  kShuffled,  // Each key once in random order, shared out among the threads.
+  kSorted,    // Each key once in order, shared out among the threads.
+};
+
+enum class Action : uint8_t {
+  kGet,
+  kGetAbsent,
+  kSeek,  // Makes an iterator, and reads some entries.
+  kPut,
+  kPutIfAbsent,
+  kInsert,  // Puts a key that no fill has.
+  kReadModifyWrite,
+  kDelete,
+  kDeleteRange,  // Of a range that holds no key.
+};
+
+struct Benchmark {
+  enum class Kind : uint8_t {
+    kFill,   // Starts from an empty store.
+    kWrite,  // Changes the store as it stands.
+    kRead,   // Lookups or seeks, perhaps mixed with writes.
+    kScan,   // One iterator over the whole store.
+    kFlush,
+    kCompact,
+    kStats,
+  };
+
+  bool only_writes() const { return kind == Kind::kFill || kind == Kind::kWrite; }
+  bool reads() const { return kind == Kind::kRead || kind == Kind::kScan; }
+  bool looks_up() const { return kind == Kind::kRead && action != Action::kSeek; }
+  bool writes() const { return only_writes() || write_percent > 0 || background_writer; }
+  // Then --distribution does not apply.
+  bool has_fixed_keys() const {
+    return kind == Kind::kFill || hot_keys > 0 || action == Action::kDeleteRange;
+  }
+  bool winnow_only() const {
+    return action == Action::kPutIfAbsent || action == Action::kDeleteRange;
+  }
+
+  std::string_view name = {};
+  Kind kind = Kind::kRead;
+  Action action = Action::kGet;
+  Distribution distribution = Distribution::kUniform;
+  int write_percent = 0;  // The share of operations that do `write_action` instead.
+  Action write_action = Action::kPut;
+  uint32_t batch_size = 0;      // The default; 0 if the benchmark has no batched form.
+  uint16_t fewest_entries = 0;  // That a seek reads.
+  uint16_t most_entries = 0;
+  uint32_t hot_keys = 0;  // If not 0, it cycles over this many keys.
+  bool reverse = false;
+  bool sync = false;  // Syncs each write, and so writes only a thousandth of the keys.
+  bool background_writer = false;
+};
+
+std::span<const Benchmark> AllBenchmarks();
+// Null if there is none of that name.
+const Benchmark* FindBenchmark(std::string_view name);
+
+}  // namespace winnow::bench

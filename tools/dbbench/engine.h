@@ -1,0 +1,111 @@
+// What dbbench needs of a store. Every engine, Winnow too, is called through these interfaces, so
+// each pays the same one virtual call for an operation.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "tools/dbbench/settings.h"
+
+namespace winnow::bench {
+
+// What reads have cost since the engine was opened.
+struct ReadCounts {
+  uint64_t filter_probes = 0;
+  uint64_t filter_negatives = 0;
+  uint64_t false_reads = 0;  // Tables that a lookup searched for a key which they lacked.
+  uint64_t block_reads = 0;  // Data blocks that were not in the block cache.
+  uint64_t cache_hits = 0;
+};
+
+// What an engine can say of its filters.
+struct FilterFigures {
+  std::optional<double> bits_per_key = {};
+  std::optional<double> predicted_false_reads = {};  // For each absent key.
+  std::optional<double> false_reads_bound = {};
+};
+
+// A value that a read found. It lasts until the session's next call.
+using Found = std::optional<std::string_view>;
+
+struct Change {
+  std::string_view key;
+  std::optional<std::string_view> value;  // None deletes the key.
+};
+
+struct SessionOptions {
+  bool sync = false;
+  bool count = false;  // Count reads even if that slows them.
+};
+
+// One thread's way into an engine. That thread makes it, uses it and destroys it.
+class Session {
+ public:
+  // Returns whether to go on.
+  using Visitor = absl::FunctionRef<bool(std::string_view key, std::string_view value)>;
+
+  virtual ~Session() = default;
+
+  virtual absl::Status Put(std::string_view key, std::string_view value) = 0;
+  virtual absl::Status Write(std::span<const Change> changes) = 0;
+  virtual absl::Status Get(std::string_view key, Found& found) = 0;
+  // One result for each key.
+  virtual absl::Status MultiGet(std::span<const std::string_view> keys, std::span<Found> found) = 0;
+  // These two make a new iterator.
+  virtual absl::Status Seek(std::string_view start, Visitor visit) = 0;
+  virtual absl::Status Scan(bool reverse, Visitor visit) = 0;
+
+  virtual absl::StatusOr<bool> PutIfAbsent(std::string_view /*key*/, std::string_view /*value*/) {
+    return absl::UnimplementedError("only Winnow has PutIfAbsent");
+  }
+  virtual absl::Status DeleteRange(std::string_view /*begin*/, std::string_view /*end*/) {
+    return absl::UnimplementedError("dbbench deletes ranges only in Winnow");
+  }
+};
+
+// An open store, closed by its destructor.
+class Engine {
+ public:
+  virtual ~Engine() = default;
+
+  virtual std::unique_ptr<Session> NewSession(const SessionOptions& options) = 0;
+  // Waits until no flush or compaction is running or due.
+  virtual absl::Status Settle() = 0;
+  virtual absl::Status Flush() = 0;
+  virtual absl::Status Compact() = 0;
+
+  // Complete once all sessions are destroyed. None if the engine has no tables, or cannot count.
+  virtual std::optional<ReadCounts> Counts() { return std::nullopt; }
+  virtual FilterFigures Filters() { return {}; }
+  // The bytes that the engine says it holds in buffers, cache, filters and indexes.
+  virtual std::optional<uint64_t> ReportedMemory() { return std::nullopt; }
+  // The shape of the store in the engine's own words, as whole lines.
+  virtual std::string Describe() = 0;
+};
+
+enum class OpenMode : uint8_t { kCreate, kReadWrite, kReadOnly };
+
+struct EngineType {
+  using Opener = absl::StatusOr<std::unique_ptr<Engine>>(const std::string& folder,
+                                                         const StoreSettings& settings,
+                                                         OpenMode mode);
+
+  std::string_view name = {};
+  std::string_view telltale_file = {};  // Its stores have this file.
+  bool counts_slow_reads = false;       // If so, they are taken in a pass that is not timed.
+  bool writes_by_mapping = false;       // If so, its bytes written cannot be measured.
+  // These two are null if the library was not found at build time.
+  Opener* open = nullptr;
+  std::string (*version)() = nullptr;
+};
+
+// A store with the telltale files of several types belongs to the first.
+std::span<const EngineType> AllEngines();
+
+}  // namespace winnow::bench

@@ -1,0 +1,150 @@
+// Winnow with its default options, but for the workload's sizes.
+#include <vector>
+
+#include "absl/strings/str_format.h"
+#include "tools/dbbench/engines/engines.h"
+#include "util/status.h"
+#include "winnow/db.h"
+
+namespace winnow::bench {
+namespace {
+
+class WinnowSession final : public Session {
+ public:
+  WinnowSession(DB& db, bool sync) : db_(db), write_options_{.sync = sync} {}
+
+  absl::Status Put(std::string_view key, std::string_view value) override {
+    return db_.Put(key, value, write_options_);
+  }
+
+  absl::Status Write(std::span<const Change> changes) override {
+    batch_.Clear();
+    for (const auto& [key, value] : changes) value ? batch_.Put(key, *value) : batch_.Delete(key);
+    return db_.Write(batch_, write_options_);
+  }
+
+  absl::Status Get(std::string_view key, Found& found) override {
+    WINNOW_ASSIGN_OR_RETURN(const bool present, db_.GetInto(key, &value_));
+    found = present ? Found(value_) : std::nullopt;
+    return absl::OkStatus();
+  }
+
+  absl::Status MultiGet(std::span<const std::string_view> keys, std::span<Found> found) override {
+    results_ = db_.MultiGet(keys);
+    for (size_t i = 0; i < keys.size(); ++i) {
+      if (!results_[i].ok()) return results_[i].status();
+      found[i] = *results_[i];
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Seek(std::string_view start, Visitor visit) override {
+    const std::unique_ptr<Iterator> iterator = db_.NewIterator();
+    iterator->Seek(start);
+    VisitEntries(*iterator, /*reverse=*/false, visit);
+    return iterator->status();
+  }
+
+  absl::Status Scan(bool reverse, Visitor visit) override {
+    const std::unique_ptr<Iterator> iterator = db_.NewIterator();
+    reverse ? iterator->SeekToLast() : iterator->SeekToFirst();
+    VisitEntries(*iterator, reverse, visit);
+    return iterator->status();
+  }
+
+  absl::StatusOr<bool> PutIfAbsent(std::string_view key, std::string_view value) override {
+    return db_.PutIfAbsent(key, value, write_options_);
+  }
+
+  absl::Status DeleteRange(std::string_view begin, std::string_view end) override {
+    return db_.DeleteRange(begin, end, write_options_);
+  }
+
+ private:
+  DB& db_;
+  const WriteOptions write_options_;
+  WriteBatch batch_;
+  std::string value_;
+  std::vector<DB::GetResult> results_;
+};
+
+class WinnowEngine final : public Engine {
+ public:
+  WinnowEngine(std::unique_ptr<DB> db, bool read_only)
+      : db_(std::move(db)), read_only_(read_only) {}
+
+  std::unique_ptr<Session> NewSession(const SessionOptions& options) override {
+    return std::make_unique<WinnowSession>(*db_, options.sync);
+  }
+  absl::Status Settle() override {
+    return read_only_ ? absl::OkStatus() : db_->WaitForCompaction();
+  }
+  absl::Status Flush() override { return db_->Flush(); }
+  absl::Status Compact() override { return db_->Compact(); }
+
+  std::optional<ReadCounts> Counts() override {
+    const Stats stats = db_->GetStats();
+    return ReadCounts{.filter_probes = stats.filter_probes,
+                      .filter_negatives = stats.filter_negatives,
+                      .false_reads = stats.filter_false_positives,
+                      .block_reads = stats.block_reads,
+                      .cache_hits = stats.block_cache_hits};
+  }
+
+  FilterFigures Filters() override {
+    const Stats stats = db_->GetStats();
+    if (stats.filter_memory_bytes == 0) return {};
+    return {stats.filter_bits_per_key, stats.predicted_false_reads, stats.false_reads_bound};
+  }
+
+  std::optional<uint64_t> ReportedMemory() override {
+    const Stats stats = db_->GetStats();
+    return stats.memtable_memory_bytes + stats.block_cache_memory_bytes +
+           stats.filter_memory_bytes + stats.index_memory_bytes;
+  }
+
+  std::string Describe() override {
+    const Stats stats = db_->GetStats();
+    const auto mebibytes = [](uint64_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
+    std::string text = "level  tables       MiB        keys  bits/key  predicted FP  observed FP\n";
+    for (const LevelStats& level : stats.levels) {
+      if (level.tables == 0) continue;
+      absl::StrAppendFormat(&text, "%5d %7d %9.1f %11d %9.2f %12.4f%% %11.4f%%\n", level.level,
+                            level.tables, mebibytes(level.bytes), level.keys, level.bits_per_key,
+                            100 * level.predicted_false_positive_rate,
+                            100 * level.observed_false_positive_rate);
+    }
+    absl::StrAppendFormat(
+        &text, "MiB held: memtables %.1f, cache %.1f, filters %.1f, indexes %.1f\n",
+        mebibytes(stats.memtable_memory_bytes), mebibytes(stats.block_cache_memory_bytes),
+        mebibytes(stats.filter_memory_bytes), mebibytes(stats.index_memory_bytes));
+    absl::StrAppendFormat(&text, "MiB written: log %.1f, %d flushes %.1f, %d compactions %.1f\n",
+                          mebibytes(stats.log_bytes_written), stats.flushes,
+                          mebibytes(stats.flush_bytes_written), stats.compactions,
+                          mebibytes(stats.compaction_bytes_written));
+    absl::StrAppendFormat(&text, "writers stalled for %.3f seconds\n",
+                          static_cast<double>(stats.stall_micros) / 1e6);
+    return text;
+  }
+
+ private:
+  const std::unique_ptr<DB> db_;
+  const bool read_only_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Engine>> OpenWinnow(const std::string& folder,
+                                                   const StoreSettings& settings, OpenMode mode) {
+  const Options options = {
+      .create_if_missing = mode == OpenMode::kCreate,
+      .read_only = mode == OpenMode::kReadOnly,
+      .write_buffer_size = settings.write_buffer_size,
+      .block_cache_size = settings.cache_size,
+      .compression = settings.compression,
+      .filter = {.kind = settings.filter, .bits_per_key = settings.bits_per_key}};
+  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<DB> db, DB::Open(folder, options));
+  return std::make_unique<WinnowEngine>(std::move(db), options.read_only);
+}
+
+}  // namespace winnow::bench

@@ -1,0 +1,107 @@
+#include "tools/common/json_writer.h"
+#include "tools/dbbench/output.h"
+
+namespace winnow::bench {
+namespace {
+
+using tools::JsonWriter;
+
+// A figure that was not measured is left out.
+template <typename Number>
+void OptionalField(JsonWriter& json, std::string_view name, const std::optional<Number>& value) {
+  if (value) json.Field(name, *value);
+}
+
+void WriteSettings(JsonWriter& json, const Run& run) {
+  const DataSettings& data = run.settings.data;
+  const StoreSettings& store = run.settings.store;
+  json.BeginObject().Field("num", run.contents.keys.count());
+  if (data.keys_file.empty()) {
+    json.Field("key_shape", kKeyShapeNames[static_cast<size_t>(data.key_shape)]);
+    if (data.key_shape == KeyShape::kDigits) json.Field("key_size", data.key_size);
+  } else {
+    json.Bytes("keys_file", data.keys_file);
+  }
+  json.Field("value_size", data.value_size)
+      .Field("compression_ratio", data.compression_ratio)
+      .Field("compression_type", NameOf(store.compression))
+      .Field("filter", NameOf(store.filter))
+      .Field("bloom_bits", store.bits_per_key)
+      .Field("cache_size", store.cache_size)
+      .Field("write_buffer_size", store.write_buffer_size)
+      .Field("seed", run.settings.seed)
+      .EndObject();
+}
+
+void WriteMemory(JsonWriter& json, const MemoryPeaks& peaks) {
+  json.Field("peak_memory_bytes", peaks.measured);
+  OptionalField(json, "reported_memory_bytes", peaks.reported);
+}
+
+void WriteTimes(JsonWriter& json, const Figures& figures) {
+  json.Field("threads", figures.threads)
+      .Field("operations", figures.tally.operations)
+      .Field("seconds", figures.seconds)
+      .Field("ops_per_second", figures.OperationsPerSecond())
+      .Field("micros_per_op", figures.MicrosPerOperation());
+  if (!figures.latency_micros) return;
+  json.Key("latency_micros").BeginObject();
+  for (size_t i = 0; i < kPercentiles.size(); ++i) {
+    json.Field(kPercentiles[i].name, (*figures.latency_micros)[i]);
+  }
+  json.EndObject();
+}
+
+void WriteReads(JsonWriter& json, const Benchmark& benchmark, const Figures& figures) {
+  json.Field("lookups", figures.tally.lookups)
+      .Field("found", figures.tally.found)
+      .Field("checked", figures.checked);
+  if (!figures.reads) return;
+  const CountedReads& reads = *figures.reads;
+  json.Field("counted_operations", reads.operations)
+      .Field("block_reads_per_1000", reads.PerThousand(reads.counts.block_reads));
+  if (!benchmark.looks_up()) return;
+  json.Field("false_reads_per_1000", reads.PerThousand(reads.counts.false_reads))
+      .Field("reads_saved_per_1000", reads.PerThousand(reads.counts.filter_negatives));
+}
+
+void WriteResult(JsonWriter& json, const Result& result) {
+  const Benchmark& benchmark = *result.step->benchmark;
+  const Figures& figures = result.figures;
+  json.BeginObject().Field("label", result.step->label).Field("benchmark", benchmark.name);
+  if (benchmark.kind == Benchmark::Kind::kStats) {
+    json.Field("text", result.text);
+  } else {
+    WriteTimes(json, figures);
+    WriteMemory(json, figures.memory);
+  }
+  if (benchmark.reads()) WriteReads(json, benchmark, figures);
+  const FilterFigures& filters = figures.filters;
+  OptionalField(json, "filter_bits_per_key", filters.bits_per_key);
+  if (filters.predicted_false_reads && filters.false_reads_bound) {
+    json.Field("predicted_false_reads_per_1000", 1000 * *filters.predicted_false_reads)
+        .Field("false_reads_bound_per_1000", 1000 * *filters.false_reads_bound);
+  }
+  OptionalField(json, "write_amplification", figures.write_amplification);
+  json.Field("disk_bytes", figures.disk_bytes).EndObject();
+}
+
+}  // namespace
+
+std::string RunAsJson(const Run& run) {
+  JsonWriter json;
+  WriteSettings(json.BeginObject().Key("settings"), run);
+  json.Key("engines").BeginArray();
+  for (const EngineResults& engine : run.engines) {
+    json.BeginObject()
+        .Field("engine", engine.engine->name)
+        .Field("version", engine.engine->version());
+    WriteMemory(json, engine.PeakMemory());
+    json.Key("results").BeginArray();
+    for (const Result& result : engine.results) WriteResult(json, result);
+    json.EndArray().EndObject();
+  }
+  return json.EndArray().EndObject().Take();
+}
+
+}  // namespace winnow::bench

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "tools/dbbench/settings.h"
+
+namespace winnow::bench {
+
+// Every key that a run can use. Each index has three, which sort in this order and before those of
+// the next index, so that a table's key range rejects none of them.
+enum class KeyRole : uint8_t {
+  kStored,    // What the fills put.
+  kInserted,  // What YCSB's inserts put: the stored key and a NUL byte.
+  kAbsent,    // Never put.
+};
+
+class KeySet {
+ public:
+  static constexpr uint64_t kMaxCount = 2'000'000'000;
+
+  // Takes the keys of a keys file, or only its first ones if `count_given`. Blank lines and
+  // repeats are left out.
+  static absl::StatusOr<KeySet> Create(const DataSettings& data, bool count_given);
+
+  uint64_t count() const { return count_; }
+  size_t Size(uint64_t index, KeyRole role) const;
+  // Writes Size(index, role) bytes.
+  void Write(uint64_t index, KeyRole role, char* out) const;
+  std::string Key(uint64_t index, KeyRole role) const;
+
+  // Such as "1000 keys of 16 digits". Sets with equal descriptions are equal.
+  const std::string& description() const { return description_; }
+
+ private:
+  KeySet() = default;
+  absl::Status ReadFile(const std::string& path, uint64_t most_keys);
+
+  uint64_t count_ = 0;
+  KeyShape shape_ = KeyShape::kDigits;
+  size_t digits_ = 0;
+  std::vector<std::string> file_keys_;  // Sorted and distinct.
+  std::string description_;
+};
+
+}  // namespace winnow::bench

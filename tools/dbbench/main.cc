@@ -1,0 +1,129 @@
+// dbbench: times Winnow and its peers on the same work, and checks every answer.
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "absl/cleanup/cleanup.h"
+#include "tools/common/interrupt.h"
+#include "tools/common/output.h"
+#include "tools/dbbench/child_process.h"
+#include "tools/dbbench/flags.h"
+#include "tools/dbbench/output.h"
+#include "util/file_system.h"
+
+namespace winnow::bench {
+namespace {
+
+using tools::Stdout;
+
+absl::StatusOr<std::string> MakeTemporaryFolder() {
+  const char* variable = std::getenv("TMPDIR");
+  const std::string parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
+  std::string path = parent + "/dbbench-XXXXXX";
+  if (mkdtemp(path.data()) != nullptr) return path;
+  return tools::ErrnoError(Cat("cannot make a temporary folder in ", parent));
+}
+
+void RemoveTemporaryFolder(const std::string& path) {
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  if (error) tools::PrintMessage(Cat("cannot remove ", path, ": ", error.message()));
+}
+
+// So that a long run does not end in a report that cannot be written.
+absl::Status CheckReportPath(const std::string& path) {
+  if (path.empty()) return absl::OkStatus();
+  if (!path.ends_with(".html") && !path.ends_with(".htm")) {
+    return absl::InvalidArgumentError(Cat("--report: ", path, " does not end in .html"));
+  }
+  const std::string target = access(path.c_str(), F_OK) == 0 ? path : ParentDirectory(path);
+  return access(target.c_str(), W_OK) == 0 ? absl::OkStatus()
+                                           : tools::ErrnoError(Cat("--report: ", target));
+}
+
+absl::Status WriteReport(const Run& run) {
+  std::ofstream file(run.settings.report_path);
+  file << RunAsHtml(run) << std::flush;
+  return file ? absl::OkStatus() : tools::ErrnoError(run.settings.report_path);
+}
+
+// Aborted once nobody is left to read the results.
+absl::Status Print(const Settings& settings, std::string_view text) {
+  if (settings.json) return absl::OkStatus();
+  Stdout().Write(text);
+  WINNOW_RETURN_IF_ERROR(Stdout().Flush());
+  const bool wanted = Stdout().good() || !settings.report_path.empty();
+  return wanted ? absl::OkStatus() : absl::AbortedError("standard output was closed");
+}
+
+absl::Status RunEngine(const Job& job, EngineResults& results) {
+  WINNOW_RETURN_IF_ERROR(Print(job.settings, EngineHeading(job.engine)));
+  WINNOW_RETURN_IF_ERROR(RunJobInChild(job, [&](const Result& result) {
+    results.results.push_back(result);
+    WINNOW_RETURN_IF_ERROR(Print(job.settings, ResultText(result)));
+    const std::string warning = WarningFor(result);
+    if (!warning.empty()) tools::PrintMessage(Cat("warning: ", warning));
+    return absl::OkStatus();
+  }));
+  return Print(job.settings, MemoryText(results));
+}
+
+// Several engines get a subfolder each. A temporary one goes as soon as its engine has run.
+absl::Status RunEngines(const Settings& settings, const std::string& root, Contents& contents) {
+  const bool temporary = settings.folder.empty();
+  std::vector<StoreFolder> folders;
+  for (const EngineType* engine : settings.engines) {
+    const std::string path = settings.engines.size() > 1 ? Cat(root, "/", engine->name) : root;
+    WINNOW_ASSIGN_OR_RETURN(StoreFolder folder,
+                            StoreFolder::Claim(path, *engine, settings, contents));
+    folders.push_back(std::move(folder));
+  }
+
+  Run run = {settings, contents};
+  WINNOW_RETURN_IF_ERROR(Print(settings, SettingsText(run)));
+  for (size_t i = 0; i < folders.size(); ++i) {
+    const EngineType& engine = *settings.engines[i];
+    WINNOW_RETURN_IF_ERROR(RunEngine({settings, engine, folders[i], contents},
+                                     run.engines.emplace_back(EngineResults{&engine})));
+    if (temporary) RemoveTemporaryFolder(folders[i].path());
+  }
+  if (settings.json) Stdout().Line(RunAsJson(run));
+  return settings.report_path.empty() ? absl::OkStatus() : WriteReport(run);
+}
+
+absl::Status RunBenchmarks(const Flags& flags) {
+  WINNOW_ASSIGN_OR_RETURN(const Settings settings, flags.ToSettings());
+  WINNOW_RETURN_IF_ERROR(CheckReportPath(settings.report_path));
+  WINNOW_ASSIGN_OR_RETURN(const KeySet keys,
+                          KeySet::Create(settings.data, settings.key_count_given));
+  Contents contents(keys, settings.data);
+
+  tools::CatchInterrupts();
+  if (!settings.folder.empty()) return RunEngines(settings, settings.folder, contents);
+  WINNOW_ASSIGN_OR_RETURN(const std::string temporary, MakeTemporaryFolder());
+  const absl::Cleanup remover = [&temporary] { RemoveTemporaryFolder(temporary); };
+  return RunEngines(settings, temporary, contents);
+}
+
+}  // namespace
+}  // namespace winnow::bench
+
+int main(int argc, char** argv) {
+  using winnow::tools::ExitCode;
+  winnow::tools::CommandLine line(
+      "dbbench", "Times Winnow and its peers on the same work, and checks every answer.");
+  winnow::bench::Flags flags(line);
+  line.Examples({"dbbench --benchmarks=filluniquerandom,readmissing --num=2000000",
+                 "dbbench --engine=winnow,rocksdb,leveldb --report=race.html",
+                 "dbbench --benchmarks=fillrandom,ycsba,ycsba:threads=2 --duration=5",
+                 "dbbench --keys_file=urls.txt --miss_ratio=0.9 --write_buffer_size=4MiB"});
+  line.OnRun([&flags]() -> absl::StatusOr<ExitCode> {
+    absl::Status status = winnow::bench::RunBenchmarks(flags);
+    winnow::tools::RaiseCaughtInterrupt();
+    if (status.ok() || absl::IsAborted(status)) return ExitCode::kSuccess;
+    return status;
+  });
+  return line.Run(argc, argv);
+}

@@ -1,0 +1,74 @@
+// What dbbench measured.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/dbbench/engine.h"
+#include "tools/dbbench/meters.h"
+#include "tools/dbbench/worker.h"
+
+namespace winnow::bench {
+
+struct Percentile {
+  std::string_view name;
+  double percent;
+};
+inline constexpr std::array<Percentile, 6> kPercentiles = {
+    {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"p99.9", 99.9}, {"p99.99", 99.99}, {"max", 100}}};
+
+// The cost of some reads: the timed ones, or the next ones if counting would have slowed them.
+struct CountedReads {
+  double PerThousand(uint64_t count) const {
+    return operations == 0 ? 0
+                           : 1000 * static_cast<double>(count) / static_cast<double>(operations);
+  }
+
+  uint64_t operations = 0;
+  ReadCounts counts = {};
+};
+
+// Of one benchmark on one engine. Plain data, so that it can cross a pipe.
+struct Figures {
+  double OperationsPerSecond() const {
+    return seconds > 0 ? static_cast<double>(tally.operations) / seconds : 0;
+  }
+  // As in db_bench, this is one thread's time for one of its operations.
+  double MicrosPerOperation() const {
+    return tally.operations > 0 ? 1e6 * threads / OperationsPerSecond() : 0;
+  }
+
+  int threads = 1;
+  double seconds = 0;
+  Tally tally = {};
+  std::optional<std::array<double, kPercentiles.size()>> latency_micros = {};
+  std::optional<CountedReads> reads = {};
+  FilterFigures filters = {};
+  std::optional<double> write_amplification = {};
+  uint64_t disk_bytes = 0;
+  MemoryPeaks memory = {};
+  bool checked = true;  // Whether the right answers were known.
+};
+
+struct Result {
+  const Step* step = nullptr;
+  Figures figures = {};
+  std::string text = {};  // Of `stats`.
+};
+
+struct EngineResults {
+  MemoryPeaks PeakMemory() const {
+    MemoryPeaks peaks;
+    for (const Result& result : results) peaks.Raise(result.figures.memory);
+    return peaks;
+  }
+
+  const EngineType* engine = nullptr;
+  std::vector<Result> results = {};  // One for each step.
+};
+
+}  // namespace winnow::bench

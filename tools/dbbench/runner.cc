@@ -1,0 +1,188 @@
+#include "tools/dbbench/runner.h"
+
+#include <algorithm>
+
+#include "tools/dbbench/crew.h"
+#include "util/status.h"
+
+namespace winnow::bench {
+namespace {
+
+using Kind = Benchmark::Kind;
+
+double SecondsBetween(Stopwatch::time_point start, Stopwatch::time_point end) {
+  return std::chrono::duration<double>(end - start).count();
+}
+
+std::array<double, kPercentiles.size()> LatencyMicros(const Histogram& latencies) {
+  std::array<double, kPercentiles.size()> micros = {};
+  for (size_t i = 0; i < micros.size(); ++i) {
+    micros[i] = static_cast<double>(latencies.Percentile(kPercentiles[i].percent)) / 1000;
+  }
+  return micros;
+}
+
+ReadCounts CountsSince(const ReadCounts& before, const ReadCounts& now) {
+  return {.filter_probes = now.filter_probes - before.filter_probes,
+          .filter_negatives = now.filter_negatives - before.filter_negatives,
+          .false_reads = now.false_reads - before.false_reads,
+          .block_reads = now.block_reads - before.block_reads,
+          .cache_hits = now.cache_hits - before.cache_hits};
+}
+
+class Runner {
+ public:
+  explicit Runner(const Job& job) : job_(job), settings_(job.settings), contents_(job.contents) {}
+
+  absl::Status Run(ResultSink sink) {
+    const bool changes_store = std::ranges::any_of(settings_.steps, [](const Step& step) {
+      const Kind kind = step.benchmark->kind;
+      return step.benchmark->writes() || kind == Kind::kFlush || kind == Kind::kCompact;
+    });
+    // Somebody else's store stays as it is, unless a benchmark is there to change it.
+    mode_ = job_.folder.ours() || changes_store ? OpenMode::kReadWrite : OpenMode::kReadOnly;
+    if (settings_.use_existing_db) WINNOW_RETURN_IF_ERROR(job_.folder.Load(contents_));
+    own_memory_bytes_ = AnonymousMemory();
+    WINNOW_RETURN_IF_ERROR(settings_.use_existing_db ? Open(mode_) : StartAfresh());
+
+    for (size_t number = 0; number < settings_.steps.size(); ++number) {
+      Result result = {.step = &settings_.steps[number]};
+      const uint64_t step_seed = Mix(Mix(settings_.seed) + number);
+      WINNOW_RETURN_IF_ERROR(
+          WithContext(Cat(job_.engine.name, ", ", result.step->label), RunStep(step_seed, result)));
+      WINNOW_RETURN_IF_ERROR(sink(result));
+    }
+    engine_.reset();
+    return settings_.folder.empty() ? absl::OkStatus() : job_.folder.Save(contents_);
+  }
+
+ private:
+  absl::Status Open(OpenMode mode) {
+    engine_.reset();
+    WINNOW_ASSIGN_OR_RETURN(engine_, job_.engine.open(job_.folder.path(), settings_.store, mode));
+    return engine_->Settle();
+  }
+
+  absl::Status StartAfresh() {
+    engine_.reset();
+    WINNOW_RETURN_IF_ERROR(job_.folder.Clear());
+    std::ranges::fill(contents_.generations, kNoValue);
+    fresh_ = true;
+    WINNOW_RETURN_IF_ERROR(Open(OpenMode::kCreate));
+    return job_.folder.MarkAsChanging(contents_);
+  }
+
+  // Empties the block cache and the page cache. The store is reopened twice, since the first time
+  // may turn its log into a table.
+  absl::Status MakeCold() {
+    WINNOW_RETURN_IF_ERROR(Open(mode_));
+    engine_.reset();
+    WINNOW_RETURN_IF_ERROR(job_.folder.DropFromPageCache());
+    WINNOW_RETURN_IF_ERROR(Open(mode_));
+    // LevelDB loads a table's index and filter on first use. That is no part of a cold read.
+    constexpr uint64_t kLookups = 128;
+    const std::unique_ptr<Session> session = engine_->NewSession({});
+    for (uint64_t i = 0; i < kLookups; ++i) {
+      Found found;
+      const uint64_t index = (2 * i + 1) * contents_.keys.count() / (2 * kLookups);
+      WINNOW_RETURN_IF_ERROR(session->Get(contents_.keys.Key(index, KeyRole::kAbsent), found));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status RunStep(uint64_t seed, Result& result) {
+    const Benchmark& benchmark = *result.step->benchmark;
+    Figures& figures = result.figures;
+    if (benchmark.kind == Kind::kStats) {
+      result.text = engine_->Describe();
+    } else if (benchmark.kind == Kind::kFlush || benchmark.kind == Kind::kCompact) {
+      WINNOW_RETURN_IF_ERROR(TimeMaintenance(benchmark.kind, figures));
+    } else {
+      WINNOW_RETURN_IF_ERROR(Prepare(*result.step));
+      WINNOW_ASSIGN_OR_RETURN(Crew crew, Crew::Hire(*result.step, contents_, settings_.seed, seed));
+      WINNOW_RETURN_IF_ERROR(TimeOperations(*result.step, crew, figures));
+      if (benchmark.writes()) crew.RecordWrites(contents_);
+    }
+    figures.checked = contents_.known;
+    figures.filters = engine_->Filters();
+    WINNOW_ASSIGN_OR_RETURN(figures.disk_bytes, job_.folder.DiskBytes());
+    return absl::OkStatus();
+  }
+
+  absl::Status Prepare(const Step& step) {
+    const Benchmark& benchmark = *step.benchmark;
+    if (benchmark.kind == Kind::kFill) {
+      if (!settings_.use_existing_db && !fresh_) WINNOW_RETURN_IF_ERROR(StartAfresh());
+      contents_.filled_in_order = benchmark.distribution == Distribution::kSorted;
+    }
+    if (benchmark.writes()) {
+      fresh_ = false;
+      contents_.StartGeneration();
+      WINNOW_RETURN_IF_ERROR(job_.folder.MarkAsChanging(contents_));
+    }
+    return step.cold && benchmark.reads() ? MakeCold() : absl::OkStatus();
+  }
+
+  absl::Status TimeMaintenance(Kind kind, Figures& figures) {
+    MemoryWatch memory(*engine_, own_memory_bytes_);
+    const Stopwatch::time_point start = Stopwatch::now();
+    WINNOW_RETURN_IF_ERROR(kind == Kind::kFlush ? engine_->Flush() : engine_->Compact());
+    WINNOW_RETURN_IF_ERROR(engine_->Settle());
+    figures.seconds = SecondsBetween(start, Stopwatch::now());
+    figures.tally.operations = 1;
+    figures.memory = memory.Stop();
+    return absl::OkStatus();
+  }
+
+  // Every step ends settled, so that none pays for the one before. A step that only writes is
+  // timed to that end.
+  absl::Status TimeOperations(const Step& step, Crew& crew, Figures& figures) {
+    const bool only_writes = step.benchmark->only_writes();
+    MemoryWatch memory(*engine_, own_memory_bytes_ + crew.plan_bytes());
+    WINNOW_RETURN_IF_ERROR(crew.WarmUp(*engine_));
+    const std::optional<ReadCounts> counts_before = engine_->Counts();
+    const std::optional<uint64_t> written_before = BytesWritten();
+
+    WINNOW_ASSIGN_OR_RETURN(const Pass pass, crew.RunTimed(*engine_));
+    if (!only_writes && counts_before) {
+      WINNOW_ASSIGN_OR_RETURN(figures.reads, CountReads(crew, pass, *counts_before));
+    }
+    WINNOW_RETURN_IF_ERROR(engine_->Settle());
+    figures.seconds = SecondsBetween(pass.start, only_writes ? Stopwatch::now() : pass.end);
+
+    figures.threads = step.threads;
+    figures.tally = pass.tally;
+    figures.memory = memory.Stop();
+    if (pass.latencies) figures.latency_micros = LatencyMicros(*pass.latencies);
+    if (only_writes && written_before && pass.tally.bytes_written > 0 &&
+        !job_.engine.writes_by_mapping) {
+      figures.write_amplification =
+          static_cast<double>(BytesWritten().value_or(0) - *written_before) /
+          static_cast<double>(pass.tally.bytes_written);
+    }
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<CountedReads> CountReads(Crew& crew, const Pass& timed, const ReadCounts& before) {
+    uint64_t operations = timed.tally.operations;
+    if (job_.engine.counts_slow_reads) {
+      WINNOW_ASSIGN_OR_RETURN(const Pass counted, crew.RunCounted(*engine_, timed));
+      operations = counted.tally.operations;
+    }
+    return CountedReads{operations, CountsSince(before, engine_->Counts().value_or(before))};
+  }
+
+  const Job& job_;
+  const Settings& settings_;
+  Contents& contents_;
+  OpenMode mode_ = OpenMode::kReadWrite;
+  uint64_t own_memory_bytes_ = 0;
+  bool fresh_ = false;  // Nothing has been written since the store was created.
+  std::unique_ptr<Engine> engine_;
+};
+
+}  // namespace
+
+absl::Status RunJob(const Job& job, ResultSink sink) { return Runner(job).Run(sink); }
+
+}  // namespace winnow::bench

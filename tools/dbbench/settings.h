@@ -1,0 +1,85 @@
+// What a run of dbbench was asked to do, once its flags have been checked.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/dbbench/benchmarks.h"
+#include "winnow/options.h"
+
+namespace winnow::bench {
+
+struct EngineType;
+
+enum class KeyShape : uint8_t { kDigits, kUrl };
+
+// What flags and output call the enumerators, in their order.
+inline constexpr std::string_view kKeyShapeNames[] = {"digits", "url"};
+inline constexpr std::string_view kCompressionNames[] = {"none", "snappy", "lz4", "zstd"};
+inline constexpr std::string_view kFilterNames[] = {"auto", "bloom", "ribbon", "none"};
+inline constexpr std::string_view kDistributionNames[] = {"uniform", "zipfian", "latest",
+                                                          "shuffled", "sorted"};
+
+constexpr std::string_view NameOf(Compression compression) {
+  return kCompressionNames[static_cast<size_t>(compression)];
+}
+constexpr std::string_view NameOf(FilterKind kind) {
+  return kFilterNames[static_cast<size_t>(kind)];
+}
+
+// The keys and values. They are the same for every engine and every seed.
+struct DataSettings {
+  uint64_t key_count = 1'000'000;
+  KeyShape key_shape = KeyShape::kDigits;
+  size_t key_size = 16;
+  std::string keys_file = {};  // If given, it takes the place of the shape and the size.
+  size_t value_size = 100;
+  double compression_ratio = 0.5;
+};
+
+// How to set an engine up. Each engine turns these into its own best tuning.
+struct StoreSettings {
+  size_t write_buffer_size = Options{}.write_buffer_size;
+  size_t cache_size = Options{}.block_cache_size;
+  Compression compression = Compression::kSnappy;
+  FilterKind filter = FilterKind::kAuto;
+  double bits_per_key = 10;  // Real bits. Above 0 unless `filter` is kNone.
+};
+
+// One entry of --benchmarks, with the flags that apply to it.
+struct Step {
+  static constexpr int kMaxThreads = 1024;
+
+  std::string label = {};  // As typed, such as "readmissing:threads=2".
+  const Benchmark* benchmark = nullptr;
+  int threads = 1;
+  std::optional<uint64_t> reads = {};
+  uint64_t warmup = 0;
+  double duration_seconds = 0;
+  std::optional<uint32_t> batch_size = {};
+  std::optional<Distribution> distribution = {};
+  double miss_ratio = 0;
+  uint64_t range_tombstones = 1000;
+  bool sync = false;
+  bool cold = false;
+  bool histogram = false;
+};
+
+struct Settings {
+  std::vector<const EngineType*> engines = {};
+  std::vector<Step> steps = {};
+  DataSettings data = {};
+  StoreSettings store = {};
+  bool key_count_given = false;
+  uint64_t seed = 1;
+  std::string folder = {};  // Empty for a temporary one.
+  bool use_existing_db = false;
+  bool json = false;
+  std::string report_path = {};
+};
+
+}  // namespace winnow::bench

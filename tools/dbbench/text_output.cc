@@ -1,0 +1,125 @@
+#include "absl/strings/str_format.h"
+#include "tools/common/units.h"
+#include "tools/dbbench/output.h"
+
+namespace winnow::bench {
+namespace {
+
+using tools::FormatSize;
+
+// The line that scripts written for db_bench expect.
+std::string ResultLine(const Result& result) {
+  const Figures& figures = result.figures;
+  const Tally& tally = figures.tally;
+  std::string line =
+      absl::StrFormat("%-12s : %11.3f micros/op %.0f ops/sec %.3f seconds %d operations;",
+                      result.step->label, figures.MicrosPerOperation(),
+                      figures.OperationsPerSecond(), figures.seconds, tally.operations);
+  if (const uint64_t bytes = tally.bytes_read + tally.bytes_written; bytes > 0) {
+    absl::StrAppendFormat(&line, " %6.1f MB/s",
+                          static_cast<double>(bytes) / (1 << 20) / figures.seconds);
+  }
+  if (tally.lookups > 0) line += Cat(" (", tally.found, " of ", tally.lookups, " found)");
+  return line + "\n";
+}
+
+std::string ReadLines(const Result& result, const CountedReads& reads) {
+  const Benchmark& benchmark = *result.step->benchmark;
+  const ReadCounts& counts = reads.counts;
+  const double block_reads = reads.PerThousand(counts.block_reads);
+  if (!benchmark.looks_up()) {
+    return absl::StrFormat("  per 1,000 operations: %.2f block reads\n", block_reads);
+  }
+  std::string lines = absl::StrFormat(
+      "  per 1,000 operations: %.2f false reads, %.2f block reads, %.0f reads saved\n",
+      reads.PerThousand(counts.false_reads), block_reads,
+      reads.PerThousand(counts.filter_negatives));
+  const FilterFigures& filters = result.figures.filters;
+  if (!filters.bits_per_key) return lines;
+  absl::StrAppendFormat(&lines, "  filters: %.2f bits per key", *filters.bits_per_key);
+  if (filters.predicted_false_reads && filters.false_reads_bound) {
+    absl::StrAppendFormat(&lines, "; per 1,000 absent keys %.2f predicted, bound %.2f",
+                          1000 * *filters.predicted_false_reads, 1000 * *filters.false_reads_bound);
+  }
+  return lines + "\n";
+}
+
+}  // namespace
+
+std::string SettingsText(const Run& run) {
+  const StoreSettings& store = run.settings.store;
+  const DataSettings& data = run.settings.data;
+  const std::string filters =
+      store.filter == FilterKind::kNone
+          ? "none"
+          : Cat(NameOf(store.filter), ", ", store.bits_per_key, " bits per key");
+  std::string text = Cat("Keys:    ", run.contents.keys.description(), "\n");
+  text += Cat("Values:  ", FormatSize(data.value_size), ", compression ratio ",
+              data.compression_ratio, "\n");
+  text += Cat("Store:   ", FormatSize(store.write_buffer_size), " write buffer, ",
+              FormatSize(store.cache_size), " cache, compression ", NameOf(store.compression),
+              "\nFilters: ", filters, "\n");
+#ifndef NDEBUG
+  text += "Warning: this is not a release build, so its times mean little\n";
+#endif
+  return text;
+}
+
+std::string EngineHeading(const EngineType& engine) {
+  std::string heading = Cat("\n--- ", engine.name, " ", engine.version(), " ");
+  heading.resize(81, '-');
+  return heading + "\n";
+}
+
+std::string ResultText(const Result& result) {
+  const Benchmark& benchmark = *result.step->benchmark;
+  if (benchmark.kind == Benchmark::Kind::kStats) return result.text;
+  const Figures& figures = result.figures;
+  std::string text = ResultLine(result);
+  if (figures.reads) text += ReadLines(result, *figures.reads);
+  if (!benchmark.reads()) {
+    text += Cat("  ", FormatSize(figures.disk_bytes), " on disk");
+    if (figures.write_amplification) {
+      absl::StrAppendFormat(&text, ", write amplification %.2f", *figures.write_amplification);
+    }
+    text += "\n";
+  }
+  if (figures.latency_micros) {
+    text += "  micros:";
+    for (size_t i = 0; i < kPercentiles.size(); ++i) {
+      const double micros = (*figures.latency_micros)[i];
+      absl::StrAppendFormat(&text, "%s %s %.*f", i == 0 ? "" : ",", ToAbsl(kPercentiles[i].name),
+                            micros < 10    ? 2
+                            : micros < 100 ? 1
+                                           : 0,
+                            micros);
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+std::string MemoryText(const EngineResults& engine) {
+  const MemoryPeaks peaks = engine.PeakMemory();
+  if (peaks.measured == 0) return "";
+  return Cat(
+      "peak memory  : ", FormatSize(peaks.measured),
+      peaks.reported ? Cat("; the engine's own stats say ", FormatSize(*peaks.reported)) : "",
+      "\n");
+}
+
+std::string WarningFor(const Result& result) {
+  if (!result.step->benchmark->reads()) return "";
+  const Figures& figures = result.figures;
+  if (!figures.checked) {
+    return Cat(result.step->label,
+               ": answers were not checked, since dbbench has no record of what this store holds");
+  }
+  if (!figures.reads) return "";
+  const ReadCounts& counts = figures.reads->counts;
+  if (counts.filter_probes + counts.block_reads + counts.cache_hits > 0) return "";
+  return Cat(result.step->label, " never reached a table, so it timed only the memtable; fill ",
+             "more keys first, lower --write_buffer_size, or run flush");
+}
+
+}  // namespace winnow::bench
