@@ -56,8 +56,8 @@ class Ribbon {
     uint64_t slot;
   };
 
-  // There may be no hashes, or duplicates, which take no room. It reorders `hashes`; the result
-  // does not depend on their order.
+  // There may be no hashes, or duplicates, which take no room. It reorders `hashes`, leaving
+  // equal ones together; the result does not depend on their order.
   static absl::StatusOr<Ribbon> Build(std::span<uint64_t> hashes, int columns, uint64_t seed,
                                       InstructionSet set = BestInstructionSet());
 
