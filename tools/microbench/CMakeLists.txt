@@ -1,0 +1,16 @@
+if(NOT WINNOW_BUILD_TESTS)
+  return()
+endif()
+
+find_package(benchmark CONFIG REQUIRED)
+add_executable(microbench library_benchmark.cc main.cc table_filter_benchmark.cc)
+winnow_source_settings(microbench)
+target_link_libraries(microbench PRIVATE winnow_filter benchmark::benchmark)
+
+find_path(LIBBLOOM_INCLUDE_DIR bloom.h)
+find_library(LIBBLOOM_LIBRARY bloom)
+if(LIBBLOOM_INCLUDE_DIR AND LIBBLOOM_LIBRARY)
+  target_sources(microbench PRIVATE libbloom_benchmark.cc)
+  target_include_directories(microbench SYSTEM PRIVATE ${LIBBLOOM_INCLUDE_DIR})
+  target_link_libraries(microbench PRIVATE ${LIBBLOOM_LIBRARY})
+endif()
