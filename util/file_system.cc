@@ -1,5 +1,6 @@
 #include "util/file_system.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -38,6 +39,17 @@ absl::StatusCode CodeForErrno(int error_number) {
   }
 }
 
+absl::Status CopyContents(const ReadableFile& source, WritableFile& copy) {
+  WINNOW_ASSIGN_OR_RETURN(const uint64_t size, source.Size());
+  std::string piece;
+  for (uint64_t offset = 0; offset < size; offset += piece.size()) {
+    piece.resize(std::min(size - offset, uint64_t{1} << 20));
+    WINNOW_RETURN_IF_ERROR(source.ReadAt(offset, piece));
+    WINNOW_RETURN_IF_ERROR(copy.Append(piece));
+  }
+  return copy.Sync();
+}
+
 }  // namespace
 
 absl::Status FileError(std::string_view path, std::string_view action, int error_number) {
@@ -71,6 +83,30 @@ absl::Status WriteSyncedFile(FileSystem& files, const std::string& path,
   if (status.ok()) status = file->Sync();
   if (!status.ok()) files.Remove(path).IgnoreError();
   return status;
+}
+
+absl::Status LinkOrCopy(FileSystem& files, const std::string& from, const ReadableFile& source,
+                        const std::string& to) {
+  if (files.Link(from, to).ok()) return absl::OkStatus();
+  WINNOW_ASSIGN_OR_RETURN(const auto copy, files.CreateFile(to));
+  absl::Status status = CopyContents(source, *copy);
+  if (!status.ok()) files.Remove(to).IgnoreError();
+  return status;
+}
+
+absl::Status CreateDirectories(FileSystem& files, const std::string& path) {
+  const std::string parent = ParentDirectory(path);
+  if (parent == path) return absl::OkStatus();
+  absl::Status status = files.CreateDirectory(path);
+  if (absl::IsNotFound(status)) {
+    WINNOW_RETURN_IF_ERROR(CreateDirectories(files, parent));
+    status = files.CreateDirectory(path);
+  }
+  if (!status.ok() && !absl::IsAlreadyExists(status)) return status;
+  // Even if it existed: whoever made it may have died before syncing. A parent that may not be
+  // read cannot be synced, which is no reason to refuse the directory.
+  status = SyncDirectory(files, parent);
+  return absl::IsPermissionDenied(status) ? absl::OkStatus() : status;
 }
 
 absl::Status SyncDirectory(FileSystem& files, const std::string& path) {

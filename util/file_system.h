@@ -82,6 +82,14 @@ absl::StatusOr<std::string> ReadWholeFile(FileSystem& files, const std::string& 
 // Creates and syncs a new file. If that fails, the file is removed.
 absl::Status WriteSyncedFile(FileSystem& files, const std::string& path, std::string_view contents);
 
+// Gives `source`, which was opened as `from`, the new name `to`: by a hard link if possible, and
+// otherwise by a synced copy.
+absl::Status LinkOrCopy(FileSystem& files, const std::string& from, const ReadableFile& source,
+                        const std::string& to);
+
+// Creates a directory and any missing parents, durably. It may exist already.
+absl::Status CreateDirectories(FileSystem& files, const std::string& path);
+
 absl::Status SyncDirectory(FileSystem& files, const std::string& path);
 
 }  // namespace winnow

@@ -1,0 +1,67 @@
+// The encoding of a batch's changes, which a log record holds as it is.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "table/entry.h"
+#include "util/coding.h"
+#include "winnow/write_batch.h"
+
+namespace winnow {
+
+struct Changes {
+  std::string_view encoded = {};
+  size_t count = 0;
+};
+
+// InvalidArgument if `begin` sorts after `end`.
+absl::Status CheckRangeOrder(std::string_view begin, std::string_view end);
+
+class BatchAccess {
+ public:
+  // Why the batch cannot be written with this default TTL, if it cannot.
+  static absl::Status Check(const WriteBatch& batch, std::optional<absl::Duration> ttl);
+  static bool HasTtl(const WriteBatch& batch) { return batch.has_ttl_; }
+  // Fit for a log only if the batch has no TTL. A batch that was moved from has no changes.
+  static Changes ChangesOf(const WriteBatch& batch) {
+    return {batch.encoded_, batch.encoded_.empty() ? 0 : batch.count_};
+  }
+  // The batch's changes with each TTL, and the default one, made an absolute time. They lie in
+  // `storage`.
+  static Changes ResolveTtls(const WriteBatch& batch, std::optional<absl::Duration> ttl, Micros now,
+                             std::string& storage);
+
+  static void Add(WriteBatch& batch, const Entry& change);
+};
+
+// Reads one change, without a sequence. Check `in.ok()` afterwards.
+inline Entry DecodeChange(Decoder& in) {
+  Entry change;
+  change.kind = in.Fixed<EntryKind>();
+  change.key = in.Sized();
+  if (change.kind != EntryKind::kDelete) change.value = in.Sized();
+  if (change.kind >= EntryKind::kExpiringPut && change.kind != EntryKind::kRangeDelete) {
+    change.expiry = in.Fixed<Micros>();
+  }
+  return change;
+}
+
+// Counts the changes in bytes that cannot be trusted; none if they are malformed.
+std::optional<size_t> CountChanges(std::string_view encoded);
+
+// Calls `visit(const Entry&)` for each of some well-formed changes, numbered from `first`.
+template <typename Visit>
+void ForEachChange(std::string_view encoded, Sequence first, const Visit& visit) {
+  for (Decoder in(encoded); !in.empty();) {
+    Entry change = DecodeChange(in);
+    change.sequence = first++;
+    visit(change);
+  }
+}
+
+}  // namespace winnow

@@ -1,0 +1,184 @@
+// The public DB: each call forwards to the store's read side or its write side.
+#include "winnow/db.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "db/checkpoint.h"
+#include "db/collect_stats.h"
+#include "db/db_parts.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+absl::Status CheckHasWriter(const DB::Parts& parts) {
+  if (parts.writer) return absl::OkStatus();
+  return absl::FailedPreconditionError(
+      Cat(parts.reader->context().directory, ": the store is open read-only"));
+}
+
+// Calls `use(value)` if the key is found.
+template <typename Use>
+absl::StatusOr<bool> FindValue(Reader& reader, std::string_view key, const ReadOptions& options,
+                               const Use& use) {
+  bool found = false;
+  WINNOW_RETURN_IF_ERROR(
+      reader.Find(key, options.snapshot, [&](const Lookup& lookup, const ReadScope&) {
+        found = lookup.found();
+        if (found) use(lookup.value());
+      }));
+  return found;
+}
+
+template <typename Visit>
+absl::Status ForEachKey(Iterator& iterator, const Visit& visit) {
+  for (iterator.SeekToFirst(); iterator.Valid(); iterator.Next()) visit(iterator.key());
+  return iterator.status();
+}
+
+}  // namespace
+
+DB::DB(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+DB::~DB() { Close().IgnoreError(); }
+
+absl::Status DB::Put(std::string_view key, std::string_view value, const WriteOptions& options) {
+  WriteBatch batch;
+  batch.Put(key, value);
+  return Write(batch, options);
+}
+
+absl::Status DB::Delete(std::string_view key, const WriteOptions& options) {
+  WriteBatch batch;
+  batch.Delete(key);
+  return Write(batch, options);
+}
+
+absl::Status DB::DeleteRange(std::string_view begin, std::string_view end,
+                             const WriteOptions& options) {
+  WriteBatch batch;
+  batch.DeleteRange(begin, end);
+  return Write(batch, options);
+}
+
+absl::Status DB::Write(const WriteBatch& batch, const WriteOptions& options) {
+  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
+  return parts_->writer->Write(batch, options);
+}
+
+absl::StatusOr<bool> DB::PutIfAbsent(std::string_view key, std::string_view value,
+                                     const WriteOptions& options) {
+  return CompareAndSwap(key, std::nullopt, value, options);
+}
+
+absl::StatusOr<bool> DB::CompareAndSwap(std::string_view key,
+                                        std::optional<std::string_view> expected,
+                                        std::optional<std::string_view> desired,
+                                        const WriteOptions& options) {
+  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
+  WriteBatch batch;
+  desired ? batch.Put(key, *desired) : batch.Delete(key);
+  return parts_->writer->WriteIf(key, expected, batch, options);
+}
+
+DB::GetResult DB::Get(std::string_view key, const ReadOptions& options) const {
+  std::optional<std::string> result;
+  const auto keep = [&](std::string_view value) { result.emplace(value); };
+  WINNOW_RETURN_IF_ERROR(FindValue(*parts_->reader, key, options, keep).status());
+  return result;
+}
+
+absl::StatusOr<bool> DB::GetInto(std::string_view key, std::string* value,
+                                 const ReadOptions& options) const {
+  if (value == nullptr) return absl::InvalidArgumentError("GetInto needs a string to fill");
+  return FindValue(*parts_->reader, key, options, [&](std::string_view found) { *value = found; });
+}
+
+absl::StatusOr<bool> DB::Contains(std::string_view key, const ReadOptions& options) const {
+  return FindValue(*parts_->reader, key, options, [](std::string_view) {});
+}
+
+absl::StatusOr<bool> DB::Read(std::string_view key, absl::FunctionRef<void(std::string_view)> use,
+                              const ReadOptions& options) const {
+  return FindValue(*parts_->reader, key, options, use);
+}
+
+std::vector<DB::GetResult> DB::MultiGet(std::span<const std::string_view> keys,
+                                        const ReadOptions& options) const {
+  return parts_->reader->FindAll(keys, options.snapshot);
+}
+
+std::vector<DB::GetResult> DB::MultiGet(std::span<const std::string> keys,
+                                        const ReadOptions& options) const {
+  return MultiGet(std::vector<std::string_view>(keys.begin(), keys.end()), options);
+}
+
+std::vector<DB::GetResult> DB::MultiGet(std::initializer_list<std::string_view> keys,
+                                        const ReadOptions& options) const {
+  return MultiGet(std::span(keys.begin(), keys.size()), options);
+}
+
+std::unique_ptr<Iterator> DB::NewIterator(const IteratorOptions& options) const {
+  return parts_->reader->NewIterator(options);
+}
+
+Snapshot DB::GetSnapshot() const { return parts_->reader->snapshots().Take(); }
+
+absl::Status DB::Flush() {
+  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
+  return parts_->writer->Flush();
+}
+
+absl::Status DB::Compact() {
+  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
+  return parts_->writer->Compact(std::nullopt);
+}
+
+absl::Status DB::Compact(std::string_view begin, std::string_view end) {
+  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
+  WINNOW_RETURN_IF_ERROR(CheckRangeOrder(begin, end));
+  return parts_->writer->Compact(KeyRange{std::string(begin), std::string(end)});
+}
+
+absl::Status DB::WaitForCompaction() {
+  if (parts_->writer) return parts_->writer->WaitForCompaction();
+  Reader& reader = *parts_->reader;
+  return reader.views().closed() ? reader.context().ClosedError() : absl::OkStatus();
+}
+
+absl::Status DB::Close() {
+  absl::Status status;
+  std::call_once(parts_->close_once, [&] {
+    if (parts_->writer) status = parts_->writer->Close();
+    parts_->installer->Close();
+    parts_->lock.reset();
+  });
+  return status;
+}
+
+absl::Status DB::Checkpoint(std::string_view directory) const {
+  return parts_->reader->WithScope(nullptr, [&](const ReadScope& scope) {
+    return WriteCheckpoint(parts_->reader->context(), scope.view, scope.sequence, directory);
+  });
+}
+
+absl::StatusOr<Explanation> DB::Explain(std::string_view key, const ReadOptions& options) const {
+  return parts_->reader->Explain(key, options.snapshot);
+}
+
+absl::StatusOr<BloomFilter> DB::ExportFilter(double false_positive_rate) const {
+  WINNOW_RETURN_IF_ERROR(BloomFilter::Create(1, false_positive_rate).status());
+  // Two passes over one moment: the first to size the filter, the second to fill it.
+  const std::unique_ptr<Iterator> iterator = NewIterator();
+  uint64_t keys = 0;
+  WINNOW_RETURN_IF_ERROR(ForEachKey(*iterator, [&](std::string_view) { ++keys; }));
+  WINNOW_ASSIGN_OR_RETURN(BloomFilter filter,
+                          BloomFilter::Create(std::max(keys, uint64_t{1}), false_positive_rate));
+  WINNOW_RETURN_IF_ERROR(ForEachKey(*iterator, [&](std::string_view key) { filter.Add(key); }));
+  return filter;
+}
+
+Stats DB::GetStats() const { return CollectStats(*parts_->reader); }
+
+}  // namespace winnow

@@ -1,0 +1,72 @@
+// The MANIFEST: the whole store in one checksummed file, replaced atomically. It has no tail to
+// tear and no history to grow.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "table/entry.h"
+#include "util/file_system.h"
+
+namespace winnow {
+
+inline constexpr size_t kLevelCount = 7;
+inline constexpr size_t kLastLevel = kLevelCount - 1;
+
+struct ListedLog {
+  bool operator==(const ListedLog&) const = default;
+
+  uint64_t number = 0;
+  uint64_t identity = 0;
+  // Only a log with no recorded length may end short.
+  std::optional<uint64_t> closed_bytes = {};
+};
+
+struct ListedTable {
+  bool operator==(const ListedTable&) const = default;
+
+  size_t level = 0;
+  uint64_t number = 0;
+  uint64_t identity = 0;
+  uint64_t file_bytes = 0;
+  KeyRange range = {};  // So that a repair can tell what went with a lost table.
+};
+
+struct Manifest {
+  bool operator==(const Manifest&) const = default;
+
+  uint64_t store_id = 0;
+  uint64_t next_file_number = 1;
+  // The tables hold every change up to this one, and the logs every change after it.
+  Sequence flushed_sequence = 0;
+  Micros time = 0;
+  std::vector<ListedLog> logs = {};      // Oldest first.
+  std::vector<ListedTable> tables = {};  // Level 0 newest first, then each level in key order.
+};
+
+std::string EncodeManifest(const Manifest& manifest);
+// Safe on any bytes. The message does not name the file.
+absl::StatusOr<Manifest> ParseManifest(std::string_view bytes);
+
+// The first rule that a manifest breaks, as DataLoss: each file is listed once, only the last log
+// is open, and below level 0 the tables of a level are in order and do not overlap.
+absl::Status CheckManifest(const Manifest& manifest);
+
+absl::StatusOr<Manifest> LoadManifest(FileSystem& files, const std::string& directory);
+
+struct StoreOutcome {
+  absl::Status status = {};
+  // Set with an error after which either manifest may be the one that a crash leaves. Such an
+  // error must not be retried, and no file that either lists may be removed.
+  bool in_doubt = false;
+};
+
+// Replaces the manifest durably. The files that it lists must have been synced.
+StoreOutcome StoreManifest(FileSystem& files, const std::string& directory, Directory& handle,
+                           const Manifest& manifest);
+
+}  // namespace winnow

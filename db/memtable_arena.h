@@ -1,0 +1,72 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string_view>
+
+#include "table/entry.h"
+#include "util/coding.h"
+
+namespace winnow {
+
+// Where an entry starts in its arena, in units of 8 bytes. Later entries have higher positions,
+// and 0 is no entry.
+using ArenaPosition = uint32_t;
+
+// A memtable's entries, laid end to end in borrowed memory.
+class MemtableArena {
+ public:
+  static constexpr size_t kUnitBytes = 8;
+  static constexpr ArenaPosition kFirst = 1;
+
+  // Followed by the key, the value, and for kExpiringPut the expiry.
+  struct Node {
+    std::string_view key() const { return {reinterpret_cast<const char*>(this + 1), key_size}; }
+
+    uint64_t tag;
+    ArenaPosition next_key;  // In the same hash bucket. Read and written atomically.
+    ArenaPosition older;     // The same key's previous entry.
+    uint32_t key_size;
+    uint32_t value_size;
+  };
+
+  explicit MemtableArena(char* memory) : memory_(memory) {}
+
+  Node& node(ArenaPosition position) const { return *reinterpret_cast<Node*>(address(position)); }
+  std::string_view key(ArenaPosition position) const { return node(position).key(); }
+  char* address(ArenaPosition position) const { return memory_ + position * kUnitBytes; }
+
+  Entry Read(ArenaPosition position) const {
+    const Node& from = node(position);
+    Entry entry = {from.key(),
+                   {from.key().data() + from.key_size, from.value_size},
+                   TagSequence(from.tag),
+                   TagKind(from.tag)};
+    if (entry.kind == EntryKind::kExpiringPut) {
+      entry.expiry = LoadFixed<Micros>(entry.value.data() + entry.value.size());
+    }
+    return entry;
+  }
+
+  Node& Write(ArenaPosition position, const Entry& entry) const {
+    Node& to = node(position);
+    to = {PackTag(entry.sequence, entry.kind), 0, 0, static_cast<uint32_t>(entry.key.size()),
+          static_cast<uint32_t>(entry.value.size())};
+    char* end = std::copy(entry.key.begin(), entry.key.end(), reinterpret_cast<char*>(&to + 1));
+    end = std::copy(entry.value.begin(), entry.value.end(), end);
+    if (entry.kind == EntryKind::kExpiringPut) StoreFixed(end, entry.expiry);
+    return to;
+  }
+
+  ArenaPosition After(ArenaPosition position) const {
+    const Node& at = node(position);
+    const size_t bytes = sizeof at + at.key_size + at.value_size +
+                         (TagKind(at.tag) == EntryKind::kExpiringPut ? sizeof(Micros) : 0);
+    return position + static_cast<ArenaPosition>((bytes + kUnitBytes - 1) / kUnitBytes);
+  }
+
+ private:
+  char* memory_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "table/cursor.h"
+
+namespace winnow {
+
+// Merges sorted sources into one stream. A seek sets its direction: to turn, seek again. If any
+// source fails the whole stream ends with its error, since what is left would be wrong.
+class MergedCursor {
+ public:
+  explicit MergedCursor(std::vector<std::unique_ptr<Cursor>> sources)
+      : sources_(std::move(sources)) {}
+
+  // Goes forward from the first entry whose key is at or after `key`.
+  void Seek(std::string_view key);
+  // Goes backward from the last entry whose key is before `key`; with none, from the last of all.
+  void SeekBefore(std::optional<std::string_view> key);
+
+  bool Valid() const { return !heap_.empty(); }
+  const absl::Status& status() const { return status_; }
+
+  // These need Valid(). The entry lasts until the next move.
+  const Entry& entry() const { return heap_.front()->entry(); }
+  const Cursor* source() const { return heap_.front(); }
+  void Step() {
+    forward_ ? heap_.front()->Next() : heap_.front()->Prev();
+    SettleFront();
+  }
+  // Seeks only the source of the current entry, onward to `key`.
+  void SkipSourceTo(std::string_view key) {
+    forward_ ? heap_.front()->Seek(key) : heap_.front()->SeekBefore(key);
+    SettleFront();
+  }
+
+ private:
+  bool Precedes(const Cursor* a, const Cursor* b) const {
+    return SortsBefore(a->entry(), b->entry()) == forward_;
+  }
+
+  void SettleFront() {
+    if (!heap_.front()->Valid()) [[unlikely]] {
+      DropFront();
+    }
+    if (heap_.size() > 1) SiftDown(0);
+  }
+
+  void SiftDown(size_t at) {
+    for (size_t child = 2 * at + 1; child < heap_.size(); at = child, child = 2 * at + 1) {
+      if (child + 1 < heap_.size() && Precedes(heap_[child + 1], heap_[child])) ++child;
+      if (Precedes(heap_[at], heap_[child])) return;
+      std::swap(heap_[at], heap_[child]);
+    }
+  }
+
+  void DropFront();
+  void Restart(absl::FunctionRef<void(Cursor&)> seek);
+
+  std::vector<std::unique_ptr<Cursor>> sources_;
+  std::vector<Cursor*> heap_;
+  bool forward_ = true;
+  absl::Status status_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "table/entry.h"
+
+namespace winnow {
+
+// A stretch of keys over which the same range tombstones apply.
+struct Coverage {
+  bool Holds(std::string_view key) const {
+    return CompareKeys(begin, key) <= 0 && (!end || CompareKeys(key, *end) < 0);
+  }
+
+  Sequence sequence = 0;  // Of the newest of them, or 0: entries below it are deleted.
+  std::string_view begin = {};
+  std::optional<std::string_view> end = {};
+};
+
+// Range tombstones, searchable by key. Immutable, and linear in size however they nest.
+class RangeTombstoneSet {
+ public:
+  explicit RangeTombstoneSet(std::vector<RangeTombstone> tombstones);
+  RangeTombstoneSet(const RangeTombstoneSet&) = delete;
+
+  // Ordered by where they begin.
+  const std::vector<RangeTombstone>& tombstones() const { return tombstones_; }
+
+  // Adds this set's tombstones up to sequence `visible` to `coverage`, which holds `key`. It takes
+  // logarithmic time, or linear where a newer tombstone than that covers the key.
+  void Narrow(std::string_view key, Sequence visible, Coverage& coverage) const;
+
+ private:
+  std::vector<RangeTombstone> tombstones_;
+  std::vector<std::string_view> edges_;  // Every begin and end, in order.
+  std::vector<Sequence> newest_;         // For the stretch before each edge, and after the last.
+};
+
+using RangeTombstoneSets = std::vector<std::shared_ptr<const RangeTombstoneSet>>;
+
+Coverage FindCoverage(const RangeTombstoneSets& sets, std::string_view key, Sequence visible);
+
+}  // namespace winnow

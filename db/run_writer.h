@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "db/compaction_stream.h"
+#include "db/manifest.h"
+#include "db/store_context.h"
+
+namespace winnow {
+
+struct RunSpec {
+  std::string directory = {};
+  size_t level = 0;  // Level 0 gets one table, however large; any other, tables of the usual size.
+  // The store's keys for each of this run's. The higher, the wider its filters may be loaded.
+  double store_to_run_ratio = 1;
+  const std::atomic<bool>* cancel = nullptr;
+};
+
+// Writes what survives in `stream` as a sorted run of synced tables, each with a new filter. All
+// versions of a key go in one table, and range tombstones are clipped where tables meet. After an
+// error no new file is left.
+absl::StatusOr<std::vector<ListedTable>> WriteRun(StoreContext& context, CompactionStream& stream,
+                                                  const RunSpec& spec);
+
+}  // namespace winnow

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+#include "table/block_cache.h"
+#include "table/data_block.h"
+#include "table/table.h"
+#include "util/scratch.h"
+
+namespace winnow {
+
+struct BlockCounts {
+  std::atomic<uint64_t> reads = 0;  // From files.
+  std::atomic<uint64_t> cache_hits = 0;
+};
+
+// Gets one thread its data blocks, from the cache or from files, in buffers that it reuses.
+class BlockReader {
+ public:
+  // Which blocks will be wanted next. A long scan reads ahead, and stays out of the cache.
+  enum class Access : uint8_t { kRandom, kForwardScan, kBackwardScan };
+
+  // `counts` may be null.
+  explicit BlockReader(BlockCounts* counts = nullptr) : counts_(counts) {}
+
+  // The block lasts until the next call. `cache` may be null.
+  absl::StatusOr<DataBlock> Read(const Table& table, size_t block, BlockCache* cache,
+                                 Access access = Access::kRandom);
+
+  // Looks for the newest entry of `key` at or below `sequence`, which lasts until the next call.
+  absl::StatusOr<Match> Find(const Table& table, std::string_view key, Sequence sequence,
+                             BlockCache* cache, Entry& found);
+
+  // About the last block that was read.
+  bool holds_block_of(const Table& table) const { return current_.Holds(table, current_.first); }
+  bool came_from_cache() const { return came_from_cache_; }
+
+  // Lets go of the last block, and of any buffer that a huge one made large.
+  void Release();
+
+ private:
+  // Which of a table's blocks a buffer holds.
+  struct Span {
+    bool Holds(const Table& table, size_t block) const {
+      return identity == table.id().identity && first <= block && block < end;
+    }
+
+    uint64_t identity = 0;
+    size_t first = 0;
+    size_t end = 0;
+  };
+
+  absl::Status ReadFromFile(const Table& table, size_t block, BlockCache* cache, Access access);
+  absl::StatusOr<std::string_view> ReadStored(const Table& table, size_t block, Access access);
+
+  Span current_;
+  std::string_view bytes_;  // In `cached_`, `uncompressed_` or `stored_`.
+  CachedBlock cached_;
+  bool came_from_cache_ = false;
+  Scratch uncompressed_;
+
+  Span stored_span_;
+  std::string_view stored_bytes_;
+  Scratch stored_;
+  uint64_t read_ahead_bytes_ = 0;
+
+  BlockCounts* counts_;
+};
+
+}  // namespace winnow

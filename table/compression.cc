@@ -1,0 +1,112 @@
+#include "table/compression.h"
+
+#include <lz4.h>
+#include <snappy.h>
+#include <zstd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "util/coding.h"
+
+namespace winnow {
+namespace {
+
+// Snappy and LZ4 cannot exceed this ratio. Where zstd would, LZ4 takes its place.
+constexpr size_t kMaxCompressionRatio = 256;
+// Above any block, and within the int that LZ4 counts in.
+constexpr size_t kMaxBlockBytes = size_t{1} << 30;
+
+std::string_view CompressSnappy(std::string_view raw, Scratch& scratch) {
+  char* out = scratch.Take(snappy::MaxCompressedLength(raw.size())).data();
+  size_t size = 0;
+  snappy::RawCompress(raw.data(), raw.size(), out, &size);  // Its format starts with the varint.
+  return {out, size};
+}
+
+// `compress(out, room)` returns the bytes that it wrote, or 0 if they did not fit.
+template <typename Codec>
+std::string_view CompressAfterSize(std::string_view raw, Scratch& scratch, const Codec& compress) {
+  char* out = scratch.Take(kMaxVarintBytes + raw.size()).data();
+  char* body = StoreVarint(out, raw.size());
+  const size_t size = compress(body, raw.size());
+  return size == 0 ? raw : std::string_view(out, body + size);
+}
+
+std::string_view CompressLz4(std::string_view raw, Scratch& scratch) {
+  return CompressAfterSize(raw, scratch, [&](char* out, size_t room) {
+    return static_cast<size_t>(LZ4_compress_default(raw.data(), out, static_cast<int>(raw.size()),
+                                                    static_cast<int>(room)));
+  });
+}
+
+std::string_view CompressZstd(std::string_view raw, Scratch& scratch) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
+                                                                                ZSTD_freeCCtx);
+  if (context == nullptr) return raw;
+  return CompressAfterSize(raw, scratch, [&](char* out, size_t room) {
+    const size_t size =
+        ZSTD_compressCCtx(context.get(), out, room, raw.data(), raw.size(), ZSTD_CLEVEL_DEFAULT);
+    return ZSTD_isError(size) != 0 ? 0 : size;
+  });
+}
+
+bool UncompressZstd(std::string_view body, std::span<char> out) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
+                                                                                ZSTD_freeDCtx);
+  return context != nullptr && ZSTD_decompressDCtx(context.get(), out.data(), out.size(),
+                                                   body.data(), body.size()) == out.size();
+}
+
+}  // namespace
+
+std::string_view CompressionName(Compression compression) {
+  constexpr std::string_view kNames[] = {"none", "snappy", "lz4", "zstd"};
+  return IsKnownCompression(compression) ? kNames[static_cast<size_t>(compression)] : "unknown";
+}
+
+PackedBytes Compress(Compression compression, std::string_view raw, Scratch& scratch) {
+  std::string_view packed = raw;
+  if (compression == Compression::kSnappy) packed = CompressSnappy(raw, scratch);
+  if (compression == Compression::kZstd) {
+    packed = CompressZstd(raw, scratch);
+    if (packed.size() * kMaxCompressionRatio < raw.size()) compression = Compression::kLz4;
+  }
+  if (compression == Compression::kLz4) packed = CompressLz4(raw, scratch);
+  if (packed.size() >= raw.size() - raw.size() / 8) return {Compression::kNone, raw};
+  return {compression, packed};
+}
+
+std::optional<size_t> UncompressedSize(const PackedBytes& packed) {
+  if (packed.bytes.size() > kMaxBlockBytes) return std::nullopt;
+  if (packed.compression == Compression::kNone) return packed.bytes.size();
+  const uint64_t size = Decoder(packed.bytes).Varint();
+  if (size == 0 || size > std::min(packed.bytes.size() * kMaxCompressionRatio, kMaxBlockBytes)) {
+    return std::nullopt;
+  }
+  return size;
+}
+
+bool Uncompress(const PackedBytes& packed, std::span<char> out) {
+  Decoder in(packed.bytes);
+  in.Varint();
+  switch (packed.compression) {
+    case Compression::kNone:
+      std::copy(packed.bytes.begin(), packed.bytes.end(), out.begin());
+      return true;
+    case Compression::kSnappy: {
+      size_t size = 0;
+      return snappy::GetUncompressedLength(packed.bytes.data(), packed.bytes.size(), &size) &&
+             size == out.size() &&
+             snappy::RawUncompress(packed.bytes.data(), packed.bytes.size(), out.data());
+    }
+    case Compression::kLz4:
+      return LZ4_decompress_safe(in.rest().data(), out.data(), static_cast<int>(in.remaining()),
+                                 static_cast<int>(out.size())) == static_cast<int>(out.size());
+    case Compression::kZstd:
+      return UncompressZstd(in.rest(), out);
+  }
+  return false;
+}
+
+}  // namespace winnow

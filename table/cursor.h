@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "absl/status/status.h"
+#include "table/entry.h"
+
+namespace winnow {
+
+// Walks sorted entries, every version of every key. A source shows its entries a batch at a time,
+// so a step is a pointer increment, and only the end of a batch costs a virtual call.
+class Cursor {
+ public:
+  virtual ~Cursor() = default;
+
+  // Moves to the first entry whose key is at or after `key`.
+  virtual void Seek(std::string_view key) = 0;
+  // Moves to the last entry whose key is before `key`; with none, to the last of all.
+  virtual void SeekBefore(std::optional<std::string_view> key) = 0;
+
+  // False past either end, and after an error.
+  bool Valid() const { return current_ != nullptr; }
+  const absl::Status& status() const { return status_; }
+
+  // These need Valid(). The entry lasts until the next move.
+  const Entry& entry() const { return *current_; }
+  void Next() {
+    if (current_ != last_) {
+      ++current_;
+    } else {
+      ShowNextBatch();
+    }
+  }
+  void Prev() {
+    if (current_ != first_) {
+      --current_;
+    } else {
+      ShowPreviousBatch();
+    }
+  }
+
+ protected:
+  // Each ends in Show, ShowNothing or Fail.
+  virtual void ShowNextBatch() = 0;
+  virtual void ShowPreviousBatch() = 0;
+
+  void Show(std::span<const Entry> batch, size_t position) {
+    first_ = &batch.front();
+    last_ = &batch.back();
+    current_ = &batch[position];
+  }
+  void ShowNothing() { current_ = nullptr; }
+  void Fail(absl::Status status) {
+    status_ = std::move(status);
+    current_ = nullptr;
+  }
+
+ private:
+  const Entry* current_ = nullptr;
+  const Entry* first_ = nullptr;
+  const Entry* last_ = nullptr;
+  absl::Status status_;
+};
+
+}  // namespace winnow

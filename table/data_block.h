@@ -1,0 +1,75 @@
+// A data block before compression: sorted entries with prefix-compressed keys. All the keys come
+// before all the values, so that a search touches few cache lines.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "table/entry.h"
+
+namespace winnow {
+
+// Entries come in groups of at most this many. A group's first key is stored whole.
+inline constexpr size_t kGroupEntries = 32;
+
+class DataBlockBuilder {
+ public:
+  // `shared` is exactly how many leading bytes the key shares with the one added before it.
+  void Add(const Entry& entry, size_t shared);
+
+  bool empty() const { return entry_count_ == 0; }
+  size_t size_bytes() const { return keys_.size() + values_.size(); }
+
+  // Returns the block, which lasts until the next Finish, and starts a new one.
+  std::string_view Finish();
+
+ private:
+  std::string group_starts_;
+  std::string keys_;
+  std::string values_;
+  std::string block_;
+  size_t entry_count_ = 0;
+};
+
+// One group, decoded. The values point into the block.
+class EntryGroup {
+ public:
+  std::span<const Entry> entries() const { return {entries_.data(), size_}; }
+
+ private:
+  friend class DataBlock;
+
+  std::array<Entry, kGroupEntries> entries_;
+  size_t size_ = 0;
+  std::vector<char> key_bytes_;
+};
+
+// Reads a block in place. Safe on any bytes: each call reports a malformed block.
+class DataBlock {
+ public:
+  static std::optional<DataBlock> Parse(std::string_view bytes);
+
+  size_t group_count() const { return group_starts_.size() / 8 + 1; }
+
+  // The last group whose first key is less than `key`, or else the first group.
+  size_t GroupBefore(std::string_view key) const;
+  // A group that is decoded is never empty.
+  bool Decode(size_t group, EntryGroup& out) const;
+
+  // Looks for the newest entry of `key` at or below `sequence`, without rebuilding any key.
+  std::optional<Match> Find(std::string_view key, Sequence sequence, Entry& found) const;
+
+ private:
+  class GroupReader;
+
+  std::string_view group_starts_;
+  std::string_view keys_;
+  std::string_view values_;
+};
+
+}  // namespace winnow

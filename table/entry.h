@@ -1,0 +1,57 @@
+// The records that logs, memtables and tables hold.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <string_view>
+
+#include "util/keys.h"
+
+namespace winnow {
+
+// Numbers every change, from 1. Of two changes to a key, the one with the higher number wins.
+using Sequence = uint64_t;
+inline constexpr Sequence kMaxSequence = (Sequence{1} << 60) - 1;
+
+// Microseconds since the Unix epoch.
+using Micros = int64_t;
+inline constexpr Micros kNever = std::numeric_limits<Micros>::max();
+
+// Stored in four bits, which leaves room for merge operands and values kept elsewhere.
+enum class EntryKind : uint8_t { kDelete = 0, kPut = 1, kExpiringPut = 2, kRangeDelete = 3 };
+
+// One change to one key. For kRangeDelete, `key` and `value` are the range's begin and end.
+// Entries sort by key, and then from the newest to the oldest.
+struct Entry {
+  // An expired entry acts as a delete: it never uncovers an older value.
+  bool IsLiveAt(Micros time) const { return kind != EntryKind::kDelete && expiry > time; }
+
+  std::string_view key = {};
+  std::string_view value = {};
+  Sequence sequence = 0;
+  EntryKind kind = EntryKind::kPut;
+  Micros expiry = kNever;  // Other than kNever only for kExpiringPut.
+};
+
+inline bool SortsBefore(const Entry& a, const Entry& b) {
+  const int order = CompareKeys(a.key, b.key);
+  return order < 0 || (order == 0 && a.sequence > b.sequence);
+}
+
+// A sequence and a kind in one word.
+constexpr uint64_t PackTag(Sequence sequence, EntryKind kind) {
+  return sequence << 4 | static_cast<uint64_t>(kind);
+}
+constexpr Sequence TagSequence(uint64_t tag) { return tag >> 4; }
+constexpr EntryKind TagKind(uint64_t tag) { return static_cast<EntryKind>(tag & 15); }
+
+// Deletes the entries in `range` that are older than it.
+struct RangeTombstone {
+  KeyRange range = {};
+  Sequence sequence = 0;
+};
+
+// What a search for one key's newest entry, at or below some sequence, came to.
+enum class Match : uint8_t { kNone, kTooNew, kFound };
+
+}  // namespace winnow

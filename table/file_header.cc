@@ -1,0 +1,48 @@
+#include "table/file_header.h"
+
+#include "util/coding.h"
+#include "util/hash.h"
+#include "util/status.h"
+
+namespace winnow {
+
+std::string_view FileMagic(FileType type) {
+  constexpr std::string_view kMagics[] = {"WNWTABLE", "WNWLOGFL", "WNWMANIF"};
+  return kMagics[static_cast<size_t>(type)];
+}
+
+std::string EncodeFileHeader(FileType type, const FileId& id) {
+  std::string header(FileMagic(type));
+  AppendFixed<uint32_t>(header, kFormatVersion);
+  AppendFixed<uint32_t>(header, 0);  // Required features: this version has none.
+  AppendFixed(header, id.store);
+  AppendFixed(header, id.number);
+  AppendFixed(header, id.identity);
+  AppendFixed(header, Checksum(header));
+  return header;
+}
+
+absl::StatusOr<FileId> ParseFileHeader(FileType type, std::string_view bytes) {
+  Decoder in(bytes);
+  const std::string_view magic = in.Bytes(FileMagic(type).size());
+  const auto version = in.Fixed<uint32_t>();
+  const auto required_features = in.Fixed<uint32_t>();
+  const FileId id = {in.Fixed<uint64_t>(), in.Fixed<uint64_t>(), in.Fixed<uint64_t>()};
+  const auto checksum = in.Fixed<uint64_t>();
+  if (!in.ok()) return absl::DataLossError("is cut short inside its header");
+  if (magic != FileMagic(type)) return absl::DataLossError("has the wrong magic number");
+  if (checksum != Checksum(bytes.substr(0, kFileHeaderBytes - sizeof checksum))) {
+    return absl::DataLossError("checksum mismatch in the header");
+  }
+  if (version != kFormatVersion) {
+    return absl::UnimplementedError(Cat("has format version ", version, ", and this Winnow reads ",
+                                        kFormatVersion, "; use a newer one"));
+  }
+  if (required_features != 0) {
+    return absl::UnimplementedError(Cat("needs features (0x", absl::Hex(required_features),
+                                        ") that this Winnow lacks; use a newer one"));
+  }
+  return id;
+}
+
+}  // namespace winnow

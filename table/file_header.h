@@ -1,0 +1,34 @@
+// The header that starts every table, log and manifest.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "absl/status/statusor.h"
+
+namespace winnow {
+
+inline constexpr uint32_t kFormatVersion = 1;
+inline constexpr size_t kFileHeaderBytes = 48;
+
+enum class FileType : uint8_t { kTable, kLog, kManifest };
+
+struct FileId {
+  bool operator==(const FileId&) const = default;
+
+  uint64_t store = 0;     // Random, and shared by all of a store's files.
+  uint64_t number = 0;    // As in the file's name.
+  uint64_t identity = 0;  // Random. It salts the file's checksums.
+};
+
+// The eight bytes that start a file of this type.
+std::string_view FileMagic(FileType type);
+
+std::string EncodeFileHeader(FileType type, const FileId& id);
+
+// Parses the start of `bytes`. DataLoss if it is damaged; Unimplemented if a newer Winnow wrote it.
+// The message does not name the file.
+absl::StatusOr<FileId> ParseFileHeader(FileType type, std::string_view bytes);
+
+}  // namespace winnow

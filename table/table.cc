@@ -1,0 +1,105 @@
+#include "table/table.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "util/status.h"
+
+namespace winnow {
+
+absl::StatusOr<Table> Table::Open(FileSystem& files, const std::string& path) {
+  Table table;
+  table.path_ = path;
+  WINNOW_ASSIGN_OR_RETURN(table.file_, files.OpenFile(path));
+  WINNOW_RETURN_IF_ERROR(table.ReadEnds());
+  WINNOW_RETURN_IF_ERROR(table.ReadSections());
+  return table;
+}
+
+absl::Status Table::ReadEnds() {
+  WINNOW_ASSIGN_OR_RETURN(const uint64_t size, file_->Size());
+  std::string header(std::min(size, kFileHeaderBytes), '\0');
+  std::string footer(std::min(size, kFooterBytes), '\0');
+  WINNOW_RETURN_IF_ERROR(file_->ReadAt(0, header));
+  WINNOW_RETURN_IF_ERROR(file_->ReadAt(size - footer.size(), footer));
+  const std::string_view magic = FileMagic(FileType::kTable);
+  if (!header.starts_with(magic) && !footer.ends_with(magic)) {
+    return absl::InvalidArgumentError(
+        Cat(path_, ": is not a Winnow table", size == 0 ? ": it is empty" : " (no magic number)"));
+  }
+  const absl::StatusOr<FileId> id = ParseFileHeader(FileType::kTable, header);
+  if (!id.ok()) return WithContext(path_, id.status());
+  id_ = *id;
+  const auto sections = ParseFooter(footer, id_.identity, size);
+  if (!sections.ok()) return WithContext(path_, sections.status());
+  sections_ = *sections;
+  return absl::OkStatus();
+}
+
+absl::Status Table::ReadSections() {
+  const auto load = [this](Section section, const auto& parse, auto& result) -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(const std::string bytes, ReadSection(section));
+    auto parsed = parse(bytes);
+    if (!parsed) {
+      return BlockError(absl::DataLossError("malformed contents"), SectionName(section),
+                        sections_[static_cast<size_t>(section)]);
+    }
+    result = *std::move(parsed);
+    return absl::OkStatus();
+  };
+  const auto parse_index = [this](std::string_view bytes) {
+    return ParseIndex(bytes, sections_.front());
+  };
+  WINNOW_RETURN_IF_ERROR(load(Section::kRangeTombstones, ParseRangeTombstones, range_tombstones_));
+  WINNOW_RETURN_IF_ERROR(load(Section::kIndex, parse_index, index_));
+  return load(Section::kProperties, ParseProperties, properties_);
+}
+
+absl::StatusOr<std::string> Table::ReadSection(Section section) const {
+  const uint64_t offset = sections_[static_cast<size_t>(section)];
+  std::string stored(sections_[static_cast<size_t>(section) + 1] - offset, '\0');
+  if (stored.empty()) return stored;
+  WINNOW_RETURN_IF_ERROR(file_->ReadAt(offset, stored));
+  absl::StatusOr<PackedBytes> block = CheckBlock(stored, id_.identity, offset);
+  if (block.ok() && block->compression != Compression::kNone) {
+    block = absl::UnimplementedError("a compression that needs a newer Winnow");
+  }
+  if (!block.ok()) return BlockError(block.status(), SectionName(section), offset);
+  stored.resize(block->bytes.size());
+  return stored;
+}
+
+absl::StatusOr<std::string_view> Table::ReadStoredBlocks(size_t first, size_t end,
+                                                         Scratch& into) const {
+  const std::span<char> stored = into.Take(index_.offsets[end] - index_.offsets[first]);
+  WINNOW_RETURN_IF_ERROR(file_->ReadAt(index_.offsets[first], stored));
+  return std::string_view(stored.data(), stored.size());
+}
+
+absl::StatusOr<Table::CheckedBlock> Table::CheckDataBlock(size_t block,
+                                                          std::string_view stored) const {
+  const uint64_t offset = index_.offsets[block];
+  const absl::StatusOr<PackedBytes> packed = CheckBlock(stored, id_.identity, offset);
+  if (!packed.ok()) return BlockError(packed.status(), "data", offset);
+  const std::optional<size_t> size = UncompressedSize(*packed);
+  if (!size) return MalformedBlock(block);
+  return CheckedBlock{*packed, *size};
+}
+
+absl::Status Table::MalformedBlock(size_t block) const {
+  return BlockError(absl::DataLossError("malformed contents"), "data", index_.offsets[block]);
+}
+
+absl::Status Table::BlockError(const absl::Status& fault, std::string_view kind,
+                               uint64_t offset) const {
+  return {fault.code(),
+          Cat(path_, ": ", MessageOf(fault), " in the ", kind, " block at offset ", offset)};
+}
+
+absl::Status WithRepairAdvice(const absl::Status& status, std::string_view directory) {
+  if (!absl::IsDataLoss(status)) return status;
+  return absl::DataLossError(
+      Cat(MessageOf(status), "; `winnow repair ", directory, "` saves what is readable"));
+}
+
+}  // namespace winnow

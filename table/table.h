@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "table/file_header.h"
+#include "table/table_format.h"
+#include "util/file_system.h"
+#include "util/scratch.h"
+
+namespace winnow {
+
+// An open SSTable. Its index, properties and range tombstones are in memory; its data blocks and
+// filter are read on request. Immutable and thread-safe. Every error names the file.
+class Table {
+ public:
+  // InvalidArgument if the file is not a table at all, DataLoss if it is a damaged one, and
+  // Unimplemented if a newer Winnow wrote it.
+  static absl::StatusOr<Table> Open(FileSystem& files, const std::string& path);
+
+  const std::string& path() const { return path_; }
+  const FileId& id() const { return id_; }
+  uint64_t file_bytes() const { return sections_.back() + kFooterBytes; }
+  const SectionOffsets& sections() const { return sections_; }
+  const TableProperties& properties() const { return properties_; }
+  const KeyRange& range() const { return properties_.range; }
+  const TableIndex& index() const { return index_; }
+  const std::vector<RangeTombstone>& range_tombstones() const { return range_tombstones_; }
+  const ReadableFile& file() const { return *file_; }
+
+  // A section's contents, checked; empty if the table has no such section.
+  absl::StatusOr<std::string> ReadSection(Section section) const;
+
+  // Reads the data blocks in [first, end) as they are stored, with one call to the file.
+  absl::StatusOr<std::string_view> ReadStoredBlocks(size_t first, size_t end, Scratch& into) const;
+  // Checks one of them, and tells its size once uncompressed.
+  struct CheckedBlock {
+    PackedBytes packed;
+    size_t size;
+  };
+  absl::StatusOr<CheckedBlock> CheckDataBlock(size_t block, std::string_view stored) const;
+
+  // DataLoss for a data block whose checksum is right, but whose bytes make no sense.
+  absl::Status MalformedBlock(size_t block) const;
+
+ private:
+  Table() = default;
+
+  absl::Status ReadEnds();
+  absl::Status ReadSections();
+  absl::Status BlockError(const absl::Status& fault, std::string_view kind, uint64_t offset) const;
+
+  std::unique_ptr<ReadableFile> file_;
+  FileId id_;
+  TableIndex index_;
+  TableProperties properties_;
+  SectionOffsets sections_ = {};
+  std::vector<RangeTombstone> range_tombstones_;
+  std::string path_;
+};
+
+// Adds to a DataLoss error about a store's file what to do about it.
+absl::Status WithRepairAdvice(const absl::Status& status, std::string_view directory);
+
+}  // namespace winnow

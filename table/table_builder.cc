@@ -1,0 +1,146 @@
+#include "table/table_builder.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "filter/table_filter.h"
+#include "table/prefix_rule.h"
+#include "util/hash.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+constexpr size_t kTableWriteBytes = size_t{256} << 10;
+
+}  // namespace
+
+TableBuilder::TableBuilder(std::unique_ptr<WritableFile> file, const FileId& id,
+                           const TableOptions& options)
+    : file_(std::move(file)),
+      id_(id),
+      options_(options),
+      wants_filter_(options.filter.kind != FilterKind::kNone && options.filter.bits_per_key > 0),
+      unwritten_(EncodeFileHeader(FileType::kTable, id)) {
+  properties_.smallest_sequence = kMaxSequence;
+  properties_.compression = options.compression;
+}
+
+absl::Status TableBuilder::Add(const Entry& entry) {
+  const size_t shared = SharedLength(last_key_, entry.key);
+  const int order = properties_.entries == 0
+                        ? -1
+                        : CompareKeys(last_key().substr(shared), entry.key.substr(shared));
+  if (order > 0 || (order == 0 && entry.sequence >= last_sequence_)) {
+    return absl::InternalError(Cat("table ", id_.number, ": entries arrived out of order"));
+  }
+  if (!block_.empty() && block_.size_bytes() >= options_.block_bytes) {
+    WINNOW_RETURN_IF_ERROR(EndBlock(entry.key));
+  }
+  block_.Add(entry, shared);
+  if (order != 0) NoteKey(entry.key, shared);
+  NoteSequence(entry.sequence);
+  last_sequence_ = entry.sequence;
+  ++properties_.entries;
+  properties_.deletes += entry.kind == EntryKind::kDelete;
+  properties_.key_bytes += entry.key.size();
+  properties_.value_bytes += entry.value.size();
+  if (entry.kind == EntryKind::kExpiringPut) {
+    expiring_bytes_.emplace_back(entry.expiry, entry.key.size() + entry.value.size());
+  }
+  return absl::OkStatus();
+}
+
+void TableBuilder::NoteKey(std::string_view key, size_t shared) {
+  if (properties_.keys++ == 0) properties_.range.begin = key;
+  last_key_.resize(shared);
+  last_key_.append(key.substr(shared));
+  if (!wants_filter_) return;
+  hashes_.push_back(HashKey(key));
+  if (options_.filter.prefix.kind == PrefixRule::Kind::kNone) return;
+  // If the previous key starts with this prefix, it has the same one, and has added it.
+  const auto prefix = PrefixOf(options_.filter.prefix, key);
+  if (prefix && prefix->size() > shared) hashes_.push_back(HashPrefix(*prefix));
+}
+
+void TableBuilder::NoteSequence(Sequence sequence) {
+  properties_.smallest_sequence = std::min(properties_.smallest_sequence, sequence);
+  properties_.largest_sequence = std::max(properties_.largest_sequence, sequence);
+}
+
+void TableBuilder::AddRangeTombstone(RangeTombstone tombstone) {
+  NoteSequence(tombstone.sequence);
+  tombstones_.push_back(std::move(tombstone));
+}
+
+absl::Status TableBuilder::EndBlock(std::optional<std::string_view> next_key) {
+  const std::string_view raw = block_.Finish();
+  properties_.uncompressed_data_bytes += raw.size();
+  const uint64_t offset = file_bytes();
+  AppendBlock(unwritten_, Compress(options_.compression, raw, compressed_), id_.identity, offset);
+  index_.Add(file_bytes() - offset, last_key_, next_key);
+  return unwritten_.size() >= kTableWriteBytes ? WriteOut() : absl::OkStatus();
+}
+
+absl::Status TableBuilder::WriteOut() {
+  WINNOW_RETURN_IF_ERROR(file_->Append(unwritten_));
+  written_bytes_ += unwritten_.size();
+  unwritten_.clear();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> TableBuilder::BuildFilter() {
+  if (!wants_filter_) return std::string();
+  const FilterOptions& filter = options_.filter;
+  const bool ribbon = filter.kind == FilterKind::kRibbon ||
+                      (filter.kind == FilterKind::kAuto && hashes_.size() >= kLeastRibbonKeys);
+  const int columns =
+      static_cast<int>(std::ceil(filter.bits_per_key)) + options_.spare_ribbon_columns;
+  return BuildTableFilter(hashes_,
+                          {.kind = ribbon ? TableFilterKind::kRibbon : TableFilterKind::kBloom,
+                           .bloom_bits_per_key = filter.bits_per_key,
+                           .ribbon_columns = std::min(columns, kMaxRibbonColumns),
+                           .seed = Mix(id_.identity),
+                           .prefix = filter.prefix});
+}
+
+Micros TableBuilder::ReclaimTime() {
+  std::sort(expiring_bytes_.begin(), expiring_bytes_.end());
+  uint64_t entries = 0;
+  uint64_t bytes = 0;
+  for (const auto& [expiry, entry_bytes] : expiring_bytes_) {
+    ++entries;
+    bytes += entry_bytes;
+    if (4 * entries >= properties_.entries ||
+        4 * bytes > properties_.key_bytes + properties_.value_bytes) {
+      return expiry;
+    }
+  }
+  return kNever;
+}
+
+absl::Status TableBuilder::Finish() {
+  if (!block_.empty()) WINNOW_RETURN_IF_ERROR(EndBlock(std::nullopt));
+  if (properties_.entries > 0) properties_.range.end = KeyAfter(last_key_);
+  for (const RangeTombstone& tombstone : tombstones_) properties_.range.Cover(tombstone.range);
+  properties_.expiring_entries = expiring_bytes_.size();
+  properties_.reclaim_time = ReclaimTime();
+
+  file_->StartWriteBack(0, written_bytes_);  // The disk works while the filter is built.
+  WINNOW_ASSIGN_OR_RETURN(std::string filter, BuildFilter());
+  const std::string sections[kSectionCount] = {EncodeRangeTombstones(tombstones_),
+                                               std::move(filter), index_.Finish(),
+                                               EncodeProperties(properties_)};
+  SectionOffsets offsets;
+  for (size_t i = 0; i < kSectionCount; ++i) {
+    offsets[i] = file_bytes();
+    if (sections[i].empty()) continue;
+    AppendBlock(unwritten_, {Compression::kNone, sections[i]}, id_.identity, offsets[i]);
+  }
+  offsets.back() = file_bytes();
+  unwritten_.append(EncodeFooter(offsets, id_.identity));
+  WINNOW_RETURN_IF_ERROR(WriteOut());
+  return file_->Sync();
+}
+
+}  // namespace winnow

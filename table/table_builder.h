@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "table/data_block.h"
+#include "table/file_header.h"
+#include "table/table_format.h"
+#include "util/file_system.h"
+#include "util/scratch.h"
+#include "winnow/options.h"
+
+namespace winnow {
+
+// Below this many keys, a ribbon's fixed costs outweigh what it saves over Bloom.
+inline constexpr size_t kLeastRibbonKeys = 256;
+
+struct TableOptions {
+  size_t block_bytes = 2048;
+  Compression compression = Compression::kSnappy;
+  FilterOptions filter = {};
+  // A ribbon is stored this much wider than filter.bits_per_key, so that a reader can choose.
+  int spare_ribbon_columns = 6;
+};
+
+// Writes one SSTable. It needs at least one entry or range tombstone.
+class TableBuilder {
+ public:
+  TableBuilder(std::unique_ptr<WritableFile> file, const FileId& id, const TableOptions& options);
+
+  // Entries come in sorted order; one that does not is an Internal error.
+  absl::Status Add(const Entry& entry);
+  void AddRangeTombstone(RangeTombstone tombstone);
+  // Builds the filter, writes all that is left, and syncs the file.
+  absl::Status Finish();
+
+  uint64_t file_bytes() const { return written_bytes_ + unwritten_.size(); }
+  uint64_t key_count() const { return properties_.keys; }
+  std::string_view last_key() const { return last_key_; }
+  // After Finish.
+  const KeyRange& range() const { return properties_.range; }
+
+ private:
+  void NoteKey(std::string_view key, size_t shared);
+  void NoteSequence(Sequence sequence);
+  absl::Status EndBlock(std::optional<std::string_view> next_key);
+  absl::Status WriteOut();
+  absl::StatusOr<std::string> BuildFilter();
+  Micros ReclaimTime();
+
+  const std::unique_ptr<WritableFile> file_;
+  const FileId id_;
+  const TableOptions options_;
+  const bool wants_filter_;
+
+  std::string unwritten_;
+  uint64_t written_bytes_ = 0;
+  DataBlockBuilder block_;
+  Scratch compressed_;
+  TableIndexBuilder index_;
+  std::string last_key_;
+  Sequence last_sequence_ = 0;
+  std::vector<uint64_t> hashes_;
+  std::vector<RangeTombstone> tombstones_;
+  std::vector<std::pair<Micros, uint64_t>> expiring_bytes_;
+  TableProperties properties_;
+};
+
+}  // namespace winnow

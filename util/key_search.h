@@ -1,0 +1,112 @@
+// Searching sorted keys by comparing integers, not strings.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "util/keys.h"
+
+namespace winnow {
+
+// The prefix that some sorted keys share, and each key's head after it. The keys themselves stay
+// with the caller, and are looked at only where heads tie.
+class KeyHeads {
+ public:
+  KeyHeads() = default;
+  KeyHeads(std::string prefix, std::vector<uint64_t> heads);
+
+  const std::string& prefix() const { return prefix_; }
+  std::span<const uint64_t> heads() const { return heads_; }
+  size_t memory_bytes() const { return 8 * (heads_.capacity() + summary_.capacity()); }
+
+  // How many keys are less than `key`, or with kOrEqual, not greater. `suffix_at(i)` gives key i
+  // without the prefix.
+  template <bool kOrEqual, typename SuffixAt>
+  size_t CountLess(std::string_view key, const SuffixAt& suffix_at) const {
+    if (const size_t shared = SharedLength(key, prefix_); shared < prefix_.size()) {
+      return CompareKeys(key, prefix_) < 0 ? 0 : heads_.size();
+    }
+    const uint64_t head = KeyHead(key, prefix_.size());
+    size_t low = CountLessHeads(head);
+    if (low == heads_.size() || heads_[low] != head) [[likely]] {
+      return low;
+    }
+    key.remove_prefix(prefix_.size());
+    const auto is_less = [&](size_t i) {
+      return i < heads_.size() && heads_[i] == head && CompareKeys(suffix_at(i), key) < kOrEqual;
+    };
+    size_t step = 1;
+    for (; is_less(low + step - 1); step *= 2) low += step;
+    for (step /= 2; step > 0; step /= 2) low += is_less(low + step - 1) ? step : 0;
+    return low;
+  }
+
+ private:
+  // A long array is searched through a summary of each group's last head. The summary stays in
+  // cache, and a group's few lines are fetched together, so a search waits for memory once.
+  static constexpr size_t kGroup = 32;
+  static constexpr size_t kLeastSummarised = 512;
+
+  // Free of branches, which would be mispredicted half the time.
+  static size_t CountBelow(std::span<const uint64_t> values, uint64_t limit) {
+    if (values.empty()) return 0;
+    size_t low = 0;
+    for (size_t count = values.size(); count > 1; count -= count / 2) {
+      low += (count / 2) & -size_t{values[low + count / 2 - 1] < limit};
+    }
+    return low + (values[low] < limit);
+  }
+
+  size_t CountLessHeads(uint64_t head) const {
+    if (summary_.empty()) return CountBelow(heads_, head);
+    const size_t first = CountBelow(summary_, head) * kGroup;
+    const auto group = heads().subspan(first, std::min(kGroup, heads_.size() - first));
+    for (size_t i = 0; i < group.size(); i += 8) __builtin_prefetch(&group[i]);
+    return first + CountBelow(group, head);
+  }
+
+  std::string prefix_;
+  std::vector<uint64_t> heads_;
+  std::vector<uint64_t> summary_;
+};
+
+// Sorted keys, packed without the prefix that they share.
+class SortedKeys {
+ public:
+  SortedKeys() = default;
+  // Key i is `prefix` followed by `suffixes[i]`.
+  SortedKeys(std::string_view prefix, std::span<const std::string_view> suffixes);
+  static SortedKeys Of(std::vector<std::string_view> keys);
+
+  size_t size() const { return heads_.heads().size(); }
+  std::string_view prefix() const { return heads_.prefix(); }
+  std::string_view suffix(size_t i) const {
+    return {bytes_.data() + starts_[i], starts_[i + 1] - starts_[i]};
+  }
+  std::string key(size_t i) const { return heads_.prefix() + std::string(suffix(i)); }
+  bool Equals(size_t i, std::string_view key) const {
+    return key.starts_with(prefix()) && key.substr(prefix().size()) == suffix(i);
+  }
+  size_t memory_bytes() const {
+    return heads_.memory_bytes() + bytes_.capacity() + sizeof(size_t) * starts_.capacity();
+  }
+
+  // The index of the first key that is not less than `key`, and of the first that is greater.
+  size_t LowerBound(std::string_view key) const {
+    return heads_.CountLess<false>(key, [this](size_t i) { return suffix(i); });
+  }
+  size_t UpperBound(std::string_view key) const {
+    return heads_.CountLess<true>(key, [this](size_t i) { return suffix(i); });
+  }
+
+ private:
+  KeyHeads heads_;
+  std::string bytes_;
+  std::vector<size_t> starts_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,80 @@
+// Keys order as unsigned bytes, always.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "util/coding.h"
+
+namespace winnow {
+
+inline size_t SharedLength(std::string_view a, std::string_view b) {
+  const size_t limit = std::min(a.size(), b.size());
+  size_t length = 0;
+  for (; length + 8 <= limit; length += 8) {
+    const uint64_t difference =
+        LoadFixed<uint64_t>(a.data() + length) ^ LoadFixed<uint64_t>(b.data() + length);
+    if (difference != 0) return length + static_cast<size_t>(std::countr_zero(difference)) / 8;
+  }
+  while (length < limit && a[length] == b[length]) ++length;
+  return length;
+}
+
+// As string_view::compare, but with no call to memcmp, which costs more than a short key does.
+inline int CompareKeys(std::string_view a, std::string_view b) {
+  const size_t shared = SharedLength(a, b);
+  if (shared == a.size() || shared == b.size()) return (a.size() > shared) - (b.size() > shared);
+  return static_cast<uint8_t>(a[shared]) - static_cast<uint8_t>(b[shared]);
+}
+
+inline bool SameKey(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && SharedLength(a, b) == a.size();
+}
+
+// The 8 bytes after the first `skip`, padded with zeros, as an integer that orders like them.
+inline uint64_t KeyHead(std::string_view key, size_t skip) {
+  if (skip + 8 <= key.size()) return __builtin_bswap64(LoadFixed<uint64_t>(key.data() + skip));
+  uint64_t head = 0;
+  for (size_t i = skip; i < key.size(); ++i) {
+    head |= uint64_t{static_cast<uint8_t>(key[i])} << (56 - 8 * (i - skip));
+  }
+  return head;
+}
+
+// The least key that is greater than `key`.
+inline std::string KeyAfter(std::string_view key) { return std::string(key).append(1, '\0'); }
+
+// The least key that is greater than all that start with `prefix`, if there is one.
+inline std::optional<std::string> KeyAfterPrefix(std::string_view prefix) {
+  while (prefix.ends_with('\xff')) prefix.remove_suffix(1);
+  if (prefix.empty()) return std::nullopt;
+  std::string after(prefix);
+  after.back() = static_cast<char>(static_cast<uint8_t>(after.back()) + 1);
+  return after;
+}
+
+// The keys in [begin, end).
+struct KeyRange {
+  bool empty() const { return begin >= end; }
+  bool Contains(std::string_view key) const { return begin <= key && key < end; }
+  bool Overlaps(const KeyRange& other) const {
+    return std::max(begin, other.begin) < std::min(end, other.end);
+  }
+  // Grows to the least range that holds `other` too.
+  void Cover(const KeyRange& other) {
+    if (other.empty()) return;
+    if (empty()) *this = other;
+    if (other.begin < begin) begin = other.begin;
+    if (other.end > end) end = other.end;
+  }
+  bool operator==(const KeyRange&) const = default;
+
+  std::string begin = {};
+  std::string end = {};
+};
+
+}  // namespace winnow
