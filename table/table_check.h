@@ -1,0 +1,51 @@
+// Checks all of one table, and reads past the data blocks that are damaged.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "table/data_block.h"
+#include "table/table.h"
+
+namespace winnow {
+
+// Whether an error from reading a file tells of the file (bad bytes, or a disk that cannot read
+// them), and not of this process or this version of Winnow.
+inline bool IsDamage(const absl::Status& error) {
+  return absl::IsDataLoss(error) || absl::IsInternal(error);
+}
+
+struct TableDamage {
+  absl::Status error = {};  // Names the file, the place and the fault.
+  // Set if a data block cannot be read: the keys that it may have held.
+  std::optional<KeyRange> unreadable = {};
+};
+
+struct TableCheck {
+  std::vector<TableDamage> damage = {};
+  uint64_t entries = 0;  // In the readable blocks.
+};
+
+// Checks what Table::Open does not: each data block's checksum and structure, the order of keys,
+// that the index finds each key and the filter passes it and its prefix, and that the properties
+// agree with the contents. An error means that the check itself could not run.
+absl::StatusOr<TableCheck> CheckTable(const Table& table);
+
+// Visits, in order, the entries whose keys are at or after `from`, until `visit` returns false.
+// A damaged block goes to `on_damage`, and none of its entries is visited.
+absl::Status VisitReadableEntries(const Table& table, std::string_view from,
+                                  absl::FunctionRef<bool(const Entry&)> visit,
+                                  absl::FunctionRef<void(const TableDamage&)> on_damage);
+
+// The keys that a data block may hold, going by the index.
+KeyRange BlockRange(const Table& table, size_t block);
+
+// Whether all of a block decodes, to entries that are in order and that a search finds. `group` is
+// only a buffer.
+bool IsSoundBlock(const DataBlock& block, EntryGroup& group);
+
+}  // namespace winnow
