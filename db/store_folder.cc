@@ -27,13 +27,19 @@ absl::StatusOr<FolderKind> InspectFolder(FileSystem& files, const std::string& d
   const auto has = [&](std::string_view name) {
     return std::binary_search(names->begin(), names->end(), name);
   };
-  if (has(kManifestName)) return FolderKind::kStore;
+  const bool has_store_files = std::any_of(names->begin(), names->end(), NumberedFile::Parse);
+  if (has(kManifestName)) {
+    if (has_store_files || has(kLockName) || names->size() == 1) return FolderKind::kStore;
+    // Other programs have files of that name too.
+    WINNOW_ASSIGN_OR_RETURN(const std::string bytes,
+                            ReadWholeFile(files, PathIn(directory, kManifestName)));
+    if (bytes.starts_with(FileMagic(FileType::kManifest))) return FolderKind::kStore;
+    return refuse("its MANIFEST is some other program's");
+  }
   if (has("CURRENT")) {
     return refuse("it looks like LevelDB's or RocksDB's; see `winnow import-leveldb --help`");
   }
-  if (std::any_of(names->begin(), names->end(), NumberedFile::Parse)) {
-    return FolderKind::kStoreWithoutManifest;
-  }
+  if (has_store_files) return FolderKind::kStoreWithoutManifest;
   for (const std::string& name : *names) {
     if (name == kLockName || name == kNewManifestName || name == "lost+found") continue;
     return refuse(Cat("it holds other files, such as \"", absl::CHexEscape(name), "\""));

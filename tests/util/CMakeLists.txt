@@ -1,0 +1,1 @@
+winnow_add_tests(util_tests winnow_filter)

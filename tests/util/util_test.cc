@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <cstring>
+#include <future>
+
+#include "tests/support/sim_file_system.h"
+#include "tests/support/sim_random.h"
+#include "tests/support/test_util.h"
+#include "util/coding.h"
+#include "util/descriptor_pool.h"
+#include "util/executor.h"
+#include "util/hash.h"
+#include "util/key_search.h"
+#include "util/page_buffer.h"
+
+namespace winnow::test {
+namespace {
+
+TEST(Coding, VarintsComeBackAndACutOneFails) {
+  for (int bits = 0; bits <= 64; ++bits) {
+    const uint64_t value = bits == 64 ? UINT64_MAX : (uint64_t{1} << bits) - 1;
+    std::string bytes;
+    AppendVarint(bytes, value);
+    Decoder whole(bytes);
+    EXPECT_EQ(whole.Varint(), value);
+    EXPECT_TRUE(whole.finished());
+    Decoder cut(std::string_view(bytes).substr(0, bytes.size() - 1));
+    EXPECT_EQ(cut.Varint(), 0);
+    EXPECT_FALSE(cut.ok());
+  }
+}
+
+// The value for no input is the one that xxHash publishes for XXH3.
+TEST(Hash, KeepsTheValuesThatFilesDependOn) {
+  EXPECT_EQ(HashKey(""), 0x2d06800538d394c2);
+  EXPECT_NE(Checksum("block", 1), Checksum("block", 2));
+}
+
+TEST(SortedKeys, SearchesLikeTheStandardLibrary) {
+  const uint64_t seed = TestSeed();
+  SCOPED_TRACE(Cat("WINNOW_SEED=", seed));
+  SimRandom random(seed);
+  for (const size_t count : {0, 1, 2, 33, 511, 512, 544, 3000}) {
+    const std::string prefix(random.Below(20), 'p');
+    const auto random_key = [&](std::string key) {
+      key.append(random.Pick({0, 7, 8, 9}), 'm');
+      for (uint64_t left = random.Below(6); left > 0; --left)
+        key += random.Pick({'\0', 'm', '\xff'});
+      return key;
+    };
+    std::vector<std::string> keys(count);
+    for (std::string& key : keys) key = random_key(prefix);
+    std::sort(keys.begin(), keys.end());
+    const SortedKeys sorted = SortedKeys::Of({keys.begin(), keys.end()});
+    for (int i = 0; i < 2000; ++i) {
+      const std::string key = random_key(prefix.substr(random.OneIn(8) ? prefix.size() / 2 : 0));
+      ASSERT_EQ(sorted.LowerBound(key),
+                std::lower_bound(keys.begin(), keys.end(), key) - keys.begin());
+      ASSERT_EQ(sorted.UpperBound(key),
+                std::upper_bound(keys.begin(), keys.end(), key) - keys.begin());
+    }
+  }
+}
+
+TEST(PageBuffer, IsAlignedZeroedAndOverlapsNoOther) {
+  const uint64_t seed = TestSeed();
+  SCOPED_TRACE(Cat("WINNOW_SEED=", seed));
+  SimRandom random(seed);
+  std::vector<PageBuffer> buffers(12);
+  const auto holds_only = [](const PageBuffer& buffer, char byte) {
+    return buffer.size() == 0 ||
+           (buffer.data()[0] == byte &&
+            std::memcmp(buffer.data(), buffer.data() + 1, buffer.size() - 1) == 0);
+  };
+  for (int step = 0; step < 200; ++step) {
+    const size_t i = random.Below(buffers.size());
+    ASSERT_TRUE(holds_only(buffers[i], static_cast<char>(i + 1)));
+    const size_t most = random.Pick({100, 100 << 10, 3 << 20, 10 << 20});
+    ASSERT_OK_AND_ASSIGN(buffers[i], PageBuffer::Allocate(random.Between(1, most)));
+    ASSERT_EQ(reinterpret_cast<uintptr_t>(buffers[i].data()) % kCacheLineBytes, 0);
+    ASSERT_TRUE(holds_only(buffers[i], 0));
+    std::memset(buffers[i].data(), static_cast<int>(i + 1), buffers[i].size());
+  }
+  EXPECT_ERROR(PageBuffer::Allocate(size_t{1} << 60), kResourceExhausted, "cannot allocate");
+}
+
+TEST(DescriptorPool, ReadsManyFilesOnFewDescriptors) {
+  const auto disk = std::make_shared<SimFileSystem>();
+  const auto pool = LimitDescriptors(disk, 3, absl::StatusCode::kUnavailable);
+  std::vector<std::unique_ptr<ReadableFile>> files;
+  for (int i = 0; i < 10; ++i) {
+    disk->SetContents(Cat("/", i), Cat(i));
+    files.push_back(pool->OpenFile(Cat("/", i)).value());
+  }
+  for (size_t i = 0; i < 10; ++i) EXPECT_EQ(ReadWholeFile(*files[i]).value(), Cat(i));
+  EXPECT_EQ(disk->OpenDescriptors(), 3);
+
+  disk->SetDescriptorLimit(3);
+  EXPECT_OK(pool->CreateFile("/new"));
+  disk->Erase("/0");
+  EXPECT_ERROR(ReadWholeFile(*files[0]), kUnavailable, "/0: was removed");
+}
+
+TEST(PosixFileSystem, GivesTheCodesThatCallersActOn) {
+  const TempDirectory folder;
+  const auto files = PosixFileSystem();
+  ASSERT_OK(CreateDirectories(*files, folder / "a/b/"));
+  ASSERT_OK(WriteSyncedFile(*files, folder / "a/file", "12345"));
+  EXPECT_THAT(files->List(folder / "a").value(), testing::ElementsAre("b", "file"));
+  EXPECT_ERROR(files->CreateFile(folder / "a/file"), kAlreadyExists, "a/file");
+  EXPECT_ERROR(files->OpenFile(folder / "none"), kNotFound, "none");
+  EXPECT_ERROR(files->List(folder / "a/file"), kFailedPrecondition, "a/file");
+  char past_the_end[2];
+  EXPECT_ERROR(files->OpenFile(folder / "a/file").value()->ReadAt(4, past_the_end), kDataLoss,
+               "cut short");
+
+  ASSERT_OK_AND_ASSIGN(auto holder, files->OpenDirectory(folder.path()));
+  ASSERT_OK_AND_ASSIGN(const auto other, files->OpenDirectory(folder.path()));
+  ASSERT_OK(holder->Lock());
+  EXPECT_ERROR(other->Lock(), kFailedPrecondition, "lock");
+  holder.reset();
+  EXPECT_OK(other->Lock());
+}
+
+TEST(ConcurrentExecutor, ABusyLaneHoldsUpNoOtherAndStopDropsWhatWaits) {
+  ASSERT_OK_AND_ASSIGN(const auto executor, NewThreadExecutor(1));
+  std::promise<void> flushed;
+  std::promise<void> compacted;
+  const auto owned_by_task = std::make_shared<int>();
+  executor->Post(Executor::Lane::kFlush, absl::Hours(1), [owned_by_task] { ADD_FAILURE(); });
+  executor->Post(Executor::Lane::kCompaction, absl::ZeroDuration(), [&] {
+    flushed.get_future().wait();
+    compacted.set_value();
+  });
+  executor->Post(Executor::Lane::kFlush, absl::Milliseconds(1), [&] { flushed.set_value(); });
+  compacted.get_future().wait();
+  executor->Stop();
+  EXPECT_EQ(owned_by_task.use_count(), 1);
+}
+
+}  // namespace
+}  // namespace winnow::test
