@@ -17,7 +17,7 @@
 namespace winnow {
 
 // Below this many keys, a ribbon's fixed costs outweigh what it saves over Bloom.
-inline constexpr size_t kLeastRibbonKeys = 256;
+inline constexpr size_t kLeastRibbonKeys = 1024;
 
 struct TableOptions {
   size_t block_bytes = 2048;

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <algorithm>
+#include <deque>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "absl/strings/str_join.h"
 #include "db/environment.h"
 #include "tests/support/sim_executor.h"
 #include "tests/support/sim_file_system.h"
@@ -23,7 +26,7 @@ inline uint64_t Scattered(uint64_t i, uint64_t count) { return i * 2654435761 % 
 // Bytes that do not compress.
 inline std::string Noise(uint64_t seed, size_t bytes) {
   std::string noise;
-  while (noise.size() < bytes) noise += Cat(absl::Hex(Mix(++seed * 977)));
+  while (noise.size() < bytes) noise += Cat(absl::Hex(Mix(Mix(seed + 1) + noise.size())));
   return noise.substr(0, bytes);
 }
 
@@ -70,17 +73,17 @@ class StoreFixture : public testing::Test {
   // "a=1 b=2 ", after checking that a backward scan agrees.
   std::string Scan(const IteratorOptions& options = {}) {
     const auto iterator = db_->NewIterator(options);
-    std::string forward;
-    std::string backward;
+    std::vector<std::string> forward;
+    std::deque<std::string> backward;
     for (iterator->SeekToFirst(); iterator->Valid(); iterator->Next()) {
-      forward += Cat(iterator->key(), "=", iterator->value(), " ");
+      forward.push_back(Cat(iterator->key(), "=", iterator->value(), " "));
     }
     for (iterator->SeekToLast(); iterator->Valid(); iterator->Prev()) {
-      backward.insert(0, Cat(iterator->key(), "=", iterator->value(), " "));
+      backward.push_front(Cat(iterator->key(), "=", iterator->value(), " "));
     }
     EXPECT_OK(iterator->status());
-    EXPECT_EQ(forward, backward);
-    return forward;
+    EXPECT_TRUE(std::ranges::equal(forward, backward));
+    return absl::StrJoin(forward, "");
   }
 
   // Looks up odd numbers below 2 * count.
