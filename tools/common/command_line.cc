@@ -31,6 +31,30 @@ absl::Status ParseNumber(std::string_view text, std::string_view expected, Numbe
   return absl::OkStatus();
 }
 
+// CLI11 gives "++", "%%", "{}" and "[a,b]" meanings of its own, and takes "--name=" to want the
+// next word. A NUL, which no argument can hold, hides the first kind until Unshield.
+std::vector<std::string> ShieldedWordsInReverse(int argc, const char* const* argv) {
+  std::vector<std::string> words;
+  bool flags_ended = false;
+  for (int i = 1; i < argc; ++i) {
+    std::string word = argv[i];
+    if (!flags_ended && word.starts_with("--") && word.find('=') == word.size() - 1) {
+      words.push_back(word.substr(0, word.size() - 1));
+      word.clear();
+    }
+    flags_ended = flags_ended || word == "--";
+    if (word == "++" || word == "%%" || word == "{}" || word.starts_with('['))
+      word.insert(0, 1, '\0');
+    words.push_back(std::move(word));
+  }
+  std::ranges::reverse(words);
+  return words;
+}
+
+std::string_view Unshield(std::string_view word) {
+  return word.substr(word.starts_with('\0') ? 1 : 0);
+}
+
 // The innermost command that the user named.
 const CLI::App* ChosenCommand(const CLI::App* app) {
   while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
@@ -52,7 +76,7 @@ absl::Status UsageError(const CLI::App* root, std::string problem) {
     const char* kind = word.starts_with('-')                      ? "unknown flag "
                        : chosen->get_require_subcommand_min() > 0 ? "unknown command "
                                                                   : "unexpected argument ";
-    problem = Cat(kind, Quoted(word));
+    problem = Cat(kind, Quoted(Unshield(word)));
   }
   return absl::InvalidArgumentError(Cat(problem, "; see `", FullName(chosen), " --help`"));
 }
@@ -97,7 +121,13 @@ Argument Command::Flag(const std::string& name, bool* target, const std::string&
 
 Argument Command::Add(const std::string& name, std::vector<std::string>* target,
                       const std::string& help) {
-  return Argument(app_->add_option(name, *target, help)->type_name(""));
+  const CLI::callback_t callback = [target](const CLI::results_t& words) {
+    target->clear();
+    for (const std::string& word : words) target->emplace_back(Unshield(word));
+    return true;
+  };
+  CLI::Option* option = app_->add_option(name, callback, help, /*defaulted=*/false);
+  return Argument(option->expected(1, -1)->allow_extra_args()->take_all());
 }
 
 Argument Command::Size(const std::string& name, uint64_t* target, const std::string& help) {
@@ -120,7 +150,7 @@ Argument Command::Choice(const std::string& name, std::string* target,
 
 Argument Command::Custom(const std::string& name, Parser parser, const std::string& help) {
   const CLI::callback_t callback = [name, parser = std::move(parser)](const CLI::results_t& words) {
-    const absl::Status status = parser(words.front());
+    const absl::Status status = parser(Unshield(words.front()));
     if (!status.ok()) throw CLI::ValidationError(name, std::string(MessageOf(status)));
     return true;
   };
@@ -163,7 +193,7 @@ int CommandLine::Run(int argc, const char* const* argv) {
 
 absl::StatusOr<ExitCode> CommandLine::ParseAndAct(int argc, const char* const* argv) {
   try {
-    app_->parse(argc, argv);
+    app_->parse(ShieldedWordsInReverse(argc, argv));
   } catch (const CLI::CallForVersion& version) {
     Stdout().Line(version.what());
     return ExitCode::kSuccess;

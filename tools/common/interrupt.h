@@ -8,6 +8,8 @@ namespace winnow::tools {
 // From now on, SIGINT and SIGTERM only set a flag, and end a wait for input. The same signal again
 // ends the process at once.
 void CatchInterrupts();
+// Lets them end the process again.
+void ReleaseInterrupts();
 
 bool Interrupted();
 // Cancelled, once a signal has come.

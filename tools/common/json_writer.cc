@@ -16,9 +16,7 @@ void AppendJsonCharacter(std::string_view character, std::string* out) {
     out->push_back('\\');
     out->push_back("\"\\tnr"[named]);
   } else if (IsControl(character)) {
-    int code_point = character.front() & (character.size() == 1 ? 0x7f : 0x7f >> character.size());
-    for (const char byte : character.substr(1)) code_point = code_point << 6 | (byte & 0x3f);
-    absl::StrAppendFormat(out, "\\u%04x", code_point);
+    absl::StrAppendFormat(out, "\\u%04x", uint32_t{CodePointOf(character)});
   } else {
     out->append(character);
   }

@@ -34,7 +34,7 @@ LineReader::LineReader(std::unique_ptr<Input> input, const LineOptions& options)
 
 bool LineReader::Next(std::string_view* line) {
   if (!status_.ok()) return false;
-  size_t end = std::string_view(text_).find(terminator_, position_);
+  size_t end = std::string_view{text_}.find(terminator_, position_);
   // One byte over the limit may still be the CR of a line break.
   while (end == std::string::npos && !ended_ &&
          text_.size() - position_ <= options_.max_line_bytes + 1) {
@@ -45,7 +45,7 @@ bool LineReader::Next(std::string_view* line) {
       DetectLineBreak();
       if (terminator_ == '\r') searched = 0;
     }
-    end = std::string_view(text_).find(terminator_, searched);
+    end = std::string_view{text_}.find(terminator_, searched);
   }
   if (position_ == text_.size()) return false;
 
@@ -59,13 +59,13 @@ bool LineReader::Next(std::string_view* line) {
   }
   ++line_number_;
   if (line->size() <= options_.max_line_bytes) return true;
-  status_ =
-      ErrorAt(line_number_, Cat("the line is longer than ", FormatSize(options_.max_line_bytes)));
+  const std::string problem = Cat("the line is longer than ", FormatSize(options_.max_line_bytes));
+  status_ = absl::OutOfRangeError(ErrorAt(line_number_, problem).message());
   return false;
 }
 
 bool LineReader::HasBufferedLine() const {
-  return std::string_view(text_).find(terminator_, position_) != std::string::npos;
+  return std::string_view{text_}.find(terminator_, position_) != std::string::npos;
 }
 
 absl::Status LineReader::ErrorAt(uint64_t line_number, std::string_view message) const {
@@ -114,7 +114,7 @@ absl::Status LineReader::DetectEncoding() {
     encoding_ = Encoding::kUtf16Big;
   } else {
     encoding_ = Encoding::kBytes;
-    text_ = start.substr(start.starts_with("\xef\xbb\xbf") ? 3 : 0);
+    text_ = start.substr(start.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
     undecoded_.clear();
     return absl::OkStatus();
   }
@@ -131,12 +131,12 @@ absl::Status LineReader::DecodeUtf16() {
   size_t done = 0;
   for (; done + 2 <= undecoded_.size(); done += 2) {
     char32_t code_point = unit_at(done);
-    if ((code_point & 0xf800) == 0xd800) {
-      const bool paired = code_point < 0xdc00 && done + 4 <= undecoded_.size() &&
-                          (unit_at(done + 2) & 0xfc00) == 0xdc00;
-      if (!paired) break;
+    if (IsSurrogate(code_point)) {
+      if (done + 4 > undecoded_.size()) break;
+      const std::optional<char32_t> joined = JoinSurrogates(code_point, unit_at(done + 2));
+      if (!joined) break;
+      code_point = *joined;
       done += 2;
-      code_point = 0x10000 + ((code_point & 0x3ff) << 10 | (unit_at(done) & 0x3ff));
     }
     AppendUtf8(code_point, &text_);
   }

@@ -14,6 +14,7 @@ struct LineOptions {
   // line may end in CRLF, or in a bare CR if the first does and no LF is in sight. False splits at
   // LF, and keeps every other byte.
   bool text = true;
+  // A longer line is OutOfRange.
   size_t max_line_bytes = size_t{1} << 20;
 };
 

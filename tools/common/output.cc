@@ -1,6 +1,7 @@
 #include "tools/common/output.h"
 
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -18,6 +19,11 @@ void Output::WriteRaw(std::string_view bytes) {
   } else {
     Write(bytes);
   }
+}
+
+bool Output::is_file() const {
+  struct stat status = {};
+  return fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 absl::Status Output::Flush() {

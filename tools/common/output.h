@@ -31,6 +31,8 @@ class Output {
   // Whether all that has left the buffer was delivered.
   bool good() const { return good_; }
   bool is_terminal() const { return is_terminal_; }
+  // A regular file, so neither the terminal nor a program that may be drawing on it.
+  bool is_file() const;
 
  private:
   static constexpr size_t kBufferBytes = size_t{64} << 10;

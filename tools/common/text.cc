@@ -62,15 +62,13 @@ size_t Utf8CharacterBytes(std::string_view text) {
   if (lead < 0xc2 || lead > 0xf4) return 0;
   const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
   if (text.size() < length) return 0;
-  uint32_t code_point = lead & (0x7fu >> length);
-  for (size_t i = 1; i < length; ++i) {
-    const auto byte = static_cast<uint8_t>(text[i]);
+  for (const char byte : text.substr(1, length - 1)) {
     if ((byte & 0xc0) != 0x80) return 0;
-    code_point = code_point << 6 | (byte & 0x3fu);
   }
-  constexpr uint32_t kLeastForLength[] = {0, 0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code_point >= 0xd800 && code_point <= 0xdfff;
-  return code_point < kLeastForLength[length] || code_point > 0x10ffff || surrogate ? 0 : length;
+  constexpr char32_t kLeastForLength[] = {0, 0, 0x80, 0x800, 0x10000};
+  const char32_t code_point = CodePointOf(text.substr(0, length));
+  const bool in_range = code_point >= kLeastForLength[length] && code_point <= 0x10ffff;
+  return in_range && !IsSurrogate(code_point) ? length : 0;
 }
 
 bool IsUtf8(std::string_view text) {
@@ -94,13 +92,23 @@ void AppendUtf8(char32_t code_point, std::string* out) {
   }
 }
 
+char32_t CodePointOf(std::string_view character) {
+  char32_t code_point = static_cast<uint8_t>(character.front());
+  if (character.size() > 1) code_point &= 0x7fu >> character.size();
+  for (const char byte : character.substr(1)) code_point = code_point << 6 | (byte & 0x3f);
+  return code_point;
+}
+
+std::optional<char32_t> JoinSurrogates(char32_t first, char32_t second) {
+  if ((first & 0xfc00) != 0xd800 || (second & 0xfc00) != 0xdc00) return std::nullopt;
+  return 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff));
+}
+
 bool IsControl(std::string_view character) {
-  const auto byte = [&](size_t index) { return static_cast<uint32_t>(character[index] & 0xff); };
-  if (character.size() == 1) return byte(0) < ' ' || byte(0) == 0x7f;
-  if (character.size() == 2) return byte(0) == 0xc2 && byte(1) < 0xa0;
-  if (character.size() != 3) return false;
-  const uint32_t code_point = (byte(0) & 0xf) << 12 | (byte(1) & 0x3f) << 6 | (byte(2) & 0x3f);
-  return (code_point >= 0x2028 && code_point <= 0x202e) ||
+  if (character.empty()) return false;
+  const char32_t code_point = CodePointOf(character);
+  return code_point < ' ' || (code_point >= 0x7f && code_point < 0xa0) ||
+         (code_point >= 0x2028 && code_point <= 0x202e) ||
          (code_point >= 0x2066 && code_point <= 0x2069) || code_point == 0xfeff;
 }
 

@@ -1,0 +1,88 @@
+#include "tools/common/text.h"
+
+#include <random>
+
+#include "tests/support/test_util.h"
+#include "tools/common/json_writer.h"
+
+namespace winnow::tools {
+namespace {
+
+using namespace std::string_view_literals;
+
+TEST(Escape, LeavesTextAloneAndSpellsOutTheRest) {
+  EXPECT_EQ(Escape("Zoë 🙂 \"x\""), "Zoë 🙂 \"x\"");
+  EXPECT_EQ(Escape("a\tb\n\r\\\0\x1b[2J\x7f"sv), R"(a\tb\n\r\\\x00\x1b[2J\x7f)");
+  EXPECT_EQ(Escape("\xc2\x9b"), R"(\xc2\x9b)") << "the one-character form of ESC [";
+  EXPECT_EQ(Escape("\xe2\x80\xa8\xef\xbb\xbf"), R"(\xe2\x80\xa8\xef\xbb\xbf)");
+  EXPECT_EQ(Printable("C:\\temp\n"), R"(C:\temp\n)");
+}
+
+TEST(Escape, RoundTripsAnyBytesThroughValidText) {
+  const uint64_t seed = test::TestSeed();
+  SCOPED_TRACE(Cat("seed ", seed));
+  std::mt19937_64 random(seed);
+  std::string bytes, restored;
+  for (int trial = 0; trial < 5000; ++trial) {
+    bytes.resize(random() % 12);
+    for (char& byte : bytes) byte = random() % 3 == 0 ? "\\xtn0"[random() % 5] : random() & 0xff;
+    ASSERT_TRUE(IsUtf8(Escape(bytes)));
+    ASSERT_OK(Unescape(Escape(bytes), &restored));
+    ASSERT_EQ(restored, bytes);
+    ASSERT_OK(DecodeHex(Hex(bytes), &restored));
+    ASSERT_EQ(restored, bytes);
+  }
+}
+
+TEST(Unescape, RefusesWhatEscapeNeverWrites) {
+  std::string bytes;
+  for (const char* text : {R"(C:\Users)", R"(end\)", R"(\x4)", R"(\xzz)"}) {
+    EXPECT_ERROR(Unescape(text, &bytes), kInvalidArgument, "not an escape") << text;
+  }
+}
+
+TEST(Utf8, RefusesOverlongSurrogateTruncatedAndTooLarge) {
+  for (const char* text : {"\xc0\xaf", "\xe0\x9f\xbf", "\xed\xa0\x80", "\xe2\x82", "\x80",
+                           "\xf4\x90\x80\x80", "\xc3("}) {
+    EXPECT_FALSE(IsUtf8(text)) << Escape(text);
+  }
+  for (const char32_t code_point : {0x7f, 0x80, 0x7ff, 0x800, 0xffff, 0x10000, 0x10ffff}) {
+    std::string text;
+    AppendUtf8(code_point, &text);
+    EXPECT_EQ(Utf8CharacterBytes(text), text.size());
+    EXPECT_EQ(CodePointOf(text), code_point);
+  }
+}
+
+TEST(DecodeHex, TakesEitherCaseAndAPrefixButNotHalfAByte) {
+  std::string bytes;
+  ASSERT_OK(DecodeHex("0xFf00", &bytes));
+  EXPECT_EQ(bytes, "\xff\0"sv);
+  EXPECT_ERROR(DecodeHex("abc", &bytes), kInvalidArgument, "hex digits");
+  EXPECT_ERROR(DecodeHex("zz", &bytes), kInvalidArgument, "hex digits");
+}
+
+TEST(Quoted, CutsLongTextBetweenCharacters) {
+  EXPECT_EQ(Quoted(std::string(39, 'a') + "ééé"), "\"" + std::string(39, 'a') + "é...\"");
+}
+
+TEST(JsonWriter, NestsAndSeparates) {
+  JsonWriter json;
+  json.BeginObject().Field("a", 1).Key("b").BeginArray().Value(0.25).Value(false).Null();
+  json.BeginObject().EndObject().EndArray().Field("c", 1 / 0.0).EndObject();
+  EXPECT_EQ(json.Take(), R"({"a":1,"b":[0.25,false,null,{}],"c":null})");
+  EXPECT_EQ(json.Value("again").Take(), R"("again")");
+}
+
+TEST(JsonWriter, EscapesControlsAndMovesOtherBytesToHex) {
+  JsonWriter json;
+  json.BeginObject()
+      .Bytes("text", "é\"\\\n\x1b\xc2\x9b")
+      .Bytes("data", "\xff")
+      .Field("message", "\xff");
+  EXPECT_EQ(json.EndObject().Take(),
+            R"({"text":"é\"\\\n\u001b\u009b","data_hex":"ff","message":"�"})");
+}
+
+}  // namespace
+}  // namespace winnow::tools
