@@ -1,6 +1,23 @@
+# The file formats of `load` and `dump`, apart from the store so that they can be fuzzed.
+file(GLOB row_sources CONFIGURE_DEPENDS rows/*.cc)
+add_library(winnow_rows STATIC ${row_sources})
+winnow_source_settings(winnow_rows)
+target_link_libraries(winnow_rows PUBLIC winnow_tools_common)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(winnow_cli ${sources})
 winnow_source_settings(winnow_cli)
 set_target_properties(winnow_cli PROPERTIES OUTPUT_NAME winnow)
-target_link_libraries(winnow_cli PRIVATE winnow winnow_tools_common)
+target_link_libraries(winnow_cli PRIVATE winnow winnow_rows absl::cleanup absl::flat_hash_set)
 install(TARGETS winnow_cli)
+
+find_package(leveldb CONFIG QUIET)
+if(leveldb_FOUND)
+  target_link_libraries(winnow_cli PRIVATE leveldb::leveldb)
+  target_compile_definitions(winnow_cli PRIVATE WINNOW_HAVE_LEVELDB)
+  # LevelDB is built without RTTI, so UBSan cannot check the dynamic type of its objects.
+  target_compile_options(winnow_cli PRIVATE -fno-sanitize=vptr)
+  set_target_properties(winnow_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+else()
+  message(STATUS "LevelDB was not found: `winnow import-leveldb` will say so")
+endif()

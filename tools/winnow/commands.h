@@ -7,6 +7,12 @@
 
 namespace winnow::tools {
 
-void AddKeyCommands(Command& program);  // put, get, delete
+void AddKeyCommands(Command& program);   // put, get, delete
+void AddScanCommands(Command& program);  // scan, dump
+void AddLoadCommand(Command& program);
+void AddDedupeCommand(Command& program);
+void AddStatsCommand(Command& program);
+void AddUpkeepCommands(Command& program);  // compact, backup
+void AddImportCommand(Command& program);
 
 }  // namespace winnow::tools

@@ -4,6 +4,13 @@ int main(int argc, char** argv) {
   namespace tools = winnow::tools;
   tools::CommandLine program("winnow",
                              "Loads, reads, checks and rescues Winnow stores and filters.");
+  tools::AddKeyCommands(program);
+  tools::AddScanCommands(program);
+  tools::AddLoadCommand(program);
+  tools::AddDedupeCommand(program);
+  tools::AddStatsCommand(program);
+  tools::AddUpkeepCommands(program);
+  tools::AddImportCommand(program);
 
   program.Examples({
       "winnow put store greeting hello",

@@ -1,0 +1,110 @@
+#include "tools/common/json_writer.h"
+#include "tools/common/output.h"
+#include "tools/common/text.h"
+#include "tools/winnow/commands.h"
+#include "tools/winnow/explain.h"
+#include "tools/winnow/store_flags.h"
+
+namespace winnow::tools {
+namespace {
+
+struct KeyFlags : StoreFlags {
+  void AddWithKeyTo(Command& command) {
+    AddTo(command);
+    AddHexTo(command);
+    command.Add("KEY", &key, "The key; put -- before one that starts with -").Required();
+  }
+
+  std::string key;
+  std::string value;
+  std::optional<absl::Duration> ttl;
+  bool if_absent = false;
+  bool explain = false;
+};
+
+void PrintWritten(const KeyFlags& flags, bool written) {
+  if (!flags.json) return;
+  Stdout().Line(JsonWriter().BeginObject().Field("written", written).EndObject().Take());
+}
+
+absl::StatusOr<ExitCode> RunPut(const KeyFlags& flags) {
+  WINNOW_ASSIGN_OR_RETURN(const std::string key, ArgumentBytes(flags.key, flags.hex));
+  WINNOW_ASSIGN_OR_RETURN(const std::string value, ArgumentBytes(flags.value, flags.hex));
+  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kCreate));
+  bool written = true;
+  if (flags.if_absent) {
+    WINNOW_ASSIGN_OR_RETURN(written, db->PutIfAbsent(key, value, {.ttl = flags.ttl}));
+  } else {
+    WINNOW_RETURN_IF_ERROR(db->Put(key, value, {.ttl = flags.ttl}));
+  }
+  WINNOW_RETURN_IF_ERROR(db->Close());
+  PrintWritten(flags, written);
+  if (written) return ExitCode::kSuccess;
+  if (!flags.json) PrintMessage(Cat(Quoted(flags.key), " is already there, and keeps its value"));
+  return ExitCode::kAbsent;
+}
+
+absl::StatusOr<ExitCode> RunGet(const KeyFlags& flags) {
+  WINNOW_ASSIGN_OR_RETURN(const std::string key, ArgumentBytes(flags.key, flags.hex));
+  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
+  // One moment for both, and Explain first, since Get would bring the block into the cache.
+  const Snapshot snapshot = db->GetSnapshot();
+  Explanation explanation;
+  if (flags.explain) {
+    WINNOW_ASSIGN_OR_RETURN(explanation, db->Explain(key, {.snapshot = &snapshot}));
+  }
+  WINNOW_ASSIGN_OR_RETURN(const std::optional<std::string> value,
+                          db->Get(key, {.snapshot = &snapshot}));
+  if (flags.json) {
+    JsonWriter json;
+    json.BeginObject().Bytes("key", key, flags.hex).Field("found", value.has_value());
+    if (value) json.Bytes("value", *value, flags.hex);
+    if (flags.explain) AddExplanation(explanation, &json);
+    Stdout().Line(json.EndObject().Take());
+  } else if (flags.explain) {
+    PrintExplanation(explanation);
+    if (value) Stdout().Line("value: ", ShowBytes(*value, flags.hex));
+  } else if (!value) {
+    PrintMessage(Cat(Quoted(flags.key), " was not found"));
+  } else if (flags.hex || Stdout().is_terminal()) {
+    Stdout().Line(ShowBytes(*value, flags.hex));
+  } else {
+    Stdout().Write(*value);
+  }
+  return value ? ExitCode::kSuccess : ExitCode::kAbsent;
+}
+
+absl::StatusOr<ExitCode> RunDelete(const KeyFlags& flags) {
+  WINNOW_ASSIGN_OR_RETURN(const std::string key, ArgumentBytes(flags.key, flags.hex));
+  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kWrite));
+  WINNOW_RETURN_IF_ERROR(db->Delete(key));
+  WINNOW_RETURN_IF_ERROR(db->Close());
+  PrintWritten(flags, true);
+  return ExitCode::kSuccess;
+}
+
+}  // namespace
+
+void AddKeyCommands(Command& program) {
+  Command put = program.AddCommand("put", "Store one value, making the store if needed");
+  KeyFlags& put_flags = BindAction(put, RunPut);
+  put_flags.AddWithKeyTo(put);
+  put.Add("VALUE", &put_flags.value, "The value").Required();
+  put.Add("--ttl", &put_flags.ttl, "Expire after this long: 90s, 1h, 7d").ValueName("TIME");
+  put.Flag("--if-absent", &put_flags.if_absent, "If the key is there, leave it and exit with 1");
+  put.Examples({"winnow put store greeting hello",
+                "winnow put store lock:nightly $$ --ttl 1h --if-absent && ./nightly.sh"});
+
+  Command get = program.AddCommand("get", "Print one value; exit with 1 if it is absent");
+  KeyFlags& get_flags = BindAction(get, RunGet);
+  get_flags.AddWithKeyTo(get);
+  get.Flag("--explain", &get_flags.explain, "Show what each memtable and table answered");
+  get.Examples({"winnow get store greeting", "winnow get store logo > logo.png",
+                "winnow get store greeting --explain"});
+
+  Command remove = program.AddCommand("delete", "Delete one key");
+  BindAction(remove, RunDelete).AddWithKeyTo(remove);
+  remove.Examples({"winnow delete store greeting", "winnow delete store --hex ff00"});
+}
+
+}  // namespace winnow::tools

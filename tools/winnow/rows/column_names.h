@@ -1,0 +1,19 @@
+// Finding the column, or JSON field, that the user named.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace winnow::tools {
+
+// The positions of the names that equal `wanted`. If none does, those that differ from it only in
+// letter case, or in the spaces, underscores and hyphens around their words.
+std::vector<size_t> FindName(std::span<const std::string_view> names, std::string_view wanted);
+
+// The first few of `names`, for a message.
+std::string ListNames(std::span<const std::string_view> names);
+
+}  // namespace winnow::tools

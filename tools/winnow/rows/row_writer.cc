@@ -1,0 +1,68 @@
+#include "tools/winnow/rows/row_writer.h"
+
+#include <algorithm>
+
+#include "tools/common/json_writer.h"
+#include "tools/common/text.h"
+#include "tools/winnow/rows/cell_text.h"
+
+namespace winnow::tools {
+namespace {
+
+void AppendTsvCell(std::string_view bytes, const RowWriteOptions& options, std::string* out) {
+  if (options.hex) return AppendHex(bytes, out);
+  if (bytes.starts_with('"') || bytes == "sep=") {  // A quoted field, or Excel's delimiter line.
+    out->append("\\x").append(Hex(bytes.substr(0, 1)));
+    bytes.remove_prefix(1);
+  }
+  AppendEscaped(bytes, out);
+}
+
+void AppendCsvCell(std::string_view bytes, const RowWriteOptions& options, std::string* out) {
+  std::string text;
+  (options.hex ? AppendHex : AppendCsvEscaped)(bytes, &text);
+  if (options.spreadsheet && NeedsApostrophe(text)) text.insert(0, 1, '\'');
+  // Other delimiters are quoted too, so that no reader can take them for this file's.
+  const auto is_special = [](char byte) {
+    return byte == ',' || byte == ';' || byte == '|' || byte == '"' || byte == '\n';
+  };
+  if (std::ranges::none_of(text, is_special) && text != "sep=") {
+    out->append(text);
+    return;
+  }
+  out->push_back('"');
+  for (const char byte : text) out->append(byte == '"' ? 2 : 1, byte);
+  out->push_back('"');
+}
+
+std::string JsonRow(const Row& row, bool hex) {
+  JsonWriter json;
+  json.BeginObject().Bytes("key", row.key, hex).Bytes("value", row.value, hex);
+  if (row.expiry) json.Field("expiry", FormatExpiry(*row.expiry));
+  return json.EndObject().Take();
+}
+
+}  // namespace
+
+void AppendRow(const Row& row, const RowWriteOptions& options, std::string* out) {
+  if (options.format == Format::kJsonLines) {
+    out->append(JsonRow(row, options.hex)).push_back('\n');
+    return;
+  }
+  const bool csv = options.format == Format::kCsv;
+  const char delimiter = csv ? ',' : '\t';
+  const auto append_cell = csv ? AppendCsvCell : AppendTsvCell;
+  if (row.key.empty() && row.value.empty() && !row.expiry) {
+    out->append("\"\"");  // A bare delimiter is an empty row.
+  }
+  append_cell(row.key, options, out);
+  out->push_back(delimiter);
+  append_cell(row.value, options, out);
+  if (row.expiry) {
+    out->push_back(delimiter);
+    append_cell(FormatExpiry(*row.expiry), {.spreadsheet = options.spreadsheet}, out);
+  }
+  out->push_back('\n');
+}
+
+}  // namespace winnow::tools

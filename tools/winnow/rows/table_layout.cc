@@ -1,0 +1,260 @@
+#include "tools/winnow/rows/table_layout.h"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "tools/common/text.h"
+#include "tools/common/units.h"
+#include "tools/winnow/rows/column_names.h"
+
+namespace winnow::tools {
+namespace {
+
+struct SampleRow {
+  std::vector<std::string_view> views() const { return {cells.begin(), cells.end()}; }
+  size_t filled_cells() const {
+    return cells.size() - static_cast<size_t>(std::ranges::count_if(cells, IsBlank));
+  }
+
+  uint64_t first_line = 0;
+  uint64_t last_line = 0;
+  std::vector<std::string> cells;
+  Dialect dialect;  // As judged by the end of this row.
+};
+
+// The first rows, as they read with one delimiter.
+struct Sample {
+  Dialect dialect;
+  std::vector<SampleRow> rows = {};
+  absl::Status first_error = {};
+  // How well the delimiter fits: how many rows agree on a width of two or more.
+  size_t agreeing_rows = 0;
+  // The first row that holds every column that the user named.
+  std::optional<size_t> named_header = {};
+};
+
+// The number in `column`, if it is all digits.
+std::optional<size_t> ColumnNumber(std::string_view column) {
+  size_t number = 0;
+  const auto [end, error] = std::from_chars(column.data(), column.data() + column.size(), number);
+  if (error != std::errc() || end != column.data() + column.size()) return std::nullopt;
+  return number;
+}
+
+std::vector<std::string> NamedColumns(const RowReadOptions& options) {
+  std::vector<std::string> names;
+  for (const std::optional<std::string>* column : {&options.key_column, &options.value_column}) {
+    if (column->has_value() && !ColumnNumber(**column)) names.push_back(**column);
+  }
+  return names;
+}
+
+size_t CountNamesIn(const SampleRow& row, const std::vector<std::string>& names) {
+  const std::vector<std::string_view> cells = row.views();
+  return static_cast<size_t>(std::ranges::count_if(
+      names, [&](const std::string& name) { return !FindName(cells, name).empty(); }));
+}
+
+Dialect DialectFor(char delimiter, const RowReadOptions& options) {
+  const Quotes usual = delimiter == '\t' ? Quotes::kJudge : Quotes::kStrip;
+  return {.delimiter = delimiter, .quotes = options.quotes.value_or(usual)};
+}
+
+Sample TakeSample(TextSource* source, char delimiter, const RowReadOptions& options) {
+  const std::vector<std::string> names = NamedColumns(options);
+  Sample sample = {.dialect = DialectFor(delimiter, options)};
+  std::map<size_t, size_t> rows_by_width;
+  bool misfit = false;
+  source->StartSample();
+  RecordParser parser(source, sample.dialect, options.max_row_bytes);
+  while (true) {
+    const absl::StatusOr<bool> more = parser.Next();
+    sample.first_error.Update(more.status());
+    // A title may hold anything, so the search for a named header goes on past a bad row.
+    if (!more.ok() && !names.empty() && source->status().ok()) continue;
+    if (!more.value_or(false)) break;
+    const Record& record = parser.record();
+    const SampleRow& row = sample.rows.emplace_back(SampleRow{
+        record.first_line, source->line_number(),
+        std::vector<std::string>(record.fields.begin(), record.fields.end()), parser.dialect()});
+    if (!names.empty() && !sample.named_header && CountNamesIn(row, names) == names.size()) {
+      sample.named_header = sample.rows.size() - 1;
+    }
+    misfit = misfit || record.has_foreign_quote;
+    if (!misfit && row.cells.size() > 1) {
+      sample.agreeing_rows = std::max(sample.agreeing_rows, ++rows_by_width[row.cells.size()]);
+    }
+  }
+  return sample;
+}
+
+// Excel's way to name the delimiter: a first line of "sep=;".
+std::optional<char> ConsumeDelimiterLine(TextSource* source) {
+  source->StartSample();
+  std::string_view line;
+  if (!source->Next(&line) || line.size() != 5 || !line.starts_with("sep=")) return std::nullopt;
+  const char delimiter = line.back();
+  source->Consume(source->line_number());
+  return delimiter;
+}
+
+absl::StatusOr<Sample> ChooseDelimiter(TextSource* source, std::string_view candidates,
+                                       const RowReadOptions& options) {
+  const auto fit = [](const Sample& sample) {
+    return std::pair(sample.named_header.has_value(), sample.agreeing_rows);
+  };
+  Sample best = TakeSample(source, candidates.front(), options);
+  std::optional<char> rival;
+  for (const char delimiter : candidates.substr(1)) {
+    Sample sample = TakeSample(source, delimiter, options);
+    if (fit(sample) > fit(best)) {
+      best = std::move(sample);
+      rival.reset();
+    } else if (fit(sample) == fit(best) && best.agreeing_rows > 0 && delimiter != '|') {
+      rival = delimiter;  // Bars are common in text and rare as delimiters, so they lose a tie.
+    }
+  }
+  if (!rival) return best;
+  return source->ErrorAt(
+      best.rows.front().first_line,
+      Cat("both ", Quoted({&best.dialect.delimiter, 1}), " and ", Quoted({&*rival, 1}),
+          " split the rows evenly; say which is meant with --delimiter"));
+}
+
+absl::Status NoHeaderError(const TextSource& source, const Sample& sample,
+                           const std::vector<std::string>& names) {
+  WINNOW_RETURN_IF_ERROR(source.status());
+  const SampleRow& likeliest =
+      *std::ranges::max_element(sample.rows, {}, [&](const SampleRow& row) {
+        return std::pair(CountNamesIn(row, names), row.filled_cells());
+      });
+  const std::vector<std::string_view> cells = likeliest.views();
+  const std::string& missing =
+      FindName(cells, names.front()).empty() ? names.front() : names.back();
+  return source.ErrorAt(likeliest.first_line,
+                        Cat("no column is named ", Quoted(missing), "; this row has ",
+                            ListNames(cells), ". Give --key and --value a name or a number"));
+}
+
+// With no name to look for, the header is the first row that is not a title: one cell of text
+// above wider rows.
+absl::StatusOr<size_t> FindUnnamedHeader(const TextSource& source, const Sample& sample) {
+  const auto header = std::ranges::find_if(sample.rows, [&](const SampleRow& row) {
+    const bool title = row.filled_cells() == 1 && !IsBlank(row.cells.front());
+    return row.filled_cells() > 0 && !(title && sample.agreeing_rows > 0);
+  });
+  if (header == sample.rows.end()) return 0;
+  const size_t last = header->cells.size() - 1;
+  const auto fills_last_column = [&](const SampleRow& row) {
+    return last < row.cells.size() && !IsBlank(row.cells[last]);
+  };
+  if (!fills_last_column(*header) && std::any_of(header, sample.rows.end(), fills_last_column)) {
+    return source.ErrorAt(header->first_line,
+                          "this row may be the header or a title above it; name a column with "
+                          "--key, or pass over the title with --skip-lines");
+  }
+  return static_cast<size_t>(header - sample.rows.begin());
+}
+
+absl::StatusOr<size_t> FindColumn(const std::string& column,
+                                  std::span<const std::string_view> header) {
+  if (const std::optional<size_t> number = ColumnNumber(column)) {
+    if (*number == 0) return absl::InvalidArgumentError("columns are numbered from 1");
+    return *number - 1;
+  }
+  const std::vector<size_t> found = FindName(header, column);
+  if (found.size() == 1) return found.front();
+  if (found.empty()) return absl::InvalidArgumentError(Cat("no column is named ", Quoted(column)));
+  return absl::InvalidArgumentError(Cat("columns ", found[0] + 1, " and ", found[1] + 1,
+                                        " are both named ", Quoted(column),
+                                        "; give --key or --value its number, with --header"));
+}
+
+// For --header alone.
+absl::Status ChooseEvidentColumns(std::span<const std::string_view> header, TableLayout* layout) {
+  const auto find = [&](std::string_view name) {
+    const std::vector<size_t> found = FindName(header, name);
+    return found.size() == 1 ? std::optional(found.front()) : std::nullopt;
+  };
+  while (!header.empty() && IsBlank(header.back())) header = header.first(header.size() - 1);
+  if (const std::optional<size_t> key = find("key"); key && find("value")) {
+    layout->key_column = *key;
+    layout->value_column = find("value");
+    layout->expiry_column = find("expiry");
+  } else if (header.size() == 2) {
+    layout->value_column = 1;
+  } else if (header.size() > 2) {
+    return absl::InvalidArgumentError(
+        Cat("the columns are ", ListNames(header), "; choose two with --key and --value"));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ChooseColumns(const RowReadOptions& options, TableLayout* layout) {
+  const std::vector<std::string_view> header(layout->header.begin(), layout->header.end());
+  if (!options.key_column && !options.value_column) return ChooseEvidentColumns(header, layout);
+  WINNOW_ASSIGN_OR_RETURN(layout->key_column, FindColumn(options.key_column.value_or("1"), header));
+  if (options.value_column) {
+    WINNOW_ASSIGN_OR_RETURN(layout->value_column, FindColumn(*options.value_column, header));
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TableLayout> LayoutWithHeader(TextSource* source, const Sample& sample,
+                                             const RowReadOptions& options) {
+  const std::vector<std::string> names = NamedColumns(options);
+  size_t index = 0;
+  if (names.empty()) {
+    WINNOW_ASSIGN_OR_RETURN(index, FindUnnamedHeader(*source, sample));
+  } else if (sample.named_header) {
+    index = *sample.named_header;
+  } else {
+    return NoHeaderError(*source, sample, names);
+  }
+  const SampleRow& header = sample.rows[index];
+  TableLayout layout = {.dialect = header.dialect, .header = header.cells};
+  layout.dialect.padded =
+      header.cells.size() > 1 &&
+      std::all_of(header.cells.begin() + 1, header.cells.end(),
+                  [](const std::string& cell) { return cell.starts_with(' '); });
+  if (const absl::Status chosen = ChooseColumns(options, &layout); !chosen.ok()) {
+    return source->ErrorAt(header.first_line, MessageOf(chosen));
+  }
+  if (index > 0) {
+    source->Note(header.first_line, Cat("took this line as the header, and passed over ",
+                                        CountOf(index, "row"), " above it"));
+  }
+  source->Consume(header.last_line);
+  return layout;
+}
+
+}  // namespace
+
+absl::StatusOr<TableLayout> DetectLayout(TextSource* source, Format format,
+                                         const RowReadOptions& options) {
+  std::optional<char> delimiter = ConsumeDelimiterLine(source);
+  if (options.delimiter) delimiter = options.delimiter;
+  if (!delimiter && format == Format::kTsv) delimiter = '\t';
+  const std::string candidates = delimiter ? std::string(1, *delimiter) : ",;\t|";
+  WINNOW_ASSIGN_OR_RETURN(const Sample sample, ChooseDelimiter(source, candidates, options));
+
+  const bool has_header = options.header || !NamedColumns(options).empty();
+  if (has_header && !sample.rows.empty()) return LayoutWithHeader(source, sample, options);
+  source->Consume();
+  TableLayout layout = {.dialect = sample.dialect};
+  if (has_header) {
+    WINNOW_RETURN_IF_ERROR(sample.first_error);
+    RecordParser parser(source, layout.dialect, options.max_row_bytes);
+    WINNOW_ASSIGN_OR_RETURN(const bool has_rows, parser.Next());
+    if (has_rows) return source->Error("the first row is a long way down; give --skip-lines");
+  } else if (options.has_columns()) {
+    WINNOW_RETURN_IF_ERROR(ChooseColumns(options, &layout));
+  } else {
+    layout.value_column = 1;
+    layout.expiry_column = 2;
+  }
+  return layout;
+}
+
+}  // namespace winnow::tools

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <array>
+
+#include "tools/common/text.h"
+#include "tools/common/units.h"
+#include "tools/winnow/rows/cell_text.h"
+#include "tools/winnow/rows/column_names.h"
+#include "tools/winnow/rows/readers.h"
+#include "tools/winnow/rows/table_layout.h"
+
+namespace winnow::tools {
+namespace {
+
+class CellReader final : public RowReader {
+ public:
+  CellReader(TextSource* source, TableLayout layout, const RowReadOptions& options)
+      : source_(source),
+        layout_(std::move(layout)),
+        options_(options),
+        parser_(source, layout_.dialect, options.max_row_bytes),
+        most_fields_(layout_.header.size()),
+        least_fields_(most_fields_) {
+    while (least_fields_ > 1 && IsBlank(layout_.header[least_fields_ - 1])) --least_fields_;
+  }
+
+  absl::StatusOr<bool> Next(Row* row) override {
+    const Record& record = parser_.record();
+    do {
+      WINNOW_ASSIGN_OR_RETURN(const bool more, parser_.Next());
+      if (!more) return false;
+    } while (!layout_.header.empty() && IsFiller(record.fields));
+
+    if (std::exchange(is_first_row_, false) && layout_.header.empty()) StartWithoutHeader(record);
+    absl::Status status =
+        options_.has_columns() ? CheckWidth(record.fields) : CheckDumpWidth(record.fields);
+    if (status.ok()) status = Extract(record.fields, row);
+    if (status.ok()) return true;
+    return source_->ErrorAt(record.first_line,
+                            Cat(MessageOf(status), options_.has_columns() ? "" : kNotADumpHint));
+  }
+
+ private:
+  using Fields = std::vector<std::string_view>;
+
+  static constexpr const char* kNotADumpHint =
+      ". Unless the file is from `winnow dump`, choose its columns with --key and --value";
+
+  // An empty row, or the header again, as in files that were joined.
+  bool IsFiller(const Fields& fields) const {
+    return std::ranges::all_of(fields, IsBlank) || std::ranges::equal(fields, layout_.header);
+  }
+
+  void StartWithoutHeader(const Record& record) {
+    least_fields_ = most_fields_ = record.fields.size();
+    const auto names = [&](std::string_view name) {
+      return !FindName(record.fields, name).empty();
+    };
+    if (std::ranges::any_of(std::array{"key", "id", "name"}, names)) {
+      source_->Note(record.first_line,
+                    "loaded this line as a row; if it is a header, give --header");
+    }
+  }
+
+  // A row of another width has a stray or missing delimiter, so its cells may have moved.
+  absl::Status CheckWidth(const Fields& fields) const {
+    const size_t last_column = std::max(layout_.key_column, layout_.value_column.value_or(0));
+    if (fields.size() < least_fields_ || fields.size() > most_fields_) {
+      return absl::InvalidArgumentError(
+          Cat("the row has ", CountOf(fields.size(), "field"), ", but the ",
+              layout_.header.empty() ? "first row" : "header", " has ", most_fields_));
+    }
+    if (last_column >= fields.size()) {
+      return absl::InvalidArgumentError(Cat("there is no column ", last_column + 1,
+                                            ": the row has ", CountOf(fields.size(), "field")));
+    }
+    if (!layout_.header.empty() && fields[layout_.key_column].empty()) {
+      return absl::InvalidArgumentError(
+          Cat("the key, in column ", Quoted(layout_.header[layout_.key_column]), ", is empty"));
+    }
+    return absl::OkStatus();
+  }
+
+  static absl::Status CheckDumpWidth(const Fields& fields) {
+    size_t width = fields.size();
+    while (width > 3 && fields[width - 1].empty()) --width;
+    if (width == 2 || width == 3) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        Cat("the row has ", CountOf(width, "field"), ", not a key, a value and perhaps an expiry"));
+  }
+
+  absl::Status Extract(const Fields& fields, Row* row) {
+    const auto cell = [&](std::optional<size_t> column) {
+      const std::string_view text = column && *column < fields.size() ? fields[*column] : "";
+      return options_.spreadsheet ? WithoutApostrophe(text) : text;
+    };
+    row->key = cell(layout_.key_column);
+    row->value = cell(layout_.value_column);
+    WINNOW_RETURN_IF_ERROR(Decode(&row->key, &key_));
+    WINNOW_RETURN_IF_ERROR(Decode(&row->value, &value_));
+    return ParseExpiry(cell(layout_.expiry_column), &row->expiry);
+  }
+
+  // Points `*text` at the bytes that it stands for, which are put in `*storage` if they differ.
+  absl::Status Decode(std::string_view* text, std::string* storage) const {
+    if (options_.hex) {
+      WINNOW_RETURN_IF_ERROR(DecodeHex(*text, storage));
+    } else if (options_.has_columns() || text->find('\\') == std::string_view::npos) {
+      return absl::OkStatus();
+    } else if (layout_.dialect.delimiter == '\t') {
+      WINNOW_RETURN_IF_ERROR(Unescape(*text, storage));
+    } else {
+      UnescapeCsv(*text, storage);
+    }
+    *text = *storage;
+    return absl::OkStatus();
+  }
+
+  TextSource* source_;
+  TableLayout layout_;
+  RowReadOptions options_;
+  RecordParser parser_;
+  size_t most_fields_;
+  size_t least_fields_;
+  bool is_first_row_ = true;
+  std::string key_;
+  std::string value_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RowReader>> OpenTableReader(TextSource* source, Format format,
+                                                           const RowReadOptions& options) {
+  WINNOW_ASSIGN_OR_RETURN(TableLayout layout, DetectLayout(source, format, options));
+  return std::make_unique<CellReader>(source, std::move(layout), options);
+}
+
+}  // namespace winnow::tools

@@ -1,0 +1,102 @@
+#include "tools/winnow/rows/text_source.h"
+
+#include "tools/common/text.h"
+
+namespace winnow::tools {
+namespace {
+
+// No early exit, so that the loop is vectorised.
+bool IsAsciiWithoutNul(std::string_view text) {
+  uint8_t bits = 0;
+  for (const char byte : text) bits |= static_cast<uint8_t>(byte | (byte - 1));
+  return bits < 0x80;
+}
+
+std::string FromWindows1252(std::string_view text) {
+  // The rest of the code page is Latin-1, whose bytes are their own code points.
+  constexpr std::u16string_view kFrom0x80 = u"€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
+  static_assert(kFrom0x80.size() == 32);
+  std::string converted;
+  for (const char character : text) {
+    const auto byte = static_cast<uint8_t>(character);
+    AppendUtf8(byte >= 0x80 && byte < 0xa0 ? kFrom0x80[byte - 0x80u] : byte, &converted);
+  }
+  return converted;
+}
+
+const char* WhyNotText(std::string_view line, uint64_t line_number) {
+  if (line_number == 1 && line.starts_with("\x1f\x8b")) {
+    return "this is a gzip file; pipe it in through zcat";
+  }
+  if (line_number == 1 && line.starts_with("PK\x03\x04")) {
+    return "this is a zip file or a workbook; unpack it, or save it as CSV";
+  }
+  return "the line is not UTF-8 text; give --encoding windows-1252 to convert it, or --encoding "
+         "bytes to store it as it is";
+}
+
+}  // namespace
+
+bool TextSource::Next(std::string_view* line) {
+  constexpr size_t kSampleBytes = size_t{1} << 20;
+  if (next_kept_ < kept_.size()) {
+    line_number_ = kept_[next_kept_].number;
+    *line = kept_[next_kept_++].text;
+    return true;
+  }
+  if (!sampling_) return ReadLine(line);
+  if (kept_.size() >= kSampleLines || kept_bytes_ >= kSampleBytes || !ReadLine(line)) return false;
+  kept_.push_back({line_number_, std::string(*line)});
+  kept_bytes_ += line->size();
+  ++next_kept_;
+  return true;
+}
+
+bool TextSource::NextFilled(std::string_view* line) {
+  while (Next(line)) {
+    if (!IsBlank(*line)) return true;
+  }
+  return false;
+}
+
+void TextSource::StartSample() {
+  sampling_ = true;
+  next_kept_ = 0;
+}
+
+void TextSource::Consume(uint64_t last_consumed) {
+  sampling_ = false;
+  next_kept_ = 0;
+  for (; !kept_.empty() && kept_.front().number <= last_consumed; kept_.pop_front()) {
+    kept_bytes_ -= kept_.front().text.size();
+  }
+  std::string_view skipped;
+  while (lines_->line_number() < last_consumed && lines_->Next(&skipped)) continue;
+}
+
+bool TextSource::ReadLine(std::string_view* line) {
+  if (!status_.ok()) return false;
+  if (!lines_->Next(line)) {
+    status_ = lines_->status();
+    if (absl::IsOutOfRange(status_)) {
+      status_ = absl::InvalidArgumentError(Cat(MessageOf(status_), "; --max-row raises the limit"));
+    }
+    return false;
+  }
+  line_number_ = lines_->line_number();
+  if (encoding_ == TextEncoding::kBytes || IsAsciiWithoutNul(*line)) return true;
+  if (encoding_ == TextEncoding::kWindows1252) {
+    *line = converted_ = FromWindows1252(*line);
+  } else if (!IsUtf8(*line) || line->find('\0') != std::string_view::npos) {
+    status_ = Error(WhyNotText(*line, line_number_));
+  } else if (line->starts_with(kByteOrderMark)) {
+    line->remove_prefix(kByteOrderMark.size());  // Files that were joined each bring their own.
+  }
+  return status_.ok();
+}
+
+bool IsBlank(std::string_view text) {
+  return text.find_first_not_of(" \t\r\x1a") == std::string_view::npos;
+}
+
+}  // namespace winnow::tools

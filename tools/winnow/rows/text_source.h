@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/common/line_reader.h"
+#include "tools/winnow/rows/read_options.h"
+
+namespace winnow::tools {
+
+// Lines in a checked encoding, of which the first few can be read many times, even from a pipe.
+// That lets a reader try out formats, delimiters and headers before it commits to one.
+class TextSource {
+ public:
+  static constexpr size_t kSampleLines = 100;
+
+  TextSource(LineReader* lines, TextEncoding encoding) : lines_(lines), encoding_(encoding) {}
+
+  // False at the end, at the end of a sample, and after an error. `*line` lasts until the next
+  // call.
+  bool Next(std::string_view* line);
+  // The next line that holds more than white space.
+  bool NextFilled(std::string_view* line);
+  const absl::Status& status() const { return status_; }
+  uint64_t line_number() const { return line_number_; }
+  std::string_view name() const { return lines_->input().name(); }
+
+  // Goes back to the first line that is not yet consumed. Until Consume, lines are kept, and Next
+  // stops after a bounded number of them.
+  void StartSample();
+  // Ends sampling. Next goes on after line `last_consumed`, and keeps no more lines.
+  void Consume(uint64_t last_consumed = 0);
+
+  absl::Status ErrorAt(uint64_t line_number, std::string_view message) const {
+    return lines_->ErrorAt(line_number, message);
+  }
+  absl::Status Error(std::string_view message) const { return ErrorAt(line_number_, message); }
+
+  // Something that the user should know, but that does not stop the load.
+  void Note(uint64_t line_number, std::string_view message) {
+    notes_.emplace_back(MessageOf(ErrorAt(line_number, message)));
+  }
+  const std::vector<std::string>& notes() const { return notes_; }
+
+ private:
+  struct KeptLine {
+    uint64_t number;
+    std::string text;
+  };
+
+  bool ReadLine(std::string_view* line);
+
+  LineReader* lines_;
+  TextEncoding encoding_;
+  std::string converted_;
+  std::deque<KeptLine> kept_;
+  size_t kept_bytes_ = 0;
+  size_t next_kept_ = 0;
+  bool sampling_ = false;
+  uint64_t line_number_ = 0;
+  absl::Status status_;
+  std::vector<std::string> notes_;
+};
+
+// Whether `text` is only white space, or the Ctrl-Z with which some Windows programs end a file.
+bool IsBlank(std::string_view text);
+
+}  // namespace winnow::tools

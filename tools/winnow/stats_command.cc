@@ -1,0 +1,113 @@
+#include <algorithm>
+#include <cmath>
+
+#include "absl/strings/str_format.h"
+#include "tools/common/json_writer.h"
+#include "tools/common/output.h"
+#include "tools/common/text.h"
+#include "tools/common/units.h"
+#include "tools/winnow/commands.h"
+#include "tools/winnow/store_flags.h"
+
+namespace winnow::tools {
+namespace {
+
+// A level that holds anything gets at least one mark.
+std::string SizeBar(uint64_t bytes, uint64_t largest_bytes) {
+  constexpr double kWidth = 16;
+  const double share = static_cast<double>(bytes) / static_cast<double>(largest_bytes);
+  return std::string(static_cast<size_t>(std::ceil(share * kWidth)), '#');
+}
+
+void PrintLevels(const Stats& stats) {
+  static constexpr char kRow[] = "%5s %-16s %6s %10s %13s %10s %5s %8s";
+  const uint64_t largest = std::ranges::max(stats.levels, {}, &LevelStats::bytes).bytes;
+  Stdout().Line(absl::StrFormat("%71s %8s", "bits", "false"));
+  Stdout().Line(
+      absl::StrFormat(kRow, "level", "", "tables", "size", "keys", "filters", "/key", "pos."));
+  for (const LevelStats& level : stats.levels) {
+    if (level.tables == 0) {
+      Stdout().Line(absl::StrFormat("%5d .", level.level));
+      continue;
+    }
+    Stdout().Line(absl::StrFormat(
+        kRow, Cat(level.level), SizeBar(level.bytes, largest), FormatCount(level.tables),
+        FormatSize(level.bytes), FormatCount(level.keys), FormatSize(level.filter_memory_bytes),
+        absl::StrFormat("%.1f", level.bits_per_key),
+        absl::StrFormat("%.4g%%", std::round(level.predicted_false_positive_rate * 1e6) / 1e4)));
+  }
+  Stdout().Line(absl::StrFormat("%5s %23s %10s %13s %10s %5.1f\n", "all",
+                                FormatCount(TableCount(stats)), FormatSize(TableBytes(stats)),
+                                FormatCount(stats.table_keys),
+                                FormatSize(stats.filter_memory_bytes), stats.filter_bits_per_key));
+  Stdout().Line(
+      absl::StrFormat("false reads  %.2f per 1,000 absent keys; no filters of this size beat %.2f",
+                      stats.predicted_false_reads * 1000, stats.false_reads_bound * 1000));
+}
+
+void PrintStats(const Stats& stats) {
+  if (TableCount(stats) == 0) {
+    Stdout().Line("no tables yet: any keys are in the log, until it fills or is compacted");
+  } else {
+    PrintLevels(stats);
+  }
+  Stdout().Line("memory       filters ", FormatSize(stats.filter_memory_bytes), ", indexes ",
+                FormatSize(stats.index_memory_bytes), ", memtables ",
+                FormatSize(stats.memtable_memory_bytes));
+  if (stats.damaged_filters > 0) {
+    Stdout().Line("damage       ", CountOf(stats.damaged_filters, "filter"),
+                  "; `winnow compact` rebuilds filters");
+  }
+}
+
+// Counters of reads and writes are left out: they run from Open, so here they are all zero.
+std::string StatsAsJson(const Stats& stats) {
+  JsonWriter json;
+  json.BeginObject()
+      .Field("tables", TableCount(stats))
+      .Field("table_bytes", TableBytes(stats))
+      .Field("table_keys", stats.table_keys)
+      .Field("filter_memory_bytes", stats.filter_memory_bytes)
+      .Field("index_memory_bytes", stats.index_memory_bytes)
+      .Field("memtable_memory_bytes", stats.memtable_memory_bytes)
+      .Field("filter_bits_per_key", stats.filter_bits_per_key)
+      .Field("predicted_false_reads", stats.predicted_false_reads)
+      .Field("false_reads_bound", stats.false_reads_bound)
+      .Field("damaged_filters", stats.damaged_filters);
+  json.Key("levels").BeginArray();
+  for (const LevelStats& level : stats.levels) {
+    json.BeginObject()
+        .Field("level", level.level)
+        .Field("tables", level.tables)
+        .Field("bytes", level.bytes)
+        .Field("keys", level.keys)
+        .Field("filter_memory_bytes", level.filter_memory_bytes)
+        .Field("bits_per_key", level.bits_per_key)
+        .Field("predicted_false_positive_rate", level.predicted_false_positive_rate)
+        .EndObject();
+  }
+  return json.EndArray().EndObject().Take();
+}
+
+absl::StatusOr<ExitCode> RunStats(const StoreFlags& flags) {
+  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
+  const Stats stats = db->GetStats();
+  if (flags.json) {
+    Stdout().Line(StatsAsJson(stats));
+  } else {
+    PrintStats(stats);
+  }
+  return stats.damaged_filters > 0 ? ExitCode::kDamage : ExitCode::kSuccess;
+}
+
+}  // namespace
+
+void AddStatsCommand(Command& program) {
+  Command stats = program.AddCommand("stats", "Draw the tree, with each level's filter figures");
+  StoreFlags& flags = BindAction(stats, RunStats);
+  flags.AddTo(stats);
+  flags.AddFilterBudgetTo(stats);
+  stats.Examples({"winnow stats store", "winnow stats store --json | jq .table_keys"});
+}
+
+}  // namespace winnow::tools

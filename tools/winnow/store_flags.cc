@@ -1,0 +1,75 @@
+#include "tools/winnow/store_flags.h"
+
+#include "tools/common/interrupt.h"
+
+namespace winnow::tools {
+
+void StoreFlags::AddTo(Command& command) {
+  command.Add("DIR", &directory, "The store's folder").Required();
+  command.Flag("--json", &json, "Print the result as JSON");
+}
+
+void StoreFlags::AddHexTo(Command& command) {
+  command.Flag("--hex", &hex, "Keys and values are in hex");
+}
+
+void StoreFlags::AddTuningTo(Command& command) {
+  command.Size("--write-buffer", &write_buffer_bytes_, "Each of two memtables (default 64MiB)");
+  command
+      .Choice("--compression", &compression_, {"snappy", "lz4", "zstd", "none"},
+              "snappy (default), lz4, zstd or none")
+      .ValueName("KIND");
+  command
+      .Choice("--filter", &filter_, {"auto", "bloom", "ribbon", "none"},
+              "auto (default), bloom, ribbon or none")
+      .ValueName("KIND");
+  AddFilterBudgetTo(command);
+}
+
+void StoreFlags::AddFilterBudgetTo(Command& command) {
+  command.Add("--bits-per-key", &bits_per_key_, "Filter memory (default 10)").ValueName("BITS");
+}
+
+absl::StatusOr<std::unique_ptr<DB>> StoreFlags::Open(Access access) const {
+  Options options;
+  options.create_if_missing = access == Access::kCreate;
+  options.read_only = access == Access::kRead;
+  options.write_buffer_size = write_buffer_bytes_;
+  options.compression = compression_ == "lz4"    ? Compression::kLz4
+                        : compression_ == "zstd" ? Compression::kZstd
+                        : compression_ == "none" ? Compression::kNone
+                                                 : Compression::kSnappy;
+  options.filter.kind = filter_ == "bloom"    ? FilterKind::kBloom
+                        : filter_ == "ribbon" ? FilterKind::kRibbon
+                        : filter_ == "none"   ? FilterKind::kNone
+                                              : FilterKind::kAuto;
+  options.filter.bits_per_key = bits_per_key_;
+  options.on_event = [](const Event& event) {
+    if (!event.status.ok()) PrintMessage(Cat("warning: ", event.message));
+  };
+  return DB::Open(directory, options);
+}
+
+absl::Status SettleAndClose(DB& db) {
+  if (!Interrupted()) {
+    // All that was written is in the log, so from here on it is safe to die.
+    ReleaseInterrupts();
+    WINNOW_RETURN_IF_ERROR(db.Flush());
+    WINNOW_RETURN_IF_ERROR(db.WaitForCompaction());
+  }
+  return db.Close();
+}
+
+uint64_t TableBytes(const Stats& stats) {
+  uint64_t bytes = 0;
+  for (const LevelStats& level : stats.levels) bytes += level.bytes;
+  return bytes;
+}
+
+uint64_t TableCount(const Stats& stats) {
+  uint64_t tables = 0;
+  for (const LevelStats& level : stats.levels) tables += level.tables;
+  return tables;
+}
+
+}  // namespace winnow::tools

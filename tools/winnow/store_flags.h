@@ -1,0 +1,55 @@
+// What the commands that work on a store share: their flags, and opening it.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "tools/common/command_line.h"
+#include "winnow/db.h"
+
+namespace winnow::tools {
+
+enum class Access {
+  kRead,    // Beside any writer.
+  kWrite,   // The store must exist.
+  kCreate,  // It is made if it is missing.
+};
+
+struct StoreFlags {
+  // Declares DIR and --json.
+  void AddTo(Command& command);
+  void AddHexTo(Command& command);
+  // Declares the flags that shape new tables and bound memory.
+  void AddTuningTo(Command& command);
+  void AddFilterBudgetTo(Command& command);
+
+  // Damage and failed jobs that the store meets later are printed as they happen.
+  absl::StatusOr<std::unique_ptr<DB>> Open(Access access) const;
+
+  std::string directory;
+  bool json = false;
+  bool hex = false;
+
+ private:
+  uint64_t write_buffer_bytes_ = Options().write_buffer_size;
+  std::string compression_ = "snappy";
+  std::string filter_ = "auto";
+  double bits_per_key_ = FilterOptions().bits_per_key;
+};
+
+// Makes `run` the command's action. Returns its flags, which the action keeps alive.
+template <typename Flags>
+Flags& BindAction(Command& command, absl::StatusOr<ExitCode> (*run)(const Flags&)) {
+  const auto flags = std::make_shared<Flags>();
+  command.OnRun([flags, run] { return run(*flags); });
+  return *flags;
+}
+
+// Moves what is in memory to tables and waits for the tree to settle, unless an interrupt comes
+// first; then closes. Commands are short-lived, so work that is left would fall to every later one.
+absl::Status SettleAndClose(DB& db);
+
+uint64_t TableBytes(const Stats& stats);
+uint64_t TableCount(const Stats& stats);
+
+}  // namespace winnow::tools
