@@ -1,0 +1,5 @@
+if(TARGET sstdump)
+  winnow_add_tests(sstdump_tests winnow)
+  add_dependencies(sstdump_tests sstdump)
+  target_compile_definitions(sstdump_tests PRIVATE SSTDUMP_TOOL="$<TARGET_FILE:sstdump>")
+endif()

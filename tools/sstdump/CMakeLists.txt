@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(sstdump ${sources})
+winnow_source_settings(sstdump)
+target_link_libraries(sstdump PRIVATE winnow winnow_tools_common)
+install(TARGETS sstdump)

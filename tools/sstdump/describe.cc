@@ -1,0 +1,86 @@
+#include "tools/sstdump/describe.h"
+
+#include <vector>
+
+#include "absl/time/time.h"
+#include "tools/common/text.h"
+
+namespace winnow::sstdump {
+
+// The middle goes, since keys such as URLs differ at their ends.
+std::string Abridged(std::string_view bytes, bool hex, size_t columns) {
+  const std::string text = tools::ShowBytes(bytes, hex);
+  std::vector<size_t> starts;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if ((text[at] & 0xc0) != 0x80) starts.push_back(at);
+  }
+  if (starts.size() <= columns) return text;
+  const size_t head = (columns - 3) / 2;
+  const size_t tail = columns - 3 - head;
+  return Cat(text.substr(0, starts[head]), "...", text.substr(starts[starts.size() - tail]));
+}
+
+std::string_view LastOf(const KeyRange& range) {
+  return std::string_view(range.end).substr(0, range.end.size() - (EndsAtKey(range) ? 1 : 0));
+}
+
+std::string RangeText(const KeyRange& range, bool hex) {
+  constexpr size_t kColumns = 200;
+  return Cat("from ", Abridged(range.begin, hex, kColumns),
+             EndsAtKey(range) ? " through " : " up to ", Abridged(LastOf(range), hex, kColumns));
+}
+
+std::string_view KindName(EntryKind kind) {
+  if (kind == EntryKind::kRangeDelete) return "delete-range";
+  return kind == EntryKind::kDelete ? "delete" : "put";
+}
+
+std::string TimeText(Micros time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", absl::FromUnixMicros(time), absl::UTCTimeZone());
+}
+
+std::string EntryText(const Entry& entry, bool hex) {
+  std::string text = Cat(tools::ShowBytes(entry.key, hex), "\t", entry.sequence, "\t",
+                         KindName(entry.kind), "\t", tools::ShowBytes(entry.value, hex));
+  if (entry.expiry != kNever) text += Cat("\t", TimeText(entry.expiry));
+  return text;
+}
+
+void AddEntryFields(const Entry& entry, bool hex, tools::JsonWriter& json) {
+  json.Bytes("key", entry.key, hex)
+      .Field("sequence", entry.sequence)
+      .Field("kind", KindName(entry.kind));
+  if (entry.kind != EntryKind::kDelete) {
+    json.Bytes(entry.kind == EntryKind::kRangeDelete ? "end" : "value", entry.value, hex);
+  }
+  if (entry.expiry != kNever) json.Field("expiry", TimeText(entry.expiry));
+}
+
+Entry AsEntry(const RangeTombstone& tombstone) {
+  return {tombstone.range.begin, tombstone.range.end, tombstone.sequence, EntryKind::kRangeDelete};
+}
+
+std::array<Part, 7> PartsOf(const Table& table) {
+  const SectionOffsets& offsets = table.sections();
+  const auto section = [&offsets](std::string_view name, Section which) {
+    const auto number = static_cast<size_t>(which);
+    return Part{name, offsets[number], offsets[number + 1] - offsets[number]};
+  };
+  return {Part{"header", 0, kFileHeaderBytes},
+          Part{"data", kFileHeaderBytes, offsets.front() - kFileHeaderBytes},
+          section("range tombstones", Section::kRangeTombstones),
+          section("filter", Section::kFilter),
+          section("index", Section::kIndex),
+          section("properties", Section::kProperties),
+          Part{"footer", offsets.back(), kFooterBytes}};
+}
+
+absl::StatusOr<std::optional<StoredFilter>> StoredFilter::Read(const Table& table) {
+  WINNOW_ASSIGN_OR_RETURN(std::string block, table.ReadSection(Section::kFilter));
+  if (block.empty()) return std::nullopt;
+  const absl::StatusOr<TableFilterInfo> info = TableFilterInfo::Parse(block);
+  if (!info.ok()) return WithContext(table.path(), info.status());
+  return StoredFilter{std::move(block), *info};
+}
+
+}  // namespace winnow::sstdump

@@ -1,0 +1,57 @@
+// What more than one command says about a table.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "filter/table_filter.h"
+#include "table/table.h"
+#include "tools/common/json_writer.h"
+
+namespace winnow::sstdump {
+
+// A key or value for people: escaped or in hex, and cut to at most `columns` characters.
+std::string Abridged(std::string_view bytes, bool hex, size_t columns);
+
+// Whether a range ends just after a key, as a table's does unless a range tombstone reaches
+// further.
+inline bool EndsAtKey(const KeyRange& range) { return range.end.ends_with('\0'); }
+// That key, or else the range's end.
+std::string_view LastOf(const KeyRange& range);
+// "from a through b", or "from a up to c".
+std::string RangeText(const KeyRange& range, bool hex);
+
+// "put", "delete" or "delete-range".
+std::string_view KindName(EntryKind kind);
+// As in RFC 3339, in UTC.
+std::string TimeText(Micros time);
+
+// Tabs between key, sequence, kind, value and any expiry.
+std::string EntryText(const Entry& entry, bool hex);
+void AddEntryFields(const Entry& entry, bool hex, tools::JsonWriter& json);
+Entry AsEntry(const RangeTombstone& tombstone);
+
+// A stretch of a table's file.
+struct Part {
+  std::string_view name;
+  uint64_t offset;
+  uint64_t bytes;
+};
+// In file order: header, data, range tombstones, filter, index, properties, footer.
+std::array<Part, 7> PartsOf(const Table& table);
+inline constexpr size_t kDataPart = 1;
+
+struct StoredFilter {
+  // None if the table has no filter.
+  static absl::StatusOr<std::optional<StoredFilter>> Read(const Table& table);
+
+  std::string Describe() const { return info.Describe(info.stored_columns); }
+
+  std::string block;
+  TableFilterInfo info;
+};
+
+}  // namespace winnow::sstdump

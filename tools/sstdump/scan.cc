@@ -1,0 +1,102 @@
+// Every entry as it is stored, with old versions and tombstones.
+#include <vector>
+
+#include "table/table_check.h"
+#include "tools/common/output.h"
+#include "tools/common/text.h"
+#include "tools/sstdump/command.h"
+#include "tools/sstdump/describe.h"
+
+namespace winnow::sstdump {
+namespace {
+
+class Scan final : public Command {
+ public:
+  using Command::Command;
+
+  absl::Status Visit(const Table& table) override {
+    headed_ = request_.table_count == 1;
+    GatherTombstones(table);
+    const auto visit = [&](const Entry& entry) {
+      if (!BeforeEnd(entry.key)) return false;
+      PrintTombstones(table, &entry);
+      Print(table, entry);
+      return !done();
+    };
+    WINNOW_RETURN_IF_ERROR(VisitReadableEntries(
+        table, request_.begin, visit, [this](const TableDamage& damage) { NoteDamage(damage); }));
+    PrintTombstones(table, nullptr);
+    return absl::OkStatus();
+  }
+
+  void VisitUnopened(const std::string& /*path*/, const absl::Status& error) override {
+    stopped_ = !request_.skip_damage && request_.table_count > 1;
+    faults_.Note(stopped_ ? WithAdvice(error) : error);
+  }
+
+  bool done() const override {
+    return stopped_ || printed_ >= request_.most_entries || Command::done();
+  }
+
+ private:
+  static absl::Status WithAdvice(const absl::Status& error) {
+    return {error.code(), Cat(MessageOf(error), "; --skip_damage goes on past it")};
+  }
+
+  bool BeforeEnd(std::string_view key) const { return !request_.end || key < *request_.end; }
+
+  // Keeps those that reach into the scan's range, the first last.
+  void GatherTombstones(const Table& table) {
+    tombstones_.clear();
+    for (const RangeTombstone& tombstone : table.range_tombstones()) {
+      const std::string& start = std::max(tombstone.range.begin, request_.begin);
+      if (start < tombstone.range.end && BeforeEnd(start)) {
+        tombstones_.push_back(AsEntry(tombstone));
+      }
+    }
+    std::sort(tombstones_.rbegin(), tombstones_.rend(), SortsBefore);
+  }
+
+  // Those that come before `next`; with none, all that are left.
+  void PrintTombstones(const Table& table, const Entry* next) {
+    while (!tombstones_.empty() && (next == nullptr || SortsBefore(tombstones_.back(), *next))) {
+      Print(table, tombstones_.back());
+      tombstones_.pop_back();
+    }
+  }
+
+  void Print(const Table& table, const Entry& entry) {
+    if (done()) return;
+    ++printed_;
+    if (request_.json) {
+      AddEntryFields(entry, request_.hex, json_.BeginObject().Bytes("file", table.path()));
+      tools::Stdout().Line(json_.EndObject().Take());
+      return;
+    }
+    if (!std::exchange(headed_, true)) PrintHeading(table);
+    tools::Stdout().Line(EntryText(entry, request_.hex));
+  }
+
+  void NoteDamage(const TableDamage& damage) {
+    const KeyRange lost = damage.unreadable.value_or(KeyRange{});
+    if (done() || !BeforeEnd(lost.begin)) return;
+    stopped_ = !request_.skip_damage;
+    if (stopped_) return faults_.Note(WithAdvice(damage.error));
+    faults_.Note({damage.error.code(), Cat(MessageOf(damage.error), "; skipped the keys ",
+                                           RangeText(lost, request_.hex))});
+  }
+
+  std::vector<Entry> tombstones_;
+  tools::JsonWriter json_;
+  uint64_t printed_ = 0;
+  bool headed_ = false;
+  bool stopped_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> MakeScan(const Request& request, Faults& faults) {
+  return std::make_unique<Scan>(request, faults);
+}
+
+}  // namespace winnow::sstdump
