@@ -1,0 +1,165 @@
+"""The command line of tools/race.sh."""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import dbbench
+import false_reads
+import plots
+import table
+from dbbench import RaceError
+from results import Race, load_heats
+from workloads import ENGINES, SHAPES, WORKLOADS, Configuration
+
+DESCRIPTION = """\
+Races Winnow against RocksDB, LevelDB and LMDB on the standard workload, and
+writes tables and plots. The whole race takes about 15 minutes, and needs a
+quiet machine. Stores go in $TMPDIR, which should be on a real disk.
+
+It installs nothing. Debian's RocksDB and LevelDB are not fit for timing; get
+current release builds with:
+
+  micromamba create -p ~/peers -c conda-forge rocksdb leveldb lmdb
+"""
+EXAMPLES = """\
+examples:
+  tools/race.sh --peers ~/peers
+  tools/race.sh --peers ~/peers --sizes 2M --shapes url --workloads absent,hot
+  tools/race.sh --render-only --docs
+  tools/race.sh false-reads --peers ~/peers --docs
+"""
+# With --docs, the tables replace what stands between these lines.
+TABLES_START, TABLES_END = "<!-- tools/race.sh: start -->\n", "<!-- tools/race.sh: end -->\n"
+
+
+def list_of(choices: Iterable[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        for item in text.split(","):
+            if item not in choices:
+                raise argparse.ArgumentTypeError(f"{item!r} is not one of {', '.join(choices)}")
+        return list(dict.fromkeys(text.split(",")))
+
+    return parse
+
+
+def sizes(text: str) -> list[int]:
+    counts = []
+    for item in text.split(","):
+        match = re.fullmatch(r"(\d+(?:\.\d+)?)([km]?)", item.lower())
+        count = round(float(match[1]) * {"": 1, "k": 1e3, "m": 1e6}[match[2]]) if match else 0
+        if count < 10_000:
+            raise argparse.ArgumentTypeError(f"{item!r} is not a size of 10k or more, such as 2M")
+        counts.append(count)
+    return counts
+
+
+def seconds(text: str) -> float:
+    if not float(text) > 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not above 0")
+    return float(text)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "tools/race.sh",
+        description=DESCRIPTION,
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    names = [workload.name for workload in WORKLOADS]
+    add("mode", nargs="?", choices=("speed", "false-reads"), default="speed",
+        help="false-reads plots them against bits per key, for the first size and shape")
+    add("--peers", type=Path, metavar="DIR", help="the prefix that holds the peers' libraries")
+    add("--dbbench", type=Path, metavar="FILE", help="use this dbbench, and build nothing")
+    add("--sizes", type=sizes, metavar="LIST", help="in keys (2M,10M; false-reads: 500k)")
+    for flag, choices in (("--shapes", SHAPES), ("--engines", ENGINES), ("--workloads", names)):
+        add(flag, type=list_of(choices), default=list(choices), metavar="LIST",
+            help=f"some of: {', '.join(choices)}")
+    add("--seconds", type=seconds, default=1.3, help="how long to time each workload (1.3)")
+    add("--output", type=Path, default=dbbench.BUILD / "results", metavar="DIR",
+        help="for raw JSON, tables and plots (build-race/results); results that are there "
+        "stay until they are measured again")
+    add("--render-only", action="store_true", help="run nothing: use the JSON in --output")
+    add("--docs", action="store_true",
+        help="also put the plots in docs/images, and the tables in docs/performance.md")
+    return parser.parse_args()
+
+
+def measure(arguments: argparse.Namespace) -> None:
+    counting = arguments.mode == "false-reads"
+    engines = [engine for engine in arguments.engines if not (counting and engine == "lmdb")]
+    program = (arguments.dbbench or dbbench.build(arguments.peers)).resolve()
+    dbbench.check_engines(program, engines)
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    if counting:
+        configuration = Configuration((arguments.sizes or [500_000])[0], arguments.shapes[0])
+        false_reads.measure(program, configuration, engines, arguments.output)
+        return
+    race = Race(program, arguments.output, arguments.seconds)
+    for keys in arguments.sizes or [2_000_000, 10_000_000]:
+        for shape in arguments.shapes:
+            for engine in engines:
+                race.run(Configuration(keys, shape), engine, arguments.workloads)
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    dbbench.say(f"Wrote {path}")
+
+
+def publish_tables(tables: str) -> None:
+    page = dbbench.ROOT / "docs" / "performance.md"
+    before, start, rest = page.read_text(encoding="utf-8").partition(TABLES_START)
+    _, end, after = rest.partition(TABLES_END)
+    if not end:
+        raise RaceError(f"{page} lacks the lines {TABLES_START.strip()} and {TABLES_END.strip()}")
+    write(page, f"{before}{start}\n{tables}\n{end}{after}")
+
+
+def render(arguments: argparse.Namespace) -> None:
+    images: dict[str, str | None] = {}
+    tables = None
+    if arguments.mode == "false-reads":
+        images["false-reads.svg"] = false_reads.plot(arguments.output)
+    else:
+        heats = load_heats(arguments.output)
+        largest = max(heats, key=lambda heat: heat.configuration.keys)
+        images["race-speed.svg"] = plots.speedups(heats)
+        images["race-put-latency.svg"] = plots.put_latencies(largest)
+        tables = table.render(heats)
+        write(arguments.output / "race.md", tables)
+    for name, image in images.items():
+        if image:
+            write(arguments.output / name, image)
+        if image and arguments.docs:
+            write(dbbench.ROOT / "docs" / "images" / name, image)
+    if tables and arguments.docs:
+        publish_tables(tables)
+    print(tables or "", end="", flush=True)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    try:
+        if not arguments.render_only:
+            measure(arguments)
+        render(arguments)
+    except BrokenPipeError:
+        sys.stdout = sys.stderr  # So that nothing is flushed into the closed pipe at exit.
+    except (RaceError, OSError) as error:
+        dbbench.say(f"race.sh: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

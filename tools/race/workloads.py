@@ -1,0 +1,94 @@
+"""The standard workload, as arguments for dbbench."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+ENGINES = {"winnow": "Winnow", "rocksdb": "RocksDB", "leveldb": "LevelDB", "lmdb": "LMDB"}
+# The targets are set against these. LMDB has no log, compression or checksums.
+RIVALS = ("rocksdb", "leveldb")
+SHAPES = ("digits", "url")
+
+MIB = 1 << 20
+# Keys to write buffer, at the two standard sizes. Any other gets the quick size's proportion.
+WRITE_BUFFERS = {2_000_000: 16 * MIB, 10_000_000: 64 * MIB}
+
+
+@dataclass(frozen=True, order=True)
+class Configuration:
+    keys: int
+    shape: str
+
+    @property
+    def write_buffer_size(self) -> int:
+        return WRITE_BUFFERS.get(self.keys, max(64 << 10, 16 * MIB * self.keys // 2_000_000))
+
+    @property
+    def cache_size(self) -> int:
+        return 4 * self.write_buffer_size
+
+    @property
+    def title(self) -> str:
+        size = f"{self.keys / 1e6:g}M" if self.keys >= 1_000_000 else f"{self.keys / 1e3:g}k"
+        return f"{size} {'URLs' if self.shape == 'url' else 'digit keys'}"
+
+    def flags(self) -> list[str]:
+        return [
+            f"--num={self.keys}",
+            f"--key_shape={self.shape}",
+            f"--write_buffer_size={self.write_buffer_size}",
+            f"--cache_size={self.cache_size}",
+        ]
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    title: str
+    benchmark: str
+    target: float | None = None  # How many times as fast as the faster rival Winnow should be.
+    planned: int = 0  # Operations made in advance: enough that they seldom come round again.
+    warmup: int = 15_000  # Operations, the same for every engine. Only lookups and seeks have one.
+    timed: bool = True  # False runs a fixed count.
+    on_lmdb: bool = True
+
+    def step(self, configuration: Configuration, seconds: float) -> str:
+        """The entry for dbbench's --benchmarks."""
+        step = self.benchmark
+        if self.planned:
+            step += f":reads={min(self.planned, configuration.keys)}"
+        # The first reads of present keys also fill the block cache, at 2 KiB a block or more.
+        warmup = configuration.cache_size // 2048 if self.name == "present" else self.warmup
+        step += f":warmup={warmup}"
+        return f"{step}:duration={seconds}" if self.timed else step
+
+
+def ycsb(letter: str, mix: str, planned: int = 1_500_000, warmup: int = 15_000) -> Workload:
+    name = f"ycsb{letter}"
+    title = f"YCSB {letter.upper()}: {mix}"
+    return Workload(name, title, name, 1.5, planned, warmup, on_lmdb=False)
+
+
+# In the order of running, on one store: pure reads meet the tree as the fill left it, YCSB comes in
+# the order that its authors advise, and the last two discard the caches and the store.
+WORKLOADS = (
+    Workload("fill", "random fill, with compaction", "filluniquerandom:histogram", 2, timed=False),
+    Workload("absent", "absent key", "readmissing", 4, 6_000_000),
+    Workload("absent2", "absent key, two threads", "readmissing:threads=2", None, 6_000_000),
+    Workload("batch", "absent keys in batches of 64", "multireadrandom:miss_ratio=1", 4, 6_000_000),
+    Workload("present", "present key", "readrandom", 2.5, 1_000_000),
+    Workload("present2", "present key, two threads", "readrandom:threads=2", None, 1_000_000),
+    Workload("hot", "hot key", "readhot", 3),
+    Workload("seek", "seek and 10 entries", "seekrandom", 1.2, 500_000, 3_000),
+    Workload("scan", "full scan", "readseq", 1.5),
+    ycsb("a", "50% updates"),
+    ycsb("b", "5% updates"),
+    ycsb("c", "only reads"),
+    ycsb("f", "read-modify-write"),
+    ycsb("d", "latest keys"),
+    ycsb("e", "short scans", planned=300_000, warmup=3_000),
+    Workload(
+        "cold", "cold reads, half absent", "readrandom:cold:miss_ratio=0.5", 1, 10_000, timed=False
+    ),
+    Workload("sync", "sync writes from 8 threads", "fillsync:threads=8", 1, on_lmdb=False),
+)
