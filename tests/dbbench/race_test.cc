@@ -1,0 +1,59 @@
+#include "tests/dbbench/run_dbbench.h"
+
+namespace winnow::test {
+namespace {
+
+using testing::HasSubstr;
+
+class RaceScript : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (RunTool({"python3", "--version"}).exit_code != 0) GTEST_SKIP() << "there is no Python";
+  }
+  ToolResult Race(std::string_view arguments) const {
+    return RunTool(CommandOf(RACE_SCRIPT, Cat("--dbbench ", DBBENCH_TOOL, " --output ",
+                                              folder_.path(), " ", arguments)));
+  }
+  void KeepRates(std::string_view engine, int absent, int hot) const {
+    std::ofstream(folder_ / Cat("race-10000-url-", engine, ".json"))
+        << R"({"keys":10000,"shape":"url","version":"1","machine":"m","engine":")" << engine
+        << R"(","results":{"absent":{"race_started":"t","ops_per_second":)" << absent
+        << R"(},"hot":{"race_started":"t","ops_per_second":)" << hot << "}}}";
+  }
+
+  const TempDirectory folder_;
+};
+
+TEST_F(RaceScript, ComparesWithTheFasterRivalAndShowsEveryMiss) {
+  KeepRates("winnow", 900, 100);
+  KeepRates("rocksdb", 200, 100);
+  KeepRates("leveldb", 100, 200);
+  KeepRates("lmdb", 9000, 9000);
+  const ToolResult run = Race("--render-only");
+  EXPECT_THAT(run.out, HasSubstr("| absent key | 4x as fast | 4.50x |"));
+  EXPECT_THAT(run.out, HasSubstr("| hot key | 3x as fast | **0.50x, missed** |"));
+  EXPECT_EQ(TextOf(folder_ / "race.md"), run.out);
+  EXPECT_THAT(TextOf(folder_ / "race-speed.svg"), HasSubstr(">4.5</text>"));
+}
+
+TEST_F(RaceScript, SlowRunsEveryWorkloadAndRendersTheSameAgain) {
+  const ToolResult run = Race("--sizes 10k --shapes digits --engines winnow --seconds 0.02");
+  ASSERT_EQ(run.exit_code, 0) << run;
+  for (const char* row : {"YCSB F", "sync writes", "two threads", "write amplification", "bound"}) {
+    EXPECT_THAT(run.out, HasSubstr(row));
+  }
+  EXPECT_EQ(Race("--render-only").out, run.out);
+}
+
+TEST_F(RaceScript, PlotsFalseReads) {
+  ASSERT_EQ(Race("false-reads --sizes 10k --engines winnow").exit_code, 0);
+  EXPECT_THAT(TextOf(folder_ / "false-reads.svg"), HasSubstr("<circle"));
+}
+
+TEST_F(RaceScript, RefusesWhatItDoesNotKnow) {
+  EXPECT_THAT(Race("--workloads absnet"), IsRefusedWith("'absnet' is not one of"));
+  EXPECT_THAT(Race("--render-only"), IsRefusedWith("holds no results"));
+}
+
+}  // namespace
+}  // namespace winnow::test
