@@ -148,7 +148,7 @@ TEST(DbbenchKeysFile, ReadsAFileAsPeopleSaveIt) {
   EXPECT_THAT(clean, HasSubstr("2 keys"));
   EXPECT_NE(keys_line("a\nc\n"), clean);
   for (const std::string_view text :
-       {"b\r\na"sv, "\xef\xbb\xbf\x61\n\nb\na\n\n"sv, "\xff\xfe\x61\0\n\0b\0"sv}) {
+       {"b\r\na"sv, "a \n \t\nb\t"sv, "\xef\xbb\xbf\x61\n\nb\na\n\n"sv, "\xff\xfe\x61\0\n\0b\0"sv}) {
     EXPECT_EQ(keys_line(text), clean);
   }
 }

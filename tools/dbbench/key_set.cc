@@ -87,6 +87,7 @@ absl::Status KeySet::ReadFile(const std::string& path, uint64_t most_keys) {
       return lines.ErrorAt(lines.line_number(),
                            Cat("a key of ", line.size(), " bytes; the limit is ", kLongestFileKey));
     }
+    line = line.substr(0, line.find_last_not_of(" \t") + 1);
     if (!line.empty()) distinct.emplace(line);
   }
   WINNOW_RETURN_IF_ERROR(lines.status());

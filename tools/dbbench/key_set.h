@@ -23,8 +23,8 @@ class KeySet {
  public:
   static constexpr uint64_t kMaxCount = 2'000'000'000;
 
-  // Takes the keys of a keys file, or only its first ones if `count_given`. Blank lines and
-  // repeats are left out.
+  // Takes the keys of a keys file, or only its first ones if `count_given`. Blank lines,
+  // repeats, and spaces at the end of a line are left out.
   static absl::StatusOr<KeySet> Create(const DataSettings& data, bool count_given);
 
   uint64_t count() const { return count_; }
