@@ -6,12 +6,26 @@
 #include <bit>
 #include <functional>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "filter/bloom_line.h"
 #include "filter/bloom_math.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
+
+// XXH3 takes only a few instructions up to this length.
+constexpr size_t kShortItemBytes = 16;
+
+[[gnu::noinline]] uint64_t HashLongItem(std::string_view item) { return HashKey(item); }
+
+// HashKey with its short cases inline, remixed.
+inline uint64_t HashItem(std::string_view item, uint64_t salt) {
+  const bool is_short = item.size() <= kShortItemBytes;
+  return Remix(is_short ? XXH3_64bits(item.data(), item.size()) : HashLongItem(item), salt);
+}
 
 // A filter's bits in one layout. Every call takes a remixed hash.
 template <BloomLayout kLayout>
@@ -84,7 +98,7 @@ void RunBloomBatch(Bits bits, uint64_t salt, std::span<const std::string_view> i
       }
     }
     if (i < items.size()) {
-      hash = Remix(HashKey(items[i]), salt);
+      hash = HashItem(items[i], salt);
       bits.Prefetch(hash, kAdding);
     }
   }
@@ -97,9 +111,27 @@ template <bool kAdding, typename Bits>
                                                            uint8_t* answers) {
   RunBloomBatch<kAdding>(bits, salt, items, answers, InstructionSet::kAvx2);
 }
-template <typename Bits>
-[[gnu::flatten]] WINNOW_TARGET_AVX2 void BloomAddAvx2(Bits bits, uint64_t hash) {
-  bits.Add(hash);
+
+// Adds or probes one item. The fewer instructions a call takes, the more calls fit the processor's
+// window and overlap their cache misses, so a short item gets a copy that saves no registers.
+template <bool kAdding, BloomLayout kLayout, bool kShort>
+[[gnu::flatten, gnu::noinline]] WINNOW_TARGET_AVX2 bool RunBloomItemAvx2(char* data,
+                                                                         std::string_view item,
+                                                                         const BloomSize& size,
+                                                                         uint64_t salt) {
+  if (kShort && item.size() > kShortItemBytes) {
+    return RunBloomItemAvx2<kAdding, kLayout, false>(data, item, size, salt);
+  }
+  const uint64_t hash = HashItem(item, salt);
+  const BloomBits<kLayout> bits = {data, size};
+  if constexpr (kAdding) bits.Add(hash);
+  return kAdding || bits.Contains(hash, InstructionSet::kAvx2);
+}
+
+template <BloomLayout kLayout>
+[[gnu::noinline]] void BloomAddPortable(char* data, std::string_view item, const BloomSize& size,
+                                        uint64_t salt) {
+  BloomBits<kLayout>{data, size}.Add(HashItem(item, salt));
 }
 
 template <typename Filter>
@@ -152,16 +184,19 @@ auto BasicBloomFilter<kLayout>::CreateWithSize(BloomSize size, uint64_t seed)
 
 template <BloomLayout kLayout>
 void BasicBloomFilter<kLayout>::Add(std::string_view item) {
-  const uint64_t hash = Remix(HashKey(item), salt_);
-  const BloomBits<kLayout> bits = {bits_.data(), size_};
-  use_avx2_ ? BloomAddAvx2(bits, hash) : bits.Add(hash);
+  if (use_avx2_) [[likely]] {
+    RunBloomItemAvx2<true, kLayout, true>(bits_.data(), item, size_, salt_);
+  } else {
+    BloomAddPortable<kLayout>(bits_.data(), item, size_, salt_);
+  }
 }
 
 template <BloomLayout kLayout>
 bool BasicBloomFilter<kLayout>::MayContain(std::string_view item) const {
-  const uint64_t hash = Remix(HashKey(item), salt_);
-  return BloomBits<kLayout>{bits_.data(), size_}.Contains(
-      hash, use_avx2_ ? InstructionSet::kAvx2 : InstructionSet::kPortable);
+  if (use_avx2_) [[likely]] {
+    return RunBloomItemAvx2<false, kLayout, true>(bits_.data(), item, size_, salt_);
+  }
+  return MayContainConcurrently(item);
 }
 
 template <BloomLayout kLayout>
@@ -184,7 +219,7 @@ std::vector<uint8_t> BasicBloomFilter<kLayout>::MayContainBatch(
 template <BloomLayout kLayout>
 void BasicBloomFilter<kLayout>::AddConcurrently(std::string_view item) {
   BloomBits<kLayout>{bits_.data(), size_}.ForEachBit(
-      Remix(HashKey(item), salt_), []<typename Word>(Word& word, Word mask) {
+      HashItem(item, salt_), []<typename Word>(Word& word, Word mask) {
         const std::atomic_ref<Word> shared(word);
         if ((shared.load(std::memory_order_relaxed) & mask) == 0) {
           shared.fetch_or(mask, std::memory_order_relaxed);
@@ -196,7 +231,7 @@ template <BloomLayout kLayout>
 bool BasicBloomFilter<kLayout>::MayContainConcurrently(std::string_view item) const {
   uint64_t missing = 0;
   BloomBits<kLayout>{bits_.data(), size_}.ForEachBit(
-      Remix(HashKey(item), salt_), [&]<typename Word>(Word& word, Word mask) {
+      HashItem(item, salt_), [&]<typename Word>(Word& word, Word mask) {
         missing |= ~std::atomic_ref<Word>(word).load(std::memory_order_relaxed) & mask;
       });
   return missing == 0;

@@ -53,27 +53,36 @@ inline bool LineContainsPortable(const BloomLine& line, uint64_t hash, int probe
 }
 
 #ifdef WINNOW_HAVE_AVX2
-// With up to eight probes, no branch depends on the line, so the next lookup need not wait for it.
+// Tests the first `probes` of one round, which may be eight or more for all of them.
+WINNOW_TARGET_AVX2 inline bool RoundIsSet(const BloomLine& line, uint64_t hash, int probes) {
+  const auto* quarters = reinterpret_cast<const __m128i*>(line.words);
+  const auto* multipliers = reinterpret_cast<const __m128i*>(kBloomProbeMultipliers);
+  const __m128i draw = _mm_set1_epi32(static_cast<int>(hash >> 32));
+  // Each probe has a 16-bit lane, in whose low byte the line's byte and the bit's mask meet.
+  const __m128i bits = _mm_packus_epi32(_mm_srli_epi32(_mm_mullo_epi32(draw, multipliers[0]), 23),
+                                        _mm_srli_epi32(_mm_mullo_epi32(draw, multipliers[1]), 23));
+  const __m128i indexes = _mm_srli_epi16(bits, 3);
+  const __m128i low = _mm_blendv_epi8(_mm_shuffle_epi8(quarters[0], indexes),
+                                      _mm_shuffle_epi8(quarters[1], indexes), bits);
+  const __m128i high = _mm_blendv_epi8(_mm_shuffle_epi8(quarters[2], indexes),
+                                       _mm_shuffle_epi8(quarters[3], indexes), bits);
+  const __m128i bytes = _mm_blendv_epi8(low, high, _mm_srli_epi16(bits, 1));
+  // Two windows slide over this, and each has its first `probes` lanes set.
+  static constexpr uint16_t kLanes[32] = {7,   7,   7,   7,   7,   7,   7,   7,  //
+                                          0,   0,   0,   0,   0,   0,   0,   0,  //
+                                          255, 255, 255, 255, 255, 255, 255, 255};
+  const auto* windows = reinterpret_cast<const __m128i*>(kLanes + 8 - std::min(probes, 8));
+  const __m128i powers = _mm_setr_epi8(1, 2, 4, 8, 16, 32, 64, -128, 0, 0, 0, 0, 0, 0, 0, 0);
+  const __m128i masks = _mm_shuffle_epi8(powers, bits & _mm_loadu_si128(windows));
+  return _mm_testc_si128(bytes, masks & _mm_loadu_si128(windows + 2)) != 0;
+}
+
+// No branch depends on the line, so the next lookup need not wait for it.
 WINNOW_TARGET_AVX2 inline bool LineContainsAvx2(const BloomLine& line, uint64_t hash, int probes) {
-  const auto* halves = reinterpret_cast<const __m256i*>(line.words);
-  const __m256i multipliers = *reinterpret_cast<const __m256i*>(kBloomProbeMultipliers);
-  uint64_t missing = 0;
-  for (int done = 0; done < probes; done += 8) {
-    hash *= kBloomRoundMultiplier;
-    const __m256i products =
-        _mm256_mullo_epi32(_mm256_set1_epi32(static_cast<int>(hash >> 32)), multipliers);
-    const __m256i indexes = _mm256_srli_epi32(products, 28);
-    const __m256i words = _mm256_castps_si256(
-        _mm256_blendv_ps(_mm256_castsi256_ps(_mm256_permutevar8x32_epi32(halves[0], indexes)),
-                         _mm256_castsi256_ps(_mm256_permutevar8x32_epi32(halves[1], indexes)),
-                         _mm256_castsi256_ps(products)));
-    // Shifting left by 31 minus its number makes the probed bit the sign.
-    const __m256i shifts =
-        _mm256_andnot_si256(_mm256_srli_epi32(products, 23), _mm256_set1_epi32(31));
-    const int found = _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_sllv_epi32(words, shifts)));
-    missing |= static_cast<uint64_t>(found ^ 0xff) << done;
-  }
-  return (missing & ((uint64_t{1} << probes) - 1)) == 0;
+  if (probes <= 8) return RoundIsSet(line, hash * kBloomRoundMultiplier, probes);
+  bool all = true;
+  for (; probes > 0; probes -= 8) all &= RoundIsSet(line, hash *= kBloomRoundMultiplier, probes);
+  return all;
 }
 #else
 inline bool LineContainsAvx2(const BloomLine& line, uint64_t hash, int probes) {

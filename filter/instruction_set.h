@@ -1,4 +1,7 @@
 // Chooses vector code at run time. Every such routine has a portable twin with the same answers.
+//
+// The probes keep to 128-bit registers: on Zen 1 the wider ones are no faster, and clearing them
+// on return takes a third as many micro-operations as the probe itself.
 #pragma once
 
 #include <cstdint>

@@ -72,31 +72,35 @@ uint32_t Parities(const uint64_t* block, uint32_t columns, const Band& band) {
 }
 
 #ifdef WINNOW_HAVE_AVX2
-// The same for eight columns at once. It reads eight words of each block however many it has.
+// The terms of four columns, each folded to 32 bits.
+WINNOW_TARGET_AVX2 inline __m128i FourColumns(const uint64_t* block, uint32_t columns,
+                                              const Band& band) {
+  const __m128i first = _mm_set1_epi64x(static_cast<int64_t>(band.first));
+  const __m128i second = _mm_set1_epi64x(static_cast<int64_t>(band.second));
+  const auto* here = reinterpret_cast<const __m128i*>(block);
+  const auto* next = reinterpret_cast<const __m128i*>(block + columns);
+  const __m128 low =
+      _mm_castsi128_ps((_mm_loadu_si128(here) & first) ^ (_mm_loadu_si128(next) & second));
+  const __m128 high =
+      _mm_castsi128_ps((_mm_loadu_si128(here + 1) & first) ^ (_mm_loadu_si128(next + 1) & second));
+  return _mm_castps_si128(
+      _mm_xor_ps(_mm_shuffle_ps(low, high, 0x88), _mm_shuffle_ps(low, high, 0xdd)));
+}
+
+// Parities for eight columns at once. It reads eight words of each block however many it has.
 WINNOW_TARGET_AVX2 inline uint32_t EightParities(const uint64_t* block, uint32_t columns,
                                                  const Band& band) {
-  const __m256i first = _mm256_set1_epi64x(static_cast<int64_t>(band.first));
-  const __m256i second = _mm256_set1_epi64x(static_cast<int64_t>(band.second));
-  const auto* here = reinterpret_cast<const __m256i*>(block);
-  const auto* next = reinterpret_cast<const __m256i*>(block + columns);
-  const __m256 low =
-      _mm256_castsi256_ps((_mm256_loadu_si256(here) & first) ^ (_mm256_loadu_si256(next) & second));
-  const __m256 high = _mm256_castsi256_ps((_mm256_loadu_si256(here + 1) & first) ^
-                                          (_mm256_loadu_si256(next + 1) & second));
-  // Fold each column to 32 bits, which leaves them in the order 0 1 4 5, 2 3 6 7.
-  __m256i wide = _mm256_castps_si256(
-      _mm256_xor_ps(_mm256_shuffle_ps(low, high, 0x88), _mm256_shuffle_ps(low, high, 0xdd)));
-  wide ^= _mm256_slli_epi32(wide, 16);
-  wide ^= _mm256_slli_epi32(wide, 8);
-  // Gather each column's top byte, in order, and fold that into its sign.
-  wide = _mm256_shuffle_epi8(
-      wide, _mm256_setr_epi8(3, 7, -1, -1, 11, 15, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1,  //
-                             -1, -1, 3, 7, -1, -1, 11, 15, -1, -1, -1, -1, -1, -1, -1, -1));
-  __m128i bytes = _mm256_castsi256_si128(wide) | _mm256_extracti128_si256(wide, 1);
-  bytes ^= _mm_slli_epi64(bytes, 4);
-  bytes ^= _mm_slli_epi64(bytes, 2);
-  bytes ^= _mm_slli_epi64(bytes, 1);
-  return static_cast<uint32_t>(_mm_movemask_epi8(bytes));
+  const __m128i low = FourColumns(block, columns, band);
+  const __m128i high = FourColumns(block + 4, columns, band);
+  // Sixteen bits for each column, in the order 0 4 1 5 2 6 3 7, then folded into the top one.
+  __m128i folded =
+      _mm_blend_epi16(low ^ _mm_srli_epi32(low, 16), high ^ _mm_slli_epi32(high, 16), 0xaa);
+  folded ^= _mm_slli_epi16(folded, 8);
+  folded ^= _mm_slli_epi16(folded, 4);
+  folded ^= _mm_slli_epi16(folded, 2);
+  folded ^= _mm_slli_epi16(folded, 1);
+  const __m128i in_order = _mm_setr_epi8(1, 5, 9, 13, 3, 7, 11, 15, -1, -1, -1, -1, -1, -1, -1, -1);
+  return static_cast<uint32_t>(_mm_movemask_epi8(_mm_shuffle_epi8(folded, in_order)));
 }
 #endif
 

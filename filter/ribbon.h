@@ -56,10 +56,12 @@ class Ribbon {
     uint64_t slot;
   };
 
-  // There may be no hashes, or duplicates, which take no room. It reorders `hashes`, leaving
-  // equal ones together; the result does not depend on their order.
-  static absl::StatusOr<Ribbon> Build(std::span<uint64_t> hashes, int columns, uint64_t seed,
-                                      InstructionSet set = BestInstructionSet());
+  struct Built;
+
+  // There may be no hashes. Duplicates cost time, but next to no room. It reorders `hashes`; the
+  // result does not depend on their order.
+  static absl::StatusOr<Built> Build(std::span<uint64_t> hashes, int columns, uint64_t seed,
+                                     InstructionSet set = BestInstructionSet());
 
   // Copies the first `columns` of an encoded ribbon.
   static absl::StatusOr<Ribbon> Load(std::string_view encoded, int columns, uint64_t seed,
@@ -125,6 +127,11 @@ class Ribbon {
   InstructionSet set_ = InstructionSet::kPortable;
   PageBuffer buffer_;  // Head, tail, layer ends, thresholds.
   RibbonShape shape_;
+};
+
+struct Ribbon::Built {
+  Ribbon ribbon;
+  uint64_t distinct_hashes;
 };
 
 }  // namespace winnow

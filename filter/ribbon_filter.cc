@@ -1,6 +1,5 @@
 #include "winnow/filter/ribbon_filter.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "filter/bloom_math.h"
@@ -24,14 +23,14 @@ absl::StatusOr<RibbonFilter::Builder> RibbonFilter::Builder::Create(double false
 void RibbonFilter::Builder::Add(std::string_view item) { hashes_.push_back(HashKey(item)); }
 
 absl::StatusOr<RibbonFilter> RibbonFilter::Builder::Build() {
-  WINNOW_ASSIGN_OR_RETURN(Ribbon ribbon, Ribbon::Build(hashes_, columns_, seed_));
-  hashes_.erase(std::unique(hashes_.begin(), hashes_.end()), hashes_.end());
+  WINNOW_ASSIGN_OR_RETURN(Ribbon::Built built, Ribbon::Build(hashes_, columns_, seed_));
+  auto ribbon = std::make_shared<const Ribbon>(std::move(built.ribbon));
   for (const uint64_t hash : hashes_) {
-    if (!ribbon.Finish(ribbon.Start(hash))) {
+    if (!ribbon->Finish(ribbon->Start(hash))) {
       return absl::InternalError("a new filter lacks one of its items");
     }
   }
-  return RibbonFilter(std::make_shared<const Ribbon>(std::move(ribbon)), hashes_.size(), seed_);
+  return RibbonFilter(std::move(ribbon), built.distinct_hashes, seed_);
 }
 
 bool RibbonFilter::MayContain(std::string_view item) const {

@@ -51,9 +51,9 @@ absl::Status AppendTableBloom(std::span<const uint64_t> hashes, const TableFilte
 
 absl::Status AppendTableRibbon(std::span<uint64_t> hashes, const TableFilterSpec& spec,
                                std::string& block) {
-  WINNOW_ASSIGN_OR_RETURN(const Ribbon ribbon,
+  WINNOW_ASSIGN_OR_RETURN(const Ribbon::Built built,
                           Ribbon::Build(hashes, spec.ribbon_columns, spec.seed));
-  ribbon.AppendTo(block);
+  built.ribbon.AppendTo(block);
   return absl::OkStatus();
 }
 
