@@ -1,0 +1,5 @@
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.cc)
+foreach(source IN LISTS fuzz_sources)
+  get_filename_component(target ${source} NAME_WE)
+  winnow_add_fuzzer(${target} ${source} winnow)
+endforeach()
