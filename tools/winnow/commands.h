@@ -14,5 +14,8 @@ void AddDedupeCommand(Command& program);
 void AddStatsCommand(Command& program);
 void AddUpkeepCommands(Command& program);  // compact, backup
 void AddImportCommand(Command& program);
+void AddFilterCommands(Command& program);      // filter size, query, info; it calls the next
+void AddFilterWriteCommands(Command& filter);  // build, add, remove, union, intersect
+void AddExportFilterCommand(Command& program);
 
 }  // namespace winnow::tools

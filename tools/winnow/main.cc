@@ -11,6 +11,8 @@ int main(int argc, char** argv) {
   tools::AddStatsCommand(program);
   tools::AddUpkeepCommands(program);
   tools::AddImportCommand(program);
+  tools::AddFilterCommands(program);
+  tools::AddExportFilterCommand(program);
 
   program.Examples({
       "winnow put store greeting hello",

@@ -1,0 +1,208 @@
+#include "tools/winnow/filter_io.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "filter/filter_file.h"
+#include "tools/common/json_writer.h"
+#include "tools/common/output.h"
+#include "tools/common/progress.h"
+#include "tools/common/text.h"
+#include "tools/common/units.h"
+
+namespace winnow::tools {
+namespace {
+
+absl::Status ParseItemCount(std::string_view text, uint64_t* count) {
+  std::string digits(text);
+  // Only commas that part thousands, since "1,5" may mean one and a half.
+  for (size_t end = digits.size(); end > 4 && digits[end - 4] == ','; end -= 4) {
+    digits.erase(end - 4, 1);
+  }
+  if (ParseArgument(digits, count).ok()) return absl::OkStatus();
+  double number = 0;
+  if (text.find_first_of("eE") != std::string_view::npos && ParseArgument(text, &number).ok() &&
+      number >= 0 && number < 0x1p64 && number == std::floor(number)) {
+    *count = static_cast<uint64_t>(number);
+    return absl::OkStatus();
+  }
+  return absl::InvalidArgumentError(Cat(Quoted(text), " is not a count, such as 1000000 or 1e6"));
+}
+
+struct FilterSummary {
+  template <typename Filter>
+  explicit FilterSummary(const Filter& filter)
+      : items(filter.EstimatedItems()),
+        capacity(filter.capacity()),
+        memory_bytes(filter.memory_bytes()),
+        seed(filter.seed()),
+        rate(filter.EstimatedFalsePositiveRate()) {
+    if constexpr (requires { filter.size(); }) {
+      constexpr bool kCounts = std::is_same_v<Filter, CountingBloomFilter>;
+      shape = {{kCounts ? "counters" : "bits", filter.size().bits},
+               {"probes", filter.size().probes}};
+    } else if constexpr (requires { filter.stage_count(); }) {
+      shape = {{"stages", filter.stage_count()}};
+      grows = true;
+    } else {
+      shape = {{"fingerprint_bits", filter.fingerprint_bits()}};
+      exact = true;
+    }
+  }
+
+  std::string Items() const { return Cat(exact ? "" : "about ", CountOf(items, "item")); }
+
+  bool IsOverfull() const {
+    // An estimate strays by about a quarter of its square root.
+    const auto limit = static_cast<double>(capacity);
+    return !grows && static_cast<double>(items) > limit + (exact ? 0 : 2 * std::sqrt(limit));
+  }
+
+  uint64_t items;
+  uint64_t capacity;
+  uint64_t memory_bytes;
+  uint64_t seed;
+  double rate;
+  bool exact = false;
+  bool grows = false;
+  std::vector<std::pair<std::string, uint64_t>> shape;
+};
+
+FilterSummary SummariseAndWarn(const std::string& path, const AnyFilter& filter) {
+  FilterSummary summary = std::visit([](const auto& kind) { return FilterSummary(kind); }, filter);
+  if (summary.IsOverfull()) {
+    PrintMessage(Cat("warning: ", path, " is past its capacity of ",
+                     CountOf(summary.capacity, "item"), ", and its false-positive rate is ",
+                     FormatPercent(summary.rate),
+                     "; build it with more --items, or with --kind scalable"));
+  }
+  return summary;
+}
+
+void PrintFilterJson(const std::string& path, const AnyFilter& filter,
+                     const FilterSummary& summary) {
+  JsonWriter json;
+  json.BeginObject().Field("file", path).Field("kind", FilterKindName(filter));
+  json.Field("items", summary.items).Field("capacity", summary.capacity);
+  json.Field("overfull", summary.IsOverfull()).Field("false_positive_rate", summary.rate);
+  json.Field("memory_bytes", summary.memory_bytes);
+  for (const auto& [name, value] : summary.shape) json.Field(name, value);
+  Stdout().Line(json.Field("seed", summary.seed).EndObject().Take());
+}
+
+}  // namespace
+
+void AddRateFlag(Command& command, double* rate) {
+  const auto parse = [rate](std::string_view text) {
+    const bool percent = text.ends_with('%');
+    const bool ok = ParseArgument(text.substr(0, text.size() - (percent ? 1 : 0)), rate).ok();
+    if (percent) *rate /= 100;
+    if (ok && *rate > 0 && *rate < 1) return absl::OkStatus();
+    return absl::InvalidArgumentError(
+        Cat(Quoted(text), " is not a rate above 0 and below 1, such as 0.01 or 1%"));
+  };
+  command.Custom("--fp", parse, "False-positive rate: 0.01 (default) or 1%").ValueName("RATE");
+}
+
+Argument AddItemsFlag(Command& command, std::optional<uint64_t>* items, const std::string& help) {
+  const auto parse = [items](std::string_view text) {
+    return ParseItemCount(text, &items->emplace());
+  };
+  return command.Custom("--items", parse, help).ValueName("N");
+}
+
+absl::StatusOr<LineReader> OpenItems() {
+  return LineReader::Open("-", {.max_line_bytes = size_t{256} << 20});
+}
+
+absl::Status ForEachItem(LineReader& lines, bool hex, const std::string& activity,
+                         const std::function<absl::Status(std::string_view)>& use) {
+  Progress progress(activity, lines.input().size_bytes(), "lines");
+  std::string decoded;
+  for (std::string_view line; lines.Next(&line);) {
+    absl::Status status = hex ? DecodeHex(line, &decoded) : absl::OkStatus();
+    if (status.ok()) status = use(hex ? decoded : line);
+    if (!status.ok()) return lines.ErrorAt(lines.line_number(), MessageOf(status));
+    if (lines.line_number() % 4096 == 0) progress.Update(lines.bytes_read(), lines.line_number());
+  }
+  return lines.status();
+}
+
+FilterOutput::FilterOutput(std::string path, int descriptor)
+    : path_(std::move(path)), descriptor_(descriptor) {}
+
+FilterOutput::FilterOutput(FilterOutput&& other) noexcept
+    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
+
+FilterOutput::~FilterOutput() {
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+absl::StatusOr<FilterOutput> FilterOutput::Claim(const std::string& path) {
+  while (true) {
+    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0) {
+      // A missing folder is better found now than after all the input has been read.
+      const bool can_create = errno == ENOENT && access(ParentDirectory(path).c_str(), W_OK) == 0;
+      if (!can_create) return ErrnoError(path);
+      return FilterOutput(path, -1);
+    }
+    FilterOutput output(path, descriptor);
+    struct stat held = {};
+    if (fstat(descriptor, &held) != 0) return ErrnoError(path);
+    if (!S_ISREG(held.st_mode))
+      return absl::InvalidArgumentError(Cat(path, ": not a regular file"));
+    if (flock(descriptor, LOCK_EX) != 0) return ErrnoError(path);
+    // The command that held the lock may have replaced the file.
+    if (struct stat named = {}; stat(path.c_str(), &named) != 0 || named.st_ino != held.st_ino) {
+      continue;
+    }
+
+    char start[kFilterFileMagic.size()];
+    const ssize_t count = read(descriptor, start, sizeof start);
+    if (count < 0) return ErrnoError(path);
+    if (!kFilterFileMagic.starts_with({start, static_cast<size_t>(count)})) {
+      return absl::InvalidArgumentError(Cat(path, ": not a Winnow filter, so it is left as it is"));
+    }
+    return output;
+  }
+}
+
+absl::Status FilterOutput::Save(const AnyFilter& filter, bool json) const {
+  WINNOW_RETURN_IF_ERROR(std::visit([&](const auto& kind) { return kind.Save(path_); }, filter));
+  const FilterSummary summary = SummariseAndWarn(path_, filter);
+  if (json) {
+    PrintFilterJson(path_, filter, summary);
+  } else {
+    Stdout().Line(Printable(path_), ": ", FilterKindName(filter), " filter of ", summary.Items(),
+                  " in ", FormatSize(summary.memory_bytes), ", false-positive rate ",
+                  FormatPercent(summary.rate));
+  }
+  return absl::OkStatus();
+}
+
+void PrintFilterInfo(const std::string& path, const AnyFilter& filter, bool json) {
+  const FilterSummary summary = SummariseAndWarn(path, filter);
+  if (json) return PrintFilterJson(path, filter, summary);
+  const auto row = [](std::string name, std::string_view value) {
+    std::ranges::replace(name, '_', ' ');
+    Stdout().Line(absl::StrFormat("%-21s", name), value);
+  };
+  row("kind", FilterKindName(filter));
+  row("holds", summary.Items());
+  row("capacity", Cat(CountOf(summary.capacity, "item"), summary.grows ? ", and grows" : ""));
+  row("false-positive rate", FormatPercent(summary.rate));
+  row("memory", FormatSize(summary.memory_bytes));
+  for (const auto& [name, value] : summary.shape) row(name, FormatCount(value));
+  row("seed", Cat(summary.seed));
+}
+
+}  // namespace winnow::tools
