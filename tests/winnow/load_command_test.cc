@@ -58,6 +58,10 @@ TEST_F(LoadCommand, TellsOfWhatItAssumed) {
               Exits(0, "give --header"));
   EXPECT_THAT(Winnow({"load", store_, Save("b.csv", "Title\nid,email\n1,a\n"), "--header"}),
               Exits(0, "b.csv:2: took this line as the header"));
+  EXPECT_THAT(Winnow({"load", store_, Save("c.csv", "Title,\n,\n1,a\n")}),
+              Exits(0, "c.csv:1: loaded this line as a row; if it is a title"));
+  EXPECT_THAT(Winnow({"load", store_, Save("d.csv", "id,n\na,1\nTotal,1\n"), "--header"}),
+              Exits(0, "d.csv:3: loaded \"Total\" as a key"));
   EXPECT_THAT(Winnow({"load", store_, "-"}, "0x61 ==> 0x62\n"), Exits(0, "cut short"));
 }
 

@@ -71,6 +71,7 @@ TEST(CsvAndTsv, ReadTheSameHoweverTheyWereSaved) {
                                           {"t.csv", "\t"},
                                           {"t.csv", "|"},
                                           {"t.tsv", "\t"},
+                                          {"t.tsv", ";"},
                                           {"piped", ";"}}) {
       for (const std::string& form : SavedForms(absl::StrReplaceAll(table, {{"~", delimiter}}))) {
         ExpectRows(name, form, kByName, kStaff);
@@ -110,7 +111,15 @@ TEST(Csv, TakesColumnsByNumberWithOrWithoutAHeader) {
   ExpectRows("t.csv", "\n", kByName, {});
 }
 
-TEST(Csv, IsNotMisledByDecimalCommas) {
+TEST(Csv, TellsALineBreakInACellFromTheEndOfARow) {
+  ExpectRows("t.csv", "id,note\ra,\"x\ny\"\rb,2\rc,3\r", kByName,
+             {{"a", "x\ny"}, {"b", "2"}, {"c", "3"}});
+  ExpectRows("t.csv", "a,\"x\ry\rz\"\n", {}, {{"a", "x\ry\rz"}});
+  ExpectRefusal("t.csv", "a,1\rb,2\rc,3\nd\r", {}, "t.csv:3: the file mixes CR and LF");
+}
+
+TEST(Csv, IsNotMisledByOtherDelimitersInTheText) {
+  ExpectRows("t.csv", "id\na;b\nc;d\n", {.key_column = "id"}, {{"a;b"}, {"c;d"}});
   ExpectRows("t.csv", "a;1,5\nb;2\n", {}, {{"a", "1,5"}, {"b", "2"}});
   ExpectRows("t.csv", "id;note\na;1,5\n", kByName, {{"a", "1,5"}});
 }
@@ -144,12 +153,13 @@ TEST(Load, NamesTheFlagThatSettlesAnAmbiguity) {
 
 TEST(Csv, NamesTheLineOfABadRow) {
   const std::string start = "id,note\n1,\"two\nlines\"\n\n";
-  ExpectRefusal("t.csv", start + "2,Smith, John\n", kByName, "t.csv:5: the row has 3 fields");
-  ExpectRefusal("t.csv", start + "2\n", kByName, "t.csv:5: the row has 1 field,");
+  ExpectRefusal("t.csv", start + "2,Smith, John\n", kByName,
+                "t.csv:5: split at \",\" the row has 3 fields");
+  ExpectRefusal("t.csv", start + "2\n", kByName, "t.csv:5: split at \",\" the row has 1 field,");
   ExpectRefusal("t.csv", start + ",total\n", kByName, "t.csv:5: the key, in column \"id\"");
   ExpectRefusal("t.csv", start + "2,\"open\n3,x\n", kByName, "t.csv:5: a quote is never closed");
   ExpectRefusal("t.csv", start + "2,\"a\"b\n", kByName, "t.csv:5: text follows a closing quote");
-  ExpectRefusal("t.csv", start + "2,a\r3\n", kByName, "t.csv:5: a carriage return");
+  ExpectRefusal("t.csv", start + "2,a\r3\n", kByName, "t.csv:5: the file mixes CR and LF");
   ExpectRefusal("t.csv", "Title\nid,name\n", kByName,
                 R"(t.csv:2: no column is named "note"; this row has "id", "name")");
   ExpectRefusal("t.csv", "a,b\n", {.key_column = "3"}, "t.csv:1: there is no column 3");

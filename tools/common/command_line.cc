@@ -77,6 +77,8 @@ absl::Status UsageError(const CLI::App* root, std::string problem) {
                        : chosen->get_require_subcommand_min() > 0 ? "unknown command "
                                                                   : "unexpected argument ";
     problem = Cat(kind, Quoted(Unshield(word)));
+  } else if (chosen->get_require_subcommand_min() > 0) {
+    problem = "name a command";
   }
   return absl::InvalidArgumentError(Cat(problem, "; see `", FullName(chosen), " --help`"));
 }

@@ -52,11 +52,7 @@ bool LineReader::Next(std::string_view* line) {
   const bool terminated = end != std::string::npos;
   *line = {text_.data() + position_, (terminated ? end : text_.size()) - position_};
   position_ += line->size() + (terminated ? 1 : 0);
-  line_break_ = !terminated ? "" : terminator_ == '\n' ? "\n" : "\r";
-  if (options_.text && line->ends_with('\r')) {
-    line->remove_suffix(1);
-    line_break_ = terminated ? "\r\n" : "\r";
-  }
+  if (options_.text && line->ends_with('\r')) line->remove_suffix(1);
   ++line_number_;
   if (line->size() <= options_.max_line_bytes) return true;
   const std::string problem = Cat("the line is longer than ", FormatSize(options_.max_line_bytes));
@@ -151,9 +147,17 @@ void LineReader::DetectLineBreak() {
   // Only what was just read needs searching. A final CR may be half of a CRLF.
   std::string_view fresh = text_;
   fresh.remove_prefix(fresh.size() - std::min(fresh.size(), 2 * kReadBytes));
-  if (fresh.find('\n') != std::string_view::npos) return;
   if (fresh.ends_with('\r')) fresh.remove_suffix(1);
-  if (fresh.find('\r') != std::string_view::npos) terminator_ = '\r';
+  const size_t first = fresh.find_first_of("\r\n");
+  if (first == std::string_view::npos || fresh[first] == '\n' || fresh.substr(first, 2) == "\r\n") {
+    return;
+  }
+  // A Mac spreadsheet ends rows with CR and has LF inside quoted cells; others do the opposite.
+  const auto line_feeds = std::ranges::count(fresh, '\n');
+  const bool in_quotes = std::ranges::count(fresh.substr(0, first), '"') % 2 == 1;
+  if (line_feeds == 0 || (!in_quotes && std::ranges::count(fresh, '\r') > line_feeds)) {
+    terminator_ = '\r';
+  }
 }
 
 }  // namespace winnow::tools

@@ -11,8 +11,8 @@ namespace winnow::tools {
 
 struct LineOptions {
   // True reads text as people save it: a byte order mark is dropped, UTF-16 becomes UTF-8, and a
-  // line may end in CRLF, or in a bare CR if the first does and no LF is in sight. False splits at
-  // LF, and keeps every other byte.
+  // line may end in CRLF, or in a bare CR if the first lines do. False splits at LF, and keeps
+  // every other byte.
   bool text = true;
   // A longer line is OutOfRange.
   size_t max_line_bytes = size_t{1} << 20;
@@ -38,7 +38,8 @@ class LineReader {
 
   // Of the line that Next gave last. Numbers start at 1.
   uint64_t line_number() const { return line_number_; }
-  std::string_view line_break() const { return line_break_; }
+  // Whichever of CR and LF does not end this input's lines, and so may turn up inside one.
+  char other_line_break() const { return terminator_ == '\n' ? '\r' : '\n'; }
   // InvalidArgument: "words.txt:12: `message`".
   absl::Status ErrorAt(uint64_t line_number, std::string_view message) const;
 
@@ -66,7 +67,7 @@ class LineReader {
   bool ended_ = false;
   uint64_t line_number_ = 0;
   uint64_t bytes_read_ = 0;
-  std::string_view line_break_;
+
   absl::Status status_;
 };
 

@@ -38,7 +38,7 @@ const char* SourceName(Explanation::Source source) {
 }  // namespace
 
 void PrintExplanation(const Explanation& explanation) {
-  static constexpr char kRow[] = "%5s  %-11s %-23s %10s  %-15s %s";
+  static constexpr char kRow[] = "%5s  %-16s %-22s %10s  %-15s %s";
   Stdout().Line(absl::StrFormat(kRow, "level", "where", "filter", "false pos.", "answer", "read"));
   uint64_t disk_reads = 0;
   for (const Explanation::Step& step : explanation.steps) {

@@ -4,7 +4,6 @@
 #include "absl/strings/str_format.h"
 #include "tools/common/json_writer.h"
 #include "tools/common/output.h"
-#include "tools/common/text.h"
 #include "tools/common/units.h"
 #include "tools/winnow/commands.h"
 #include "tools/winnow/store_flags.h"
@@ -14,35 +13,45 @@ namespace {
 
 // A level that holds anything gets at least one mark.
 std::string SizeBar(uint64_t bytes, uint64_t largest_bytes) {
-  constexpr double kWidth = 16;
+  constexpr double kWidth = 14;
   const double share = static_cast<double>(bytes) / static_cast<double>(largest_bytes);
   return std::string(static_cast<size_t>(std::ceil(share * kWidth)), '#');
 }
 
+constexpr char kLevelRow[] = "%5s %-14s %6s %10s %13s %10s %6s";
+
+void PrintLevel(const LevelStats& level, uint64_t largest_bytes) {
+  const double rate = level.predicted_false_positive_rate;
+  Stdout().Line(absl::StrFormat(kLevelRow, Cat(level.level), SizeBar(level.bytes, largest_bytes),
+                                FormatCount(level.tables), FormatSize(level.bytes),
+                                FormatCount(level.keys), FormatSize(level.filter_memory_bytes),
+                                absl::StrFormat("%.1f", level.bits_per_key)),
+                absl::StrFormat(" %9s", rate < 1e-6 ? "<0.0001%" : FormatPercent(rate)));
+}
+
 void PrintLevels(const Stats& stats) {
-  static constexpr char kRow[] = "%5s %-16s %6s %10s %13s %10s %5s %8s";
-  const uint64_t largest = std::ranges::max(stats.levels, {}, &LevelStats::bytes).bytes;
-  Stdout().Line(absl::StrFormat("%71s %8s", "bits", "false"));
+  const uint64_t largest_bytes = std::ranges::max(stats.levels, {}, &LevelStats::bytes).bytes;
+  Stdout().Line(absl::StrFormat("%70s %9s", "bits", "false"));
   Stdout().Line(
-      absl::StrFormat(kRow, "level", "", "tables", "size", "keys", "filters", "/key", "pos."));
-  for (const LevelStats& level : stats.levels) {
-    if (level.tables == 0) {
-      Stdout().Line(absl::StrFormat("%5d .", level.level));
+      absl::StrFormat(kLevelRow, "level", "", "tables", "size", "keys", "filters", "/key"),
+      " positives");
+  for (auto level = stats.levels.begin(); level != stats.levels.end(); ++level) {
+    if (level->tables > 0) {
+      PrintLevel(*level, largest_bytes);
       continue;
     }
+    const int first = level->level;
+    while (level + 1 != stats.levels.end() && level[1].tables == 0) ++level;
     Stdout().Line(absl::StrFormat(
-        kRow, Cat(level.level), SizeBar(level.bytes, largest), FormatCount(level.tables),
-        FormatSize(level.bytes), FormatCount(level.keys), FormatSize(level.filter_memory_bytes),
-        absl::StrFormat("%.1f", level.bits_per_key),
-        absl::StrFormat("%.4g%%", std::round(level.predicted_false_positive_rate * 1e6) / 1e4)));
+        "%5s empty", level->level == first ? Cat(first) : Cat(first, "-", level->level)));
   }
-  Stdout().Line(absl::StrFormat("%5s %23s %10s %13s %10s %5.1f\n", "all",
-                                FormatCount(TableCount(stats)), FormatSize(TableBytes(stats)),
-                                FormatCount(stats.table_keys),
-                                FormatSize(stats.filter_memory_bytes), stats.filter_bits_per_key));
-  Stdout().Line(
-      absl::StrFormat("false reads  %.2f per 1,000 absent keys; no filters of this size beat %.2f",
-                      stats.predicted_false_reads * 1000, stats.false_reads_bound * 1000));
+  Stdout().Line(absl::StrFormat(kLevelRow, "all", "", FormatCount(TableCount(stats)),
+                                FormatSize(TableBytes(stats)), FormatCount(stats.table_keys),
+                                FormatSize(stats.filter_memory_bytes),
+                                absl::StrFormat("%.1f", stats.filter_bits_per_key)));
+  Stdout().Line(absl::StrFormat(
+      "\nfalse reads  %.2f per 1,000 absent keys (the bound for the budget is %.2f)",
+      stats.predicted_false_reads * 1000, stats.false_reads_bound * 1000));
 }
 
 void PrintStats(const Stats& stats) {

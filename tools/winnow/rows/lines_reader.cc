@@ -20,11 +20,9 @@ class LinesReader final : public RowReader {
           "this line has a tab, but the first has none; give --format lines, or choose TSV "
           "columns with --key and --value");
     }
-    if (options_.encoding != TextEncoding::kBytes &&
-        row->key.find('\r') != std::string_view::npos) {
+    if (options_.encoding != TextEncoding::kBytes && source_->HasLineBreak(row->key)) {
       return source_->Error(
-          "a carriage return is inside the line: the file mixes its line endings. --encoding "
-          "bytes stores it as it is");
+          "the file mixes CR and LF line endings; --encoding bytes takes the rarer as data");
     }
     if (options_.hex) {
       const absl::Status decoded = DecodeHex(row->key, &key_);

@@ -29,7 +29,7 @@ absl::StatusOr<bool> RecordParser::Next() {
     record_.quoted_fields = 0;
     record_.has_foreign_quote = false;
     const bool plain = !dialect_.padded && line.find('"') == std::string_view::npos &&
-                       line.find('\r') == std::string_view::npos;
+                       !source_->HasLineBreak(line);
     WINNOW_RETURN_IF_ERROR(plain ? SplitPlain(line) : SplitWithQuotes(line));
     if (!IsEmptyRow(record_)) return true;
   }
@@ -73,8 +73,8 @@ absl::Status RecordParser::SplitWithQuotes(std::string_view line) {
 
 absl::Status RecordParser::ReadBareField(std::string_view* line) {
   const std::string_view field = line->substr(0, line->find(dialect_.delimiter));
-  if (field.find('\r') != std::string_view::npos) {
-    return source_->Error("a carriage return is outside quotes: the file mixes its line endings");
+  if (source_->HasLineBreak(field)) {
+    return source_->Error("the file mixes CR and LF line endings");
   }
   const size_t quote = field.find('"');
   if (quote != std::string_view::npos && quote > 0 &&

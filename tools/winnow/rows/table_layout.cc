@@ -102,7 +102,8 @@ std::optional<char> ConsumeDelimiterLine(TextSource* source) {
 absl::StatusOr<Sample> ChooseDelimiter(TextSource* source, std::string_view candidates,
                                        const RowReadOptions& options) {
   const auto fit = [](const Sample& sample) {
-    return std::pair(sample.named_header.has_value(), sample.agreeing_rows);
+    return sample.named_header ? std::pair(true, sample.rows[*sample.named_header].cells.size() - 1)
+                               : std::pair(false, sample.agreeing_rows);
   };
   Sample best = TakeSample(source, candidates.front(), options);
   std::optional<char> rival;
@@ -111,7 +112,7 @@ absl::StatusOr<Sample> ChooseDelimiter(TextSource* source, std::string_view cand
     if (fit(sample) > fit(best)) {
       best = std::move(sample);
       rival.reset();
-    } else if (fit(sample) == fit(best) && best.agreeing_rows > 0 && delimiter != '|') {
+    } else if (fit(sample) == fit(best) && fit(best).second > 0 && delimiter != '|') {
       rival = delimiter;  // Bars are common in text and rare as delimiters, so they lose a tie.
     }
   }
@@ -235,11 +236,15 @@ absl::StatusOr<TableLayout> DetectLayout(TextSource* source, Format format,
                                          const RowReadOptions& options) {
   std::optional<char> delimiter = ConsumeDelimiterLine(source);
   if (options.delimiter) delimiter = options.delimiter;
-  if (!delimiter && format == Format::kTsv) delimiter = '\t';
-  const std::string candidates = delimiter ? std::string(1, *delimiter) : ",;\t|";
+  // A header that is found by its names is proof enough to overrule the format.
+  const bool has_names = !NamedColumns(options).empty();
+  const std::string candidates = delimiter                ? std::string(1, *delimiter)
+                                 : format != Format::kTsv ? ",;\t|"
+                                 : has_names              ? "\t,;|"
+                                                          : "\t";
   WINNOW_ASSIGN_OR_RETURN(const Sample sample, ChooseDelimiter(source, candidates, options));
 
-  const bool has_header = options.header || !NamedColumns(options).empty();
+  const bool has_header = options.header || has_names;
   if (has_header && !sample.rows.empty()) return LayoutWithHeader(source, sample, options);
   source->Consume();
   TableLayout layout = {.dialect = sample.dialect};

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "absl/strings/match.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
 #include "tools/winnow/rows/cell_text.h"
@@ -30,11 +31,14 @@ class CellReader final : public RowReader {
       if (!more) return false;
     } while (!layout_.header.empty() && IsFiller(record.fields));
 
-    if (std::exchange(is_first_row_, false) && layout_.header.empty()) StartWithoutHeader(record);
+    if (++rows_ <= 2 && layout_.header.empty()) LookAtFirstRows(record);
     absl::Status status =
         options_.has_columns() ? CheckWidth(record.fields) : CheckDumpWidth(record.fields);
     if (status.ok()) status = Extract(record.fields, row);
-    if (status.ok()) return true;
+    if (status.ok()) {
+      if (!layout_.header.empty()) NoteTotals(row->key);
+      return true;
+    }
     return source_->ErrorAt(record.first_line,
                             Cat(MessageOf(status), options_.has_columns() ? "" : kNotADumpHint));
   }
@@ -50,28 +54,52 @@ class CellReader final : public RowReader {
     return std::ranges::all_of(fields, IsBlank) || std::ranges::equal(fields, layout_.header);
   }
 
-  void StartWithoutHeader(const Record& record) {
-    least_fields_ = most_fields_ = record.fields.size();
-    const auto names = [&](std::string_view name) {
-      return !FindName(record.fields, name).empty();
-    };
+  // With no header, the first row sets the width. It may also be a header or title after all.
+  void LookAtFirstRows(const Record& record) {
+    if (rows_ == 2) {
+      if (title_line_ > 0 && record.first_line > title_line_ + 1) {
+        source_->Note(title_line_,
+                      "loaded this line as a row; if it is a title, give --skip-lines");
+      }
+      return;
+    }
+    const Fields& fields = record.fields;
+    least_fields_ = most_fields_ = fields.size();
+    if (std::all_of(fields.begin() + 1, fields.end(), IsBlank))
+      title_line_ = source_->line_number();
+    const auto names = [&](std::string_view name) { return !FindName(fields, name).empty(); };
     if (std::ranges::any_of(std::array{"key", "id", "name"}, names)) {
       source_->Note(record.first_line,
                     "loaded this line as a row; if it is a header, give --header");
     }
   }
 
+  void NoteTotals(std::string_view key) {
+    const auto is_key = [key](absl::string_view word) {
+      return key.size() == word.size() && absl::EqualsIgnoreCase(ToAbsl(key), word);
+    };
+    if (noted_totals_ || !(is_key("total") || is_key("totals") || is_key("grand total"))) return;
+    noted_totals_ = true;
+    source_->Note(parser_.record().first_line,
+                  Cat("loaded ", Quoted(key), " as a key, like any row"));
+  }
+
+  std::string DescribeWidth(size_t fields) const {
+    return Cat("split at ", Quoted({&layout_.dialect.delimiter, 1}), " the row has ",
+               CountOf(fields, "field"));
+  }
+
   // A row of another width has a stray or missing delimiter, so its cells may have moved.
   absl::Status CheckWidth(const Fields& fields) const {
     const size_t last_column = std::max(layout_.key_column, layout_.value_column.value_or(0));
     if (fields.size() < least_fields_ || fields.size() > most_fields_) {
-      return absl::InvalidArgumentError(
-          Cat("the row has ", CountOf(fields.size(), "field"), ", but the ",
-              layout_.header.empty() ? "first row" : "header", " has ", most_fields_));
+      return absl::InvalidArgumentError(Cat(DescribeWidth(fields.size()), ", but the ",
+                                            layout_.header.empty() ? "first row" : "header",
+                                            " has ", most_fields_));
     }
     if (last_column >= fields.size()) {
-      return absl::InvalidArgumentError(Cat("there is no column ", last_column + 1,
-                                            ": the row has ", CountOf(fields.size(), "field")));
+      return absl::InvalidArgumentError(
+          Cat("there is no column ", last_column + 1, ": ", DescribeWidth(fields.size())));
     }
     if (!layout_.header.empty() && fields[layout_.key_column].empty()) {
       return absl::InvalidArgumentError(
@@ -80,12 +108,12 @@ class CellReader final : public RowReader {
     return absl::OkStatus();
   }
 
-  static absl::Status CheckDumpWidth(const Fields& fields) {
+  absl::Status CheckDumpWidth(const Fields& fields) const {
     size_t width = fields.size();
     while (width > 3 && fields[width - 1].empty()) --width;
     if (width == 2 || width == 3) return absl::OkStatus();
     return absl::InvalidArgumentError(
-        Cat("the row has ", CountOf(width, "field"), ", not a key, a value and perhaps an expiry"));
+        Cat(DescribeWidth(width), ", not a key, a value and perhaps an expiry"));
   }
 
   absl::Status Extract(const Fields& fields, Row* row) {
@@ -121,7 +149,9 @@ class CellReader final : public RowReader {
   RecordParser parser_;
   size_t most_fields_;
   size_t least_fields_;
-  bool is_first_row_ = true;
+  uint64_t rows_ = 0;
+  uint64_t title_line_ = 0;
+  bool noted_totals_ = false;
   std::string key_;
   std::string value_;
 };

@@ -31,6 +31,7 @@ const char* WhyNotText(std::string_view line, uint64_t line_number) {
   if (line_number == 1 && line.starts_with("PK\x03\x04")) {
     return "this is a zip file or a workbook; unpack it, or save it as CSV";
   }
+  if (IsUtf8(line)) return "the line has a NUL byte; give --encoding bytes to store it as it is";
   return "the line is not UTF-8 text; give --encoding windows-1252 to convert it, or --encoding "
          "bytes to store it as it is";
 }

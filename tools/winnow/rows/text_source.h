@@ -26,6 +26,10 @@ class TextSource {
   bool NextFilled(std::string_view* line);
   const absl::Status& status() const { return status_; }
   uint64_t line_number() const { return line_number_; }
+  // Whether `text` has a CR or LF of the kind that does not end this file's lines.
+  bool HasLineBreak(std::string_view text) const {
+    return text.find(lines_->other_line_break()) != std::string_view::npos;
+  }
   std::string_view name() const { return lines_->input().name(); }
 
   // Goes back to the first line that is not yet consumed. Until Consume, lines are kept, and Next
