@@ -1,5 +1,7 @@
 #include "tools/winnow/bulk_load.h"
 
+#include <malloc.h>
+
 #include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
 #include "tools/common/interrupt.h"
@@ -78,6 +80,10 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, const StoreFlags& flags,
                                   std::optional<absl::Duration> ttl) {
   const absl::Time start = absl::Now();
   CatchInterrupts();
+#ifdef M_MMAP_THRESHOLD
+  // Left to itself, glibc keeps the large arrays that each flush and compaction has freed.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
+#endif
   if (const absl::Status ready = CheckAndStart(source); !ready.ok()) return ReportStop(ready, 0);
 
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kCreate));
