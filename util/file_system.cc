@@ -32,6 +32,7 @@ absl::StatusCode CodeForErrno(int error_number) {
     case EISDIR:
     case EWOULDBLOCK:
       return absl::StatusCode::kFailedPrecondition;
+    case EINVAL:
     case ENAMETOOLONG:
       return absl::StatusCode::kInvalidArgument;
     default:
@@ -48,6 +49,17 @@ absl::Status CopyContents(const ReadableFile& source, WritableFile& copy) {
     WINNOW_RETURN_IF_ERROR(copy.Append(piece));
   }
   return copy.Sync();
+}
+
+absl::Status CreateMissingDirectories(FileSystem& files, const std::string& path) {
+  const std::string parent = ParentDirectory(path);
+  if (parent == path) return absl::OkStatus();
+  absl::Status status = files.CreateDirectory(path);
+  if (absl::IsNotFound(status)) {
+    WINNOW_RETURN_IF_ERROR(CreateMissingDirectories(files, parent));
+    status = files.CreateDirectory(path);
+  }
+  return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
 }
 
 }  // namespace
@@ -95,18 +107,16 @@ absl::Status LinkOrCopy(FileSystem& files, const std::string& from, const Readab
 }
 
 absl::Status CreateDirectories(FileSystem& files, const std::string& path) {
-  const std::string parent = ParentDirectory(path);
-  if (parent == path) return absl::OkStatus();
-  absl::Status status = files.CreateDirectory(path);
-  if (absl::IsNotFound(status)) {
-    WINNOW_RETURN_IF_ERROR(CreateDirectories(files, parent));
-    status = files.CreateDirectory(path);
+  WINNOW_RETURN_IF_ERROR(CreateMissingDirectories(files, path));
+  // Even those that existed: whoever made one may not have synced it. A parent that may not be
+  // read, or whose file system has no sync, is no reason to refuse the directory.
+  for (std::string child = path; ParentDirectory(child) != child; child = ParentDirectory(child)) {
+    absl::Status status = SyncDirectory(files, ParentDirectory(child));
+    if (!status.ok() && !absl::IsPermissionDenied(status) && !absl::IsInvalidArgument(status)) {
+      return status;
+    }
   }
-  if (!status.ok() && !absl::IsAlreadyExists(status)) return status;
-  // Even if it existed: whoever made it may have died before syncing. A parent that may not be
-  // read cannot be synced, which is no reason to refuse the directory.
-  status = SyncDirectory(files, parent);
-  return absl::IsPermissionDenied(status) ? absl::OkStatus() : status;
+  return absl::OkStatus();
 }
 
 absl::Status SyncDirectory(FileSystem& files, const std::string& path) {
