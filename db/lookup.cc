@@ -48,6 +48,7 @@ Outcome Lookup::Judge(const ReadScope& scope, Match match, const Entry& entry,
   }
   if (entry.expiry != kNever &&
       (scope.time ? entry.expiry <= *scope.time : scope.clock.HasPassed(entry.expiry))) {
+    expired_ = true;
     return Outcome::kExpired;
   }
   found_ = true;

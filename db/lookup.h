@@ -51,7 +51,7 @@ class Lookup {
     for (const auto& memtable : scope.view.memtables) memtable->Prefetch(hash_);
     candidates_ = scope.view.tree->CandidatesFor(key);
     next_ = 0;
-    settled_ = found_ = false;
+    settled_ = found_ = expired_ = false;
     for (size_t i = 0; i < std::min(candidates_.size(), kStartedProbes); ++i) {
       if (candidates_[i].filter != nullptr) probes_[i] = candidates_[i].filter->Start(hash_);
     }
@@ -93,6 +93,7 @@ class Lookup {
 
   // The answer. The value lasts until the slot reads another block.
   bool found() const { return found_; }
+  bool expired() const { return expired_; }
   std::string_view value() const { return value_; }
   Micros expiry() const { return expiry_; }
 
@@ -126,6 +127,7 @@ class Lookup {
   size_t next_;
   bool settled_;
   bool found_;
+  bool expired_;
   std::string_view value_;
   Micros expiry_;
   std::array<TableFilter::Probe, kStartedProbes> probes_;

@@ -18,8 +18,7 @@ Reader::Reader(std::shared_ptr<StoreContext> context)
 
 LookupResults Reader::FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot) {
   LookupResults results;
-  const absl::Status status = WithScope(snapshot, [&](ReadScope& scope) {
-    if (!scope.time) scope.time = context_->clock.Now();
+  const absl::Status status = WithTimedScope(snapshot, [&](const ReadScope& scope) {
     results = LookUpAll(scope, keys);
     return absl::OkStatus();
   });
@@ -32,7 +31,7 @@ LookupResults Reader::FindAll(std::span<const std::string_view> keys, const Snap
 
 absl::StatusOr<Explanation> Reader::Explain(std::string_view key, const Snapshot* snapshot) {
   absl::StatusOr<Explanation> explanation;
-  const absl::Status status = WithScope(snapshot, [&](const ReadScope& scope) {
+  const absl::Status status = WithTimedScope(snapshot, [&](const ReadScope& scope) {
     explanation = ExplainLookup(scope, key);
     return explanation.status();
   });
@@ -46,11 +45,26 @@ std::unique_ptr<Iterator> Reader::NewIterator(const IteratorOptions& options) {
         absl::InvalidArgumentError("the range is reversed: lower_bound sorts after upper_bound"));
   }
   std::unique_ptr<Iterator> iterator;
-  const absl::Status status = WithScope(options.snapshot, [&](const ReadScope& scope) {
+  const absl::Status status = WithTimedScope(options.snapshot, [&](const ReadScope& scope) {
     iterator = NewStoreIterator(shared_from_this(), scope, options);
     return absl::OkStatus();
   });
   return status.ok() ? std::move(iterator) : NewFailedIterator(status);
+}
+
+absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
+                                    absl::FunctionRef<absl::Status(const ReadScope&)> read) {
+  if (snapshot != nullptr) return WithScope(snapshot, read);
+  const Micros time = context_->clock.Now();
+  return WithScope(nullptr, [&](ReadScope& scope) {
+    scope.time = time;
+    return read(scope);
+  });
+}
+
+absl::Status Reader::FindAgain(std::string_view key,
+                               absl::FunctionRef<void(const Lookup&, const ReadScope&)> use) {
+  return WithTimedScope(nullptr, [&](const ReadScope& scope) { return FindIn(scope, key, use); });
 }
 
 absl::Status Reader::ReadError(const absl::Status& status) const {

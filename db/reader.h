@@ -27,20 +27,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
   // Looks `key` up, and calls `use(const Lookup&, const ReadScope&)` with the answer.
   template <typename Use>
   absl::Status Find(std::string_view key, const Snapshot* snapshot, const Use& use) {
-    return WithScope(snapshot, [&](const ReadScope& scope) {
-      Lookup lookup;
-      lookup.Start(scope, key);
-      if (!lookup.SearchMemory(scope)) {
-        use(lookup, scope);
-        return absl::OkStatus();
-      }
-      const absl::Cleanup release = [&] { scope.slot.blocks.Release(); };
-      if (const absl::Status status = lookup.SearchTables(scope); !status.ok()) {
-        return ReadError(status);
-      }
-      use(lookup, scope);
-      return absl::OkStatus();
-    });
+    return WithScope(snapshot, [&](const ReadScope& scope) { return FindIn(scope, key, use); });
   }
 
   LookupResults FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot);
@@ -63,6 +50,11 @@ class Reader : public std::enable_shared_from_this<Reader> {
     return read(scope);
   }
 
+  // As WithScope, with the time fixed. It is read first: by a later time, a key that was renewed
+  // in between would look expired.
+  absl::Status WithTimedScope(const Snapshot* snapshot,
+                              absl::FunctionRef<absl::Status(const ReadScope&)> read);
+
   // What to return for a read that failed. Damage is reported as an event too.
   absl::Status ReadError(const absl::Status& status) const;
 
@@ -74,6 +66,30 @@ class Reader : public std::enable_shared_from_this<Reader> {
   std::atomic<Sequence>& last_visible() { return last_visible_; }
 
  private:
+  template <typename Use>
+  absl::Status FindIn(const ReadScope& scope, std::string_view key, const Use& use) {
+    Lookup lookup;
+    lookup.Start(scope, key);
+    if (!lookup.SearchMemory(scope)) return Answer(scope, lookup, use);
+    const absl::Cleanup release = [&] { scope.slot.blocks.Release(); };
+    if (const absl::Status status = lookup.SearchTables(scope); !status.ok()) {
+      return ReadError(status);
+    }
+    return Answer(scope, lookup, use);
+  }
+
+  template <typename Use>
+  absl::Status Answer(const ReadScope& scope, const Lookup& lookup, const Use& use) {
+    // The clock was read after the sequence, and a write in between may have renewed the key.
+    if (lookup.expired() && !scope.time && last_visible_.load() != scope.sequence) [[unlikely]] {
+      return FindAgain(lookup.key(), use);
+    }
+    use(lookup, scope);
+    return absl::OkStatus();
+  }
+
+  absl::Status FindAgain(std::string_view key,
+                         absl::FunctionRef<void(const Lookup&, const ReadScope&)> use);
   absl::Status RewindTo(const Snapshot& snapshot, ReadScope& scope) const;
 
   const std::shared_ptr<StoreContext> context_;

@@ -19,8 +19,9 @@ struct Snapshot::Registration {
 
 Snapshot SnapshotList::Take() {
   const std::lock_guard lock(shared_->mutex);
-  const auto moment =
-      shared_->moments.insert(shared_->moments.end(), {last_visible_.load(), clock_.Now()});
+  // Time first: by a later time, a key that was renewed in between would look expired.
+  const Micros time = clock_.Now();
+  const auto moment = shared_->moments.insert(shared_->moments.end(), {last_visible_.load(), time});
   return Snapshot(std::make_shared<const Snapshot::Registration>(shared_, moment));
 }
 
