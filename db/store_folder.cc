@@ -39,7 +39,12 @@ absl::StatusOr<FolderKind> InspectFolder(FileSystem& files, const std::string& d
   if (has("CURRENT")) {
     return refuse("it looks like LevelDB's or RocksDB's; see `winnow import-leveldb --help`");
   }
-  if (has_store_files) return FolderKind::kStoreWithoutManifest;
+  if (has_store_files) {
+    // A listing may miss a name that a live writer is replacing.
+    return absl::IsNotFound(files.OpenFile(PathIn(directory, kManifestName)).status())
+               ? FolderKind::kStoreWithoutManifest
+               : FolderKind::kStore;
+  }
   for (const std::string& name : *names) {
     if (name == kLockName || name == kNewManifestName || name == "lost+found") continue;
     return refuse(Cat("it holds other files, such as \"", absl::CHexEscape(name), "\""));
