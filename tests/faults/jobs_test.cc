@@ -1,0 +1,185 @@
+// Flushes and compactions that fail, and disks that fill.
+#include "tests/faults/fault_fixture.h"
+
+namespace winnow::test {
+namespace {
+
+class JobFaults : public FaultFixture {
+ protected:
+  // Leaves a memtable that waits to be flushed.
+  void FillUntilRotation() {
+    for (int number = 0; NamesEndingIn(".log").size() < 2; ++number) {
+      ASSERT_OK(Fill(number, number + 1, 500));
+    }
+  }
+
+  // Writes until one fails, and returns its error.
+  absl::Status FillUntilError() { return Fill(0, 100'000, 200); }
+};
+
+TEST_F(JobFaults, ACompactionThatCannotReadABlockFailsAndKeepsItsInputs) {
+  tuning_.automatic_compaction = false;
+  tuning_.block_bytes = 200;
+  ASSERT_OK(Open());
+  for (int table = 0; table < 3; ++table) ASSERT_OK(FillTable(table * 20, table * 20 + 50));
+  const std::vector<std::string> inputs = NamesEndingIn(".sst");
+  for (const std::string& input : inputs) {
+    files_->FailNth(FileCall::kRead, 1, {}, input);
+    EXPECT_ERROR(db_->Compact(), kInternal, input);
+    executor_->RunDue();
+    EXPECT_EQ(NamesEndingIn(".sst"), inputs);
+    EXPECT_TRUE(HoldsAcknowledged());
+  }
+  ASSERT_OK(db_->Compact());
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
+TEST_F(JobFaults, AnUnfinishedTableOrManifestIsDiscardedAndTriedAgainWithBackOff) {
+  for (const char* file : {".sst", "MANIFEST"}) {
+    for (const auto kind : {FileCall::kCreateFile, FileCall::kAppend, FileCall::kSyncFile}) {
+      SCOPED_TRACE(Cat("cannot ", NameOf(kind), " ", file));
+      StartAfresh();
+      ASSERT_OK(Open());
+      FillUntilRotation();
+      const Image before = TakeImage();
+      files_->FailAll(kind, {.bytes_written = 10}, file);
+      executor_->RunFor(absl::Minutes(1));
+      const std::vector<Event> failures = EventsOf(Event::Kind::kJobFailed);
+      ASSERT_GE(failures.size(), 6);
+      EXPECT_LE(failures.size(), 100);
+      EXPECT_ERROR(failures.back().status, kInternal, file);
+      EXPECT_TRUE(TakeImage() == before);
+
+      files_->ClearFaults();
+      executor_->RunFor(absl::Seconds(10));
+      EXPECT_EQ(TableCount(*db_), 1);
+      ASSERT_OK(Put("after", "", {.sync = true}));
+      LosePower(1);
+      ASSERT_OK(Open());
+      EXPECT_TRUE(HoldsAcknowledged());
+    }
+  }
+}
+
+TEST_F(JobFaults, AWriterStalledBehindAFailingFlushGetsItsError) {
+  ASSERT_OK(Open());
+  files_->FailAll(FileCall::kAppend, {}, ".sst");
+  EXPECT_ERROR(FillUntilError(), kInternal, ".sst");
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
+TEST_F(JobFaults, AWriterStalledBehindAFailingCompactionGetsItsError) {
+  ASSERT_OK(Open());
+  ASSERT_OK(FillTable(0, 10));
+  const std::string first_table = NamesEndingIn(".sst").front();
+  files_->FailAll(FileCall::kRead, {}, first_table);
+  absl::Status status;
+  for (int round = 0; status.ok() && round < 1000; ++round) status = Fill(0, 10, 2000);
+  EXPECT_ERROR(status, kInternal, first_table);
+  files_->ClearFaults();
+  executor_->RunFor(absl::Seconds(10));
+  EXPECT_OK(Fill(0, 10, 2000));
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
+TEST_F(JobFaults, StalledWritersResumeWhenLevelZeroDrainsAndDeeperWorkRemains) {
+  // A tree that is in shape under one tuning, and far from it under the next.
+  tuning_ = {.table_bytes = 2000, .base_level_bytes = 40'000};
+  ASSERT_OK(Open());
+  for (int round = 0; round < 40; ++round) {
+    for (int number = round; number < 4000; number += 40) ASSERT_OK(Fill(number, number + 1, 100));
+    ASSERT_OK(db_->WaitForCompaction());
+  }
+  tuning_.automatic_compaction = false;
+  ASSERT_OK(Open());
+  for (int table = 0; table < 4; ++table) ASSERT_OK(FillTable(0, 10));
+  tuning_ = {.table_bytes = 2000,
+             .base_level_bytes = 1000,
+             .level0_compaction_tables = 2,
+             .level0_slowdown_tables = 3,
+             .level0_stop_tables = 4};
+  int stalls = 0;
+  int compactions_since_drained = 0;
+  options_.on_event = [&](const Event& event) {
+    stalls += event.kind == Event::Kind::kStall ? 1 : 0;
+    if (event.kind != Event::Kind::kCompaction) return;
+    compactions_since_drained += db_->GetStats().levels[0].tables < 4 ? 1 : 0;
+  };
+  ASSERT_OK(Open());
+  for (int number = 0; stalls == 0 && number < 1000; ++number) {
+    ASSERT_OK(Fill(number, number + 1, 100));
+  }
+  EXPECT_EQ(stalls, 1);
+  EXPECT_EQ(compactions_since_drained, 1);
+  ASSERT_OK(db_->WaitForCompaction());
+  EXPECT_GT(compactions_since_drained, 5);
+  EXPECT_TRUE(HoldsAcknowledged());
+  db_.reset();
+}
+
+using FullDisk = JobFaults;
+
+TEST_F(FullDisk, ReadsGoOnRetriesBackOffAndWritesResumeWhenSpaceReturns) {
+  for (uint64_t capacity = 1000; capacity < 120'000; capacity += 3571) {
+    SCOPED_TRACE(capacity);
+    StartAfresh();
+    files_->SetCapacity(capacity);
+    ASSERT_OK(Open());
+    EXPECT_ERROR(FillUntilError(), kResourceExhausted, kStore);
+    EXPECT_TRUE(HoldsAcknowledged());
+    const uint64_t creations = files_->Count(FileCall::kCreateFile);
+    executor_->RunFor(absl::Minutes(1));
+    EXPECT_LT(files_->Count(FileCall::kCreateFile) - creations, 300);
+
+    files_->SetCapacity(SimFileSystem::kUnlimited);
+    executor_->RunFor(absl::Seconds(10));
+    ASSERT_OK(Fill(0, 100, 200));
+    ASSERT_OK(Put("after", "", {.sync = true}));
+    LosePower(capacity);
+    ASSERT_OK(Open());
+    EXPECT_TRUE(HoldsAcknowledged());
+  }
+}
+
+TEST_F(FullDisk, WritesThatKeepFailingLeaveNoPileOfFiles) {
+  ASSERT_OK(Open());
+  ASSERT_OK(Fill(0, 10));
+  files_->SetCapacity(files_->UsedBytes() + 3000);
+  for (int attempt = 0; attempt < 200; ++attempt) {
+    EXPECT_ERROR(Put("large", std::string(4000, 'v')), kResourceExhausted, kStore);
+    executor_->RunFor(absl::Milliseconds(100));
+  }
+  EXPECT_LE(TakeImage().size(), 8);
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
+TEST_F(FullDisk, OpenServesReadsAndAcceptsWritesOnceThereIsSpace) {
+  ASSERT_OK(Open());
+  ASSERT_OK(FillTable(0, 50));
+  ASSERT_OK(Fill(40, 90));
+  Kill();
+  files_->SetCapacity(0);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    ASSERT_OK(Open());
+    EXPECT_TRUE(HoldsAcknowledged());
+    EXPECT_ERROR(Put("refused", ""), kResourceExhausted, kStore);
+  }
+  files_->SetCapacity(SimFileSystem::kUnlimited);
+  executor_->RunFor(absl::Seconds(10));
+  ASSERT_OK(Put("accepted", "", {.sync = true}));
+  LosePower(1, Survival::kNothing);
+  ASSERT_OK(Open());
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
+TEST_F(FullDisk, AFailedCheckpointLeavesNothingBehind) {
+  ASSERT_OK(Open());
+  ASSERT_OK(FillTable(0, 50));
+  ASSERT_OK(Fill(40, 90));
+  files_->SetCapacity(files_->UsedBytes() + 100);
+  EXPECT_ERROR(db_->Checkpoint("/backup"), kResourceExhausted, "/backup");
+  EXPECT_THAT(*files_->List("/"), testing::ElementsAre("store"));
+}
+
+}  // namespace
+}  // namespace winnow::test

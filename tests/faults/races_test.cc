@@ -1,0 +1,72 @@
+// Things that happen in the middle of a call, placed there through the clock and the file system.
+#include "tests/faults/fault_fixture.h"
+
+namespace winnow::test {
+namespace {
+
+// Runs `interruption` once, when it is next read.
+class InterruptedClock final : public Clock {
+ public:
+  absl::Time Now() override {
+    if (interruption) std::exchange(interruption, nullptr)();
+    return now;
+  }
+
+  absl::Time now = absl::FromUnixSeconds(1000);
+  std::function<void()> interruption;
+};
+
+using Races = FaultFixture;
+
+TEST_F(Races, AKeyThatIsRenewedInTimeNeverLooksExpiredToASlowReader) {
+  const auto clock = std::make_shared<InterruptedClock>();
+  Environment environment = NewEnvironment();
+  environment.clock = clock;
+  ASSERT_OK_AND_ASSIGN(db_, OpenIn(environment, kStore, options_));
+  const std::map<std::string, std::function<bool()>> reads = {
+      {"Get", [&] { return Need(db_->Get("lease")).has_value(); }},
+      {"MultiGet", [&] { return Need(db_->MultiGet({"lease"}).at(0)).has_value(); }},
+      {"Explain", [&] { return Need(db_->Explain("lease")).found; }},
+      {"scan", [&] { return Need(ScanAll(*db_)).contains("lease"); }},
+      {"CompareAndSwap", [&] { return Need(db_->CompareAndSwap("lease", "mine", "mine")); }},
+  };
+  for (const auto& [name, finds_it] : reads) {
+    for (const bool in_table : {false, true}) {
+      ASSERT_OK(db_->Put("lease", "mine", {.ttl = absl::Seconds(1)}));
+      ASSERT_OK(in_table ? db_->Flush() : absl::OkStatus());
+      clock->interruption = [&] {
+        EXPECT_OK(db_->Put("lease", "mine", {.ttl = absl::Hours(1)}));
+        clock->now += absl::Seconds(2);
+      };
+      EXPECT_TRUE(finds_it()) << name;
+      ASSERT_EQ(clock->interruption, nullptr);
+    }
+  }
+}
+
+// A listing of a large folder may miss a name that is being replaced.
+TEST_F(Races, AReaderIsNotMisledByAListingThatMissesTheManifest) {
+  ASSERT_OK(Open());
+  ASSERT_OK(FillTable(0, 10));
+  const std::string manifest = files_->Contents(PathOf("MANIFEST"));
+  files_->Erase(PathOf("MANIFEST"));
+  files_->SetHook([&](const FileCall& call) {
+    if (call.kind != FileCall::kList) files_->SetContents(PathOf("MANIFEST"), manifest);
+    return std::nullopt;
+  });
+  ASSERT_OK_AND_ASSIGN(const auto reader, OpenIn(NewEnvironment(), kStore, {.read_only = true}));
+  EXPECT_TRUE(Holds(*reader, acknowledged_));
+  files_->ClearFaults();
+}
+
+TEST_F(Races, ANewStoreSurvivesPowerLossInFoldersThatNobodySynced) {
+  for (const char* folder : {"/a", "/a/b", "/a/b/c"}) ASSERT_OK(files_->CreateDirectory(folder));
+  ASSERT_OK_AND_ASSIGN(db_, OpenIn(NewEnvironment(), "/a/b/c/store", options_));
+  ASSERT_OK(Put("key", "value", {.sync = true}));
+  LosePower(1, Survival::kNothing);
+  ASSERT_OK_AND_ASSIGN(db_, OpenIn(NewEnvironment(), "/a/b/c/store", options_));
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
+}  // namespace
+}  // namespace winnow::test

@@ -1,0 +1,128 @@
+#include "tests/simulator/fault_injector.h"
+
+#include <utility>
+
+namespace winnow::test {
+namespace {
+
+// A crash before any other call leaves the same disk as one before the next of these.
+bool ChangesTheDisk(const FileCall& call) {
+  return call.kind != FileCall::kRead && call.kind != FileCall::kSize &&
+         call.kind != FileCall::kOpenFile && call.kind != FileCall::kList;
+}
+
+// Whether the store may refuse writes until it is reopened.
+bool IsForGood(const FileCall& call, const Fault& fault) {
+  return call.kind == FileCall::kSyncDirectory ||
+         (call.kind == FileCall::kSyncFile && call.path.ends_with(".log")) ||
+         (call.kind == FileCall::kRename && fault.error_number != ENOSPC);
+}
+
+}  // namespace
+
+FaultInjector::Truce::Truce(FaultInjector& injector, std::function<void()> between_calls)
+    : injector_(injector) {
+  ++injector_.truces_;
+  injector_.between_calls_ = std::move(between_calls);
+}
+
+FaultInjector::Truce::~Truce() {
+  --injector_.truces_;
+  injector_.between_calls_ = nullptr;
+}
+
+FaultInjector::FaultInjector(std::shared_ptr<SimFileSystem> files, uint64_t seed,
+                             std::ostream* trace)
+    : files_(std::move(files)), random_(seed), trace_(trace) {
+  files_->SetHook([this](const FileCall& call) { return OnCall(call); });
+}
+
+void FaultInjector::StartTrouble() {
+  if (random_.OneIn(3)) {
+    const auto most_room = random_.Pick<uint64_t>({1, 300, 20'000});
+    const uint64_t room = random_.Below(most_room);
+    files_->SetCapacity(files_->UsedBytes() + room);
+    is_disk_small_ = true;
+    if (trace_ != nullptr) *trace_ << "the disk has room for " << room << " bytes\n";
+  } else if (random_.OneIn(3)) {
+    failing_kind_ = FileCall::kAny;
+    fail_one_in_ = random_.Pick<uint64_t>({10, 50, 200});
+  } else {
+    failing_kind_ = random_.Pick({FileCall::kAppend, FileCall::kAppend, FileCall::kSyncFile,
+                                  FileCall::kSyncFile, FileCall::kSyncDirectory, FileCall::kRename,
+                                  FileCall::kCreateFile, FileCall::kRead, FileCall::kOpenFile,
+                                  FileCall::kRemove, FileCall::kLink});
+    fail_one_in_ = random_.Pick<uint64_t>({1, 3, 10});
+  }
+}
+
+void FaultInjector::Heal() {
+  if (trace_ != nullptr) *trace_ << "faults end\n";
+  fail_one_in_ = 0;
+  files_->SetCapacity(SimFileSystem::kUnlimited);
+  has_failed_ |= std::exchange(is_disk_small_, false);
+}
+
+void FaultInjector::Crash() {
+  changes_until_crash_ = 0;
+  has_failed_for_good_ = true;
+  ++faults_;
+  const bool is_kill = random_.OneIn(3);
+  if (trace_ != nullptr) *trace_ << (is_kill ? "KILL\n" : "POWER LOSS\n");
+  if (is_kill) return files_->Kill();
+  lost_power_ = true;
+  const Survival survival = random_.OneIn(6) ? Survival::kNothing : Survival::kRandom;
+  files_->LosePower(random_.Next(), survival);
+}
+
+void FaultInjector::CrashSoon() {
+  const auto most_changes = random_.Pick<uint64_t>({12, 30, 100});
+  if (changes_until_crash_ == 0) changes_until_crash_ = random_.Between(1, most_changes);
+}
+
+std::optional<Fault> FaultInjector::OnCall(const FileCall& call) {
+  for (const uint64_t part : {static_cast<uint64_t>(call.kind), call.offset, call.bytes,
+                              uint64_t{std::hash<std::string_view>()(call.path)}}) {
+    digest_ = SimRandom(digest_ ^ part).Next();
+  }
+  // It is taken out while it runs, since it makes calls too.
+  if (auto between_calls = std::exchange(between_calls_, nullptr)) {
+    between_calls();
+    between_calls_ = std::move(between_calls);
+  }
+  if (trace_ != nullptr && ChangesTheDisk(call)) {
+    *trace_ << "    " << NameOf(call.kind) << " " << call.path << " " << call.bytes << "\n";
+  }
+  if (truces_ > 0) return std::nullopt;
+  if (changes_until_crash_ != 0 && ChangesTheDisk(call) && --changes_until_crash_ == 0) {
+    Crash();
+    return std::nullopt;
+  }
+  if (fail_one_in_ == 0 || (failing_kind_ != FileCall::kAny && failing_kind_ != call.kind) ||
+      !random_.OneIn(fail_one_in_)) {
+    return std::nullopt;
+  }
+  const Fault fault = ChooseFault(call);
+  ++faults_;
+  has_failed_ = true;
+  has_failed_for_good_ |= IsForGood(call, fault);
+  if (trace_ != nullptr) {
+    *trace_ << "    FAULT " << FileError(call.path, NameOf(call.kind), fault.error_number) << "\n";
+  }
+  return fault;
+}
+
+Fault FaultInjector::ChooseFault(const FileCall& call) {
+  Fault fault;
+  if (random_.OneIn(2)) {
+    const bool opens = call.kind == FileCall::kOpenFile || call.kind == FileCall::kOpenDirectory;
+    if (ChangesTheDisk(call)) fault.error_number = ENOSPC;
+    if (opens) fault.error_number = EMFILE;
+  }
+  const uint64_t some_bytes = random_.Between(0, call.bytes);
+  fault.bytes_written = random_.Pick({uint64_t{0}, some_bytes, some_bytes, call.bytes});
+  fault.renames_anyway = fault.error_number == EIO && random_.OneIn(2);
+  return fault;
+}
+
+}  // namespace winnow::test

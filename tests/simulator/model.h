@@ -1,0 +1,78 @@
+// What a store should hold, kept in a std::map.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/time/time.h"
+
+namespace winnow::test {
+
+struct Stored {
+  bool operator==(const Stored&) const = default;
+
+  std::string value = {};
+  absl::Time expiry = absl::InfiniteFuture();
+};
+
+// It may hold keys that have expired.
+using Contents = std::map<std::string, Stored, std::less<>>;
+
+struct Change {
+  enum class Kind { kPut, kDelete, kDeleteRange };
+
+  Kind kind = Kind::kPut;
+  std::string key = {};
+  std::string end = {};
+  Stored stored = {};
+};
+
+// One atomic write.
+using Changes = std::vector<Change>;
+
+bool HasNoEffect(const Changes& changes);
+void Apply(const Changes& changes, Contents& contents);
+
+// Null if `key` is absent or has expired.
+const Stored* FindLive(const Contents& contents, std::string_view key, absl::Time now);
+
+// The first way in which two stores differ at time `now`, or nothing.
+std::optional<std::string> FindDifference(const Contents& wanted, const Contents& found,
+                                          absl::Time now);
+
+// Escaped and shortened, for a message.
+std::string Show(std::string_view bytes);
+std::string Show(const Stored* stored);
+std::string Show(const Changes& changes);
+
+// The writes that a store was given, and so the states that it may be found in after a crash.
+class History {
+ public:
+  // What a running store must show.
+  const Contents& latest() const { return latest_; }
+  bool has_doubtful_writes() const { return !failed_.empty(); }
+
+  void Acknowledge(Changes changes);
+  // A write that returned an error. It may appear after reopening, unless a later one succeeds.
+  void Fail(Changes changes);
+  // All acknowledged writes so far must now survive power loss.
+  void MarkDurable();
+  // No write that has failed so far may appear any more.
+  void ForgetFailedWrites() { failed_.clear(); }
+
+  // Takes `found` as the new latest state, if it is the result of a prefix of whole writes that
+  // holds every durable one, or every acknowledged one unless `may_lose_unsynced`. If it is not,
+  // returns a description.
+  std::optional<std::string> Recover(const Contents& found, absl::Time now, bool may_lose_unsynced);
+
+ private:
+  Contents durable_;
+  std::vector<Changes> unsynced_;
+  Contents latest_;
+  std::vector<Changes> failed_;
+};
+
+}  // namespace winnow::test

@@ -1,0 +1,250 @@
+#include "tests/simulator/simulation.h"
+
+#include <algorithm>
+#include <list>
+#include <vector>
+
+#include "tests/simulator/observer.h"
+#include "tests/simulator/simulated_store.h"
+#include "util/status.h"
+
+namespace winnow::test {
+namespace {
+
+class Simulation {
+ public:
+  explicit Simulation(const SimulationPlan& plan) : plan_(plan), store_(plan.seed, plan.trace) {
+    Offer(&Simulation::Write, 60);
+    Offer(&Simulation::LookUp, 12);
+    Offer(&Simulation::Scan, 3);
+    Offer(&Simulation::Maintain, 2);
+    OfferSometimes(&Simulation::Maintain, 4);
+    OfferSometimes(&Simulation::RunTask, 20);
+    OfferSometimes(&Simulation::WaitForCompaction, 1);
+    OfferSometimes(&Simulation::UseIterator, 8);
+    OfferSometimes(&Simulation::TakeOrDropSnapshot, 4);
+    OfferSometimes(&Simulation::PassTime, 4);
+    OfferSometimes(&Simulation::Observe, 2);
+    OfferSometimes(&Simulation::ReopenNowAndThen, 1);
+    if (plan.crashes == 0) return;
+    Offer(&Simulation::Crash, 2);
+    OfferSometimes(&Simulation::Crash, 2);
+    OfferSometimes(&Simulation::StartTrouble, 2);
+    OfferSometimes(&Simulation::EndTrouble, 4);
+  }
+
+  void Run() {
+    Reopen();
+    while (report_.steps < plan_.steps || report_.crashes < plan_.crashes) Step();
+    Finish();
+  }
+
+  const SimulationReport& report() const { return report_; }
+
+ private:
+  using Action = void (Simulation::*)();
+
+  struct HeldSnapshot {
+    Snapshot snapshot;
+    Contents contents;
+    absl::Time time;
+  };
+
+  void Offer(Action action, size_t weight) { lottery_.insert(lottery_.end(), weight, action); }
+  // Each seed leaves some actions out and stresses others.
+  void OfferSometimes(Action action, size_t weight) {
+    Offer(action, weight * random_.Pick<size_t>({0, 1, 1, 1, 3}));
+  }
+
+  void Step() {
+    ++report_.steps;
+    const uint64_t faults_before = faults_.faults();
+    try {
+      (this->*lottery_[random_.Below(lottery_.size())])();
+    } catch (const CallFailed&) {
+      if (faults_.faults() == faults_before) throw;
+      iterators_.clear();  // One of them may have failed, and would stay so.
+    }
+    if (store_.files->is_down()) Reopen();
+  }
+
+  // Opening and closing.
+
+  void Reopen() {
+    if (store_.db != nullptr) Close();
+    for (bool in_open = false;; in_open = true) {
+      if (store_.files->is_down()) Restart(in_open);
+      if (plan_.crashes > 0) {
+        if (random_.OneIn(2)) faults_.Heal();
+        if (random_.OneIn(8)) faults_.StartTrouble();
+        if (random_.OneIn(6)) faults_.CrashSoon();
+      }
+      if (store_.Open()) break;
+    }
+    // Iterators and snapshots may outlive their store, even into the time of the next.
+    iterators_.clear();
+    snapshots_.clear();
+    if (random_.OneIn(4)) CheckWholeStore();
+  }
+
+  void Close() {
+    const Stats stats = store_.db->GetStats();
+    report_.compactions += stats.compactions;
+    const auto levels = std::count_if(stats.levels.begin(), stats.levels.end(),
+                                      [](const LevelStats& level) { return level.tables > 0; });
+    report_.most_levels = std::max(report_.most_levels, static_cast<uint64_t>(levels));
+    if (random_.OneIn(2)) iterators_.clear();
+    store_.Close();
+  }
+
+  void Restart(bool in_open) {
+    ++report_.crashes;
+    report_.crashes_in_open += in_open ? 1 : 0;
+    iterators_.clear();
+    observer_.CloseReader();
+    store_.files->Restart();
+    if (random_.OneIn(4) && store_.files->Exists(Cat(SimulatedStore::kPath, "/MANIFEST"))) {
+      observer_.Verify(SimulatedStore::kPath);
+    }
+    observer_.CheckCheckpoint();
+  }
+
+  void Finish() {
+    const FaultInjector::Truce truce(faults_);
+    faults_.Heal();
+    Close();
+    iterators_.clear();
+    snapshots_.clear();
+    observer_.CloseReader();
+    observer_.CheckCheckpoint();
+    if (!store_.Open()) throw Violation("the store does not open at the end");
+    CheckWholeStore();
+    observer_.CheckForDeadFiles();
+    Close();
+    if (store_.files->OpenDescriptors() != 0) throw Violation("a descriptor outlived its store");
+    observer_.Verify(SimulatedStore::kPath);
+    report_.failed_calls = faults_.faults() - report_.crashes;
+    report_.digest = faults_.digest();
+    for (const auto& [name, bytes] : store_.files->ContentsOfDirectory(SimulatedStore::kPath)) {
+      if (name != "LOCK") report_.digest ^= std::hash<std::string>()(bytes);
+    }
+  }
+
+  void CheckWholeStore() {
+    const FaultInjector::Truce truce(faults_);
+    CheckEveryKey(store_.Latest());
+    CheckedIterator(store_.Latest(), {}).ScanToTheEnd(random_.OneIn(2));
+  }
+
+  // Actions.
+
+  void Write() { store_.Write(); }
+  void Maintain() { store_.Maintain(); }
+  void RunTask() {
+    store_.Note("run a task");
+    store_.executor->RunOne();
+  }
+  void WaitForCompaction() {
+    store_.Note("wait for compaction");
+    store_.Succeeded(store_.db->WaitForCompaction());
+  }
+
+  Expectation AnyMoment() {
+    if (snapshots_.empty() || random_.OneIn(2)) return store_.Latest();
+    const HeldSnapshot& held = *AnyOf(snapshots_);
+    return {*store_.db, &held.snapshot, held.contents, held.time};
+  }
+
+  template <typename Item>
+  typename std::list<Item>::iterator AnyOf(std::list<Item>& items) {
+    return std::next(items.begin(), static_cast<ptrdiff_t>(random_.Below(items.size())));
+  }
+
+  void LookUp() { CheckLookups(AnyMoment(), store_.workload, random_); }
+
+  void Scan() {
+    CheckedIterator iterator(AnyMoment(), store_.workload.Limits());
+    iterator.ScanToTheEnd(random_.OneIn(2));
+  }
+
+  void UseIterator() {
+    if (iterators_.size() < 3 && (iterators_.empty() || random_.OneIn(4))) {
+      iterators_.emplace_back(AnyMoment(), store_.workload.Limits());
+    }
+    const auto iterator = AnyOf(iterators_);
+    for (uint64_t moves = random_.Below(12); moves > 0; --moves) {
+      iterator->MoveAtRandom(store_.workload, random_);
+    }
+    if (random_.OneIn(5)) iterators_.erase(iterator);
+  }
+
+  void TakeOrDropSnapshot() {
+    if (random_.Below(5) < snapshots_.size()) {
+      store_.Note("drop a snapshot");
+      snapshots_.erase(AnyOf(snapshots_));
+    } else {
+      store_.Note("take a snapshot");
+      snapshots_.push_back({store_.db->GetSnapshot(), store_.history.latest(), clock_.highest()});
+    }
+  }
+
+  void PassTime() {
+    absl::Duration change = store_.workload.Pause();
+    if (random_.OneIn(4)) {
+      // The store keeps only a time that it has acted on, and a snapshot does.
+      store_.db->GetSnapshot();
+      change = -change;
+    }
+    clock_.Move(change);
+    store_.Note(Cat("the clock moves to ", absl::ToUnixMicros(clock_.Now())));
+    if (change > absl::ZeroDuration()) clock_.delays()->Advance(change);
+  }
+
+  void Observe() {
+    const uint64_t choice = random_.Below(4);
+    if (choice == 0) return observer_.TakeCheckpoint();
+    if (choice == 1) return observer_.OpenReader();
+    observer_.UseReader();
+  }
+
+  void ReopenNowAndThen() {
+    if (plan_.crashes > 0 || random_.OneIn(2)) Reopen();
+  }
+
+  void Crash() { random_.OneIn(4) ? faults_.Crash() : faults_.CrashSoon(); }
+  void StartTrouble() { faults_.StartTrouble(); }
+
+  // Ten seconds after a passing fault, no call may fail any more.
+  void EndTrouble() {
+    faults_.Heal();
+    if (!faults_.may_fail() || random_.OneIn(2)) return;
+    store_.executor->RunFor(absl::Seconds(10));
+    faults_.ExpectRecovery();
+  }
+
+  const SimulationPlan plan_;
+  SimulatedStore store_;
+  SimRandom& random_ = store_.random;
+  FaultInjector& faults_ = store_.faults;
+  SteppedClock& clock_ = *store_.clock;
+  Observer observer_{store_};
+  std::vector<Action> lottery_;
+  std::list<HeldSnapshot> snapshots_;
+  std::list<CheckedIterator> iterators_;
+  SimulationReport report_;
+};
+
+}  // namespace
+
+absl::StatusOr<SimulationReport> Simulate(const SimulationPlan& plan) {
+  Simulation simulation(plan);
+  try {
+    simulation.Run();
+  } catch (const std::runtime_error& error) {
+    return absl::InternalError(
+        Cat("seed ", plan.seed, ", step ", simulation.report().steps, ": ", error.what()));
+  }
+  return simulation.report();
+}
+
+}  // namespace winnow::test

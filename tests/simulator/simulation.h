@@ -1,0 +1,37 @@
+// Runs a store through random operations beside a model. One seed picks the options, the
+// operations, the order of background jobs, the faults and the crashes, so it replays exactly.
+#pragma once
+
+#include <cstdint>
+#include <ostream>
+
+#include "absl/status/statusor.h"
+
+namespace winnow::test {
+
+struct SimulationPlan {
+  uint64_t seed = 1;
+  // The run ends when it has reached both. With no crashes there are no faults either.
+  uint64_t steps = 0;
+  uint64_t crashes = 0;
+  // Gets a line for each operation and each change to the disk.
+  std::ostream* trace = nullptr;
+};
+
+struct SimulationReport {
+  bool operator==(const SimulationReport&) const = default;
+
+  uint64_t steps = 0;
+  uint64_t crashes = 0;
+  uint64_t crashes_in_open = 0;
+  uint64_t failed_calls = 0;
+  uint64_t compactions = 0;
+  uint64_t most_levels = 0;
+  // Of every file-system call, and of the tables left at the end.
+  uint64_t digest = 0;
+};
+
+// An error names the seed, the step and the broken promise.
+absl::StatusOr<SimulationReport> Simulate(const SimulationPlan& plan);
+
+}  // namespace winnow::test

@@ -1,0 +1,72 @@
+#include "tests/simulator/simulation.h"
+
+#include <iostream>
+
+#include "tests/support/test_util.h"
+
+namespace winnow::test {
+namespace {
+
+constexpr uint64_t kStepsPerSeed = 1500;
+constexpr uint64_t kCrashesPerSeed = 25;
+constexpr int kMostFailuresShown = 10;
+
+// Runs `seeds` seeds in a row, or as many as $WINNOW_RUNS says, and adds up their reports.
+SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t seeds) {
+  if (NumberFromEnvironment("WINNOW_TRACE", 0) != 0) plan.trace = &std::cout;
+  plan.seed = TestSeed(first_seed);
+  SimulationReport total;
+  int failures = 0;
+  for (uint64_t left = NumberFromEnvironment("WINNOW_RUNS", seeds); left > 0; --left, ++plan.seed) {
+    const absl::StatusOr<SimulationReport> report = Simulate(plan);
+    if (!report.ok()) {
+      ADD_FAILURE() << report.status().message() << "\nReplay it with WINNOW_SEED=" << plan.seed
+                    << " WINNOW_RUNS=1 WINNOW_TRACE=1";
+      if (++failures == kMostFailuresShown) break;
+      continue;
+    }
+    total.steps += report->steps;
+    total.crashes += report->crashes;
+    total.crashes_in_open += report->crashes_in_open;
+    total.failed_calls += report->failed_calls;
+    total.compactions += report->compactions;
+    total.most_levels = std::max(total.most_levels, report->most_levels);
+  }
+  std::cout << total.steps << " steps, " << total.crashes << " crashes (" << total.crashes_in_open
+            << " in Open), " << total.failed_calls << " failed calls, " << total.compactions
+            << " compactions, up to " << total.most_levels << " levels\n";
+  return total;
+}
+
+TEST(Model, AgreesWithTheStoreOnRandomOperations) { RunSeeds({.steps = kStepsPerSeed}, 1, 6); }
+
+TEST(Model, SlowAgreesWithTheStoreOverManySeeds) {
+  const SimulationReport total = RunSeeds({.steps = kStepsPerSeed}, 1000, 40);
+  if (NumberFromEnvironment("WINNOW_RUNS", 0) != 0) return;
+  EXPECT_GT(total.compactions, 1000);
+  EXPECT_GE(total.most_levels, 4);
+}
+
+TEST(Crashes, LeaveAPrefixThatHoldsEverySyncedWrite) {
+  RunSeeds({.crashes = kCrashesPerSeed}, 1, 8);
+}
+
+TEST(Crashes, SlowLeaveSuchAPrefixOverManySeeds) {
+  const SimulationReport total = RunSeeds({.crashes = kCrashesPerSeed}, 1000, 80);
+  if (NumberFromEnvironment("WINNOW_RUNS", 0) != 0) return;
+  EXPECT_GT(total.crashes_in_open, 50);
+  EXPECT_GT(total.failed_calls, 500);
+}
+
+TEST(Crashes, ReplayExactlyFromTheirSeed) {
+  uint64_t last_digest = 0;
+  for (const uint64_t seed : {11, 12, 13}) {
+    ASSERT_OK_AND_ASSIGN(const SimulationReport first, Simulate({.seed = seed, .crashes = 20}));
+    ASSERT_OK_AND_ASSIGN(const SimulationReport again, Simulate({.seed = seed, .crashes = 20}));
+    EXPECT_EQ(first, again) << "seed " << seed;
+    EXPECT_NE(first.digest, std::exchange(last_digest, first.digest));
+  }
+}
+
+}  // namespace
+}  // namespace winnow::test

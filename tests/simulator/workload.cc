@@ -1,0 +1,130 @@
+#include "tests/simulator/workload.h"
+
+#include <algorithm>
+
+#include "util/status.h"
+
+namespace winnow::test {
+
+Workload::Workload(uint64_t seed)
+    : random_(seed),
+      in_order_(random_.OneIn(4)),
+      value_bytes_(random_.Pick<uint64_t>({8, 60, 300, 1500})),
+      delete_percent_(random_.Pick<uint64_t>({0, 10, 25, 45})),
+      range_delete_percent_(random_.Pick<uint64_t>({0, 1, 4, 15})),
+      ttl_percent_(random_.Pick<uint64_t>({0, 5, 30, 80})) {
+  std::vector<std::string> stems = {"", "a/", "a/b/", std::string(9, '\xff'), std::string(9, '\0')};
+  stems.push_back(Cat("a/", std::string(random_.Pick<size_t>({5, 6, 14, 200}), 'p')));
+  if (random_.OneIn(3)) stems = {stems[random_.Below(stems.size())]};
+  if (random_.OneIn(2)) keys_.emplace_back();
+  if (random_.OneIn(100)) keys_.emplace_back(kMaxKeyBytes, 'b');
+  const auto count = random_.Pick<size_t>({4, 20, 60, 60, 200, 600});
+  while (keys_.size() < count) keys_.push_back(NewKey(stems));
+  std::sort(keys_.begin(), keys_.end());
+}
+
+std::string Workload::NewKey(const std::vector<std::string>& stems) {
+  std::string key = stems[random_.Below(stems.size())];
+  for (auto length = random_.Pick({0, 1, 2, 3, 4, 5, 12}); length > 0; --length) {
+    key += random_.Pick({'\0', '\x01', '/', 'a', 'b', '\x7f', '\x80', '\xff'});
+  }
+  return key;
+}
+
+std::string Workload::Key() {
+  cursor_ = in_order_ && !random_.OneIn(20) ? cursor_ + 1 : random_.Below(keys_.size());
+  return keys_[cursor_ % keys_.size()];
+}
+
+std::string Workload::Probe() {
+  std::string key = keys_[random_.Below(keys_.size())];
+  if (random_.OneIn(8)) key.resize(random_.Between(0, key.size()));
+  if (random_.OneIn(8) && key.size() < kMaxKeyBytes) key += random_.Pick({'\0', 'a', '\xff'});
+  return key;
+}
+
+std::string Workload::Value() {
+  if (random_.OneIn(20)) return "";
+  std::string value = Cat("v", ++values_);
+  const uint64_t padding = random_.Below(random_.OneIn(300) ? 40'000 : value_bytes_);
+  if (random_.OneIn(2)) return value.append(padding, random_.Pick({'\0', 'x'}));
+  for (uint64_t bytes = 0; bytes < padding; bytes += sizeof(uint64_t)) {
+    const uint64_t noise = random_.Next();
+    value.append(reinterpret_cast<const char*>(&noise), sizeof(noise));
+  }
+  return value;
+}
+
+std::optional<absl::Duration> Workload::Ttl() {
+  if (random_.Below(100) >= ttl_percent_) return std::nullopt;
+  return Pause();
+}
+
+// Few distinct values, so that the clock often lands exactly on an expiry.
+absl::Duration Workload::Pause() {
+  return absl::Microseconds(random_.Pick({1, 2, 500'000, 1'000'000, 1'000'000, 4'000'000}));
+}
+
+Change Workload::AnyChange() {
+  const uint64_t percent = random_.Below(100);
+  if (percent < delete_percent_) return {.kind = Change::Kind::kDelete, .key = Key()};
+  if (percent >= delete_percent_ + range_delete_percent_) {
+    return {.key = Key(), .stored = {.value = Value()}};
+  }
+  Change range = {.kind = Change::Kind::kDeleteRange, .key = Probe(), .end = Probe()};
+  if (!random_.OneIn(4)) {
+    const auto first = std::lower_bound(keys_.begin(), keys_.end(), range.key) - keys_.begin();
+    range.end = keys_[std::min(static_cast<size_t>(first) + random_.Below(6), keys_.size() - 1)];
+  }
+  if (range.end < range.key) std::swap(range.key, range.end);
+  return range;
+}
+
+Options Workload::StoreOptions() {
+  Options options;
+  options.write_buffer_size = random_.Pick<size_t>({16 << 10, 16 << 10, 16 << 10, 64 << 10});
+  options.block_cache_size = random_.Pick<size_t>({0, 2 << 10, 64 << 10, 1 << 20});
+  options.compression =
+      random_.Pick({Compression::kNone, Compression::kSnappy, Compression::kSnappy,
+                    Compression::kLz4, Compression::kLz4, Compression::kZstd});
+  options.filter.kind =
+      random_.Pick({FilterKind::kAuto, FilterKind::kBloom, FilterKind::kRibbon, FilterKind::kNone});
+  options.filter.bits_per_key = random_.Pick({0.0, 1.0, 3.5, 10.0, 10.0, 24.0, 64.0});
+  options.filter.memory_limit = random_.Pick<size_t>({0, 0, 0, 1, 300, 4000});
+  options.filter.prefix = random_.Pick(
+      {PrefixRule{}, PrefixRule::FixedLength(1), PrefixRule::FixedLength(3),
+       PrefixRule::Delimited('/'), PrefixRule::Delimited('/', 2), PrefixRule::Delimited('\0')});
+  options.max_open_files = random_.Pick({0, 0, 1, 3});
+  options.background_threads = random_.Pick({1, 2, 4});
+  return options;
+}
+
+Tuning Workload::StoreTuning() {
+  Tuning tuning;
+  tuning.block_bytes = random_.Pick<size_t>({1, 64, 300, 2048});
+  tuning.table_bytes = std::max(value_bytes_, keys_.size()) * random_.Pick<uint64_t>({2, 8, 40});
+  tuning.base_level_bytes = random_.Pick<uint64_t>({0, 50, 500, 5000});
+  tuning.level0_compaction_tables = random_.Between(1, 4);
+  tuning.level0_slowdown_tables = tuning.level0_compaction_tables + random_.Between(1, 3);
+  tuning.level0_stop_tables = tuning.level0_slowdown_tables + random_.Between(1, 3);
+  tuning.level0_tables_per_compaction = random_.Pick<size_t>({1, 2, 24});
+  tuning.automatic_compaction = !random_.OneIn(10);
+  tuning.cache_doorkeeper = random_.OneIn(2);
+  return tuning;
+}
+
+IteratorOptions Workload::Limits() {
+  IteratorOptions limits;
+  if (random_.OneIn(3)) limits.lower_bound = Probe();
+  if (random_.OneIn(3)) limits.upper_bound = Probe();
+  if (limits.lower_bound && limits.upper_bound && *limits.upper_bound < *limits.lower_bound) {
+    std::swap(limits.lower_bound, limits.upper_bound);
+  }
+  if (random_.OneIn(3)) {
+    limits.prefix = Probe();
+    if (!random_.OneIn(4)) limits.prefix->resize(std::min(limits.prefix->size(), random_.Below(6)));
+  }
+  return limits;
+}
+
+}  // namespace winnow::test
