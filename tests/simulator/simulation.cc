@@ -15,13 +15,13 @@ class Simulation {
  public:
   explicit Simulation(const SimulationPlan& plan) : plan_(plan), store_(plan.seed, plan.trace) {
     Offer(&Simulation::Write, 60);
-    Offer(&Simulation::LookUp, 12);
-    Offer(&Simulation::Scan, 3);
+    Offer(&Simulation::Read<&Simulation::LookUp>, 12);
+    Offer(&Simulation::Read<&Simulation::Scan>, 3);
     Offer(&Simulation::Maintain, 2);
     OfferSometimes(&Simulation::Maintain, 4);
     OfferSometimes(&Simulation::RunTask, 20);
     OfferSometimes(&Simulation::WaitForCompaction, 1);
-    OfferSometimes(&Simulation::UseIterator, 8);
+    OfferSometimes(&Simulation::Read<&Simulation::UseIterator>, 8);
     OfferSometimes(&Simulation::TakeOrDropSnapshot, 4);
     OfferSometimes(&Simulation::PassTime, 4);
     OfferSometimes(&Simulation::Observe, 2);
@@ -58,14 +58,20 @@ class Simulation {
 
   void Step() {
     ++report_.steps;
+    (this->*lottery_[random_.Below(lottery_.size())])();
+    if (store_.files->is_down()) Reopen();
+  }
+
+  // A read may fail only if a file-system call failed during it.
+  template <Action kRead>
+  void Read() {
     const uint64_t faults_before = faults_.faults();
     try {
-      (this->*lottery_[random_.Below(lottery_.size())])();
+      (this->*kRead)();
     } catch (const CallFailed&) {
       if (faults_.faults() == faults_before) throw;
       iterators_.clear();  // One of them may have failed, and would stay so.
     }
-    if (store_.files->is_down()) Reopen();
   }
 
   // Opening and closing.
