@@ -48,7 +48,7 @@ absl::Status CheckOptions(const Options& options) {
   absl::Status status = CheckOptionRange("write_buffer_size", options.write_buffer_size,
                                          size_t{16} << 10, size_t{4} << 30);
   status.Update(
-      CheckOptionRange("block_cache_size", options.block_cache_size, size_t{0}, size_t{1} << 46));
+      CheckOptionRange("block_cache_size", options.block_cache_size, size_t{0}, size_t{1} << 43));
   status.Update(CheckOptionRange("compression", static_cast<int>(options.compression), 0,
                                  static_cast<int>(Compression::kZstd)));
   status.Update(CheckOptionRange("filter.kind", static_cast<int>(filter.kind), 0,

@@ -93,7 +93,7 @@ class StoreIterator final : public Iterator {
 
   void HoldKey(std::string_view key) {
     char* copy = key_bytes_.Take(key.size() + 1).data();
-    key_ = {copy, std::copy(key.begin(), key.end(), copy)};
+    key_ = {copy, CopyKey(key, copy)};
   }
 
   // Whether the merge's entry is under a range tombstone. If so, moves past it, and past all of

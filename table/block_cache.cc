@@ -7,6 +7,7 @@
 #include <optional>
 #include <shared_mutex>
 #include <utility>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "table/doorkeeper.h"
@@ -16,11 +17,12 @@
 namespace winnow {
 namespace {
 
-// The map's slot at its usual load, the queue's, the reference count and the heap's header.
-constexpr size_t kBookkeepingBytes = 144;
+// A block's slot in the map at its usual load, and its key in its segment's list.
+constexpr size_t kBookkeepingBytes = 72;
 constexpr size_t kTypicalBlockBytes = 2048;
-constexpr size_t kLeastShardBytes = size_t{512} << 10;
-constexpr size_t kMostShards = 256;
+constexpr size_t kSegmentBytes = size_t{64} << 10;
+constexpr size_t kLeastSegmentsPerShard = 16;
+constexpr size_t kMostShards = 128;
 
 }  // namespace
 
@@ -41,60 +43,98 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
     const std::shared_lock lock(mutex_);
     const auto found = residents_.find(key);
     if (found == residents_.end()) return {};
+    Resident& resident = found->second;
+    for (size_t line = 0; line < 4; ++line) {
+      __builtin_prefetch(resident.data + line * kCacheLineBytes);  // Where the keys are.
+    }
     // Most hits only read the slot, and so leave its cache line shared between cores.
-    if (const std::atomic_ref hit(found->second.hit); !hit.load(std::memory_order_relaxed)) {
+    if (const std::atomic_ref hit(resident.hit); !hit.load(std::memory_order_relaxed)) {
       hit.store(true, std::memory_order_relaxed);
     }
-    return found->second.block;
+    return {SegmentOf(resident).memory, {resident.data, resident.size}};
   }
 
-  bool Admits(const Key& key, size_t block_bytes) {
-    const size_t charge = block_bytes + kBookkeepingBytes;
-    if (charge > capacity_bytes_) return false;
-    return used_bytes() + charge <= capacity_bytes_ || !doorkeeper_ ||
-           doorkeeper_->Knock(Mix(CacheKeyHash()(key)));
-  }
-
-  void Insert(const Key& key, CachedBlock block) {
-    const size_t charge = block.size + kBookkeepingBytes;
+  void Offer(const Key& key, std::string_view bytes) {
+    if (bytes.empty() || bytes.size() > capacity_bytes_ / 2) return;
+    const bool is_full = memory_bytes() + std::max(bytes.size(), segment_bytes()) > capacity_bytes_;
+    if (is_full && doorkeeper_ && !doorkeeper_->Knock(Mix(CacheKeyHash()(key)))) return;
     const std::lock_guard lock(mutex_);
-    if (charge > capacity_bytes_ || residents_.contains(key)) return;
-    while (used_bytes() + charge > capacity_bytes_) AdvanceClock();
-    residents_.emplace(key, Resident{std::move(block)});
-    clock_.push_back(key);
-    used_bytes_.store(used_bytes() + charge, std::memory_order_relaxed);
+    if (residents_.contains(key)) return;
+    Append(key, bytes);
+    while (used_bytes_ > capacity_bytes_) EvictOldestSegment();
+    settled_bytes_.store(used_bytes_, std::memory_order_relaxed);
   }
 
-  size_t used_bytes() const { return used_bytes_.load(std::memory_order_relaxed); }
+  size_t memory_bytes() const { return settled_bytes_.load(std::memory_order_relaxed); }
 
  private:
   struct Resident {
-    CachedBlock block;
-    bool hit = false;
+    const char* data;
+    uint32_t size;
+    uint32_t segment : 24;  // Its serial number, which wraps.
+    bool hit;
+  };
+  static constexpr uint32_t kSerialMask = (1 << 24) - 1;
+
+  struct Segment {
+    std::shared_ptr<const PageBuffer> memory;
+    size_t used_bytes = 0;
+    std::vector<Key> keys = {};
   };
 
-  void AdvanceClock() {
-    const auto oldest = residents_.find(clock_.front());
-    clock_.pop_front();
-    if (std::exchange(oldest->second.hit, false)) {
-      clock_.push_back(oldest->first);
-      return;
+  size_t segment_bytes() const {
+    return std::min(kSegmentBytes, capacity_bytes_ / kLeastSegmentsPerShard);
+  }
+
+  const Segment& SegmentOf(const Resident& resident) const {
+    return segments_[(resident.segment - oldest_serial_) & kSerialMask];
+  }
+
+  // With no memory to be had, the block is just not cached.
+  void Append(const Key& key, std::string_view bytes) {
+    if (segments_.empty() ||
+        segments_.back().used_bytes + bytes.size() > segments_.back().memory->size()) {
+      // A large block gets a segment to itself, so that it leaves no large gap.
+      auto memory =
+          PageBuffer::Allocate(bytes.size() * 8 < segment_bytes() ? segment_bytes() : bytes.size());
+      if (!memory.ok()) return;
+      used_bytes_ += memory->size();
+      segments_.push_back({std::make_shared<const PageBuffer>(*std::move(memory))});
     }
-    used_bytes_.store(used_bytes() - oldest->second.block.size - kBookkeepingBytes,
-                      std::memory_order_relaxed);
-    residents_.erase(oldest);
+    Segment& segment = segments_.back();
+    char* copy = segment.memory->data() + segment.used_bytes;
+    std::copy(bytes.begin(), bytes.end(), copy);
+    segment.used_bytes += bytes.size();
+    segment.keys.push_back(key);
+    used_bytes_ += kBookkeepingBytes;
+    const auto serial = static_cast<uint32_t>(oldest_serial_ + segments_.size() - 1);
+    residents_[key] = {copy, static_cast<uint32_t>(bytes.size()), serial & kSerialMask, false};
+  }
+
+  void EvictOldestSegment() {
+    const Segment oldest = std::move(segments_.front());
+    segments_.pop_front();
+    ++oldest_serial_;
+    used_bytes_ -= oldest.memory->size() + oldest.keys.size() * kBookkeepingBytes;
+    for (const Key& key : oldest.keys) {
+      const Resident resident = residents_.extract(key).mapped();
+      if (resident.hit) Append(key, {resident.data, resident.size});
+    }
   }
 
   std::shared_mutex mutex_;
   absl::flat_hash_map<Key, Resident, CacheKeyHash> residents_;
-  std::atomic<size_t> used_bytes_ = 0;
+  std::deque<Segment> segments_;
+  uint32_t oldest_serial_ = 0;
+  size_t used_bytes_ = 0;
+  std::atomic<size_t> settled_bytes_ = 0;  // The same, between calls.
   size_t capacity_bytes_ = 0;
   std::optional<Doorkeeper> doorkeeper_;
-  std::deque<Key> clock_;
 };
 
 BlockCache::BlockCache(size_t capacity_bytes, bool doorkeeper)
-    : shard_count_(std::clamp(capacity_bytes / kLeastShardBytes, size_t{1}, kMostShards)),
+    : shard_count_(std::clamp(capacity_bytes / (kLeastSegmentsPerShard * kSegmentBytes), size_t{1},
+                              kMostShards)),
       shards_(std::make_unique<Shard[]>(shard_count_)) {
   for (size_t i = 0; i < shard_count_; ++i) {
     shards_[i].Configure(capacity_bytes / shard_count_, doorkeeper);
@@ -109,17 +149,11 @@ BlockCache::Shard& BlockCache::ShardFor(const Key& key) const {
 
 CachedBlock BlockCache::Find(const Key& key) const { return ShardFor(key).Find(key); }
 
-bool BlockCache::Admits(const Key& key, size_t block_bytes) {
-  return ShardFor(key).Admits(key, block_bytes);
-}
-
-void BlockCache::Insert(const Key& key, CachedBlock block) {
-  ShardFor(key).Insert(key, std::move(block));
-}
+void BlockCache::Offer(const Key& key, std::string_view bytes) { ShardFor(key).Offer(key, bytes); }
 
 size_t BlockCache::memory_bytes() const {
   size_t total = 0;
-  for (size_t i = 0; i < shard_count_; ++i) total += shards_[i].used_bytes();
+  for (size_t i = 0; i < shard_count_; ++i) total += shards_[i].memory_bytes();
   return total;
 }
 

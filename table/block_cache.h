@@ -7,17 +7,20 @@
 
 namespace winnow {
 
-// An uncompressed block that stays alive for as long as anyone holds it.
+// A cached block, which stays readable for as long as this is held.
 struct CachedBlock {
-  explicit operator bool() const { return data != nullptr; }
-  std::string_view bytes() const { return {data.get(), size}; }
+  explicit operator bool() const { return owner != nullptr; }
 
-  std::shared_ptr<char[]> data = nullptr;
-  size_t size = 0;
+  std::shared_ptr<const void> owner = nullptr;
+  std::string_view bytes = {};
 };
 
 // Keeps uncompressed data blocks, within a capacity that counts its own bookkeeping. Thread-safe;
-// a hit takes no exclusive lock. Eviction is CLOCK: a block that was hit gets another round.
+// a hit takes no exclusive lock.
+//
+// Blocks are packed into segments on huge pages, so the cache neither fragments the heap nor costs
+// a TLB miss for each hit. The oldest segment is evicted whole, and those of its blocks that were
+// hit are copied forward for another round.
 class BlockCache {
  public:
   struct Key {
@@ -33,9 +36,8 @@ class BlockCache {
   ~BlockCache();
 
   CachedBlock Find(const Key& key) const;
-  // Notes a miss, and says whether to Insert the block.
-  bool Admits(const Key& key, size_t block_bytes);
-  void Insert(const Key& key, CachedBlock block);
+  // After a miss. The cache copies the block if it admits it.
+  void Offer(const Key& key, std::string_view bytes);
 
   size_t memory_bytes() const;
 

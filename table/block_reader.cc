@@ -21,12 +21,11 @@ absl::StatusOr<DataBlock> BlockReader::Read(const Table& table, size_t block, Bl
     if (access != Access::kRandom) cache = nullptr;
     __builtin_prefetch(&table.index().offsets[block]);
     cached_ = cache != nullptr ? cache->Find({table.id().number, block}) : CachedBlock();
-    came_from_cache_ = static_cast<bool>(cached_);
     if (counts_ != nullptr) {
       (cached_ ? counts_->cache_hits : counts_->reads).fetch_add(1, std::memory_order_relaxed);
     }
     if (cached_) {
-      bytes_ = cached_.bytes();
+      bytes_ = cached_.bytes;
     } else {
       WINNOW_RETURN_IF_ERROR(ReadFromFile(table, block, cache, access));
     }
@@ -41,20 +40,13 @@ absl::Status BlockReader::ReadFromFile(const Table& table, size_t block, BlockCa
                                        Access access) {
   WINNOW_ASSIGN_OR_RETURN(const std::string_view stored, ReadStored(table, block, access));
   WINNOW_ASSIGN_OR_RETURN(const auto checked, table.CheckDataBlock(block, stored));
-  const BlockCache::Key key = {table.id().number, block};
-  std::span<char> out;
-  if (cache != nullptr && cache->Admits(key, checked.size)) {
-    cached_ = {std::make_shared_for_overwrite<char[]>(checked.size), checked.size};
-    out = {cached_.data.get(), checked.size};
-  } else if (checked.packed.compression == Compression::kNone) {
-    bytes_ = checked.packed.bytes;
-    return absl::OkStatus();
-  } else {
-    out = uncompressed_.Take(checked.size);
+  bytes_ = checked.packed.bytes;
+  if (checked.packed.compression != Compression::kNone) {
+    const std::span<char> out = uncompressed_.Take(checked.size);
+    if (!Uncompress(checked.packed, out)) return table.MalformedBlock(block);
+    bytes_ = {out.data(), out.size()};
   }
-  if (!Uncompress(checked.packed, out)) return table.MalformedBlock(block);
-  if (cache != nullptr && cached_) cache->Insert(key, cached_);
-  bytes_ = {out.data(), out.size()};
+  if (cache != nullptr) cache->Offer({table.id().number, block}, bytes_);
   return absl::OkStatus();
 }
 

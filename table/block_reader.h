@@ -36,7 +36,7 @@ class BlockReader {
 
   // About the last block that was read.
   bool holds_block_of(const Table& table) const { return current_.Holds(table, current_.first); }
-  bool came_from_cache() const { return came_from_cache_; }
+  bool came_from_cache() const { return static_cast<bool>(cached_); }
 
   // Lets go of the last block, and of any buffer that a huge one made large.
   void Release();
@@ -59,7 +59,6 @@ class BlockReader {
   Span current_;
   std::string_view bytes_;  // In `cached_`, `uncompressed_` or `stored_`.
   CachedBlock cached_;
-  bool came_from_cache_ = false;
   Scratch uncompressed_;
 
   Span stored_span_;

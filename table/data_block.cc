@@ -1,7 +1,6 @@
 #include "table/data_block.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "util/coding.h"
 
@@ -128,8 +127,7 @@ bool DataBlock::Decode(size_t group, EntryGroup& out) const {
   const char* previous = next;
   for (size_t i = 0; i < count; ++i) {
     std::string_view& key = out.entries_[i].key;
-    std::memcpy(next, previous, shared[i]);
-    std::memcpy(next + shared[i], key.data(), key.size());
+    CopyKey(key, CopyKey({previous, shared[i]}, next));
     key = {next, shared[i] + key.size()};
     previous = next;
     next += key.size();
@@ -150,8 +148,9 @@ std::optional<Match> DataBlock::Find(std::string_view key, Sequence sequence, En
       if (shared > matched) continue;
       if (shared < matched) return match;
       const std::string_view wanted = key.substr(matched);
-      matched += SharedLength(entry.key, wanted);
-      const int order = CompareKeys(entry.key, wanted);
+      const size_t same = SharedLength(entry.key, wanted);
+      matched += same;
+      const int order = CompareAfterShared(entry.key, wanted, same);
       if (order > 0) return match;
       if (order < 0) continue;
       if (entry.sequence <= sequence) {

@@ -28,9 +28,8 @@ TableBuilder::TableBuilder(std::unique_ptr<WritableFile> file, const FileId& id,
 
 absl::Status TableBuilder::Add(const Entry& entry) {
   const size_t shared = SharedLength(last_key_, entry.key);
-  const int order = properties_.entries == 0
-                        ? -1
-                        : CompareKeys(last_key().substr(shared), entry.key.substr(shared));
+  const int order =
+      properties_.entries == 0 ? -1 : CompareAfterShared(last_key_, entry.key, shared);
   if (order > 0 || (order == 0 && entry.sequence >= last_sequence_)) {
     return absl::InternalError(Cat("table ", id_.number, ": entries arrived out of order"));
   }

@@ -70,7 +70,7 @@ class Decoder {
     return bytes.empty() ? Integer{} : LoadFixed<Integer>(bytes.data());
   }
 
-  uint64_t Varint() {
+  [[gnu::always_inline]] uint64_t Varint() {
     if (next_ != end_ && static_cast<uint8_t>(*next_) < 0x80) [[likely]] {
       return static_cast<uint8_t>(*next_++);
     }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,7 +13,7 @@
 
 namespace winnow {
 
-inline size_t SharedLength(std::string_view a, std::string_view b) {
+[[gnu::always_inline]] inline size_t SharedLength(std::string_view a, std::string_view b) {
   const size_t limit = std::min(a.size(), b.size());
   size_t length = 0;
   for (; length + 8 <= limit; length += 8) {
@@ -20,19 +21,49 @@ inline size_t SharedLength(std::string_view a, std::string_view b) {
         LoadFixed<uint64_t>(a.data() + length) ^ LoadFixed<uint64_t>(b.data() + length);
     if (difference != 0) return length + static_cast<size_t>(std::countr_zero(difference)) / 8;
   }
+  if (limit >= 8) {  // The last word overlaps bytes that are known to be equal.
+    const uint64_t difference =
+        LoadFixed<uint64_t>(a.data() + limit - 8) ^ LoadFixed<uint64_t>(b.data() + limit - 8);
+    return limit - 8 + static_cast<size_t>(std::countr_zero(difference)) / 8;
+  }
   while (length < limit && a[length] == b[length]) ++length;
   return length;
 }
 
-// As string_view::compare, but with no call to memcmp, which costs more than a short key does.
-inline int CompareKeys(std::string_view a, std::string_view b) {
-  const size_t shared = SharedLength(a, b);
+// The order of two keys whose SharedLength is known.
+inline int CompareAfterShared(std::string_view a, std::string_view b, size_t shared) {
   if (shared == a.size() || shared == b.size()) return (a.size() > shared) - (b.size() > shared);
   return static_cast<uint8_t>(a[shared]) - static_cast<uint8_t>(b[shared]);
 }
 
+// As string_view::compare, but with no call to memcmp, which costs more than a short key does.
+[[gnu::always_inline]] inline int CompareKeys(std::string_view a, std::string_view b) {
+  return CompareAfterShared(a, b, SharedLength(a, b));
+}
+
 inline bool SameKey(std::string_view a, std::string_view b) {
   return a.size() == b.size() && SharedLength(a, b) == a.size();
+}
+
+// As std::copy for places that do not overlap, but with no call for a short key.
+[[gnu::always_inline]] inline char* CopyKey(std::string_view key, char* to) {
+  const size_t size = key.size();
+  const auto copy_both_ends = [&]<size_t kBytes>() {
+    std::memcpy(to, key.data(), kBytes);
+    std::memcpy(to + size - kBytes, key.data() + size - kBytes, kBytes);
+  };
+  if (size < 4) {
+    for (size_t i = 0; i < size; ++i) to[i] = key[i];
+  } else if (size < 8) {
+    copy_both_ends.operator()<4>();
+  } else if (size <= 16) {
+    copy_both_ends.operator()<8>();
+  } else if (size <= 32) {
+    copy_both_ends.operator()<16>();
+  } else {
+    std::memcpy(to, key.data(), size);
+  }
+  return to + size;
 }
 
 // The 8 bytes after the first `skip`, padded with zeros, as an integer that orders like them.
