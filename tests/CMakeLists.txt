@@ -6,6 +6,9 @@ add_library(winnow_test_support STATIC ${support_sources})
 target_include_directories(winnow_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(winnow_test_support PUBLIC winnow_filter GTest::gmock)
 
+# The programs that have tests for ThreadSanitizer: those with "Concurrent" in their name.
+add_custom_target(concurrent_tests)
+
 # One test program from every *_test.cc in the current folder, linked with the given libraries.
 # Test code is optimised lightly: it compiles faster, and the time goes into the libraries.
 function(winnow_add_tests target)
@@ -15,6 +18,12 @@ function(winnow_add_tests target)
   target_link_libraries(${target} PRIVATE ${ARGN} winnow_test_support GTest::gmock_main)
   set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
+  foreach(source IN LISTS sources)
+    file(STRINGS ${source} concurrent REGEX "^TEST.*Concurrent")
+    if(concurrent)
+      add_dependencies(concurrent_tests ${target})
+    endif()
+  endforeach()
 endfunction()
 
 # A libFuzzer target. Other builds only compile it, which keeps it building and linted.

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the tests.
+set -euo pipefail
+
+usage() {
+  cat <<'END'
+Usage: tools/test.sh [release|asan|tsan] [CMAKE_OPTION...]
+
+  release  every test (the default)
+  asan     all but the slow tests, under AddressSanitizer and UBSan
+  tsan     the concurrent tests, under ThreadSanitizer
+END
+}
+
+preset=release
+case ${1-} in
+  release | asan | tsan) preset=$1 && shift ;;
+  -h | --help) usage && exit 0 ;;
+  -D* | '') ;;
+  *) usage >&2 && exit 2 ;;
+esac
+
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+# shellcheck source=tools/packages.sh
+source tools/packages.sh
+install_packages "${BUILD_PACKAGES[@]}" ccache python3 libgtest-dev libgmock-dev libbenchmark-dev \
+  libbloom-dev libleveldb-dev liblmdb-dev rocksdb-tools wamerican-insane
+
+selection=()
+targets=()
+case $preset in
+  asan) selection=(--exclude-regex Slow) ;;
+  tsan) selection=(--tests-regex Concurrent) targets=(--target concurrent_tests) ;;
+esac
+
+cmake --preset "$preset" -DBUILD_TESTING=ON --log-level=WARNING "$@"
+cmake --build --preset "$preset" --parallel "$(nproc)" "${targets[@]}"
+ctest --preset "$preset" --parallel "$(nproc)" --no-tests=error "${selection[@]}"
