@@ -12,6 +12,10 @@ struct Observation {
   Micros expiry = kNever;
 };
 
+bool Matches(const Lookup& lookup, std::optional<std::string_view> expected) {
+  return lookup.found() ? expected == lookup.value() : !expected;
+}
+
 // Whether the key matches now; none if memory alone cannot tell.
 std::optional<bool> Recheck(Reader& reader, std::string_view key,
                             std::optional<std::string_view> expected, const Observation& before) {
@@ -25,7 +29,7 @@ std::optional<bool> Recheck(Reader& reader, std::string_view key,
     lookup.Start(scope, key);
     lookup.SearchMemtables(scope);
     if (lookup.settled()) {
-      matches = lookup.found() ? expected == lookup.value() : !expected;
+      matches = Matches(lookup, expected);
     } else if (scope.view.flushed_sequence <= before.sequence) {
       const bool deleted = scope.view.NewestRangeTombstone(key, scope.sequence) > before.sequence;
       matches = !deleted || !expected;
@@ -42,13 +46,13 @@ absl::StatusOr<bool> WriteIfEqual(Reader& reader, CommitQueue& queue, std::strin
                                   std::optional<std::string_view> expected, const Changes& changes,
                                   bool sync) {
   while (true) {
-    Observation seen;
-    WINNOW_RETURN_IF_ERROR(
-        reader.Find(key, nullptr, [&](const Lookup& lookup, const ReadScope& scope) {
-          seen = lookup.found()
-                     ? Observation{expected == lookup.value(), scope.sequence, lookup.expiry()}
-                     : Observation{!expected, scope.sequence};
-        }));
+    // Before the view is pinned, so that the view is sure to hold every change up to it. The read's
+    // own sequence may count changes to a memtable that came after the view.
+    Observation seen = {.sequence = reader.last_visible().load(std::memory_order_acquire)};
+    WINNOW_RETURN_IF_ERROR(reader.Find(key, nullptr, [&](const Lookup& lookup) {
+      seen.matches = Matches(lookup, expected);
+      if (lookup.found()) seen.expiry = lookup.expiry();
+    }));
     if (!seen.matches) {
       if (sync) WINNOW_RETURN_IF_ERROR(queue.Write({}, sync));
       return false;

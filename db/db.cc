@@ -23,11 +23,10 @@ template <typename Use>
 absl::StatusOr<bool> FindValue(Reader& reader, std::string_view key, const ReadOptions& options,
                                const Use& use) {
   bool found = false;
-  WINNOW_RETURN_IF_ERROR(
-      reader.Find(key, options.snapshot, [&](const Lookup& lookup, const ReadScope&) {
-        found = lookup.found();
-        if (found) use(lookup.value());
-      }));
+  WINNOW_RETURN_IF_ERROR(reader.Find(key, options.snapshot, [&](const Lookup& lookup) {
+    found = lookup.found();
+    if (found) use(lookup.value());
+  }));
   return found;
 }
 

@@ -62,8 +62,7 @@ absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
   });
 }
 
-absl::Status Reader::FindAgain(std::string_view key,
-                               absl::FunctionRef<void(const Lookup&, const ReadScope&)> use) {
+absl::Status Reader::FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use) {
   return WithTimedScope(nullptr, [&](const ReadScope& scope) { return FindIn(scope, key, use); });
 }
 

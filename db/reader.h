@@ -24,7 +24,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
  public:
   explicit Reader(std::shared_ptr<StoreContext> context);
 
-  // Looks `key` up, and calls `use(const Lookup&, const ReadScope&)` with the answer.
+  // Looks `key` up, and calls `use(const Lookup&)` with the answer.
   template <typename Use>
   absl::Status Find(std::string_view key, const Snapshot* snapshot, const Use& use) {
     return WithScope(snapshot, [&](const ReadScope& scope) { return FindIn(scope, key, use); });
@@ -84,12 +84,11 @@ class Reader : public std::enable_shared_from_this<Reader> {
     if (lookup.expired() && !scope.time && last_visible_.load() != scope.sequence) [[unlikely]] {
       return FindAgain(lookup.key(), use);
     }
-    use(lookup, scope);
+    use(lookup);
     return absl::OkStatus();
   }
 
-  absl::Status FindAgain(std::string_view key,
-                         absl::FunctionRef<void(const Lookup&, const ReadScope&)> use);
+  absl::Status FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use);
   absl::Status RewindTo(const Snapshot& snapshot, ReadScope& scope) const;
 
   const std::shared_ptr<StoreContext> context_;
