@@ -45,7 +45,7 @@ TEST_F(RaceScript, SlowRunsEveryWorkloadAndRendersTheSameAgain) {
   EXPECT_EQ(Race("--render-only").out, run.out);
 }
 
-TEST_F(RaceScript, PlotsFalseReads) {
+TEST_F(RaceScript, SlowPlotsFalseReads) {
   ASSERT_EQ(Race("false-reads --sizes 10k --engines winnow").exit_code, 0);
   EXPECT_THAT(TextOf(folder_ / "false-reads.svg"), HasSubstr("<circle"));
 }

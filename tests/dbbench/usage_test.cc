@@ -51,6 +51,12 @@ TEST(DbbenchStore, LeavesAStoreThatItDidNotMake) {
   ASSERT_OK(DB::Open(folder.path()).value()->Put("precious", "data"));
   const auto before = FilesIn(folder.path());
   EXPECT_THAT(Dbbench("--benchmarks=fillseq --db=" + folder.path()), IsRefusedWith("did not make"));
+#ifdef WINNOW_HAVE_LEVELDB
+  EXPECT_THAT(Dbbench("--engine=winnow,leveldb --db=" + folder.path()),
+              IsRefusedWith("is a store"));
+  EXPECT_THAT(Dbbench("--engine=leveldb --use_existing_db --db=" + folder.path()),
+              IsRefusedWith("holds a store of winnow"));
+#endif
 
   const ToolResult run =
       Dbbench("--num=10 --benchmarks=readrandom,readseq --use_existing_db --db=" + folder.path());
@@ -116,7 +122,9 @@ TEST(DbbenchProcess, TidiesUpAfterAnInterrupt) {
 
 TEST(DbbenchProcess, StopsQuietlyWhenItsOutputIsClosed) {
   const TempDirectory folder;
-  ToolProcess process(EndlessRun(folder, "overwrite:duration=0.5,"));
+  std::string steps;
+  for (int step = 0; step < 1000; ++step) steps += "overwrite:duration=0.1,";
+  ToolProcess process(EndlessRun(folder, steps));
   process.CloseOutput();
   const ToolResult run = process.Finish();
   EXPECT_EQ(run.exit_code, 0);
@@ -148,7 +156,8 @@ TEST(DbbenchKeysFile, ReadsAFileAsPeopleSaveIt) {
   EXPECT_THAT(clean, HasSubstr("2 keys"));
   EXPECT_NE(keys_line("a\nc\n"), clean);
   for (const std::string_view text :
-       {"b\r\na"sv, "a \n \t\nb\t"sv, "\xef\xbb\xbf\x61\n\nb\na\n\n"sv, "\xff\xfe\x61\0\n\0b\0"sv}) {
+       {"b\r\na"sv, "a \n \t\nb\t"sv, "\xef\xbb\xbf\x61\n\nb\na\n\n"sv,
+        "\xff\xfe\x61\0\n\0b\0"sv}) {
     EXPECT_EQ(keys_line(text), clean);
   }
 }

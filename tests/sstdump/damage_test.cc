@@ -41,7 +41,7 @@ TEST_F(SstdumpDamage, ScanStopsAtABadBlockUnlessToldToGoOn) {
 
   const ToolResult skipped = Sstdump({large_, "--skip_damage"});
   EXPECT_EQ(skipped.exit_code, 3);
-  EXPECT_NEAR(kLargeEntries - LineCount(skipped), three_blocks * 2 / 3, 4);
+  EXPECT_NEAR(kLargeEntries - LineCount(skipped), three_blocks / 1.5, 4);
   EXPECT_THAT(skipped.out, HasSubstr(LargeKey(kLargeEntries - 1)));
   EXPECT_EQ(std::ranges::count(skipped.err, '\n'), 2) << skipped.err;
 }

@@ -70,9 +70,19 @@ absl::Status RunEngine(const Job& job, EngineResults& results) {
   return Print(job.settings, MemoryText(results));
 }
 
+absl::Status CheckIsNoStore(const std::string& root) {
+  for (const EngineType& engine : AllEngines()) {
+    if (access(Cat(root, "/", engine.telltale_file).c_str(), F_OK) != 0) continue;
+    return absl::FailedPreconditionError(
+        Cat(root, " is a store, but several engines need a folder to keep their stores in"));
+  }
+  return absl::OkStatus();
+}
+
 // Several engines get a subfolder each. A temporary one goes as soon as its engine has run.
 absl::Status RunEngines(const Settings& settings, const std::string& root, Contents& contents) {
   const bool temporary = settings.folder.empty();
+  if (settings.engines.size() > 1) WINNOW_RETURN_IF_ERROR(CheckIsNoStore(root));
   std::vector<StoreFolder> folders;
   for (const EngineType* engine : settings.engines) {
     const std::string path = settings.engines.size() > 1 ? Cat(root, "/", engine->name) : root;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 
@@ -121,7 +122,7 @@ absl::Status StoreFolder::Clear() const {
   const std::shared_ptr<FileSystem> files = PosixFileSystem();
   WINNOW_ASSIGN_OR_RETURN(std::vector<std::string> names, files->List(path_));
   // The record goes last, so that a folder that was half cleared is still ours.
-  std::ranges::partition(names, [](const std::string& name) { return name != kRecordName; });
+  std::partition(names.begin(), names.end(), [](const auto& name) { return name != kRecordName; });
   for (const std::string& name : names) {
     if (IsStoreFile(name)) WINNOW_RETURN_IF_ERROR(files->Remove(Cat(path_, "/", name)));
   }
@@ -138,7 +139,7 @@ absl::Status StoreFolder::Load(Contents& contents) const {
   contents.known = true;
   contents.newest = static_cast<Generation>(record[start]);
   contents.filled_in_order = record[start + 1] != 0;
-  std::ranges::copy(std::string_view(record).substr(start + 2), contents.generations.begin());
+  std::memcpy(contents.generations.data(), &record[start + 2], contents.generations.size());
   return absl::OkStatus();
 }
 

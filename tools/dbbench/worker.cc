@@ -181,7 +181,7 @@ inline void Worker::NoteDone(uint64_t operations) {
   done_.store(done() + operations, std::memory_order_relaxed);
   if (latencies_ == nullptr) return;
   const Stopwatch::time_point end = Stopwatch::now();
-  latencies_->Add(static_cast<uint64_t>(std::chrono::nanoseconds(end - last_end_).count()));
+  latencies_->Add(static_cast<uint64_t>((end - last_end_) / std::chrono::nanoseconds{1}));
   last_end_ = end;
 }
 

@@ -9,7 +9,7 @@ namespace winnow::sstdump {
 
 // The middle goes, since keys such as URLs differ at their ends.
 std::string Abridged(std::string_view bytes, bool hex, size_t columns) {
-  const std::string text = tools::ShowBytes(bytes, hex);
+  std::string text = tools::ShowBytes(bytes, hex);
   std::vector<size_t> starts;
   for (size_t at = 0; at < text.size(); ++at) {
     if ((text[at] & 0xc0) != 0x80) starts.push_back(at);
@@ -21,7 +21,7 @@ std::string Abridged(std::string_view bytes, bool hex, size_t columns) {
 }
 
 std::string_view LastOf(const KeyRange& range) {
-  return std::string_view(range.end).substr(0, range.end.size() - (EndsAtKey(range) ? 1 : 0));
+  return {range.end.data(), range.end.size() - (EndsAtKey(range) ? 1 : 0)};
 }
 
 std::string RangeText(const KeyRange& range, bool hex) {
