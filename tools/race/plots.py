@@ -36,7 +36,8 @@ def speedups(heats: list[Heat]) -> str | None:
         for place, ratio in enumerate(ratios):
             if ratio is not None:
                 canvas.rectangle(left, y + place * bar, ratio * scale, bar - 1, colours[place])
-                label_x = left + max(ratio, target) * scale + 5
+                meets_mark = 0 < (target - ratio) * scale < 26
+                label_x = left + (target if meets_mark else ratio) * scale + 5
                 canvas.text(label_x, y + place * bar + 9, f"{ratio:.1f}", style='font-size="10"')
         canvas.rectangle(left + target * scale - 1, y - 2, 2, height + 3, svg.RED)
     return canvas.render()

@@ -41,9 +41,9 @@ double BlockedBloomStrength(double bits_per_key) {
 }
 
 // RocksDB sizes a ribbon by the bits that an equally strong Bloom filter would take, and a ribbon's
-// real size follows that strength. The scale comes from a measurement: 14.2 gives 10 real bits.
+// real size follows that strength. The scale comes from a measurement: 14.2 gives 9.7 real bits.
 double BloomEquivalentBits(double real_bits) {
-  const double strength = BlockedBloomStrength(14.2) * real_bits / 10;
+  const double strength = BlockedBloomStrength(14.2) * real_bits / 9.7;
   double low = 1;
   double high = 100;
   while (high - low > 0.01) {
