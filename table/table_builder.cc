@@ -134,7 +134,7 @@ absl::Status TableBuilder::Finish() {
   for (size_t i = 0; i < kSectionCount; ++i) {
     offsets[i] = file_bytes();
     if (sections[i].empty()) continue;
-    AppendBlock(unwritten_, {Compression::kNone, sections[i]}, id_.identity, offsets[i]);
+    AppendSection(unwritten_, static_cast<Section>(i), sections[i], id_.identity, offsets[i]);
   }
   offsets.back() = file_bytes();
   unwritten_.append(EncodeFooter(offsets, id_.identity));

@@ -22,13 +22,23 @@ constexpr uint64_t TableProperties::*kCountedProperties[] = {
     &TableProperties::smallest_sequence,
     &TableProperties::largest_sequence};
 
+void AppendTagged(std::string& out, std::string_view bytes, uint8_t tag, uint64_t salt) {
+  const size_t start = out.size();
+  out.append(bytes);
+  AppendFixed(out, tag);
+  AppendFixed(out, Checksum(std::string_view(out).substr(start), salt));
+}
+
 }  // namespace
 
 void AppendBlock(std::string& out, const PackedBytes& block, uint64_t identity, uint64_t offset) {
-  const size_t start = out.size();
-  out.append(block.bytes);
-  out.push_back(static_cast<char>(block.compression));  // The high four bits are encoding 0.
-  AppendFixed(out, Checksum(std::string_view(out).substr(start), identity + offset));
+  // The tag's high four bits are encoding 0.
+  AppendTagged(out, block.bytes, static_cast<uint8_t>(block.compression), identity + offset);
+}
+
+void AppendSection(std::string& out, Section section, std::string_view bytes, uint64_t identity,
+                   uint64_t offset) {
+  AppendTagged(out, bytes, kFirstSectionTag | static_cast<uint8_t>(section), identity + offset);
 }
 
 absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identity,
@@ -38,7 +48,8 @@ absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identit
   if (LoadFixed<uint64_t>(stored.data() + checked.size()) != Checksum(checked, identity + offset)) {
     return absl::DataLossError("checksum mismatch");
   }
-  const auto compression = static_cast<Compression>(checked.back());
+  const char tag = checked.back();
+  const auto compression = SectionOfTag(tag) ? Compression::kNone : static_cast<Compression>(tag);
   if (!IsKnownCompression(compression)) {
     return absl::UnimplementedError("an encoding or compression that needs a newer Winnow");
   }

@@ -31,6 +31,16 @@ enum class Section : uint8_t { kRangeTombstones, kFilter, kIndex, kProperties };
 inline constexpr size_t kSectionCount = 4;
 std::string_view SectionName(Section section);
 
+// Each section has a tag of its own, so that a table that has lost its footer can still be told
+// apart block by block.
+void AppendSection(std::string& out, Section section, std::string_view bytes, uint64_t identity,
+                   uint64_t offset);
+inline constexpr uint8_t kFirstSectionTag = 0xf0;
+constexpr std::optional<Section> SectionOfTag(char tag) {
+  const auto index = static_cast<uint8_t>(static_cast<uint8_t>(tag) - kFirstSectionTag);
+  return index < kSectionCount ? std::optional(static_cast<Section>(index)) : std::nullopt;
+}
+
 // Where each section starts, and lastly where the footer does. An absent section has no bytes.
 using SectionOffsets = std::array<uint64_t, kSectionCount + 1>;
 inline constexpr size_t kFooterBytes = 8 * kSectionCount + 16;
