@@ -22,6 +22,12 @@ std::string EncodeFileHeader(FileType type, const FileId& id) {
   return header;
 }
 
+FileId UncheckedFileId(std::string_view bytes) {
+  Decoder in(bytes);
+  in.Bytes(16);  // The magic number, the version and the features.
+  return {in.Fixed<uint64_t>(), in.Fixed<uint64_t>(), in.Fixed<uint64_t>()};
+}
+
 absl::StatusOr<FileId> ParseFileHeader(FileType type, std::string_view bytes) {
   Decoder in(bytes);
   const std::string_view magic = in.Bytes(FileMagic(type).size());

@@ -31,4 +31,7 @@ std::string EncodeFileHeader(FileType type, const FileId& id);
 // The message does not name the file.
 absl::StatusOr<FileId> ParseFileHeader(FileType type, std::string_view bytes);
 
+// What a header says, even if it is damaged. Only a checksum that it salts can prove it right.
+FileId UncheckedFileId(std::string_view bytes);
+
 }  // namespace winnow

@@ -42,7 +42,7 @@ struct LostRange {
 struct RepairReport {
   std::vector<Damage> damage = {};  // Empty if the store was sound, and so was left alone.
   std::vector<LostRange> lost = {};
-  uint64_t entries_saved = 0;
+  uint64_t entries_saved = 0;  // All that the repaired store holds, deletes and old values too.
   std::string originals_directory = {};  // Holds the files that were replaced, if any were.
 };
 
