@@ -72,7 +72,7 @@ WINNOW_TARGET_AVX2 inline bool RoundIsSet(const BloomLine& line, uint64_t hash, 
                                           0,   0,   0,   0,   0,   0,   0,   0,  //
                                           255, 255, 255, 255, 255, 255, 255, 255};
   const auto* windows = reinterpret_cast<const __m128i*>(kLanes + 8 - std::min(probes, 8));
-  const __m128i powers = _mm_setr_epi8(1, 2, 4, 8, 16, 32, 64, -128, 0, 0, 0, 0, 0, 0, 0, 0);
+  const __m128i powers = _mm_cvtsi64_si128(static_cast<int64_t>(0x8040201008040201));
   const __m128i masks = _mm_shuffle_epi8(powers, bits & _mm_loadu_si128(windows));
   return _mm_testc_si128(bytes, masks & _mm_loadu_si128(windows + 2)) != 0;
 }

@@ -99,7 +99,7 @@ WINNOW_TARGET_AVX2 inline uint32_t EightParities(const uint64_t* block, uint32_t
   folded ^= _mm_slli_epi16(folded, 4);
   folded ^= _mm_slli_epi16(folded, 2);
   folded ^= _mm_slli_epi16(folded, 1);
-  const __m128i in_order = _mm_setr_epi8(1, 5, 9, 13, 3, 7, 11, 15, -1, -1, -1, -1, -1, -1, -1, -1);
+  const __m128i in_order = _mm_set_epi64x(-1, 0x0f0b07030d090501);
   return static_cast<uint32_t>(_mm_movemask_epi8(_mm_shuffle_epi8(folded, in_order)));
 }
 #endif

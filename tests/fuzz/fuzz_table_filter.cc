@@ -11,7 +11,7 @@ namespace {
 
 std::vector<std::string> ValidBlocks() {
   std::vector<std::string> blocks;
-  for (const size_t count : {0, 100, 2500}) {
+  for (const size_t count : {0U, 100U, 2500U}) {
     std::vector<uint64_t> hashes(count);
     std::iota(hashes.begin(), hashes.end(), 0);
     blocks.push_back(BuildTableFilter(hashes, {.kind = TableFilterKind::kBloom}).value());
