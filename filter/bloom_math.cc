@@ -34,7 +34,7 @@ BloomSize ClassicSize(uint64_t items, double rate) {
   const double bits_per_item =
       rate > 0.5 ? -1 / std::log1p(-rate) : -std::log(rate) / (kLn2 * kLn2);
   const double bits = std::clamp(std::ceil(static_cast<double>(items) * bits_per_item),
-                                 double{kBloomLineBits}, double{kMaxFilterBits});
+                                 double{kBloomLineBits}, static_cast<double>(kMaxFilterBits));
   return {static_cast<uint64_t>(bits),
           std::max(1, static_cast<int>(std::lround(bits_per_item * kLn2)))};
 }

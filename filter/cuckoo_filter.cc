@@ -58,7 +58,7 @@ absl::StatusOr<CuckooFilter> CuckooFilter::Create(uint64_t expected_items,
   // Chance crowds a small table sooner, so it gets more to spare.
   const auto items = static_cast<double>(expected_items);
   const double slots = items / kCuckooLoad + 2 * std::sqrt(items) + 64;
-  if (slots * bits > kMaxFilterBits) {
+  if (slots * bits > static_cast<double>(kMaxFilterBits)) {
     return absl::ResourceExhaustedError(
         Cat("cannot allocate a filter for ", expected_items, " items"));
   }
