@@ -35,8 +35,12 @@ uint64_t AnonymousMemory() {
 
 uint64_t PhysicalMemory() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * PageBytes(); }
 
+// The first sample comes before any worker starts. Otherwise a worker would inherit this thread's
+// malloc arena and not the last worker's, and a block cache would end up spread over both.
 MemoryWatch::MemoryWatch(Engine& engine, uint64_t own_bytes)
     : engine_(engine), own_bytes_(own_bytes), thread_([this](const std::stop_token& stop) {
+        Sample();
+        started_.count_down();
         std::mutex mutex;
         std::condition_variable_any alarm;
         std::unique_lock lock(mutex);
@@ -44,7 +48,9 @@ MemoryWatch::MemoryWatch(Engine& engine, uint64_t own_bytes)
                                [&stop] { return stop.stop_requested(); })) {
           Sample();
         }
-      }) {}
+      }) {
+  started_.wait();
+}
 
 MemoryPeaks MemoryWatch::Stop() {
   thread_.request_stop();

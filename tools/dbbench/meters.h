@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <latch>
 #include <optional>
 #include <thread>
 
@@ -43,6 +44,7 @@ class MemoryWatch {
   Engine& engine_;
   const uint64_t own_bytes_;
   MemoryPeaks peaks_;
+  std::latch started_{1};
   std::jthread thread_;
 };
 
