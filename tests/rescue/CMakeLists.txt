@@ -1,0 +1,1 @@
+winnow_add_tests(rescue_tests winnow)
