@@ -1,0 +1,47 @@
+// A manifest is either refused, or keeps the rules and survives being stored again.
+#include <cstdlib>
+
+#include "db/manifest.h"
+#include "table/file_header.h"
+#include "tests/fuzz/edit_bytes.h"
+#include "util/hash.h"
+
+namespace winnow {
+namespace {
+
+// Without the header and the checksum.
+std::vector<std::string> ValidBodies() {
+  const Manifest full = {
+      1,
+      300,
+      5000,
+      77,
+      {{4, 1, 900}, {9, 2}},
+      {{0, 8, 3, 400, {"", "z"}}, {6, 5, 4, 70000, {"a", "m"}}, {6, 200, 5, 90, {"m", "\xff"}}}};
+  std::vector<std::string> bodies;
+  for (const Manifest& manifest : {Manifest(), full}) {
+    const std::string bytes = EncodeManifest(manifest);
+    bodies.push_back(bytes.substr(kFileHeaderBytes, bytes.size() - kFileHeaderBytes - 8));
+  }
+  return bodies;
+}
+
+void ReadManifest(std::string_view bytes) {
+  const absl::StatusOr<Manifest> manifest = ParseManifest(bytes);
+  if (!manifest.ok()) return;
+  if (ParseManifest(EncodeManifest(*manifest)).value() != *manifest) std::abort();
+}
+
+}  // namespace
+}  // namespace winnow
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const std::vector<std::string> bodies = winnow::ValidBodies();
+  const std::string_view input(reinterpret_cast<const char*>(data), size);
+  std::string bytes = winnow::EncodeFileHeader(winnow::FileType::kManifest, {.store = 1}) +
+                      winnow::test::EditedBytes(bodies, winnow::Decoder(input));
+  winnow::AppendFixed(bytes, winnow::Checksum(bytes));
+  winnow::ReadManifest(bytes);
+  winnow::ReadManifest(input);
+  return 0;
+}

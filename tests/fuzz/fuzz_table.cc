@@ -1,0 +1,156 @@
+// Any table is safe to open, check, read and salvage. One that passes its check reads the same
+// forward, backward, by key and by salvage.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "table/table_builder.h"
+#include "table/table_check.h"
+#include "table/table_cursor.h"
+#include "table/table_salvage.h"
+#include "tests/fuzz/edit_bytes.h"
+#include "util/hash.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+constexpr FileId kTableId = {1, 2, 3};
+
+void Require(bool condition) {
+  if (!condition) std::abort();
+}
+
+class StringFile final : public WritableFile {
+ public:
+  explicit StringFile(std::string& bytes) : bytes_(bytes) {}
+  absl::Status Append(std::string_view bytes) override {
+    bytes_.append(bytes);
+    return absl::OkStatus();
+  }
+  absl::Status Sync() override { return absl::OkStatus(); }
+  void StartWriteBack(uint64_t, uint64_t) override {}
+
+ private:
+  std::string& bytes_;
+};
+
+// The table lasts until the next call.
+absl::StatusOr<Table> OpenBytes(std::string_view bytes) {
+  static const int file = memfd_create("table", 0);
+  Require(pwrite(file, bytes.data(), bytes.size(), 0) == std::ssize(bytes) &&
+          ftruncate(file, std::ssize(bytes)) == 0);
+  return Table::Open(*PosixFileSystem(), Cat("/proc/self/fd/", file));
+}
+
+struct TableParts {
+  std::vector<std::string> blocks;  // Not compressed.
+  std::vector<std::string> limits;
+  std::array<std::string, kSectionCount> sections;
+};
+
+TableParts ValidParts() {
+  std::string bytes;
+  TableBuilder builder(std::make_unique<StringFile>(bytes), kTableId,
+                       {400, Compression::kNone, {.prefix = PrefixRule::FixedLength(4)}});
+  for (uint64_t i = 0; i < 72; ++i) {
+    const auto kind = static_cast<EntryKind>(i % 3);
+    const std::string key = Cat("key", 10 + i / 3);
+    Require(
+        builder.Add({key, i % 3 == 0 ? "" : "value", 99 - i, kind, i % 3 == 2 ? 5 : kNever}).ok());
+  }
+  builder.AddRangeTombstone({{"a", "key2"}, 50});
+  Require(builder.Finish().ok());
+
+  const Table table = OpenBytes(bytes).value();
+  const std::vector<uint64_t>& offsets = table.index().offsets;
+  TableParts parts;
+  for (size_t i = 0; i + 1 < offsets.size(); ++i) {
+    parts.blocks.push_back(
+        bytes.substr(offsets[i], offsets[i + 1] - offsets[i] - kBlockTrailerBytes));
+    parts.limits.push_back(table.index().limits.key(i));
+  }
+  for (size_t i = 0; i < kSectionCount; ++i) {
+    parts.sections[i] = table.ReadSection(static_cast<Section>(i)).value();
+  }
+  return parts;
+}
+
+// Edits the one part that the input chooses, and then computes the checksums over it.
+std::string MakeTable(Decoder input) {
+  static const TableParts valid = ValidParts();
+  const auto compression = static_cast<Compression>(input.Fixed<uint8_t>() % 4);
+  int parts_before_choice = input.Fixed<uint8_t>() % 16;
+  const auto part = [&](std::string_view bytes) {
+    return parts_before_choice-- == 0 ? test::EditedBytes({std::string(bytes)}, input)
+                                      : std::string(bytes);
+  };
+  std::string file = part(EncodeFileHeader(FileType::kTable, kTableId));
+  file.resize(kFileHeaderBytes - 8);
+  AppendFixed(file, Checksum(file));
+  TableIndexBuilder index;
+  Scratch scratch;
+  for (size_t i = 0; i < valid.blocks.size(); ++i) {
+    const std::string raw = part(valid.blocks[i]);
+    const PackedBytes packed = Compress(compression, raw, scratch);
+    const size_t offset = file.size();
+    AppendBlock(file, {packed.compression, part(packed.bytes)}, kTableId.identity, offset);
+    index.Add(file.size() - offset, valid.limits[i], std::nullopt);
+  }
+  SectionOffsets offsets;
+  for (size_t i = 0; i < kSectionCount; ++i) {
+    const auto section = static_cast<Section>(i);
+    offsets[i] = file.size();
+    AppendSection(file, section,
+                  part(section == Section::kIndex ? index.Finish() : valid.sections[i]),
+                  kTableId.identity, offsets[i]);
+  }
+  std::string footer = part({reinterpret_cast<const char*>(offsets.data()), 8 * kSectionCount});
+  footer.resize(8 * kSectionCount);
+  for (size_t i = 0; i < kSectionCount; ++i) offsets[i] = LoadFixed<uint64_t>(&footer[8 * i]);
+  offsets.back() = file.size();
+  return part(file + EncodeFooter(offsets, kTableId.identity));
+}
+
+void ReadTable(const Table& table, uint64_t salvaged) {
+  const absl::StatusOr<TableCheck> check = CheckTable(table);
+  const bool sound = check.ok() && check->damage.empty();
+  const Table* const run[] = {&table};
+  TableCursor cursor(run);
+  TableCursor seeker(run);
+  BlockReader reader;
+  uint64_t forward = 0;
+  for (cursor.Seek({}); cursor.Valid(); cursor.Next()) {
+    const Entry& entry = cursor.entry();
+    Entry found;
+    const absl::StatusOr<Match> match =
+        reader.Find(table, entry.key, entry.sequence, nullptr, found);
+    Require(!sound || (match.value() == Match::kFound && found.value == entry.value));
+    if (forward++ % 16 != 0) continue;
+    seeker.SeekBefore(entry.key);
+    Require(!sound || !seeker.Valid() || seeker.entry().key < entry.key);
+    seeker.Seek(entry.key);
+    Require(!sound || (seeker.Valid() && seeker.entry().key == entry.key));
+  }
+  uint64_t backward = 0;
+  for (cursor.SeekBefore(std::nullopt); cursor.Valid(); cursor.Prev()) ++backward;
+  if (!sound) return;
+  Require(forward == check->entries && backward == forward);
+  Require(table.id().identity != kTableId.identity || salvaged == forward);
+}
+
+}  // namespace
+}  // namespace winnow
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string bytes =
+      winnow::MakeTable(winnow::Decoder({reinterpret_cast<const char*>(data), size}));
+  uint64_t salvaged = 0;
+  winnow::SalvageTable(bytes, winnow::kTableId.identity, [&](const winnow::Entry&) {
+    ++salvaged;
+    return absl::OkStatus();
+  }).IgnoreError();
+  if (const auto table = winnow::OpenBytes(bytes); table.ok()) winnow::ReadTable(*table, salvaged);
+  return 0;
+}
