@@ -104,6 +104,7 @@ TEST_F(DamagedStore, SlowAFlippedBitInAnyByteIsNoticedAndNeverGivesAWrongAnswer)
       SCOPED_TRACE(Cat(name, " at offset ", offset));
       Restore(image_);
       FlipBit(name, offset, offset);
+      EXPECT_EQ(Need(VerifyIn(NewEnvironment(), kStore)).ok(), name == "LOCK");
       const bool in_data = offset >= kFileHeaderBytes && offset < data_end;
       if (!in_data && (offset < filter.first || offset >= filter.second) && name != "LOCK") {
         ExpectRefusal(name);
@@ -176,7 +177,7 @@ TEST_F(DamagedStore, AFileOfTheSameNameFromAnotherStoreIsDetected) {
   }
 }
 
-TEST_F(DamagedStore, AFlipOfAnyBitOfAFilterHidesNoKeyAndIsCountedAndReported) {
+TEST_F(DamagedStore, SlowAFlipOfAnyBitOfAFilterHidesNoKeyAndIsCountedAndReported) {
   options_.read_only = true;
   for (const std::string& table : {tables_[0], tables_[1]}) {
     const auto [begin, end] = FilterBlockOf(table);

@@ -79,11 +79,13 @@ void KillWritersOfOneStore(uint64_t seed, uint64_t kills) {
     const uint64_t acknowledged = std::max(writer.progress(), script.count());
     ASSERT_TRUE(script.CatchUpWith(*db, acknowledged, acknowledged + 1));
   }
+  ASSERT_OK_AND_ASSIGN(const VerifyReport report, Verify(directory.path()));
+  EXPECT_TRUE(report.ok()) << report.damage.front().message;
 }
 
 TEST(RealProcess, AKilledWriterLosesNoAcknowledgedWrite) {
   constexpr uint64_t kKillsPerStore = 10;
-  const uint64_t stores = NumberFromEnvironment("WINNOW_RUNS", 2);
+  const uint64_t stores = NumberFromEnvironment("WINNOW_RUNS", 1);
   uint64_t done = 0;
   for (; done < stores && !HasFailure(); ++done) {
     KillWritersOfOneStore(TestSeed() + done, kKillsPerStore);

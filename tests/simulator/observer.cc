@@ -85,7 +85,8 @@ void Observer::CheckCheckpoint() {
 
 void Observer::Verify(std::string_view path) {
   const FaultInjector::Truce truce(store_.faults);
-  Need(ScanAll(*OpenOther(path, true)));
+  const VerifyReport report = Need(VerifyIn(store_.NewEnvironment(), path));
+  if (!report.ok()) throw Violation(Cat("Verify found: ", report.damage.front().message));
 }
 
 void Observer::CheckForDeadFiles() {

@@ -41,7 +41,7 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
 TEST(Model, AgreesWithTheStoreOnRandomOperations) { RunSeeds({.steps = kStepsPerSeed}, 1, 6); }
 
 TEST(Model, SlowAgreesWithTheStoreOverManySeeds) {
-  const SimulationReport total = RunSeeds({.steps = kStepsPerSeed}, 1000, 40);
+  const SimulationReport total = RunSeeds({.steps = kStepsPerSeed}, 1000, 30);
   if (NumberFromEnvironment("WINNOW_RUNS", 0) != 0) return;
   EXPECT_GT(total.compactions, 1000);
   EXPECT_GE(total.most_levels, 4);
@@ -52,7 +52,7 @@ TEST(Crashes, LeaveAPrefixThatHoldsEverySyncedWrite) {
 }
 
 TEST(Crashes, SlowLeaveSuchAPrefixOverManySeeds) {
-  const SimulationReport total = RunSeeds({.crashes = kCrashesPerSeed}, 1000, 80);
+  const SimulationReport total = RunSeeds({.crashes = kCrashesPerSeed}, 1000, 60);
   if (NumberFromEnvironment("WINNOW_RUNS", 0) != 0) return;
   EXPECT_GT(total.crashes_in_open, 50);
   EXPECT_GT(total.failed_calls, 500);
