@@ -40,9 +40,9 @@ class FaultInjector {
   void ForgetFaults() { has_failed_ = has_failed_for_good_ = false; }
   // Returns whether the power was lost since this was last called.
   bool TakePowerLoss() { return std::exchange(lost_power_, false); }
+  bool has_lost_power() const { return lost_power_; }
 
   uint64_t faults() const { return faults_; }
-  bool is_disk_small() const { return is_disk_small_; }
   // Whether a write or a job has any reason to fail.
   bool may_fail() const { return has_failed_ || has_failed_for_good_ || is_disk_small_; }
   // Call once the store has had time to get over passing faults.

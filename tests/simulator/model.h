@@ -53,7 +53,6 @@ class History {
  public:
   // What a running store must show.
   const Contents& latest() const { return latest_; }
-  bool has_doubtful_writes() const { return !failed_.empty(); }
 
   void Acknowledge(Changes changes);
   // A write that returned an error. It may appear after reopening, unless a later one succeeds.

@@ -86,7 +86,13 @@ void Observer::CheckCheckpoint() {
 void Observer::Verify(std::string_view path) {
   const FaultInjector::Truce truce(store_.faults);
   const VerifyReport report = Need(VerifyIn(store_.NewEnvironment(), path));
-  if (!report.ok()) throw Violation(Cat("Verify found: ", report.damage.front().message));
+  for (const Damage& damage : report.damage) {
+    // A power loss may keep a later page of the open log, and lose an earlier one.
+    const bool is_gap = damage.file.ends_with(".log") &&
+                        damage.message.find("intact ones follow") != std::string::npos;
+    if (!is_gap || !store_.faults.has_lost_power())
+      throw Violation(Cat("Verify found: ", damage.message));
+  }
 }
 
 void Observer::CheckForDeadFiles() {
