@@ -7,9 +7,7 @@
 #include <filesystem>
 #include <utility>
 
-#define XXH_INLINE_ALL
-#include <xxhash.h>
-
+#include "util/running_checksum.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -27,17 +25,6 @@ absl::Status WriteAndSync(WritableFile& file, std::span<const std::string_view> 
 
 }  // namespace
 
-// XXH3 of bytes that come in pieces.
-class RunningChecksum {
- public:
-  RunningChecksum() { XXH3_64bits_reset(&state_); }
-  void Add(std::string_view bytes) { XXH3_64bits_update(&state_, bytes.data(), bytes.size()); }
-  uint64_t value() const { return XXH3_64bits_digest(&state_); }
-
- private:
-  XXH3_state_t state_ = {};
-};
-
 FilterFileWriter::FilterFileWriter(uint8_t kind) {
   Borrow(kFilterFileMagic);
   Fixed(kFilterFileVersion);
@@ -48,7 +35,7 @@ FilterFileWriter::FilterFileWriter(uint8_t kind) {
 std::span<const std::string_view> FilterFileWriter::Finish() {
   RunningChecksum checksum;
   for (const std::string_view piece : pieces_) checksum.Add(piece);
-  Fixed(checksum.value());
+  Fixed(checksum.Value());
   return pieces_;
 }
 
@@ -110,7 +97,7 @@ absl::Status FilterFileReader::Finish(const absl::Status& body) {
   WINNOW_RETURN_IF_ERROR(read_error_);
   char stored[kFilterFileChecksumBytes];
   WINNOW_RETURN_IF_ERROR(source_(body_end_, stored));
-  if (LoadFixed<uint64_t>(stored) != checksum_->value()) {
+  if (LoadFixed<uint64_t>(stored) != checksum_->Value()) {
     return absl::DataLossError("checksum mismatch: the filter is damaged or cut short");
   }
   if (body.ok() && !exact) return absl::DataLossError("the filter is not as long as it says");

@@ -14,7 +14,7 @@ class RunningChecksum {
 
   void Restart();
   void Add(std::string_view bytes);
-  uint64_t Value(uint64_t salt) const;
+  uint64_t Value(uint64_t salt = 0) const;
 
  private:
   struct State;
