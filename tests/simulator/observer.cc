@@ -30,7 +30,7 @@ void Observer::OpenReader() {
   store_.Note("open a reader");
   reader_.reset();
   std::vector<History> moments = {store_.history};
-  const uint64_t one_in = store_.random.Pick({2, 6, 30});
+  const uint64_t one_in = store_.random.Pick<uint64_t>({2, 6, 30});
   {
     const FaultInjector::Truce truce(store_.faults, [&] {
       if (moments.size() > 3 || store_.faults.may_fail() || !store_.random.OneIn(one_in)) return;
