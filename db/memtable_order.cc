@@ -16,7 +16,7 @@ struct MemtableOrder::Run {
         key, [&](size_t i) { return arena.key(positions[i]).substr(heads.prefix().size()); });
   }
 
-  std::vector<ArenaPosition> positions;
+  PageVector<ArenaPosition> positions;
   KeyHeads heads;
 };
 
@@ -70,7 +70,7 @@ SortedRun SortRun(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
     __builtin_prefetch(arena.address(at) + 2048);
     prefix = prefix.substr(0, SharedLength(prefix, arena.key(at)));
   }
-  std::vector<SortItem> items;
+  PageVector<SortItem> items;
   items.reserve(count);
   for (ArenaPosition at = begin; at != end; at = arena.After(at)) {
     __builtin_prefetch(arena.address(at) + 2048);
@@ -78,8 +78,8 @@ SortedRun SortRun(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
   }
   SortItems(arena, items, prefix.size());
 
-  std::vector<ArenaPosition> positions(count);
-  std::vector<uint64_t> heads(count);
+  PageVector<ArenaPosition> positions(count);
+  PageVector<uint64_t> heads(count);
   for (size_t i = 0; i < count; ++i) {
     if (i + 16 < count) __builtin_prefetch(arena.address(items[i + 16].position));
     positions[i] = items[i].position;
@@ -91,8 +91,8 @@ SortedRun SortRun(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
 // Mostly copies `older`, with no look at its entries.
 SortedRun MergeRuns(MemtableArena arena, const SortedRun& older, const SortedRun& newer) {
   const size_t skip = SharedLength(older.heads.prefix(), newer.heads.prefix());
-  std::vector<ArenaPosition> positions;
-  std::vector<uint64_t> heads;
+  PageVector<ArenaPosition> positions;
+  PageVector<uint64_t> heads;
   positions.reserve(older.positions.size() + newer.positions.size());
   heads.reserve(positions.capacity());
   const auto take = [&](const SortedRun& run, size_t begin, size_t end) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
+#include <functional>
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
@@ -123,7 +124,9 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
   }
 
   std::shared_mutex mutex_;
-  absl::flat_hash_map<Key, Resident, CacheKeyHash> residents_;
+  absl::flat_hash_map<Key, Resident, CacheKeyHash, std::equal_to<>,
+                      PageAllocator<std::pair<const Key, Resident>>>
+      residents_;
   std::deque<Segment> segments_;
   uint32_t oldest_serial_ = 0;
   size_t used_bytes_ = 0;

@@ -52,7 +52,7 @@ absl::Status BlockReader::ReadFromFile(const Table& table, size_t block, BlockCa
 
 absl::StatusOr<std::string_view> BlockReader::ReadStored(const Table& table, size_t block,
                                                          Access access) {
-  const std::vector<uint64_t>& offsets = table.index().offsets;
+  const std::span<const uint64_t> offsets = table.index().offsets;
   if (!stored_span_.Holds(table, block)) {
     read_ahead_bytes_ =
         access == Access::kRandom

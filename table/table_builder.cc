@@ -11,7 +11,7 @@
 namespace winnow {
 namespace {
 
-constexpr size_t kTableWriteBytes = size_t{256} << 10;
+constexpr size_t kTableWriteBytes = size_t{120} << 10;
 
 }  // namespace
 
@@ -127,6 +127,7 @@ absl::Status TableBuilder::Finish() {
 
   file_->StartWriteBack(0, written_bytes_);  // The disk works while the filter is built.
   WINNOW_ASSIGN_OR_RETURN(std::string filter, BuildFilter());
+  hashes_ = PageVector<uint64_t>();
   const std::string sections[kSectionCount] = {EncodeRangeTombstones(tombstones_),
                                                std::move(filter), index_.Finish(),
                                                EncodeProperties(properties_)};
@@ -135,6 +136,7 @@ absl::Status TableBuilder::Finish() {
     offsets[i] = file_bytes();
     if (sections[i].empty()) continue;
     AppendSection(unwritten_, static_cast<Section>(i), sections[i], id_.identity, offsets[i]);
+    if (unwritten_.size() >= kTableWriteBytes) WINNOW_RETURN_IF_ERROR(WriteOut());
   }
   offsets.back() = file_bytes();
   unwritten_.append(EncodeFooter(offsets, id_.identity));

@@ -11,6 +11,7 @@
 #include "table/file_header.h"
 #include "table/table_format.h"
 #include "util/file_system.h"
+#include "util/page_buffer.h"
 #include "util/scratch.h"
 #include "winnow/options.h"
 
@@ -64,9 +65,9 @@ class TableBuilder {
   TableIndexBuilder index_;
   std::string last_key_;
   Sequence last_sequence_ = 0;
-  std::vector<uint64_t> hashes_;
+  PageVector<uint64_t> hashes_;
   std::vector<RangeTombstone> tombstones_;
-  std::vector<std::pair<Micros, uint64_t>> expiring_bytes_;
+  PageVector<std::pair<Micros, uint64_t>> expiring_bytes_;
   TableProperties properties_;
 };
 

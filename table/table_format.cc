@@ -156,8 +156,8 @@ std::string TableIndexBuilder::Finish() const {
 std::optional<TableIndex> ParseIndex(std::string_view bytes, uint64_t data_end) {
   Decoder in(bytes);
   const std::string_view prefix = in.Sized();
-  std::vector<std::string_view> suffixes;
-  std::vector<uint64_t> offsets = {kFileHeaderBytes};
+  PageVector<std::string_view> suffixes;
+  PageVector<uint64_t> offsets = {kFileHeaderBytes};
   while (!in.empty()) {
     const uint64_t stored_bytes = in.Varint();
     if (stored_bytes < kBlockTrailerBytes || stored_bytes > data_end - offsets.back()) in.Fail();
@@ -167,8 +167,7 @@ std::optional<TableIndex> ParseIndex(std::string_view bytes, uint64_t data_end) 
   if (!in.ok() || offsets.back() != data_end || !std::is_sorted(suffixes.begin(), suffixes.end())) {
     return std::nullopt;
   }
-  offsets.shrink_to_fit();
-  return TableIndex{SortedKeys(prefix, suffixes), std::move(offsets)};
+  return TableIndex{SortedKeys(prefix, suffixes), {offsets.begin(), offsets.end()}};
 }
 
 }  // namespace winnow

@@ -78,7 +78,7 @@ struct TableIndex {
   size_t memory_bytes() const { return limits.memory_bytes() + 8 * offsets.capacity(); }
 
   SortedKeys limits = {};
-  std::vector<uint64_t> offsets = {};  // Of each block, and lastly of the end of the data.
+  PageVector<uint64_t> offsets = {};  // Of each block, and lastly of the end of the data.
 };
 
 class TableIndexBuilder {

@@ -4,7 +4,7 @@
 
 namespace winnow {
 
-KeyHeads::KeyHeads(std::string prefix, std::vector<uint64_t> heads)
+KeyHeads::KeyHeads(std::string prefix, PageVector<uint64_t> heads)
     : prefix_(std::move(prefix)), heads_(std::move(heads)) {
   if (heads_.size() < kLeastSummarised) return;
   summary_.reserve(heads_.size() / kGroup);
@@ -17,12 +17,12 @@ SortedKeys::SortedKeys(std::string_view prefix, std::span<const std::string_view
   for (const std::string_view suffix : suffixes) total_bytes += suffix.size();
   bytes_.reserve(total_bytes);
   starts_.reserve(suffixes.size() + 1);
-  std::vector<uint64_t> heads;
+  PageVector<uint64_t> heads;
   heads.reserve(suffixes.size());
   for (const std::string_view suffix : suffixes) {
     heads.push_back(KeyHead(suffix, 0));
     starts_.push_back(bytes_.size());
-    bytes_.append(suffix);
+    bytes_.insert(bytes_.end(), suffix.begin(), suffix.end());
   }
   starts_.push_back(bytes_.size());
   heads_ = KeyHeads(std::string(prefix), std::move(heads));

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "util/keys.h"
+#include "util/page_buffer.h"
 
 namespace winnow {
 
@@ -17,7 +18,7 @@ namespace winnow {
 class KeyHeads {
  public:
   KeyHeads() = default;
-  KeyHeads(std::string prefix, std::vector<uint64_t> heads);
+  KeyHeads(std::string prefix, PageVector<uint64_t> heads);
 
   const std::string& prefix() const { return prefix_; }
   std::span<const uint64_t> heads() const { return heads_; }
@@ -70,8 +71,8 @@ class KeyHeads {
   }
 
   std::string prefix_;
-  std::vector<uint64_t> heads_;
-  std::vector<uint64_t> summary_;
+  PageVector<uint64_t> heads_;
+  PageVector<uint64_t> summary_;
 };
 
 // Sorted keys, packed without the prefix that they share.
@@ -105,8 +106,8 @@ class SortedKeys {
 
  private:
   KeyHeads heads_;
-  std::string bytes_;
-  std::vector<size_t> starts_;
+  PageVector<char> bytes_;
+  PageVector<size_t> starts_;
 };
 
 }  // namespace winnow

@@ -101,33 +101,37 @@ HugePagePool& Pool() {
   return *pool;
 }
 
-char* AllocateZeroed(size_t size) {
+}  // namespace
+
+void* AllocatePages(size_t bytes) {
+  if (bytes > SIZE_MAX / 2) return nullptr;
+  const size_t size = RoundUp(bytes, kCacheLineBytes);
   if (size >= kLeastMappedBytes) return MapHugePages(size);
-  void* data =
-      size >= kLeastPooledBytes ? Pool().Take(size) : std::aligned_alloc(kCacheLineBytes, size);
-  return data == nullptr ? nullptr : static_cast<char*>(std::memset(data, 0, size));
+  return size >= kLeastPooledBytes ? Pool().Take(size) : std::aligned_alloc(kCacheLineBytes, size);
 }
 
-}  // namespace
+void FreePages(void* data, size_t bytes) {
+  const size_t size = RoundUp(bytes, kCacheLineBytes);
+  if (size >= kLeastMappedBytes) {
+    munmap(data, RoundUp(size, kHugePageBytes));
+  } else if (size >= kLeastPooledBytes) {
+    Pool().Return(static_cast<char*>(data), size);
+  } else {
+    std::free(data);
+  }
+}
 
 absl::StatusOr<PageBuffer> PageBuffer::Allocate(size_t bytes) {
   if (bytes == 0) return PageBuffer();
-  const size_t size = RoundUp(bytes, kCacheLineBytes);
-  char* data = bytes <= SIZE_MAX / 2 ? AllocateZeroed(size) : nullptr;
+  void* data = AllocatePages(bytes);
   if (data == nullptr) {
     return absl::ResourceExhaustedError(Cat("cannot allocate ", bytes, " bytes of memory"));
   }
-  return PageBuffer(data, size);
+  const size_t size = RoundUp(bytes, kCacheLineBytes);
+  if (size < kLeastMappedBytes) std::memset(data, 0, size);  // A new mapping is zero already.
+  return PageBuffer(static_cast<char*>(data), size);
 }
 
-PageBuffer::~PageBuffer() {
-  if (size_ >= kLeastMappedBytes) {
-    munmap(data_, RoundUp(size_, kHugePageBytes));
-  } else if (size_ >= kLeastPooledBytes) {
-    Pool().Return(data_, size_);
-  } else {
-    std::free(data_);
-  }
-}
+PageBuffer::~PageBuffer() { FreePages(data_, size_); }
 
 }  // namespace winnow

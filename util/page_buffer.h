@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstddef>
+#include <new>
 #include <utility>
+#include <vector>
 
 #include "absl/status/statusor.h"
 
@@ -41,5 +43,30 @@ class PageBuffer {
   char* data_ = nullptr;
   size_t size_ = 0;
 };
+
+// The same memory, not zeroed; null if it cannot be had.
+void* AllocatePages(size_t bytes);
+void FreePages(void* data, size_t bytes);
+
+// Puts a container in that memory. Beside the huge pages, it keeps large short-lived arrays out of
+// the heap, which would hold on to each thread's peak.
+template <typename Element>
+struct PageAllocator {
+  using value_type = Element;
+
+  PageAllocator() = default;
+  template <typename Other>
+  PageAllocator(const PageAllocator<Other>&) {}  // NOLINT(google-explicit-constructor)
+  bool operator==(const PageAllocator&) const = default;
+
+  Element* allocate(size_t count) {
+    if (void* data = AllocatePages(count * sizeof(Element))) return static_cast<Element*>(data);
+    throw std::bad_alloc();  // As any container's allocator does.
+  }
+  void deallocate(Element* data, size_t count) { FreePages(data, count * sizeof(Element)); }
+};
+
+template <typename Element>
+using PageVector = std::vector<Element, PageAllocator<Element>>;
 
 }  // namespace winnow

@@ -54,7 +54,7 @@ class Layout final : public Command {
 
  private:
   void PrintDataBlocks(const Table& table) {
-    const std::vector<uint64_t>& offsets = table.index().offsets;
+    const std::span<const uint64_t> offsets = table.index().offsets;
     BlockReader reader;
     for (size_t block = 0; block + 1 < offsets.size() && tools::Stdout().good(); ++block) {
       const absl::StatusOr<BlockFacts> facts = Examine(table, block, reader);
