@@ -22,7 +22,7 @@ class DB;
 struct Tuning {
   // A data block ends once it holds this much, before compression.
   size_t block_bytes = 2048;
-  // A compaction's output ends at this size; 0 is half of the write buffer.
+  // A compaction's output ends at this size; 0 is a quarter of the write buffer.
   uint64_t table_bytes = 0;
   // The size at which the last level gets another above it; 0 is three write buffers.
   uint64_t base_level_bytes = 0;

@@ -63,7 +63,7 @@ absl::StatusOr<Edit> RunFlush(StoreContext& context, const ReadView& view, Horiz
   Edit edit = {.flushed_memtables = view.sealed_memtables().size()};
   WINNOW_RETURN_IF_ERROR(AddMergedTables(
       context, MemtableInput(view.sealed_memtables(), version, std::move(horizon)),
-      {context.directory, 0, KeyRatio(version.KeyCount(), changes), &cancel}, edit));
+      {context.directory, 0, KeyRatio(version.KeyCount(), changes), &cancel, changes}, edit));
   return edit;
 }
 
@@ -88,9 +88,13 @@ absl::StatusOr<Edit> RunCompaction(StoreContext& context, const CompactionPlan& 
     }
     input.cursors.push_back(std::make_unique<TableCursor>(runs[i]));
   }
-  const double ratio = level == kLastLevel ? 1 : KeyRatio(plan.store_keys, keys);
-  WINNOW_RETURN_IF_ERROR(
-      AddMergedTables(context, std::move(input), {context.directory, level, ratio, &cancel}, edit));
+  const uint64_t table_bytes = context.tuning.table_bytes;
+  const uint64_t keys_per_table =
+      std::min(keys, table_bytes / (TotalBytes(edit.removed_tables) / (keys + 1) + 1));
+  const RunSpec spec = {context.directory, level,
+                        level == kLastLevel ? 1 : KeyRatio(plan.store_keys, keys), &cancel,
+                        keys_per_table + keys_per_table / 8};
+  WINNOW_RETURN_IF_ERROR(AddMergedTables(context, std::move(input), spec, edit));
   return edit;
 }
 

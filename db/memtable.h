@@ -62,15 +62,14 @@ class Memtable {
   Sequence last_sequence() const { return last_sequence_.load(std::memory_order_relaxed); }
   uint64_t change_count() const { return change_count_.load(std::memory_order_relaxed); }
   const Garbage& garbage() const { return garbage_; }
-  size_t used_bytes() const {
-    return end_.load(std::memory_order_relaxed) * MemtableArena::kUnitBytes +
-           tombstone_bytes_.load(std::memory_order_relaxed);
-  }
+  size_t used_bytes() const { return entry_bytes() + tombstone_bytes_; }
   size_t memory_bytes() const {
-    return memory_.size() - capacity_bytes_ + used_bytes() + order_.memory_bytes();
+    return memory_.ResidentBytes(memory_.size() - capacity_bytes_ + entry_bytes()) +
+           tombstone_bytes_ + order_.memory_bytes();
   }
 
  private:
+  size_t entry_bytes() const { return end_ * MemtableArena::kUnitBytes; }
   void AddEntry(const Entry& entry, uint64_t hash);
   void AddRangeTombstone(const Entry& entry);
   ArenaPosition& Bucket(uint64_t hash) const { return buckets_[Reduce(hash, buckets_.size())]; }

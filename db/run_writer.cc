@@ -14,13 +14,14 @@ namespace {
 
 // A table also ends after a key for every this many bytes that it may have, which bounds the
 // memory for building its filter when entries are tiny.
-constexpr uint64_t kLeastTableBytesPerKey = 32;
+constexpr uint64_t kLeastTableBytesPerKey = 16;
 
 TableOptions TableOptionsFor(const StoreContext& context, const RunSpec& spec) {
   TableOptions options = {context.tuning.block_bytes, context.options.compression,
                           context.options.filter};
   options.spare_ribbon_columns +=
       static_cast<int>(std::log2(std::max(spec.store_to_run_ratio, 1.0)));
+  options.expected_keys = spec.expected_keys_per_table;
   return options;
 }
 

@@ -18,6 +18,7 @@ struct RunSpec {
   // The store's keys for each of this run's. The higher, the wider its filters may be loaded.
   double store_to_run_ratio = 1;
   const std::atomic<bool>* cancel = nullptr;
+  size_t expected_keys_per_table = 0;  // Only a hint.
 };
 
 // Writes what survives in `stream` as a sorted run of synced tables, each with a new filter. All

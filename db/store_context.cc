@@ -26,7 +26,7 @@ uint64_t RandomSeed() {
 }
 
 Tuning WithDefaults(Tuning tuning, const Options& options) {
-  if (tuning.table_bytes == 0) tuning.table_bytes = options.write_buffer_size / 2;
+  if (tuning.table_bytes == 0) tuning.table_bytes = options.write_buffer_size / 4;
   if (tuning.base_level_bytes == 0) tuning.base_level_bytes = 3 * options.write_buffer_size;
   return tuning;
 }

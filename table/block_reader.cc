@@ -9,7 +9,7 @@ namespace {
 
 // A scan's reads double from the first size to the second, which still fits a core's cache.
 constexpr uint64_t kFirstReadAheadBytes = 4 << 10;
-constexpr uint64_t kMostReadAheadBytes = 128 << 10;
+constexpr uint64_t kMostReadAheadBytes = 64 << 10;
 constexpr size_t kKeptBufferBytes = 256 << 10;
 
 }  // namespace

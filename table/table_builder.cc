@@ -24,6 +24,7 @@ TableBuilder::TableBuilder(std::unique_ptr<WritableFile> file, const FileId& id,
       unwritten_(EncodeFileHeader(FileType::kTable, id)) {
   properties_.smallest_sequence = kMaxSequence;
   properties_.compression = options.compression;
+  if (wants_filter_) hashes_.reserve(options.expected_keys);
 }
 
 absl::Status TableBuilder::Add(const Entry& entry) {

@@ -26,6 +26,8 @@ struct TableOptions {
   FilterOptions filter = {};
   // A ribbon is stored this much wider than filter.bits_per_key, so that a reader can choose.
   int spare_ribbon_columns = 6;
+  // Only a hint, which saves growing the array of hashes.
+  size_t expected_keys = 0;
 };
 
 // Writes one SSTable. It needs at least one entry or range tombstone.

@@ -132,6 +132,10 @@ absl::StatusOr<PageBuffer> PageBuffer::Allocate(size_t bytes) {
   return PageBuffer(static_cast<char*>(data), size);
 }
 
+size_t PageBuffer::ResidentBytes(size_t bytes) const {
+  return size_ < kLeastMappedBytes ? size_ : std::min(RoundUp(bytes, kHugePageBytes), size_);
+}
+
 PageBuffer::~PageBuffer() { FreePages(data_, size_); }
 
 }  // namespace winnow

@@ -32,6 +32,9 @@ class PageBuffer {
   // What was asked for, rounded up to whole cache lines.
   size_t size() const { return size_; }
 
+  // The memory that it really takes if only the first `bytes` have been touched.
+  size_t ResidentBytes(size_t bytes) const;
+
   template <typename Element>
   Element* as() const {
     return reinterpret_cast<Element*>(data_);
