@@ -13,6 +13,7 @@ void AddLoadCommand(Command& program);
 void AddDedupeCommand(Command& program);
 void AddStatsCommand(Command& program);
 void AddUpkeepCommands(Command& program);  // compact, backup
+void AddRescueCommands(Command& program);  // verify, repair
 void AddImportCommand(Command& program);
 void AddFilterCommands(Command& program);      // filter size, query, info; it calls the next
 void AddFilterWriteCommands(Command& filter);  // build, add, remove, union, intersect

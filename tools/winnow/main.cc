@@ -10,6 +10,7 @@ int main(int argc, char** argv) {
   tools::AddDedupeCommand(program);
   tools::AddStatsCommand(program);
   tools::AddUpkeepCommands(program);
+  tools::AddRescueCommands(program);
   tools::AddImportCommand(program);
   tools::AddFilterCommands(program);
   tools::AddExportFilterCommand(program);

@@ -52,6 +52,11 @@ absl::StatusOr<Format> FormatByContent(TextSource* source, const RowReadOptions&
 absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
                                                          const RowReadOptions& options) {
   source->Consume(options.skip_lines);
+  // Input that cannot be read at all fails here, before the caller creates a store for it.
+  source->StartSample();
+  if (std::string_view line; !source->Next(&line)) WINNOW_RETURN_IF_ERROR(source->status());
+  source->Consume();
+
   std::optional<Format> format = options.format ? options.format : FormatByName(source->name());
   if (!format) {
     WINNOW_ASSIGN_OR_RETURN(format, FormatByContent(source, options));

@@ -1,0 +1,94 @@
+#include "tools/common/json_writer.h"
+#include "tools/common/output.h"
+#include "tools/common/text.h"
+#include "tools/common/units.h"
+#include "tools/winnow/commands.h"
+#include "tools/winnow/store_flags.h"
+
+namespace winnow::tools {
+namespace {
+
+void AddDamage(const std::vector<Damage>& damage, JsonWriter* json) {
+  json->Key("damage").BeginArray();
+  for (const Damage& fault : damage) {
+    json->BeginObject().Field("file", fault.file).Field("message", fault.message).EndObject();
+  }
+  json->EndArray();
+}
+
+absl::StatusOr<ExitCode> RunVerify(const StoreFlags& flags) {
+  WINNOW_ASSIGN_OR_RETURN(const VerifyReport report, Verify(flags.directory));
+  if (flags.json) {
+    JsonWriter json;
+    json.BeginObject().Field("ok", report.ok()).Field("tables", report.tables);
+    json.Field("logs", report.logs).Field("entries", report.entries).Field("bytes", report.bytes);
+    AddDamage(report.damage, &json);
+    Stdout().Line(json.EndObject().Take());
+  } else {
+    for (const Damage& fault : report.damage) Stdout().Line(Printable(fault.message));
+    Stdout().Line(report.ok() ? "ok" : CountOf(report.damage.size(), "fault"), ": checked ",
+                  CountOf(report.tables, "table"), " and ", CountOf(report.logs, "log"), ", ",
+                  CountOf(report.entries, "entry", "entries"), ", ", FormatSize(report.bytes));
+    if (!report.ok()) {
+      Stdout().Line("`winnow repair ", Printable(flags.directory), "` saves what is readable");
+    }
+  }
+  return report.ok() ? ExitCode::kSuccess : ExitCode::kDamage;
+}
+
+std::string RepairAsJson(const RepairReport& report, bool hex) {
+  JsonWriter json;
+  json.BeginObject().Field("repaired", !report.damage.empty());
+  json.Field("entries_saved", report.entries_saved);
+  json.Field("originals_directory", report.originals_directory);
+  AddDamage(report.damage, &json);
+  json.Key("lost").BeginArray();
+  for (const LostRange& range : report.lost) {
+    json.BeginObject().Bytes("begin", range.begin, hex);
+    if (range.end) json.Bytes("end", *range.end, hex);
+    json.Field("reason", range.reason).EndObject();
+  }
+  return json.EndArray().EndObject().Take();
+}
+
+void PrintRepair(const RepairReport& report, bool hex) {
+  if (report.damage.empty()) return Stdout().Line("no damage was found, and nothing was changed");
+  const auto show = [hex](std::string_view key) { return Cat("\"", ShowBytes(key, hex), "\""); };
+  for (const Damage& fault : report.damage) Stdout().Line(Printable(fault.message));
+  if (!report.lost.empty()) Stdout().Line("\nkeys that may be missing, or have an older value:");
+  for (const LostRange& range : report.lost) {
+    Stdout().Line("  from ", range.begin.empty() ? "the start" : show(range.begin), " up to ",
+                  range.end ? show(*range.end) : "the end", "\n    ", Printable(range.reason));
+  }
+  Stdout().Line("\nrepaired: saved ", CountOf(report.entries_saved, "entry", "entries"),
+                report.lost.empty() ? ", and lost none" : "");
+  if (!report.originals_directory.empty()) {
+    Stdout().Line("the files that were replaced are in ", Printable(report.originals_directory));
+  }
+}
+
+absl::StatusOr<ExitCode> RunRepair(const StoreFlags& flags) {
+  WINNOW_ASSIGN_OR_RETURN(const RepairReport report, Repair(flags.directory));
+  if (flags.json) {
+    Stdout().Line(RepairAsJson(report, flags.hex));
+  } else {
+    PrintRepair(report, flags.hex);
+  }
+  return ExitCode::kSuccess;
+}
+
+}  // namespace
+
+void AddRescueCommands(Command& program) {
+  Command verify = program.AddCommand("verify", "Check every byte; exit with 3 on damage");
+  BindAction(verify, RunVerify).AddTo(verify);
+  verify.Examples({"winnow verify store"});
+
+  Command repair = program.AddCommand("repair", "Save what is readable in a damaged store");
+  StoreFlags& repair_flags = BindAction(repair, RunRepair);
+  repair_flags.AddTo(repair);
+  repair_flags.AddHexTo(repair);
+  repair.Examples({"winnow verify store || winnow repair store"});
+}
+
+}  // namespace winnow::tools
