@@ -53,6 +53,14 @@ inline bool LineContainsPortable(const BloomLine& line, uint64_t hash, int probe
 }
 
 #ifdef WINNOW_HAVE_AVX2
+// As _mm_blendv_epi8, which GCC 12 compiles to its first argument under -funsigned-char.
+WINNOW_TARGET_AVX2 inline __m128i BlendBytes(__m128i if_clear, __m128i if_set, __m128i top_bits) {
+  using Bytes = int8_t __attribute__((vector_size(16)));
+  return reinterpret_cast<__m128i>(reinterpret_cast<Bytes>(top_bits) < 0
+                                       ? reinterpret_cast<Bytes>(if_set)
+                                       : reinterpret_cast<Bytes>(if_clear));
+}
+
 // Tests the first `probes` of one round, which may be eight or more for all of them.
 WINNOW_TARGET_AVX2 inline bool RoundIsSet(const BloomLine& line, uint64_t hash, int probes) {
   const auto* quarters = reinterpret_cast<const __m128i*>(line.words);
@@ -62,11 +70,11 @@ WINNOW_TARGET_AVX2 inline bool RoundIsSet(const BloomLine& line, uint64_t hash, 
   const __m128i bits = _mm_packus_epi32(_mm_srli_epi32(_mm_mullo_epi32(draw, multipliers[0]), 23),
                                         _mm_srli_epi32(_mm_mullo_epi32(draw, multipliers[1]), 23));
   const __m128i indexes = _mm_srli_epi16(bits, 3);
-  const __m128i low = _mm_blendv_epi8(_mm_shuffle_epi8(quarters[0], indexes),
-                                      _mm_shuffle_epi8(quarters[1], indexes), bits);
-  const __m128i high = _mm_blendv_epi8(_mm_shuffle_epi8(quarters[2], indexes),
-                                       _mm_shuffle_epi8(quarters[3], indexes), bits);
-  const __m128i bytes = _mm_blendv_epi8(low, high, _mm_srli_epi16(bits, 1));
+  const __m128i low = BlendBytes(_mm_shuffle_epi8(quarters[0], indexes),
+                                 _mm_shuffle_epi8(quarters[1], indexes), bits);
+  const __m128i high = BlendBytes(_mm_shuffle_epi8(quarters[2], indexes),
+                                  _mm_shuffle_epi8(quarters[3], indexes), bits);
+  const __m128i bytes = BlendBytes(low, high, _mm_srli_epi16(bits, 1));
   // Two windows slide over this, and each has its first `probes` lanes set.
   static constexpr uint16_t kLanes[32] = {7,   7,   7,   7,   7,   7,   7,   7,  //
                                           0,   0,   0,   0,   0,   0,   0,   0,  //
