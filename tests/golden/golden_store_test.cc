@@ -1,0 +1,56 @@
+#include <filesystem>
+#include <set>
+
+#include "db/environment.h"
+#include "filter/table_filter.h"
+#include "table/table.h"
+#include "tests/golden/sample_store.h"
+#include "tests/support/sim_clock.h"
+#include "tests/support/test_util.h"
+#include "winnow/db.h"
+
+namespace winnow::test {
+namespace {
+
+TEST(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
+  const TempDirectory copy;
+  std::filesystem::copy(WINNOW_GOLDEN_STORE, copy.path());
+  ASSERT_OK_AND_ASSIGN(const VerifyReport report, Verify(copy.path()));
+  EXPECT_TRUE(report.ok());
+  EXPECT_EQ(report.logs, 1);
+
+  const auto clock = std::make_shared<SimClock>();
+  clock->Jump(kSampleTime + absl::Hours(24) - clock->Now());
+  ASSERT_OK_AND_ASSIGN(const auto db, OpenIn({.clock = clock}, copy.path(), {}));
+  std::map<std::string, std::string> scanned;
+  const auto iterator = db->NewIterator();
+  for (iterator->SeekToFirst(); iterator->Valid(); iterator->Next()) {
+    scanned.emplace(iterator->key(), iterator->value());
+  }
+  EXPECT_OK(iterator->status());
+  EXPECT_EQ(scanned, SampleContents());
+  std::map<std::string, std::string> found;
+  for (int i = 0; i < 300; ++i) {
+    if (const auto value = db->Get(SampleKey(i)).value()) found[SampleKey(i)] = *value;
+  }
+  EXPECT_EQ(found, SampleContents());
+}
+
+TEST(GoldenStore, HasEveryCompressionAndFilterKind) {
+  std::set<Compression> compressions;
+  std::set<int> filters;
+  for (const auto& file : std::filesystem::directory_iterator(WINNOW_GOLDEN_STORE)) {
+    if (file.path().extension() != ".sst") continue;
+    ASSERT_OK_AND_ASSIGN(const Table table, Table::Open(*PosixFileSystem(), file.path()));
+    Scratch scratch;
+    const std::string_view stored = table.ReadStoredBlocks(0, 1, scratch).value();
+    compressions.insert(table.CheckDataBlock(0, stored).value().packed.compression);
+    const auto filter = TableFilterInfo::Parse(table.ReadSection(Section::kFilter).value());
+    filters.insert(filter.ok() ? static_cast<int>(filter->kind) : 0);
+  }
+  EXPECT_EQ(compressions.size(), 4);
+  EXPECT_EQ(filters.size(), 3);
+}
+
+}  // namespace
+}  // namespace winnow::test

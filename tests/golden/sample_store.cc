@@ -1,0 +1,78 @@
+#include "tests/golden/sample_store.h"
+
+#include "db/environment.h"
+#include "tests/support/sim_executor.h"
+#include "util/status.h"
+#include "winnow/db.h"
+
+namespace winnow::test {
+namespace {
+
+constexpr int kSampleKeys = 300;
+// Each round makes one table, but for the last, which stays in the log.
+constexpr int kRounds = 5;
+
+Options RoundOptions(int round) {
+  const FilterOptions filters[] = {
+      {.kind = FilterKind::kRibbon, .prefix = PrefixRule::Delimited('\xe9')},
+      {.kind = FilterKind::kBloom, .prefix = PrefixRule::FixedLength(2)},
+      {.kind = FilterKind::kNone},
+      {.kind = FilterKind::kRibbon}};
+  return {.compression = static_cast<Compression>(3 - round % 4), .filter = filters[round % 4]};
+}
+
+// Adds one round's changes to the batch, and what they come to a day later to `contents`.
+void AddRound(int round, WriteBatch& batch, std::map<std::string, std::string>& contents) {
+  const std::string begin = SampleKey(130 + 20 * round);
+  const std::string end = SampleKey(137 + 20 * round);
+  batch.DeleteRange(begin, end);
+  contents.erase(contents.lower_bound(begin), contents.lower_bound(end));
+  for (int i = 0, turn = 0; i < kSampleKeys; i += 1 + 6 * round, ++turn) {
+    const std::string key = SampleKey(i);
+    const std::string value = Cat("value of round ", round, " \xff", i % 3);
+    const int kind = turn % 8;
+    if (kind == 1) batch.Delete(key);
+    if (kind == 2) batch.Put(key, value, absl::Seconds(1));
+    if (kind == 3) batch.Put(key, value, absl::Hours(24 * 365 * 1000));
+    if (kind == 0 || kind > 3) batch.Put(key, value);
+    contents[key] = value;
+    if (kind == 1 || kind == 2) contents.erase(key);
+  }
+}
+
+}  // namespace
+
+std::string SampleKey(int index) {
+  if (index == 0) return "";
+  return Cat(std::string(1, static_cast<char>(index * 255 / (kSampleKeys - 1))), "\xe9",
+             100 + index);
+}
+
+absl::Status WriteSampleStore(const std::string& path) {
+  const auto clock = std::make_shared<SimClock>();
+  clock->Jump(kSampleTime - clock->Now());
+  std::map<std::string, std::string> contents;
+  for (int round = 0; round < kRounds; ++round) {
+    const Environment environment = {PosixFileSystem(),
+                                     clock,
+                                     std::make_shared<SimExecutor>(clock),
+                                     round,
+                                     {.automatic_compaction = false}};
+    WINNOW_ASSIGN_OR_RETURN(const auto db, OpenIn(environment, path, RoundOptions(round)));
+    WriteBatch batch;
+    AddRound(round, batch, contents);
+    WINNOW_RETURN_IF_ERROR(db->Write(batch));
+    if (round + 1 < kRounds) WINNOW_RETURN_IF_ERROR(round == 0 ? db->Compact() : db->Flush());
+    WINNOW_RETURN_IF_ERROR(db->Close());
+  }
+  return PosixFileSystem()->Remove(path + "/LOCK");  // It holds this process's id.
+}
+
+std::map<std::string, std::string> SampleContents() {
+  std::map<std::string, std::string> contents;
+  WriteBatch batch;
+  for (int round = 0; round < kRounds; ++round) AddRound(round, batch, contents);
+  return contents;
+}
+
+}  // namespace winnow::test

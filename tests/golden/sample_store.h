@@ -1,0 +1,24 @@
+// A small store with every kind of entry, filter and compression, and keys of all byte values.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "absl/status/status.h"
+#include "absl/time/time.h"
+
+namespace winnow::test {
+
+// The store's time when it is written. Some of its keys expire one second later.
+inline constexpr absl::Time kSampleTime = absl::FromUnixSeconds(1'700'000'000);
+
+// Writes the same files each time, into a folder that does not exist.
+absl::Status WriteSampleStore(const std::string& path);
+
+// What it holds a day after kSampleTime.
+std::map<std::string, std::string> SampleContents();
+
+// Key `index` of the 300 that each of the five rounds of writes may touch.
+std::string SampleKey(int index);
+
+}  // namespace winnow::test
