@@ -76,6 +76,7 @@ class DamagedStore : public FaultFixture {
       }
     };
     std::vector<std::string> keys;
+    keys.reserve(kKeys);
     for (int number = 0; number < kKeys; ++number) keys.push_back(NumberedKey(number));
     const std::vector<DB::GetResult> results = db_->MultiGet(keys);
     for (size_t i = 0; i < keys.size(); ++i) {
