@@ -64,7 +64,7 @@ TableParts ValidParts() {
   Require(builder.Finish().ok());
 
   const Table table = OpenBytes(bytes).value();
-  const std::vector<uint64_t>& offsets = table.index().offsets;
+  const auto& offsets = table.index().offsets;
   TableParts parts;
   for (size_t i = 0; i + 1 < offsets.size(); ++i) {
     parts.blocks.push_back(
