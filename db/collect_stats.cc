@@ -1,5 +1,7 @@
 #include "db/collect_stats.h"
 
+#include <algorithm>
+
 #include "db/filter_budget.h"
 
 namespace winnow {
@@ -62,7 +64,8 @@ void AddTables(const Version& version, double bits_per_key, Stats& stats) {
   }
   stats.filter_bits_per_key = RatioOrZero(8 * stats.filter_memory_bytes, stats.table_keys);
   stats.predicted_false_reads = RatioOrZero(false_reads, stats.table_keys);
-  stats.false_reads_bound = FalseReadsBound(demands, bits_per_key);
+  stats.false_reads_bound =
+      FalseReadsBound(demands, std::max(bits_per_key, stats.filter_bits_per_key));
 }
 
 }  // namespace

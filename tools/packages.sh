@@ -9,7 +9,7 @@
 BUILD_PACKAGES=(
   g++ cmake ninja-build
   libabsl-dev libsnappy-dev liblz4-dev libzstd-dev libxxhash-dev
-  libcli11-dev nlohmann-json3-dev
+  libcli11-dev
 )
 
 # Installs those of the named packages that are missing, and says so first. Uses sudo unless root.

@@ -7,7 +7,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <set>
 
 #include "absl/base/config.h"
 #include "util/status.h"
@@ -46,53 +48,58 @@ char* MapHugePages(size_t bytes) {
   return start;
 }
 
-// Packs buffers into shared huge pages, lowest address first, and gives the kernel back every
-// huge page that falls empty.
+// Packs buffers into shared huge pages, and gives the kernel back every huge page that falls empty.
+// A buffer takes the smallest gap that fits, so holes are filled before a new page is touched.
 class HugePagePool {
  public:
   char* Take(size_t bytes) {
     const std::lock_guard lock(mutex_);
-    auto gap = std::find_if(gaps_.begin(), gaps_.end(),
-                            [&](const auto& entry) { return entry.second >= bytes; });
-    if (gap == gaps_.end()) {
+    if (by_size_.empty() || by_size_.rbegin()->first < bytes) {
       char* region = MapHugePages(kRegionBytes);
       if (region == nullptr) return nullptr;
-      gap = gaps_.emplace(region, kRegionBytes).first;
+      AddGap(region, kRegionBytes);
     }
-    const auto [start, size] = *gap;
-    gaps_.erase(gap);
-    if (size > bytes) gaps_.emplace(start + bytes, size - bytes);
+    const auto [size, start] = *by_size_.lower_bound({bytes, nullptr});
+    RemoveGap(start, size);
+    if (size > bytes) AddGap(start + bytes, size - bytes);
     return start;
   }
 
   void Return(char* start, size_t bytes) {
     const std::lock_guard lock(mutex_);
-    auto gap = gaps_.emplace(start, bytes).first;
-    if (gap != gaps_.begin() && JoinWithNext(std::prev(gap))) {
-      gap = std::prev(gaps_.upper_bound(start));
+    if (const auto next = by_start_.find(start + bytes); next != by_start_.end()) {
+      bytes += next->second;
+      RemoveGap(next->first, next->second);
     }
-    JoinWithNext(gap);
-    const size_t lead = BytesToHugePage(gap->first);
-    if (gap->second >= lead + kHugePageBytes) {
-      madvise(gap->first + lead, (gap->second - lead) / kHugePageBytes * kHugePageBytes,
-              MADV_DONTNEED);
+    if (const auto after = by_start_.upper_bound(start); after != by_start_.begin()) {
+      if (const auto [before, size] = *std::prev(after); before + size == start) {
+        RemoveGap(before, size);
+        start = before;
+        bytes += size;
+      }
+    }
+    AddGap(start, bytes);
+    const size_t lead = BytesToHugePage(start);
+    if (bytes >= lead + kHugePageBytes) {
+      madvise(start + lead, (bytes - lead) / kHugePageBytes * kHugePageBytes, MADV_DONTNEED);
     }
   }
 
  private:
   static constexpr size_t kRegionBytes = size_t{64} << 20;
-  using Gaps = std::map<char*, size_t>;
 
-  bool JoinWithNext(Gaps::iterator gap) {
-    const auto next = std::next(gap);
-    if (next == gaps_.end() || gap->first + gap->second != next->first) return false;
-    gap->second += next->second;
-    gaps_.erase(next);
-    return true;
+  void AddGap(char* start, size_t size) {
+    by_start_.emplace(start, size);
+    by_size_.emplace(size, start);
+  }
+  void RemoveGap(char* start, size_t size) {
+    by_start_.erase(start);
+    by_size_.erase({size, start});
   }
 
   std::mutex mutex_;
-  Gaps gaps_;
+  std::map<char*, size_t> by_start_;
+  std::set<std::pair<size_t, char*>> by_size_;
 };
 
 HugePagePool& Pool() {

@@ -44,7 +44,8 @@ struct Stats {
   uint64_t table_keys = 0;  // The sum of the levels' keys.
   double filter_bits_per_key = 0;
   // False reads for each absent key that is spread like the stored ones: as the loaded filters
-  // predict, and the least that any filters could give this tree for the budget, 2^(H - b).
+  // predict, and the least that any filters could give this tree for the budget, or for
+  // the memory in use if that is more: 2^(H - b).
   double predicted_false_reads = 0;
   double false_reads_bound = 0;
 

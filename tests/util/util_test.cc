@@ -83,6 +83,20 @@ TEST(PageBuffer, IsAlignedZeroedAndOverlapsNoOther) {
   EXPECT_ERROR(PageBuffer::Allocate(size_t{1} << 60), kResourceExhausted, "cannot allocate");
 }
 
+TEST(PageBuffer, ReusesAHoleBeforeItTouchesNewMemory) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  GTEST_SKIP() << "buffers come from the heap under AddressSanitizer";
+#endif
+  constexpr size_t kBytes = 1 << 20;
+  std::vector<PageBuffer> buffers(70);  // More than one region holds.
+  for (PageBuffer& buffer : buffers) buffer = PageBuffer::Allocate(kBytes).value();
+  for (const size_t i : {10, 66}) {
+    const void* hole = std::exchange(buffers[i], {}).data();
+    buffers[i] = PageBuffer::Allocate(kBytes).value();
+    EXPECT_EQ(static_cast<void*>(buffers[i].data()), hole);
+  }
+}
+
 TEST(DescriptorPool, ReadsManyFilesOnFewDescriptors) {
   const auto disk = std::make_shared<SimFileSystem>();
   const auto pool = LimitDescriptors(disk, 3, absl::StatusCode::kUnavailable);
