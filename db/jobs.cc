@@ -58,6 +58,10 @@ MergeInput MemtableInput(std::span<const std::shared_ptr<const Memtable>> memtab
 absl::StatusOr<Edit> RunFlush(StoreContext& context, const ReadView& view, Horizon horizon,
                               const std::atomic<bool>& cancel) {
   const Version& version = view.tree->version();
+  // A writer that has just filled one memtable will most likely fill the next.
+  if (view.memtables.size() > 1 && view.memtables[1]->is_mostly_full()) {
+    view.memtables[0]->Prefault();
+  }
   uint64_t changes = 0;
   for (const auto& memtable : view.sealed_memtables()) changes += memtable->change_count();
   Edit edit = {.flushed_memtables = view.sealed_memtables().size()};

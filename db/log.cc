@@ -10,7 +10,7 @@ namespace winnow {
 namespace {
 
 // Write-back starts as each piece of this size fills, which keeps the sync at rotation short.
-constexpr uint64_t kWriteBackBytes = uint64_t{4} << 20;
+constexpr uint64_t kWriteBackBytes = uint64_t{8} << 20;
 constexpr size_t kKeptRecordBytes = size_t{4} << 20;
 
 uint32_t HeaderCheck(const char* header, uint64_t salt) {

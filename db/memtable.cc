@@ -114,6 +114,12 @@ Match Memtable::Find(std::string_view key, uint64_t hash, Sequence sequence, Ent
   return Match::kFound;
 }
 
+size_t Memtable::memory_bytes() const {
+  const size_t untouched = prefaulted_ ? 0 : capacity_bytes_ - entry_bytes();
+  return memory_.ResidentBytes(memory_.size() - untouched) + tombstone_bytes_ +
+         order_.memory_bytes();
+}
+
 void Memtable::AddRangeTombstones(RangeTombstoneSets& sets) const {
   if (!has_range_tombstones()) return;
   const std::shared_lock lock(tombstones_mutex_);

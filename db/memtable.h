@@ -63,10 +63,10 @@ class Memtable {
   uint64_t change_count() const { return change_count_.load(std::memory_order_relaxed); }
   const Garbage& garbage() const { return garbage_; }
   size_t used_bytes() const { return entry_bytes() + tombstone_bytes_; }
-  size_t memory_bytes() const {
-    return memory_.ResidentBytes(memory_.size() - capacity_bytes_ + entry_bytes()) +
-           tombstone_bytes_ + order_.memory_bytes();
-  }
+  size_t memory_bytes() const;
+  bool is_mostly_full() const { return used_bytes() > capacity_bytes_ / 2; }
+  // Spares the writer its page faults, each of which zeroes a huge page. For any other thread.
+  void Prefault() const { prefaulted_ = memory_.Prefault(); }
 
  private:
   size_t entry_bytes() const { return end_ * MemtableArena::kUnitBytes; }
@@ -88,6 +88,7 @@ class Memtable {
   std::atomic<uint64_t> change_count_ = 0;
   std::atomic<size_t> tombstone_bytes_ = 0;
   Garbage garbage_;
+  mutable std::atomic<bool> prefaulted_ = false;
 
   mutable MemtableOrder order_;
   mutable std::shared_mutex tombstones_mutex_;

@@ -49,7 +49,7 @@ LookupResults LookUpAll(const ReadScope& scope, std::span<const std::string_view
   }
   for (size_t i = 0; i < keys.size(); ++i) {
     Lookup& lookup = in_flight[i % kLookupsInFlight];
-    results.emplace_back(absl::in_place);
+    results.emplace_back(std::optional<std::string>());
     if (lookup.SearchMemory(scope)) {
       unfinished.push_back({lookup, i});
     } else if (lookup.found()) {

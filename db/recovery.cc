@@ -84,12 +84,9 @@ absl::StatusOr<Recovered> LoadListedFiles(StoreContext& context, const Manifest&
 
 // Whether an unlisted file is this store's own: it has the store's header, or a crash left it with
 // only part of one, or with zeros.
-bool IsOwnFile(FileSystem& files, const std::string& path, const NumberedFile& name,
-               uint64_t store_id) {
-  const auto file = files.OpenFile(path);
-  if (!file.ok()) return false;
-  std::string header(std::min((*file)->Size().value_or(kFileHeaderBytes), kFileHeaderBytes), '\0');
-  if (!(*file)->ReadAt(0, header).ok()) return false;
+bool IsOwnFile(const ReadableFile& file, const NumberedFile& name, uint64_t store_id) {
+  std::string header(std::min(file.Size().value_or(kFileHeaderBytes), kFileHeaderBytes), '\0');
+  if (!file.ReadAt(0, header).ok()) return false;
   constexpr size_t kBytesBeforeIdentity = 32;
   const std::string expected = EncodeFileHeader(name.type, {store_id, name.number});
   header.resize(std::min(header.size(), kBytesBeforeIdentity));
@@ -111,9 +108,16 @@ absl::Status FindLeftovers(StoreContext& context, const Manifest& manifest, uint
     if (!file) continue;
     next_number = std::max(next_number, file->number + 1);
     const std::string path = file->PathIn(context.directory);
-    if (!listed.contains(path) && IsOwnFile(*context.files, path, *file, manifest.store_id)) {
-      leftovers.push_back(path);
+    if (listed.contains(path)) continue;
+    const auto opened = context.files->OpenFile(path);
+    if (!opened.ok() || !IsOwnFile(**opened, *file, manifest.store_id)) continue;
+    // A log takes no record until a manifest lists it, so no crash leaves one like this.
+    if (file->type == FileType::kLog && file->number >= manifest.next_file_number &&
+        (*opened)->Size().value_or(0) > kFileHeaderBytes) {
+      return absl::DataLossError(Cat(PathIn(context.directory, kManifestName),
+                                     ": is out of date: ", name, " was written after it"));
     }
+    leftovers.push_back(path);
   }
   return absl::OkStatus();
 }

@@ -139,6 +139,19 @@ absl::StatusOr<PageBuffer> PageBuffer::Allocate(size_t bytes) {
   return PageBuffer(static_cast<char*>(data), size);
 }
 
+bool PageBuffer::Prefault() const {
+#ifdef MADV_POPULATE_WRITE
+  if (size_ < kLeastMappedBytes) return false;
+  // A page at a time, since each call keeps other threads from mapping memory.
+  for (size_t offset = 0; offset < size_; offset += kHugePageBytes) {
+    if (madvise(data_ + offset, kHugePageBytes, MADV_POPULATE_WRITE) != 0) return false;
+  }
+  return true;
+#else
+  return false;
+#endif
+}
+
 size_t PageBuffer::ResidentBytes(size_t bytes) const {
   return size_ < kLeastMappedBytes ? size_ : std::min(RoundUp(bytes, kHugePageBytes), size_);
 }

@@ -32,6 +32,9 @@ class PageBuffer {
   // What was asked for, rounded up to whole cache lines.
   size_t size() const { return size_; }
 
+  // Takes the page faults now, so that whoever fills the buffer need not. It changes no byte, and
+  // returns whether it did anything.
+  bool Prefault() const;
   // The memory that it really takes if only the first `bytes` have been touched.
   size_t ResidentBytes(size_t bytes) const;
 

@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <array>
 #include <chrono>
 #include <map>
@@ -12,13 +14,21 @@
 namespace winnow {
 namespace {
 
+// With too few cores, compactions give way to callers and to flushes, which callers wait for. They
+// cannot fall far behind, since the write gate then holds the writers back.
+constexpr int kCompactionNiceness = 10;
+
 // Threads that run one queue of tasks, each when it is due.
 class WorkerPool {
  public:
   ~WorkerPool() { Stop(); }
 
-  void AddThread() {
-    threads_.emplace_back([this] { Work(); });
+  void AddThread(int niceness) {
+    threads_.emplace_back([this, niceness] {
+      // On Linux the priority is each thread's own.
+      setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
+      Work();
+    });
   }
 
   void Post(absl::Duration delay, std::function<void()> task) {
@@ -71,8 +81,10 @@ class WorkerPool {
 class ThreadExecutor final : public Executor {
  public:
   explicit ThreadExecutor(int compaction_threads) {
-    pool(Lane::kFlush).AddThread();
-    for (int i = 0; i < compaction_threads; ++i) pool(Lane::kCompaction).AddThread();
+    pool(Lane::kFlush).AddThread(0);
+    for (int i = 0; i < compaction_threads; ++i) {
+      pool(Lane::kCompaction).AddThread(kCompactionNiceness);
+    }
   }
 
   void Post(Lane lane, absl::Duration delay, std::function<void()> task) override {

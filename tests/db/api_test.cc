@@ -239,6 +239,17 @@ TEST_F(BadInput, APathThatIsNotAStoreIsLeftAlone) {
   EXPECT_EQ(files_->ContentsOfDirectory("/store").size(), 2);
 }
 
+TEST_F(BadInput, AnOldManifestDoesNotCostTheLogsWrittenAfterIt) {
+  Open();
+  const std::string old_manifest = files_->Contents("/store/MANIFEST");
+  Put("a", "1");
+  db_.reset();
+  files_->SetContents("/store/MANIFEST", old_manifest);
+  const auto before = files_->ContentsOfDirectory("/store");
+  EXPECT_ERROR(TryOpen(), kDataLoss, "MANIFEST: is out of date");
+  EXPECT_EQ(files_->ContentsOfDirectory("/store"), before);
+}
+
 TEST_F(BadInput, AReadOnlyStoreRefusesWritesAndChangesNothing) {
   Open();
   Put("a", "1");
