@@ -1,4 +1,5 @@
 // What the store's filters save, and what they cost.
+#include <cmath>
 #include <set>
 
 #include "table/table_format.h"
@@ -80,8 +81,10 @@ TEST_F(Filtering, TheBudgetHoldsAfterASequentialLoadThatRewritesNothing) {
   Open();
   Fill(kKeys, true);
   ExpectBudgetHolds();
-  EXPECT_EQ(db_->GetStats().compaction_bytes_written, 0);
-  EXPECT_NEAR(db_->GetStats().false_reads_bound, 1.0 / 1024, 1e-6);
+  const Stats stats = db_->GetStats();
+  EXPECT_EQ(stats.compaction_bytes_written, 0);
+  // Nothing overlaps, so the bound is that of a single filter.
+  EXPECT_NEAR(stats.false_reads_bound, std::exp2(-std::max(stats.filter_bits_per_key, 10.0)), 1e-6);
 }
 
 TEST_F(Filtering, TheBudgetHoldsAfterHeavyOverwritesAndAfterDeletingMostKeys) {
