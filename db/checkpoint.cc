@@ -52,7 +52,7 @@ absl::Status WriteCheckpoint(StoreContext& context, const ReadView& view, Sequen
   }
   FileSystem& files = *context.files;
   const std::string target(directory);
-  const absl::Status existing = files.OpenDirectory(target).status();
+  absl::Status existing = files.OpenDirectory(target).status();
   if (existing.ok() || absl::IsFailedPrecondition(existing)) {
     return absl::AlreadyExistsError(
         Cat(target, ": already exists, and a checkpoint needs a new folder"));

@@ -82,6 +82,7 @@ absl::StatusOr<std::vector<Damage>> CheckRunOrder(const std::vector<TableRun>& r
   WINNOW_RETURN_IF_ERROR(merged.status());
 
   std::vector<Damage> damage;
+  damage.reserve(too_new.size());
   for (const auto& [path, above] : too_new) {
     damage.push_back({path, Cat(path, ": lies below ", above, ", but its change to a key that ",
                                 "both hold is not the older one")});

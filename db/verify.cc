@@ -92,7 +92,7 @@ class Surveyor {
     const absl::StatusOr<LogContents> contents = ParseLog(bytes, id, log.closed_bytes);
     if (!contents.ok() || contents->dropped_records) {
       const std::string_view within =
-          std::string_view(bytes).substr(0, log.closed_bytes.value_or(bytes.size()));
+          std::string_view{bytes}.substr(0, log.closed_bytes.value_or(bytes.size()));
       return ListLogDamage(path, FindLogRecords(within, log.identity), contents);
     }
     std::optional<Sequence> last = before;

@@ -26,7 +26,7 @@ void AppendTagged(std::string& out, std::string_view bytes, uint8_t tag, uint64_
   const size_t start = out.size();
   out.append(bytes);
   AppendFixed(out, tag);
-  AppendFixed(out, Checksum(std::string_view(out).substr(start), salt));
+  AppendFixed(out, Checksum({out.data() + start, out.size() - start}, salt));
 }
 
 }  // namespace

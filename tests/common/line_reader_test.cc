@@ -33,8 +33,7 @@ TEST(LineReader, ReadsEveryEncodingAndLineEndingAlikeInPiecesOfAnySize) {
                                "first\n\né🙂",
                                "first\r\n\r\né🙂\r\n",
                                "first\r\ré🙂\r",
-                               "\xef\xbb\xbf"
-                               "first\r\n\né🙂",
+                               "\ufefffirst\r\n\né🙂",
                                Utf16Bytes(u"\ufefffirst\r\n\r\né🙂\r\n", true),
                                Utf16Bytes(u"\ufefffirst\n\né🙂", false),
                                Utf16Bytes(u"first\n\né🙂\n", true),

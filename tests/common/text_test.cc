@@ -25,7 +25,9 @@ TEST(Escape, RoundTripsAnyBytesThroughValidText) {
   std::string bytes, restored;
   for (int trial = 0; trial < 5000; ++trial) {
     bytes.resize(random() % 12);
-    for (char& byte : bytes) byte = random() % 3 == 0 ? "\\xtn0"[random() % 5] : random() & 0xff;
+    for (char& byte : bytes) {
+      byte = random() % 3 == 0 ? "\\xtn0"[random() % 5] : static_cast<char>(random());
+    }
     ASSERT_TRUE(IsUtf8(Escape(bytes)));
     ASSERT_OK(Unescape(Escape(bytes), &restored));
     ASSERT_EQ(restored, bytes);

@@ -98,8 +98,9 @@ TYPED_TEST(BothBlooms, SlowSmallFiltersKeepToTheirModel) {
   for (const uint64_t keys : {1, 10, 50, 200, 2000}) {
     const std::vector<std::string> items = Items(0, keys);
     for (const uint64_t bits_per_key : {4, 8, 12, 16, 24}) {
-      const BloomSize size = {(keys * bits_per_key + 511) / 512 * 512,
-                              static_cast<int>(std::lround(0.69 * bits_per_key))};
+      const BloomSize size = {
+          (keys * bits_per_key + 511) / 512 * 512,
+          static_cast<int>(std::lround(0.69 * static_cast<double>(bits_per_key)))};
       double mean = 0;
       for (uint64_t seed = 0; seed < kFilters; ++seed) {
         ASSERT_OK_AND_ASSIGN(auto filter, TypeParam::CreateWithSize(size, seed));
@@ -139,7 +140,8 @@ TYPED_TEST(BothBlooms, BatchesAgreeWithSingleCalls) {
   const std::vector<std::string_view> views(items.begin(), items.end());
   for (const double rate : {0.1, 1e-6}) {
     for (const size_t count : {0, 1, 15, 16, 17, 300}) {
-      const TypeParam single = this->Holding({items.begin(), items.begin() + count}, rate);
+      const TypeParam single =
+          this->Holding({items.begin(), items.begin() + static_cast<ptrdiff_t>(count)}, rate);
       TypeParam batched = this->Holding({}, rate);
       batched.AddBatch({views.data(), count});
       ASSERT_TRUE(batched.Serialize() == single.Serialize());

@@ -104,7 +104,9 @@ TEST_F(TableFilterTest, VectorAndPortableProbesAgree) {
       std::string block =
           Build(hashes, {.kind = kind, .bloom_bits_per_key = 2.0 * width, .ribbon_columns = 32});
       // Stray bits make keys fail in single columns and probes, which absent keys never reach.
-      for (size_t i = 64; i < block.size(); i += 1 + random_() % 400) block[i] ^= 1 << i % 7;
+      for (size_t i = 64; i < block.size(); i += 1 + random_() % 400) {
+        block[i] = static_cast<char>(block[i] ^ (1 << i % 7));
+      }
       const int columns = kind == kRibbon ? width : 1;
       ASSERT_OK_AND_ASSIGN(const auto vector, TableFilter::Load(block, columns));
       ASSERT_OK_AND_ASSIGN(const auto portable,

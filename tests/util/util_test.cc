@@ -23,7 +23,7 @@ TEST(Coding, VarintsComeBackAndACutOneFails) {
     Decoder whole(bytes);
     EXPECT_EQ(whole.Varint(), value);
     EXPECT_TRUE(whole.finished());
-    Decoder cut(std::string_view(bytes).substr(0, bytes.size() - 1));
+    Decoder cut(std::string_view{bytes}.substr(0, bytes.size() - 1));
     EXPECT_EQ(cut.Varint(), 0);
     EXPECT_FALSE(cut.ok());
   }

@@ -17,8 +17,7 @@ std::vector<std::string> RepetitiveLines(std::mt19937_64& random) {
                              "a\r",
                              "a",
                              "\xff\xfe",
-                             "\xef\xbb\xbf"
-                             "a",
+                             "\ufeffa",
                              "\\n\t\x1b",
                              "1",
                              "01",
