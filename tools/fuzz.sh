@@ -3,7 +3,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-all=()
+all=(rows_fuzzer)
 for source in tests/fuzz/fuzz_*.cc; do all+=("$(basename "$source" .cc)"); done
 
 usage() {
@@ -26,7 +26,8 @@ esac
 targets=("$@")
 ((${#targets[@]})) || targets=("${all[@]}")
 for target in "${targets[@]}"; do
-  [[ -f tests/fuzz/$target.cc ]] || { echo "fuzz.sh: there is no target $target" >&2 && usage >&2 && exit 2; }
+  [[ " ${all[*]} " == *" $target "* ]] && continue
+  echo "fuzz.sh: there is no target $target" >&2 && usage >&2 && exit 2
 done
 
 # shellcheck source=tools/packages.sh
@@ -39,7 +40,9 @@ cmake --build build-fuzz --parallel "$(nproc)" --target "${targets[@]}"
 for target in "${targets[@]}"; do
   echo "=== $target"
   mkdir -p "build-fuzz/corpus/$target" build-fuzz/failures
+  extra=()
+  [[ $target != rows_fuzzer ]] || extra=(-max_len=512 tests/winnow/seeds)
   # Inputs are a few KiB, so a large allocation can only come from a length that was trusted.
   "build-fuzz/bin/$target" -max_total_time="$seconds" -malloc_limit_mb=64 -timeout=30 \
-    -artifact_prefix="build-fuzz/failures/$target-" "build-fuzz/corpus/$target"
+    -artifact_prefix="build-fuzz/failures/$target-" "build-fuzz/corpus/$target" "${extra[@]}"
 done
