@@ -18,7 +18,7 @@ from workloads import ENGINES, SHAPES, WORKLOADS, Configuration
 
 DESCRIPTION = """\
 Races Winnow against RocksDB, LevelDB and LMDB on the standard workload, and
-writes tables and plots. The whole race takes about 15 minutes, and needs a
+writes tables and plots. The whole race takes about 20 minutes, and needs a
 quiet machine. Stores go in $TMPDIR, which should be on a real disk.
 
 It installs nothing. Debian's RocksDB and LevelDB are not fit for timing; get
