@@ -90,7 +90,8 @@ void CommitQueue::HandOver(const Writer& last, const absl::Status& status) {
   const std::lock_guard lock(mutex_);
   while (first_ != &last) {
     first_ = first_->next;
-    first_->status = status;
+    // A copy that shares nothing: ThreadSanitizer cannot see a prebuilt Abseil count references.
+    first_->status = absl::Status(status.code(), status.message());
     wake(*first_, Writer::State::kDone);
   }
   first_ = last.next;
