@@ -28,10 +28,10 @@ struct Tuning {
   uint64_t base_level_bytes = 0;
   // How many tables in level 0 start a compaction, slow writers, and stop them.
   size_t level0_compaction_tables = 4;
-  size_t level0_slowdown_tables = 12;
-  size_t level0_stop_tables = 24;
+  size_t level0_slowdown_tables = 20;
+  size_t level0_stop_tables = 36;
   // The most level-0 tables that one background compaction takes.
-  size_t level0_tables_per_compaction = 24;
+  size_t level0_tables_per_compaction = 36;
   // If false, only Compact merges or moves tables, and level 0 never holds writers back.
   bool automatic_compaction = true;
   // How often the store looks for space that deletes and expiry have freed.
