@@ -1,6 +1,6 @@
 #include "db/commit_queue.h"
 
-#include <chrono>
+#include <algorithm>
 
 namespace winnow {
 namespace {
@@ -24,6 +24,7 @@ absl::Status CommitQueue::WriteIf(const Changes& changes, bool sync,
 absl::Status CommitQueue::Submit(Writer& writer, const absl::FunctionRef<bool()>* condition) {
   std::unique_lock lock = AwaitTurn(writer);
   if (writer.state == Writer::State::kDone) return std::move(writer.status);
+  if (writer.sync) GatherSyncWriters(lock);
 
   group_.assign(1, writer.changes);
   size_t bytes = writer.changes.encoded.size();
@@ -38,8 +39,21 @@ absl::Status CommitQueue::Submit(Writer& writer, const absl::FunctionRef<bool()>
   lock.unlock();
 
   if (condition != nullptr && !(*condition)()) group_.front() = {};
-  absl::Status status = commit_(group_, sync);
+  absl::Status status = CommitAndTime(sync);
   HandOver(*last, status);
+  return status;
+}
+
+void CommitQueue::GatherSyncWriters(std::unique_lock<std::mutex>& lock) {
+  gathered_.wait_for(lock, std::min(last_sync_time_ / 2, most_gather_time_),
+                     [&] { return sync_writers_ >= expected_sync_writers_; });
+}
+
+absl::Status CommitQueue::CommitAndTime(bool sync) {
+  if (!sync) return commit_(group_, sync);
+  const auto start = std::chrono::steady_clock::now();
+  absl::Status status = commit_(group_, sync);
+  last_sync_time_ = std::chrono::steady_clock::now() - start;
   return status;
 }
 
@@ -64,6 +78,7 @@ void CommitQueue::RunIfIdle(absl::FunctionRef<void()> action) {
 
 std::unique_lock<std::mutex> CommitQueue::AwaitTurn(Writer& writer) {
   std::unique_lock lock(mutex_);
+  if (writer.can_share_sync() && ++sync_writers_ == expected_sync_writers_) gathered_.notify_one();
   if (first_ == nullptr) {
     first_ = last_ = &writer;
     return lock;
@@ -88,8 +103,11 @@ void CommitQueue::HandOver(const Writer& last, const absl::Status& status) {
     if (writer.wake) writer.wake->notify_one();
   };
   const std::lock_guard lock(mutex_);
+  if (first_->sync) expected_sync_writers_ = sync_writers_;
+  sync_writers_ -= first_->can_share_sync();
   while (first_ != &last) {
     first_ = first_->next;
+    sync_writers_ -= first_->can_share_sync();
     // A copy that shares nothing: ThreadSanitizer cannot see a prebuilt Abseil count references.
     first_->status = absl::Status(status.code(), status.message());
     wake(*first_, Writer::State::kDone);

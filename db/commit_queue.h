@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <functional>
@@ -22,8 +23,11 @@ class CommitQueue {
   using CommitGroup = std::function<absl::Status(std::span<const Changes> group, bool sync)>;
 
   // `commit` is never called by two threads at once, nor with this queue's lock held.
-  CommitQueue(CommitGroup commit, size_t most_group_bytes)
-      : commit_(std::move(commit)), most_group_bytes_(most_group_bytes) {}
+  CommitQueue(CommitGroup commit, size_t most_group_bytes,
+              std::chrono::nanoseconds most_gather_time = std::chrono::milliseconds(1))
+      : commit_(std::move(commit)),
+        most_group_bytes_(most_group_bytes),
+        most_gather_time_(most_gather_time) {}
 
   absl::Status Write(const Changes& changes, bool sync);
 
@@ -40,6 +44,8 @@ class CommitQueue {
   struct Writer {
     enum class State { kWaiting, kLeading, kDone };
 
+    bool can_share_sync() const { return sync && !must_lead; }
+
     Changes changes = {};
     bool sync = false;
     bool must_lead = false;
@@ -52,15 +58,26 @@ class CommitQueue {
   absl::Status Submit(Writer& writer, const absl::FunctionRef<bool()>* condition);
   // Queues `writer`, and returns with the lock held once it leads or is done.
   std::unique_lock<std::mutex> AwaitTurn(Writer& writer);
+  // Writers that sync in a loop would settle into two groups that take turns at the disk. So before
+  // a sync, the leader waits briefly until as many are in line as when the last one ended.
+  void GatherSyncWriters(std::unique_lock<std::mutex>& lock);
+  absl::Status CommitAndTime(bool sync);
   // Ends the turn of the writers up to `last`, and makes the next one the leader.
   void HandOver(const Writer& last, const absl::Status& status);
 
   const CommitGroup commit_;
   const size_t most_group_bytes_;
+  const std::chrono::nanoseconds most_gather_time_;
   std::mutex mutex_;
   Writer* first_ = nullptr;
   Writer* last_ = nullptr;
-  std::vector<Changes> group_;  // The leader's.
+  size_t sync_writers_ = 0;  // Those in line that can share a sync.
+  size_t expected_sync_writers_ = 0;
+  std::condition_variable gathered_;
+
+  // The leader's.
+  std::vector<Changes> group_;
+  std::chrono::nanoseconds last_sync_time_ = {};
 };
 
 }  // namespace winnow

@@ -194,5 +194,21 @@ TEST(ConcurrentCommitQueue, CommitsEachWriteOnceAndSharesGroups) {
   EXPECT_THAT(largest_group, testing::AnyOf(2, 3));
 }
 
+TEST(ConcurrentCommitQueue, WritersThatSyncInALoopComeToShareEachSync) {
+  constexpr int kThreads = 4;
+  int whole_groups = 0;
+  CommitQueue queue(
+      [&](std::span<const Changes> group, bool) {
+        whole_groups += group.size() == kThreads;
+        std::this_thread::sleep_for(std::chrono::milliseconds(60));
+        return absl::OkStatus();
+      },
+      /*most_group_bytes=*/100, /*most_gather_time=*/std::chrono::seconds(1));
+  RunThreads(kThreads, [&](int) {
+    for (int i = 0; i < 8; ++i) EXPECT_OK(queue.Write({"s", 1}, true));
+  });
+  EXPECT_GE(whole_groups, 4);
+}
+
 }  // namespace
 }  // namespace winnow::test
