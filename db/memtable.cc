@@ -6,6 +6,7 @@
 
 #include "util/counter.h"
 #include "util/hash.h"
+#include "util/prefetch.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -44,6 +45,16 @@ Memtable::Memtable(PageBuffer memory, size_t filter_words, size_t bucket_count)
       capacity_bytes_(static_cast<size_t>(memory_.data() + memory_.size() - arena_.address(0))),
       order_(arena_) {}
 
+void Memtable::PrepareFor(const Changes& changes) const {
+  constexpr size_t kMostChanges = 16;
+  Decoder in(changes.encoded);
+  for (size_t i = 0; i < std::min(changes.count, kMostChanges); ++i) {
+    const uint64_t hash = HashKey(DecodeChange(in).key);
+    filter_.Prefetch(hash);
+    FetchLine(&Bucket(hash));
+  }
+}
+
 size_t Memtable::Apply(const Changes& changes, Sequence first) {
   size_t user_bytes = 0;
   ForEachChange(changes.encoded, first, [&](const Entry& change) {
@@ -62,7 +73,7 @@ size_t Memtable::Apply(const Changes& changes, Sequence first) {
 void Memtable::AddEntry(const Entry& entry, uint64_t hash) {
   const ArenaPosition position = end_.load(std::memory_order_relaxed);
   ArenaPosition* link = &Bucket(hash);
-  __builtin_prefetch(link);
+  FetchLine(link);
   MemtableArena::Node& node = arena_.Write(position, entry);
   node.next_key = LoadLink(*link);
   if (filter_.Add(hash)) {

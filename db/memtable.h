@@ -41,6 +41,8 @@ class Memtable {
 
   // For the writer. Apply needs the room, and returns the bytes of keys and values.
   bool HasRoom(size_t room) const { return used_bytes() + room <= capacity_bytes_; }
+  // Starts to fetch what the first few of `changes` will touch.
+  void PrepareFor(const Changes& changes) const;
   size_t Apply(const Changes& changes, Sequence first);
 
   void Prefetch(uint64_t hash) const { filter_.Prefetch(hash); }

@@ -7,6 +7,7 @@
 
 #include "util/key_search.h"
 #include "util/page_buffer.h"
+#include "util/prefetch.h"
 
 namespace winnow {
 
@@ -67,13 +68,13 @@ SortedRun SortRun(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
   std::string_view prefix = arena.key(begin);
   size_t count = 0;
   for (ArenaPosition at = begin; at != end; at = arena.After(at), ++count) {
-    __builtin_prefetch(arena.address(at) + 2048);
+    FetchLine(arena.address(at) + 2048);
     prefix = prefix.substr(0, SharedLength(prefix, arena.key(at)));
   }
   PageVector<SortItem> items;
   items.reserve(count);
   for (ArenaPosition at = begin; at != end; at = arena.After(at)) {
-    __builtin_prefetch(arena.address(at) + 2048);
+    FetchLine(arena.address(at) + 2048);
     items.push_back({KeyHead(arena.key(at), prefix.size()), at});
   }
   SortItems(arena, items, prefix.size());
@@ -81,7 +82,7 @@ SortedRun SortRun(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
   PageVector<ArenaPosition> positions(count);
   PageVector<uint64_t> heads(count);
   for (size_t i = 0; i < count; ++i) {
-    if (i + 16 < count) __builtin_prefetch(arena.address(items[i + 16].position));
+    if (i + 16 < count) FetchLine(arena.address(items[i + 16].position));
     positions[i] = items[i].position;
     heads[i] = KeyHead(arena.key(positions[i]), prefix.size());
   }
@@ -119,9 +120,18 @@ class MemtableCursor final : public Cursor {
   MemtableCursor(MemtableArena arena, std::shared_ptr<const SortedRun> run)
       : arena_(arena), run_(std::move(run)) {}
 
-  void Seek(std::string_view key) override {
-    begin_ = end_ = run_->LowerBound(arena_, key);
-    ShowNextBatch();
+  void TakeSeekStep(SeekStep step, std::string_view key) override {
+    switch (step) {
+      case SeekStep::kFindIndex:
+        return run_->heads.Prefetch(key);
+      case SeekStep::kSearchIndex:
+        begin_ = end_ = run_->LowerBound(arena_, key);
+        return FetchLine(run_->positions.data() + end_);
+      case SeekStep::kFetch:
+        return Prefetch(end_, std::min(end_ + 1, run_->positions.size()));
+      case SeekStep::kShow:
+        return ShowNextBatch();
+    }
   }
 
   void SeekBefore(std::optional<std::string_view> key) override {
@@ -151,9 +161,7 @@ class MemtableCursor final : public Cursor {
 
   void Prefetch(size_t begin, size_t end) const {
     for (size_t i = begin; i < end; ++i) {
-      for (size_t line = 0; line < 3; ++line) {
-        __builtin_prefetch(arena_.address(run_->positions[i]) + line * kCacheLineBytes);
-      }
+      FetchLines(arena_.address(run_->positions[i]), 3 * kCacheLineBytes);
     }
   }
 

@@ -4,21 +4,24 @@ namespace winnow {
 
 void MergedCursor::Seek(std::string_view key) {
   forward_ = true;
-  Restart([&](Cursor& source) { source.Seek(key); });
+  for (const Cursor::SeekStep step : Cursor::kSeekSteps) {
+    for (const auto& source : sources_) source->TakeSeekStep(step, key);
+  }
+  BuildHeap();
 }
 
 void MergedCursor::SeekBefore(std::optional<std::string_view> key) {
   forward_ = false;
-  Restart([&](Cursor& source) { source.SeekBefore(key); });
+  for (const auto& source : sources_) source->SeekBefore(key);
+  BuildHeap();
 }
 
-void MergedCursor::Restart(absl::FunctionRef<void(Cursor&)> seek) {
+void MergedCursor::BuildHeap() {
   heap_.clear();
   heap_.reserve(sources_.size());
-  for (size_t i = 0; i < sources_.size() && status_.ok(); ++i) {
-    seek(*sources_[i]);
-    status_.Update(sources_[i]->status());
-    if (sources_[i]->Valid()) heap_.push_back(sources_[i].get());
+  for (const auto& source : sources_) {
+    status_.Update(source->status());
+    if (source->Valid()) heap_.push_back(source.get());
   }
   if (!status_.ok()) heap_.clear();
   for (size_t at = heap_.size() / 2; at > 0; --at) SiftDown(at - 1);

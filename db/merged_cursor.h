@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "table/cursor.h"
 
@@ -61,7 +60,7 @@ class MergedCursor {
   }
 
   void DropFront();
-  void Restart(absl::FunctionRef<void(Cursor&)> seek);
+  void BuildHeap();
 
   std::vector<std::unique_ptr<Cursor>> sources_;
   std::vector<Cursor*> heap_;

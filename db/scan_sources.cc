@@ -18,6 +18,7 @@ bool MayHoldPrefix(const TableRef& table, std::string_view scan_prefix) {
 
 std::span<const Table* const> WithinBounds(std::span<const Table* const> tables,
                                            const ScanBounds& bounds) {
+  if (bounds.lower.empty() && !bounds.upper) return tables;
   const auto first = std::partition_point(tables.begin(), tables.end(), [&](const Table* table) {
     return table->range().end <= bounds.lower;
   });

@@ -25,6 +25,8 @@ absl::Status WriteBuffer::Commit(std::span<const Changes> group, bool sync) {
     WINNOW_RETURN_IF_ERROR(SwitchLog(nullptr));
   }
 
+  // The memtable's cache misses pass while the log is written.
+  for (const Changes& changes : group) memtable_->PrepareFor(changes);
   Sequence last = last_visible_.load(std::memory_order_relaxed);
   const uint64_t log_bytes_before = log_->size();
   WINNOW_RETURN_IF_ERROR(log_->Append(last + 1, group));

@@ -11,6 +11,7 @@
 
 #include "filter/bloom_line.h"
 #include "filter/bloom_math.h"
+#include "util/prefetch.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -39,7 +40,7 @@ struct BloomBits<BloomLayout::kClassic> {
     BloomPositions positions(hash, size.bits);
     // Most absent items are ruled out by the first three probes.
     for (int i = adding ? size.probes : std::min(size.probes, 3); i > 0; --i) {
-      __builtin_prefetch(data + positions.Next() / 8);
+      FetchLine(data + positions.Next() / 8);
     }
   }
   void Add(uint64_t hash) const { SetBloomBits(reinterpret_cast<uint64_t*>(data), size, hash); }
@@ -66,7 +67,7 @@ struct BloomBits<BloomLayout::kBlocked> {
   BloomLine& Line(uint64_t hash) const {
     return reinterpret_cast<BloomLine*>(data)[Reduce(hash, size.bits / kBloomLineBits)];
   }
-  void Prefetch(uint64_t hash, bool /*adding*/) const { __builtin_prefetch(&Line(hash)); }
+  void Prefetch(uint64_t hash, bool /*adding*/) const { FetchLine(&Line(hash)); }
   void Add(uint64_t hash) const { AddToLine(Line(hash), hash, size.probes); }
   bool Contains(uint64_t hash, InstructionSet set) const {
     return LineContains(Line(hash), hash, size.probes, set);

@@ -18,6 +18,7 @@
 #include "filter/instruction_set.h"
 #include "filter/remix.h"
 #include "util/page_buffer.h"
+#include "util/prefetch.h"
 
 namespace winnow {
 
@@ -80,8 +81,8 @@ class Ribbon {
       probe = FollowBumps(probe);
     }
     const uint64_t* block = head() + probe.slot / kRibbonBlockSlots * head_columns_;
-    __builtin_prefetch(block);
-    __builtin_prefetch(block + kHeadColumns);
+    FetchLine(block);
+    FetchLine(block + kHeadColumns);
     return probe;
   }
 

@@ -12,6 +12,7 @@
 #include "filter/instruction_set.h"
 #include "filter/ribbon.h"
 #include "util/page_buffer.h"
+#include "util/prefetch.h"
 #include "winnow/options.h"
 
 namespace winnow {
@@ -74,7 +75,7 @@ class TableFilter {
     }
     hash = Remix(hash, bloom_salt_);
     const uint64_t line = Reduce(hash, bloom_lines_.size() / kCacheLineBytes);
-    __builtin_prefetch(bloom_lines_.data() + line * kCacheLineBytes);
+    FetchLine(bloom_lines_.data() + line * kCacheLineBytes);
     return {hash, line};
   }
   bool Finish(const Probe& probe) const {

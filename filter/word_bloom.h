@@ -5,6 +5,7 @@
 #include <span>
 
 #include "util/hash.h"
+#include "util/prefetch.h"
 
 namespace winnow {
 
@@ -19,7 +20,7 @@ class WordBloom {
   // The words start as zeros, and there is at least one.
   explicit WordBloom(std::span<uint64_t> words) : words_(words) {}
 
-  void Prefetch(uint64_t hash) const { __builtin_prefetch(&words_[Reduce(hash, words_.size())]); }
+  void Prefetch(uint64_t hash) const { FetchLine(&words_[Reduce(hash, words_.size())]); }
 
   bool MayContain(uint64_t hash) const {
     return (Bits(hash) & ~Word(hash).load(std::memory_order_relaxed)) == 0;

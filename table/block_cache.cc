@@ -14,6 +14,7 @@
 #include "table/doorkeeper.h"
 #include "util/hash.h"
 #include "util/page_buffer.h"
+#include "util/prefetch.h"
 
 namespace winnow {
 namespace {
@@ -40,14 +41,19 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
     if (doorkeeper) doorkeeper_.emplace(capacity_bytes / kTypicalBlockBytes);
   }
 
-  CachedBlock Find(const Key& key) {
+  // Unless they are inlined, GCC drops the map's prefetches.
+  [[gnu::flatten]] void Prefetch(const Key& key) {
     const std::shared_lock lock(mutex_);
+    residents_.prefetch(key);
+  }
+
+  [[gnu::flatten]] CachedBlock Find(const Key& key) {
+    const std::shared_lock lock(mutex_);
+    residents_.prefetch(key);  // The slot, beside the control bytes that a search reads first.
     const auto found = residents_.find(key);
     if (found == residents_.end()) return {};
     Resident& resident = found->second;
-    for (size_t line = 0; line < 4; ++line) {
-      __builtin_prefetch(resident.data + line * kCacheLineBytes);  // Where the keys are.
-    }
+    FetchLines(resident.data, 6 * kCacheLineBytes);  // Where the keys are.
     // Most hits only read the slot, and so leave its cache line shared between cores.
     if (const std::atomic_ref hit(resident.hit); !hit.load(std::memory_order_relaxed)) {
       hit.store(true, std::memory_order_relaxed);
@@ -149,6 +155,8 @@ BlockCache::~BlockCache() = default;
 BlockCache::Shard& BlockCache::ShardFor(const Key& key) const {
   return shards_[Reduce(CacheKeyHash()(key), shard_count_)];
 }
+
+void BlockCache::Prefetch(const Key& key) const { ShardFor(key).Prefetch(key); }
 
 CachedBlock BlockCache::Find(const Key& key) const { return ShardFor(key).Find(key); }
 

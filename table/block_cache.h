@@ -35,6 +35,8 @@ class BlockCache {
   BlockCache(size_t capacity_bytes, bool doorkeeper);
   ~BlockCache();
 
+  // A hint that Find comes soon.
+  void Prefetch(const Key& key) const;
   CachedBlock Find(const Key& key) const;
   // After a miss. The cache copies the block if it admits it.
   void Offer(const Key& key, std::string_view bytes);

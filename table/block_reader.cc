@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "util/prefetch.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -19,7 +20,7 @@ absl::StatusOr<DataBlock> BlockReader::Read(const Table& table, size_t block, Bl
   if (!current_.Holds(table, block)) {
     current_ = {};
     if (access != Access::kRandom) cache = nullptr;
-    __builtin_prefetch(&table.index().offsets[block]);
+    FetchLine(&table.index().offsets[block]);
     cached_ = cache != nullptr ? cache->Find({table.id().number, block}) : CachedBlock();
     if (counts_ != nullptr) {
       (cached_ ? counts_->cache_hits : counts_->reads).fetch_add(1, std::memory_order_relaxed);

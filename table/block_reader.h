@@ -8,6 +8,7 @@
 #include "table/block_cache.h"
 #include "table/data_block.h"
 #include "table/table.h"
+#include "util/prefetch.h"
 #include "util/scratch.h"
 
 namespace winnow {
@@ -25,6 +26,12 @@ class BlockReader {
 
   // `counts` may be null.
   explicit BlockReader(BlockCounts* counts = nullptr) : counts_(counts) {}
+
+  // A hint that Read comes soon. `block` may be one past the last.
+  static void Prefetch(const Table& table, size_t block, const BlockCache* cache) {
+    FetchLine(&table.index().offsets[block]);
+    if (cache != nullptr) cache->Prefetch({table.id().number, block});
+  }
 
   // The block lasts until the next call. `cache` may be null.
   absl::StatusOr<DataBlock> Read(const Table& table, size_t block, BlockCache* cache,

@@ -14,10 +14,20 @@ namespace winnow {
 // so a step is a pointer increment, and only the end of a batch costs a virtual call.
 class Cursor {
  public:
+  // A seek mostly waits for memory. Each of these steps starts to fetch what the next one needs, so
+  // a merge that takes a step for all its sources in turn waits for them all at once.
+  enum class SeekStep { kFindIndex, kSearchIndex, kFetch, kShow };
+  static constexpr SeekStep kSeekSteps[] = {SeekStep::kFindIndex, SeekStep::kSearchIndex,
+                                            SeekStep::kFetch, SeekStep::kShow};
+
   virtual ~Cursor() = default;
 
   // Moves to the first entry whose key is at or after `key`.
-  virtual void Seek(std::string_view key) = 0;
+  void Seek(std::string_view key) {
+    for (const SeekStep step : kSeekSteps) TakeSeekStep(step, key);
+  }
+  // Needs the steps in order, with one key, and no other call between them.
+  virtual void TakeSeekStep(SeekStep step, std::string_view key) = 0;
   // Moves to the last entry whose key is before `key`; with none, to the last of all.
   virtual void SeekBefore(std::optional<std::string_view> key) = 0;
 

@@ -1,4 +1,5 @@
 #include "table/table_cursor.h"
+#include "util/prefetch.h"
 
 #include <algorithm>
 
@@ -10,18 +11,38 @@ constexpr size_t kShortScanBlocks = 8;
 
 }  // namespace
 
-void TableCursor::Seek(std::string_view key) {
-  const auto ends_before = [&](const Table* table) { return table->range().end <= key; };
-  table_ =
-      static_cast<size_t>(std::ranges::partition_point(tables_, ends_before) - tables_.begin());
-  blocks_since_seek_ = 0;
-  if (table_ == tables_.size()) return ShowNothing();
-  block_ = tables_[table_]->index().limits.LowerBound(key);
+void TableCursor::TakeSeekStep(SeekStep step, std::string_view key) {
+  if (step == SeekStep::kFindIndex) {
+    const auto ends_before = [&](const Table* table) {
+      return CompareKeys(table->range().end, key) <= 0;
+    };
+    table_ =
+        static_cast<size_t>(std::ranges::partition_point(tables_, ends_before) - tables_.begin());
+    blocks_since_seek_ = 0;
+  }
+  if (table_ == tables_.size() || !status().ok()) return ShowNothing();
+  const Table& table = *tables_[table_];
+  switch (step) {
+    case SeekStep::kFindIndex:
+      return table.index().limits.Prefetch(key);
+    case SeekStep::kSearchIndex:
+      block_ = table.index().limits.LowerBound(key);
+      return BlockReader::Prefetch(table, block_, cache_);
+    case SeekStep::kFetch:
+      if (block_ < block_count()) LoadBlock(BlockReader::Access::kRandom);
+      return;
+    case SeekStep::kShow:
+      return ShowFromKey(key);
+  }
+}
+
+void TableCursor::ShowFromKey(std::string_view key) {
   if (block_ == block_count()) return ShowFromBlock();
   const std::optional<size_t> less = LoadAround(key);
   if (!less) return;
   if (*less == batch_.entries().size()) return ShowNextBatch();
   Show(batch_.entries(), *less);
+  for (const Entry& next : batch_.entries().subspan(*less)) FetchLine(next.value.data());
 }
 
 void TableCursor::SeekBefore(std::optional<std::string_view> key) {
@@ -35,6 +56,7 @@ void TableCursor::SeekBefore(std::optional<std::string_view> key) {
   --table_;
   block_ = key ? tables_[table_]->index().limits.LowerBound(*key) : block_count();
   if (block_ == block_count()) return ShowBeforeBlock();
+  if (!LoadBlock(BlockReader::Access::kRandom)) return;
   const std::optional<size_t> less = LoadAround(*key);
   if (!less) return;
   if (*less == 0) return ShowPreviousBatch();
@@ -42,9 +64,7 @@ void TableCursor::SeekBefore(std::optional<std::string_view> key) {
 }
 
 std::optional<size_t> TableCursor::LoadAround(std::string_view key) {
-  if (!LoadBlock(BlockReader::Access::kRandom) || !LoadGroup(data_.GroupBefore(key))) {
-    return std::nullopt;
-  }
+  if (!LoadGroup(data_.GroupBefore(key))) return std::nullopt;
   const auto is_less = [&](const Entry& entry) { return CompareKeys(entry.key, key) < 0; };
   const std::span<const Entry> entries = batch_.entries();
   return static_cast<size_t>(std::ranges::partition_point(entries, is_less) - entries.begin());

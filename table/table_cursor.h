@@ -20,18 +20,20 @@ class TableCursor final : public Cursor {
                        BlockCounts* counts = nullptr)
       : tables_(tables), cache_(cache), reader_(counts) {}
 
-  void Seek(std::string_view key) override;
+  void TakeSeekStep(SeekStep step, std::string_view key) override;
   void SeekBefore(std::optional<std::string_view> key) override;
 
  private:
   void ShowNextBatch() override;
   void ShowPreviousBatch() override;
 
+  // The last step of a seek, with the key's block loaded if its table has one.
+  void ShowFromKey(std::string_view key);
   // Shows the first batch at or after the start of block `block_` of table `table_`.
   void ShowFromBlock();
   // Shows the last batch before the start of that block.
   void ShowBeforeBlock();
-  // Loads the group where `key` would be, and counts its entries that are less.
+  // Loads the block's group where `key` would be, and counts its entries that are less.
   std::optional<size_t> LoadAround(std::string_view key);
   bool LoadBlock(BlockReader::Access scan);
   bool LoadGroup(size_t group);

@@ -10,6 +10,7 @@
 
 #include "util/keys.h"
 #include "util/page_buffer.h"
+#include "util/prefetch.h"
 
 namespace winnow {
 
@@ -23,6 +24,9 @@ class KeyHeads {
   const std::string& prefix() const { return prefix_; }
   std::span<const uint64_t> heads() const { return heads_; }
   size_t memory_bytes() const { return 8 * (heads_.capacity() + summary_.capacity()); }
+
+  // Starts to fetch the heads that a search for `key` needs.
+  void Prefetch(std::string_view key) const { FetchGroup(KeyHead(key, prefix_.size())); }
 
   // How many keys are less than `key`, or with kOrEqual, not greater. `suffix_at(i)` gives key i
   // without the prefix.
@@ -62,12 +66,18 @@ class KeyHeads {
     return low + (values[low] < limit);
   }
 
-  size_t CountLessHeads(uint64_t head) const {
-    if (summary_.empty()) return CountBelow(heads_, head);
+  // The heads among which `head` belongs.
+  std::span<const uint64_t> FetchGroup(uint64_t head) const {
+    if (summary_.empty()) return heads_;
     const size_t first = CountBelow(summary_, head) * kGroup;
     const auto group = heads().subspan(first, std::min(kGroup, heads_.size() - first));
-    for (size_t i = 0; i < group.size(); i += 8) __builtin_prefetch(&group[i]);
-    return first + CountBelow(group, head);
+    FetchLines(group.data(), group.size_bytes());
+    return group;
+  }
+
+  size_t CountLessHeads(uint64_t head) const {
+    const std::span<const uint64_t> group = FetchGroup(head);
+    return static_cast<size_t>(group.data() - heads_.data()) + CountBelow(group, head);
   }
 
   std::string prefix_;
@@ -96,15 +106,23 @@ class SortedKeys {
     return heads_.memory_bytes() + bytes_.capacity() + sizeof(size_t) * starts_.capacity();
   }
 
+  void Prefetch(std::string_view key) const { heads_.Prefetch(key); }
   // The index of the first key that is not less than `key`, and of the first that is greater.
   size_t LowerBound(std::string_view key) const {
-    return heads_.CountLess<false>(key, [this](size_t i) { return suffix(i); });
+    return heads_.CountLess<false>(key, [this](size_t i) { return TiedSuffix(i); });
   }
   size_t UpperBound(std::string_view key) const {
-    return heads_.CountLess<true>(key, [this](size_t i) { return suffix(i); });
+    return heads_.CountLess<true>(key, [this](size_t i) { return TiedSuffix(i); });
   }
 
  private:
+  // A search among keys whose heads tie will look at the next few too.
+  std::string_view TiedSuffix(size_t i) const {
+    FetchLines(&starts_[i], 3 * kCacheLineBytes);
+    FetchLines(bytes_.data() + starts_[i], 4 * kCacheLineBytes);
+    return suffix(i);
+  }
+
   KeyHeads heads_;
   PageVector<char> bytes_;
   PageVector<size_t> starts_;

@@ -6,10 +6,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "util/prefetch.h"
 
 namespace winnow {
-
-inline constexpr size_t kCacheLineBytes = 64;
 
 // Zeroed memory, aligned to a cache line, for data that is probed at random. All but small buffers
 // sit on huge pages where the kernel has them, since a TLB miss costs as much as the probe.
