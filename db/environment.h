@@ -27,7 +27,7 @@ struct Tuning {
   // The size at which the last level gets another above it; 0 is three write buffers.
   uint64_t base_level_bytes = 0;
   // How many tables in level 0 start a compaction, slow writers, and stop them.
-  size_t level0_compaction_tables = 4;
+  size_t level0_compaction_tables = 5;
   size_t level0_slowdown_tables = 20;
   size_t level0_stop_tables = 36;
   // The most level-0 tables that one background compaction takes.
