@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "tests/dbbench/run_dbbench.h"
 
 namespace winnow::test {
@@ -43,6 +45,23 @@ TEST_F(RaceScript, SlowRunsEveryWorkloadAndRendersTheSameAgain) {
     EXPECT_THAT(run.out, HasSubstr(row));
   }
   EXPECT_EQ(Race("--render-only").out, run.out);
+}
+
+TEST_F(RaceScript, ReportsEachFiguresMedianOverTheRounds) {
+  const std::string fake = folder_ / "fake-dbbench";
+  std::ofstream(fake) << R"(#!/bin/sh
+case "$*" in *filluniquerandom*) echo >>"$0.calls" ;; *) : >"$0.calls" ;; esac
+case $(wc -l <"$0.calls") in 1) rate=100 tail=7 ;; 2) rate=1000 tail=1 ;; *) rate=250 tail=90 ;; esac
+echo '{"engines":[{"version":"1","results":[{"ops_per_second":'$rate',
+  "latency_micros":{"p99.99":'$tail'}}]}]}'
+)";
+  std::filesystem::permissions(fake, std::filesystem::perms::owner_all);
+  const ToolResult run =
+      Race(Cat("--dbbench ", fake,
+               " --sizes 10k --shapes url --engines winnow --workloads fill --rounds 3"));
+  EXPECT_THAT(run.out, HasSubstr("median of 3 rounds")) << run;
+  EXPECT_THAT(run.out, HasSubstr("with compaction (ns) | 4,000,000 |"));
+  EXPECT_THAT(run.out, HasSubstr("of Put (µs) | 7.00 |"));
 }
 
 TEST_F(RaceScript, SlowPlotsFalseReads) {

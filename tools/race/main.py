@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import itertools
 import re
 import sys
 from collections.abc import Callable, Iterable
@@ -18,8 +19,8 @@ from workloads import ENGINES, SHAPES, WORKLOADS, Configuration
 
 DESCRIPTION = """\
 Races Winnow against RocksDB, LevelDB and LMDB on the standard workload, and
-writes tables and plots. The whole race takes about 20 minutes, and needs a
-quiet machine. Stores go in $TMPDIR, which should be on a real disk.
+writes tables and plots. A round takes about 20 minutes, and needs a quiet
+machine. Stores go in $TMPDIR, which should be on a real disk.
 
 It installs nothing. Debian's RocksDB and LevelDB are not fit for timing; get
 current release builds with:
@@ -64,6 +65,12 @@ def seconds(text: str) -> float:
     return float(text)
 
 
+def rounds(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not 1 or more")
+    return int(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "tools/race.sh",
@@ -82,6 +89,8 @@ def parse_arguments() -> argparse.Namespace:
         add(flag, type=list_of(choices), default=list(choices), metavar="LIST",
             help=f"some of: {', '.join(choices)}")
     add("--seconds", type=seconds, default=1.3, help="how long to time each workload (1.3)")
+    add("--rounds", type=rounds, default=1, metavar="N",
+        help="run the race this many times, and report each figure's median (1)")
     add("--output", type=Path, default=dbbench.BUILD / "results", metavar="DIR",
         help="for raw JSON, tables and plots (build-race/results); results that are there "
         "stay until they are measured again")
@@ -102,10 +111,11 @@ def measure(arguments: argparse.Namespace) -> None:
         false_reads.measure(program, configuration, engines, arguments.output)
         return
     race = Race(program, arguments.output, arguments.seconds)
-    for keys in arguments.sizes or [2_000_000, 10_000_000]:
-        for shape in arguments.shapes:
-            for engine in engines:
-                race.run(Configuration(keys, shape), engine, arguments.workloads)
+    key_counts = arguments.sizes or [2_000_000, 10_000_000]
+    # Rounds come outermost, so that a slow spell of the machine spoils only one sample of a figure.
+    for _ in range(arguments.rounds):
+        for keys, shape, engine in itertools.product(key_counts, arguments.shapes, engines):
+            race.run(Configuration(keys, shape), engine, arguments.workloads)
 
 
 def write(path: Path, text: str) -> None:

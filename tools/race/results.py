@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import platform
+import statistics
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,15 +65,31 @@ def read_json(path: Path) -> Json:
     return content
 
 
+def medians(rounds: list[Json]) -> Json:
+    """One workload's result, with each figure's median over the rounds that have it."""
+    merged: Json = {}
+    for name, first in rounds[0].items():
+        values = [each[name] for each in rounds if each.get(name) is not None]
+        if isinstance(first, dict):
+            merged[name] = medians(values)
+        elif isinstance(first, (int, float)):
+            merged[name] = statistics.median(values)
+        else:
+            merged[name] = first
+    return merged
+
+
 @dataclass
 class Race:
     program: Path
     folder: Path
     seconds: float
     started: str = field(default_factory=lambda: time.strftime("%F %T UTC", time.gmtime()))
+    # By file and workload.
+    rounds: dict[tuple[Path, str], list[Json]] = field(default_factory=dict)
 
     def run(self, configuration: Configuration, engine: str, names: list[str]) -> None:
-        """Runs these workloads after one fill. Kept results of other workloads stay."""
+        """Runs a round of these workloads after one fill. Kept results of other workloads stay."""
         chosen: list[Workload] = [
             workload
             for workload in WORKLOADS
@@ -86,7 +103,12 @@ class Race:
         path = self.folder / f"race-{configuration.keys}-{configuration.shape}-{engine}.json"
         results = read_json(path)["results"] if path.exists() else {}
         for workload, result in zip(chosen, output["results"]):
-            results[workload.name] = {**result, "race_started": self.started}
+            rounds = self.rounds.setdefault((path, workload.name), [])
+            rounds.append(result)
+            results[workload.name] = medians(rounds) | {
+                "race_started": self.started,
+                "rounds": rounds,
+            }
         content = {
             "keys": configuration.keys,
             "shape": configuration.shape,

@@ -136,10 +136,14 @@ def provenance(heats: list[Heat]) -> str:
     files = [heat.files[engine] for heat in heats for engine in heat.engines]
     versions = dict.fromkeys(f"{ENGINES[file['engine']]} {file['version']}" for file in files)
     machines = dict.fromkeys(file["machine"] for file in files)
-    races = {result["race_started"] for file in files for result in file["results"].values()}
+    results = [result for file in files for result in file["results"].values()]
+    races = {result["race_started"] for result in results}
     runs = "in one run" if len(races) == 1 else f"**in {len(races)} separate runs**"
     rivals = [ENGINES[rival] for rival in RIVALS if any(rival in heat.files for heat in heats)]
     text = f"{', '.join(versions)}, on {' and '.join(machines)}, {runs}.\n"
+    rounds = min(len(result.get("rounds", [result])) for result in results)
+    if rounds > 1:
+        text += f"Each figure is the median of {rounds} rounds.\n"
     if rivals:
         faster = "the faster of " if len(rivals) > 1 else ""
         text += f"Speeds are compared with {faster}{' and '.join(rivals)}.\n"
