@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "db/memtable_arena.h"
+#include "db/sorted_run.h"
 #include "table/cursor.h"
 
 namespace winnow {
@@ -17,8 +18,6 @@ namespace winnow {
 // so scans between writes stay cheap and see only a few runs. Thread-safe.
 class MemtableOrder {
  public:
-  struct Run;
-
   explicit MemtableOrder(MemtableArena arena) : arena_(arena) {}
 
   // Adds cursors that between them show at least the entries before `end`. The arena must outlive
@@ -33,7 +32,7 @@ class MemtableOrder {
   const MemtableArena arena_;
   std::mutex mutex_;
   ArenaPosition sorted_end_ = MemtableArena::kFirst;
-  std::vector<std::shared_ptr<const Run>> runs_;  // Oldest and largest first.
+  std::vector<std::shared_ptr<const SortedRun>> runs_;  // Oldest and largest first.
   std::atomic<size_t> memory_bytes_ = 0;
 };
 

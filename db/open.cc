@@ -1,6 +1,7 @@
 // Opening a store: from a path to its parts, wired together.
 #include <utility>
 
+#include "db/check_options.h"
 #include "db/db_parts.h"
 #include "db/environment.h"
 #include "db/recovery.h"

@@ -8,33 +8,12 @@
 
 #include "absl/status/status.h"
 #include "db/environment.h"
+#include "db/file_id_source.h"
 #include "db/file_reaper.h"
 #include "db/store_clock.h"
-#include "table/file_header.h"
-#include "util/page_buffer.h"
+#include "util/prefetch.h"
 
 namespace winnow {
-
-// InvalidArgument, naming the option, if one makes no sense.
-absl::Status CheckOptions(const Options& options);
-
-// Hands out file numbers, each with an identity of its own. Thread-safe after Resume.
-class FileIdSource {
- public:
-  explicit FileIdSource(uint64_t seed);
-
-  // Continues an existing store, in place of starting a new one.
-  void Resume(uint64_t store_id, uint64_t next_number);
-
-  FileId Next();
-  uint64_t store_id() const { return store_id_; }
-  uint64_t next_number() const { return next_number_.load(); }
-
- private:
-  const uint64_t seed_;
-  uint64_t store_id_;
-  std::atomic<uint64_t> next_number_ = 1;
-};
 
 // Counted since Open, for Stats.
 struct StoreCounters {

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "table/file_header.h"
+#include "util/hash.h"
+
+namespace winnow {
+
+// Hands out file numbers, each with an identity of its own. Thread-safe after Resume.
+class FileIdSource {
+ public:
+  explicit FileIdSource(uint64_t seed) : seed_(seed), store_id_(Mix(~seed)) {}
+
+  // Continues an existing store, in place of starting a new one.
+  void Resume(uint64_t store_id, uint64_t next_number) {
+    store_id_ = store_id;
+    next_number_ = next_number;
+  }
+
+  FileId Next() {
+    const uint64_t number = next_number_++;
+    return {store_id_, number, Mix(seed_ + Mix(number))};
+  }
+  uint64_t store_id() const { return store_id_; }
+  uint64_t next_number() const { return next_number_.load(); }
+
+ private:
+  const uint64_t seed_;
+  uint64_t store_id_;
+  std::atomic<uint64_t> next_number_ = 1;
+};
+
+}  // namespace winnow
