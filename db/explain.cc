@@ -11,12 +11,16 @@ namespace {
 class ExplainingTracer final : public LookupTracer {
  public:
   explicit ExplainingTracer(const ReadScope& scope)
-      : runs_(scope.view.tree->runs()), blocks_(scope.slot.blocks) {}
+      : memtables_(scope.view.memtables),
+        runs_(scope.view.tree->runs()),
+        blocks_(scope.slot.blocks) {}
 
   void OnMemtable(Explanation::Outcome outcome) override {
-    steps_.push_back({.name = steps_.empty() ? "memtable" : "sealed memtable",
-                      .outcome = outcome,
-                      .filter = "bloom"});
+    const bool sealed = next_memtable_ > 0;
+    // A read-only store keeps one for each log, even for an empty log.
+    if (memtables_[next_memtable_++]->empty() && sealed) return;
+    steps_.push_back(
+        {.name = sealed ? "sealed memtable" : "memtable", .outcome = outcome, .filter = "bloom"});
   }
 
   void OnTable(const Tree::Candidate& candidate, Explanation::Outcome outcome) override {
@@ -56,8 +60,10 @@ class ExplainingTracer final : public LookupTracer {
     }
   }
 
+  const std::vector<std::shared_ptr<const Memtable>>& memtables_;
   const std::vector<Tree::Run>& runs_;
   const BlockReader& blocks_;
+  size_t next_memtable_ = 0;
   size_t next_run_ = 0;
   std::vector<Explanation::Step> steps_;
 };

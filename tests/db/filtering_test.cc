@@ -202,6 +202,20 @@ TEST_F(Filtering, ExplainTellsWhatEachRunAnswered) {
   EXPECT_THAT(outcomes(), testing::ElementsAre(Outcome::kDeleted));
 }
 
+TEST_F(Filtering, ExplainShowsAReadOnlyStoresLogOnlyIfItHoldsSomething) {
+  for (const bool flushed : {false, true}) {
+    options_.read_only = false;
+    Open();
+    Put("key", "1");
+    if (flushed) Flush();
+    options_.read_only = true;
+    Open();
+    const std::vector<Explanation::Step> steps = db_->Explain("key")->steps;
+    ASSERT_EQ(steps.size(), 2);
+    EXPECT_EQ(steps.back().name == "sealed memtable", !flushed);
+  }
+}
+
 TEST_F(Filtering, MultiGetReadsEachBlockOnce) {
   OpenWithoutCompaction();
   for (uint64_t table = 0; table < 2; ++table, Flush()) {
