@@ -44,6 +44,14 @@ TEST_F(LoadCommand, PassesEachFlagToTheReader) {
   EXPECT_THAT(Winnow({"load", store_, "-", "--max-row", "4"}, "12345\n"), Exits(2, "--max-row"));
 }
 
+TEST_F(LoadCommand, SaysWhenItReadsBackslashesAsEscapes) {
+  const std::string file = Save("paths.tsv", "a\tplain\nb\tC:\\temp\n");
+  EXPECT_THAT(Winnow({"load", store_, file}).err,
+              testing::HasSubstr("paths.tsv:2: read backslashes as the escapes"));
+  EXPECT_EQ(Winnow({"load", store_, file, "--key", "1", "--value", "2"}).err, "");
+  EXPECT_EQ(Contents(store_), (Rows{{"a", "plain"}, {"b", "C:\\temp"}}));
+}
+
 TEST_F(LoadCommand, GivesItsTtlOnlyToRowsWithNoExpiry) {
   const std::string rows = "a\t1\nb\t2\t2999-01-01T00:00:00Z\nc\t3\t2001-01-01T00:00:00Z\n";
   ASSERT_THAT(Winnow({"load", store_, "-", "--ttl", "1h"}, rows), Exits(0, "loaded 3 rows"));

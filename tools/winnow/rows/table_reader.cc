@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "absl/strings/match.h"
 #include "tools/common/text.h"
@@ -65,8 +66,9 @@ class CellReader final : public RowReader {
     }
     const Fields& fields = record.fields;
     least_fields_ = most_fields_ = fields.size();
-    if (std::all_of(fields.begin() + 1, fields.end(), IsBlank))
+    if (std::all_of(fields.begin() + 1, fields.end(), IsBlank)) {
       title_line_ = source_->line_number();
+    }
     const auto names = [&](std::string_view name) { return !FindName(fields, name).empty(); };
     if (std::ranges::any_of(std::array{"key", "id", "name"}, names)) {
       source_->Note(record.first_line,
@@ -82,6 +84,14 @@ class CellReader final : public RowReader {
     noted_totals_ = true;
     source_->Note(parser_.record().first_line,
                   Cat("loaded ", Quoted(key), " as a key, like any row"));
+  }
+
+  // C:\temp is a valid escape too, so only the user can tell.
+  void NoteEscapes() {
+    if (std::exchange(noted_escapes_, true)) return;
+    source_->Note(parser_.record().first_line,
+                  "read backslashes as the escapes of `winnow dump`; to keep them as typed, give "
+                  "--key 1 --value 2");
   }
 
   std::string DescribeWidth(size_t fields) const {
@@ -129,13 +139,14 @@ class CellReader final : public RowReader {
   }
 
   // Points `*text` at the bytes that it stands for, which are put in `*storage` if they differ.
-  absl::Status Decode(std::string_view* text, std::string* storage) const {
+  absl::Status Decode(std::string_view* text, std::string* storage) {
     if (options_.hex) {
       WINNOW_RETURN_IF_ERROR(DecodeHex(*text, storage));
     } else if (options_.has_columns() || text->find('\\') == std::string_view::npos) {
       return absl::OkStatus();
     } else if (layout_.dialect.delimiter == '\t') {
       WINNOW_RETURN_IF_ERROR(Unescape(*text, storage));
+      NoteEscapes();
     } else {
       UnescapeCsv(*text, storage);
     }
@@ -152,6 +163,7 @@ class CellReader final : public RowReader {
   uint64_t rows_ = 0;
   uint64_t title_line_ = 0;
   bool noted_totals_ = false;
+  bool noted_escapes_ = false;
   std::string key_;
   std::string value_;
 };
