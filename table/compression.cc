@@ -61,8 +61,8 @@ bool UncompressZstd(std::string_view body, std::span<char> out) {
 }  // namespace
 
 std::string_view CompressionName(Compression compression) {
-  constexpr std::string_view kNames[] = {"none", "snappy", "lz4", "zstd"};
-  return IsKnownCompression(compression) ? kNames[static_cast<size_t>(compression)] : "unknown";
+  return IsKnownCompression(compression) ? kCompressionNames[static_cast<size_t>(compression)]
+                                         : "unknown";
 }
 
 PackedBytes Compress(Compression compression, std::string_view raw, Scratch& scratch) {

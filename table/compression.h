@@ -10,7 +10,8 @@
 
 namespace winnow {
 
-// "snappy", and so on.
+inline constexpr std::string_view kCompressionNames[] = {"none", "snappy", "lz4", "zstd"};
+// One of those, or "unknown".
 std::string_view CompressionName(Compression compression);
 constexpr bool IsKnownCompression(Compression compression) {
   return compression <= Compression::kZstd;

@@ -1,7 +1,6 @@
 // Parsers that check a flag's value as they store it.
 #pragma once
 
-#include <span>
 #include <string_view>
 #include <type_traits>
 
@@ -36,22 +35,6 @@ inline Parser SizeIn(size_t least, size_t most, size_t* target) {
     return absl::InvalidArgumentError(Cat(tools::Quoted(text), " is not from ",
                                           tools::FormatSize(least), " to ",
                                           tools::FormatSize(most)));
-  };
-}
-
-// `names` are those of the enumerators, in their order. `Target` may be an optional.
-template <typename Enum, typename Target>
-Parser OneOf(std::span<const std::string_view> names, Target* target) {
-  return [=](std::string_view text) {
-    std::string choices;
-    for (size_t i = 0; i < names.size(); ++i) {
-      if (names[i] == text) {
-        *target = static_cast<Enum>(i);
-        return absl::OkStatus();
-      }
-      choices += Cat(i == 0 ? "" : ", ", names[i]);
-    }
-    return absl::InvalidArgumentError(Cat(tools::Quoted(text), " is not one of ", choices));
   };
 }
 

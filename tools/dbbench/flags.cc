@@ -14,6 +14,8 @@
 namespace winnow::bench {
 namespace {
 
+using tools::OneOf;
+
 // A flag that can also be given to one benchmark, as in readmissing:threads=2.
 struct StepFlag {
   std::string name;
@@ -231,7 +233,7 @@ void Flags::DeclareData(tools::CommandLine& line) {
 
 void Flags::DeclareStore(tools::CommandLine& line) {
   StoreSettings& store = settings_.store;
-  line.Custom("--filter", OneOf<FilterKind>(kFilterNames, &store.filter),
+  line.Custom("--filter", OneOf<FilterKind>(tools::kFilterKindNames, &store.filter),
               "auto, bloom, ribbon or none (auto)")
       .ValueName("NAME");
   line.Custom("--bloom_bits", NumberIn(0.0, 64.0, &store.bits_per_key),

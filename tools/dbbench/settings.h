@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "table/compression.h"
+#include "tools/common/enum_flags.h"
 #include "tools/dbbench/benchmarks.h"
 #include "winnow/options.h"
 
@@ -19,8 +21,6 @@ enum class KeyShape : uint8_t { kDigits, kUrl };
 
 // What flags and output call the enumerators, in their order.
 inline constexpr std::string_view kKeyShapeNames[] = {"digits", "url"};
-inline constexpr std::string_view kCompressionNames[] = {"none", "snappy", "lz4", "zstd"};
-inline constexpr std::string_view kFilterNames[] = {"auto", "bloom", "ribbon", "none"};
 inline constexpr std::string_view kDistributionNames[] = {"uniform", "zipfian", "latest",
                                                           "shuffled", "sorted"};
 
@@ -28,7 +28,7 @@ constexpr std::string_view NameOf(Compression compression) {
   return kCompressionNames[static_cast<size_t>(compression)];
 }
 constexpr std::string_view NameOf(FilterKind kind) {
-  return kFilterNames[static_cast<size_t>(kind)];
+  return tools::kFilterKindNames[static_cast<size_t>(kind)];
 }
 
 // The keys and values. They are the same for every engine and every seed.

@@ -1,5 +1,7 @@
 #include "tools/winnow/store_flags.h"
 
+#include "table/compression.h"
+#include "tools/common/enum_flags.h"
 #include "tools/common/interrupt.h"
 
 namespace winnow::tools {
@@ -16,18 +18,19 @@ void StoreFlags::AddHexTo(Command& command) {
 void StoreFlags::AddTuningTo(Command& command) {
   command.Size("--write-buffer", &write_buffer_bytes_, "Each of two memtables (default 64MiB)");
   command
-      .Choice("--compression", &compression_, {"snappy", "lz4", "zstd", "none"},
+      .Custom("--compression", OneOf<Compression>(kCompressionNames, &compression_),
               "snappy (default), lz4, zstd or none")
       .ValueName("KIND");
   command
-      .Choice("--filter", &filter_, {"auto", "bloom", "ribbon", "none"},
+      .Custom("--filter", OneOf<FilterKind>(kFilterKindNames, &filter_.kind),
               "auto (default), bloom, ribbon or none")
       .ValueName("KIND");
   AddFilterBudgetTo(command);
 }
 
 void StoreFlags::AddFilterBudgetTo(Command& command) {
-  command.Add("--bits-per-key", &bits_per_key_, "Filter memory (default 10)").ValueName("BITS");
+  command.Add("--bits-per-key", &filter_.bits_per_key, "Filter memory (default 10)")
+      .ValueName("BITS");
 }
 
 absl::StatusOr<std::unique_ptr<DB>> StoreFlags::Open(Access access) const {
@@ -35,15 +38,8 @@ absl::StatusOr<std::unique_ptr<DB>> StoreFlags::Open(Access access) const {
   options.create_if_missing = access == Access::kCreate;
   options.read_only = access == Access::kRead;
   options.write_buffer_size = write_buffer_bytes_;
-  options.compression = compression_ == "lz4"    ? Compression::kLz4
-                        : compression_ == "zstd" ? Compression::kZstd
-                        : compression_ == "none" ? Compression::kNone
-                                                 : Compression::kSnappy;
-  options.filter.kind = filter_ == "bloom"    ? FilterKind::kBloom
-                        : filter_ == "ribbon" ? FilterKind::kRibbon
-                        : filter_ == "none"   ? FilterKind::kNone
-                                              : FilterKind::kAuto;
-  options.filter.bits_per_key = bits_per_key_;
+  options.compression = compression_;
+  options.filter = filter_;
   options.on_event = [](const Event& event) {
     if (!event.status.ok()) PrintMessage(Cat("warning: ", event.message));
   };

@@ -32,9 +32,8 @@ struct StoreFlags {
 
  private:
   uint64_t write_buffer_bytes_ = Options().write_buffer_size;
-  std::string compression_ = "snappy";
-  std::string filter_ = "auto";
-  double bits_per_key_ = FilterOptions().bits_per_key;
+  Compression compression_ = Options().compression;
+  FilterOptions filter_;
 };
 
 // Makes `run` the command's action. Returns its flags, which the action keeps alive.
