@@ -45,8 +45,9 @@ class Picker {
 
   std::optional<CompactionPlan> ShrinkFullestLevel() {
     std::vector<std::pair<double, size_t>> fullness;
-    for (size_t level = 0; level < kLastLevel; ++level)
+    for (size_t level = 0; level < kLastLevel; ++level) {
       fullness.emplace_back(Fullness(level), level);
+    }
     std::sort(fullness.rbegin(), fullness.rend());
     for (const auto& [score, level] : fullness) {
       if (score < 1) break;
@@ -139,8 +140,9 @@ class Picker {
       inputs.push_back({table});
     }
     size_t output = 1;
-    while (output < kLastLevel && targets_[output] == 0 && version_.levels[output].empty())
+    while (output < kLastLevel && targets_[output] == 0 && version_.levels[output].empty()) {
       ++output;
+    }
     return Merge(reason, std::move(inputs), 0, output);
   }
 

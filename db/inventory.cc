@@ -49,8 +49,9 @@ std::vector<Damage> FindSignsOfStaleManifest(const Inventory& inventory,
   const Manifest& manifest = inventory.manifest;
   std::set<std::string> missing;
   for (const ListedLog& log : manifest.logs) missing.insert(LogPath(directory, log.number));
-  for (const ListedTable& table : manifest.tables)
+  for (const ListedTable& table : manifest.tables) {
     missing.insert(TablePath(directory, table.number));
+  }
   for (const FoundFile& file : inventory.files) missing.erase(file.name.PathIn(directory));
 
   const auto proves_it = [&](const FoundFile& file) {

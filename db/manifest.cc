@@ -45,8 +45,9 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view bytes) {
   Manifest manifest = {id.store, in.Varint(), in.Varint(), in.Fixed<Micros>()};
   for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
     manifest.logs.push_back({in.Varint(), in.Fixed<uint64_t>()});
-    if (const uint64_t closed = in.Varint(); closed != 0)
+    if (const uint64_t closed = in.Varint(); closed != 0) {
       manifest.logs.back().closed_bytes = closed;
+    }
   }
   for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
     manifest.tables.push_back({in.Varint(),

@@ -107,8 +107,9 @@ class TreeReplacer {
   // The report is kept with them, since a crash at the end would lose the one that is returned.
   absl::Status KeepOriginals(const RepairReport& report) {
     const std::string& folder = report.originals_directory;
-    for (const std::string& name : replaced_)
+    for (const std::string& name : replaced_) {
       WINNOW_RETURN_IF_ERROR(Share(name, directory_, folder));
+    }
     const absl::Status status = Share(kManifestName, directory_, folder);
     if (!absl::IsNotFound(status)) WINNOW_RETURN_IF_ERROR(status);
     WINNOW_RETURN_IF_ERROR(

@@ -72,8 +72,9 @@ absl::StatusOr<std::vector<Damage>> CheckRunOrder(const std::vector<TableRun>& r
     }
     for (size_t other = 0; other < runs.size(); ++other) {
       const Sequence tombstone = other == run ? 0 : coverage[other].At(entry.key);
-      if (tombstone != 0 && (other < run) != (tombstone > entry.sequence))
+      if (tombstone != 0 && (other < run) != (tombstone > entry.sequence)) {
         note(run, other, entry.key);
+      }
     }
     last_key = entry.key;
     last_sequence = entry.sequence;

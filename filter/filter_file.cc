@@ -130,8 +130,9 @@ absl::Status ReplaceRegularFile(std::string_view path, std::span<const std::stri
   std::error_code error;
   const std::filesystem::file_status old = std::filesystem::status(path, error);
   if (!exists(old)) return ReplaceFileAtomically(*PosixFileSystem(), std::string(path), pieces);
-  if (!is_regular_file(old))
+  if (!is_regular_file(old)) {
     return absl::FailedPreconditionError(Cat(path, ": not a regular file"));
+  }
 
   const std::filesystem::path target = std::filesystem::canonical(path, error);
   if (error) return FileError(path, "resolve", error.value());

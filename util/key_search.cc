@@ -8,8 +8,9 @@ KeyHeads::KeyHeads(std::string prefix, PageVector<uint64_t> heads)
     : prefix_(std::move(prefix)), heads_(std::move(heads)) {
   if (heads_.size() < kLeastSummarised) return;
   summary_.reserve(heads_.size() / kGroup);
-  for (size_t end = kGroup; end <= heads_.size(); end += kGroup)
+  for (size_t end = kGroup; end <= heads_.size(); end += kGroup) {
     summary_.push_back(heads_[end - 1]);
+  }
 }
 
 SortedKeys::SortedKeys(std::string_view prefix, std::span<const std::string_view> suffixes) {

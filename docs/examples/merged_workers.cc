@@ -16,8 +16,9 @@ int main() {
   workers.reserve(kWorkers);
   for (int worker = 0; worker < kWorkers; ++worker) {
     workers.emplace_back([&parts, worker] {
-      for (int item = worker; item < kItems; item += kWorkers)
+      for (int item = worker; item < kItems; item += kWorkers) {
         parts[worker].Add(std::to_string(item));
+      }
     });
   }
   for (int worker = 0; worker < kWorkers; ++worker) {

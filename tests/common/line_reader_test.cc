@@ -51,8 +51,9 @@ TEST(LineReader, KeepsEveryByteWhenNotReadingText) {
 }
 
 TEST(LineReader, FindsNoLineInAnEmptyFile) {
-  for (const char* bytes : {"", "\xef\xbb\xbf", "\xff\xfe"})
+  for (const char* bytes : {"", "\xef\xbb\xbf", "\xff\xfe"}) {
     EXPECT_THAT(LinesOf(bytes), ElementsAre());
+  }
 }
 
 TEST(LineReader, NamesTheLineOfBrokenUtf16) {

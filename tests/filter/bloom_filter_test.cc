@@ -135,8 +135,9 @@ TYPED_TEST(BothBlooms, SlowFilterOfMoreThanFourBillionBitsLosesNothingAndFillsEv
 
 TYPED_TEST(BothBlooms, BatchesAgreeWithSingleCalls) {
   std::vector<std::string> items;
-  for (size_t i = 0; i < 600; ++i)
+  for (size_t i = 0; i < 600; ++i) {
     items.push_back(std::string(i % 300, 'x') + (i < 300 ? "" : "y"));
+  }
   const std::vector<std::string_view> views(items.begin(), items.end());
   for (const double rate : {0.1, 1e-6}) {
     for (const size_t count : {0, 1, 15, 16, 17, 300}) {

@@ -90,8 +90,9 @@ void Observer::Verify(std::string_view path) {
     // A power loss may keep a later page of the open log, and lose an earlier one.
     const bool is_gap = damage.file.ends_with(".log") &&
                         damage.message.find("intact ones follow") != std::string::npos;
-    if (!is_gap || !store_.faults.has_lost_power())
+    if (!is_gap || !store_.faults.has_lost_power()) {
       throw Violation(Cat("Verify found: ", damage.message));
+    }
   }
 }
 

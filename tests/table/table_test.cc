@@ -22,8 +22,9 @@ class TableFile : public testing::Test {
  protected:
   std::string RandomKey() {
     std::string key(random_.Pick({0, 0, 12}), 'p');
-    for (uint64_t left = random_.Below(7); left > 0; --left)
+    for (uint64_t left = random_.Below(7); left > 0; --left) {
       key += random_.Pick({'\0', 'a', '\xff'});
+    }
     return key;
   }
 
@@ -94,15 +95,17 @@ TEST_F(TableFile, ReadsBackEveryEntryInEveryWay) {
     const Table* run[] = {&table};
     TableCursor cursor(run);
     size_t i = 0;
-    for (cursor.Seek({}); cursor.Valid(); cursor.Next())
+    for (cursor.Seek({}); cursor.Valid(); cursor.Next()) {
       ASSERT_EQ(Show(cursor.entry()), Show(entries_[i++]));
+    }
     ASSERT_EQ(i, entries_.size());
     for (cursor.SeekBefore({}); cursor.Valid(); cursor.Prev()) {
       ASSERT_EQ(Show(cursor.entry()), Show(entries_[--i]));
     }
     ASSERT_EQ(i, 0);
-    for (int probe = 0; probe < 300; ++probe)
+    for (int probe = 0; probe < 300; ++probe) {
       ASSERT_NO_FATAL_FAILURE(CheckSearchesFor(table, RandomKey()));
+    }
   }
 }
 

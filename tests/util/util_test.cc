@@ -43,8 +43,9 @@ TEST(SortedKeys, SearchesLikeTheStandardLibrary) {
     const std::string prefix(random.Below(20), 'p');
     const auto random_key = [&](std::string key) {
       key.append(random.Pick({0, 7, 8, 9}), 'm');
-      for (uint64_t left = random.Below(6); left > 0; --left)
+      for (uint64_t left = random.Below(6); left > 0; --left) {
         key += random.Pick({'\0', 'm', '\xff'});
+      }
       return key;
     };
     std::vector<std::string> keys(count);

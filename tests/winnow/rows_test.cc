@@ -240,8 +240,9 @@ TEST(Dump, IsReadBackExactlyWhateverItHolds) {
   std::mt19937_64 random(seed);
   const auto text = [&] {
     std::string bytes;
-    for (uint64_t count = random() % 4; count > 0; --count)
+    for (uint64_t count = random() % 4; count > 0; --count) {
       bytes += pieces[random() % std::size(pieces)];
+    }
     return bytes;
   };
   for (int trial = 0; trial < 2000; ++trial) {

@@ -17,8 +17,9 @@ TEST_F(Usage, EveryCommandHasHelpWithExamplesThatFitsATerminal) {
                               "stats", "verify", "compact", "repair", "backup", "import-leveldb"}) {
     const ToolResult help = Winnow({command, "--help"});
     EXPECT_THAT(help, Exits(0, "Examples:")) << command;
-    for (const absl::string_view line : absl::StrSplit(help.out, '\n'))
+    for (const absl::string_view line : absl::StrSplit(help.out, '\n')) {
       EXPECT_LE(line.size(), 80) << line;
+    }
   }
   EXPECT_THAT(Winnow({"--version"}), Prints(Cat("winnow ", kVersion, "\n")));
 }

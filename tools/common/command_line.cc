@@ -43,8 +43,9 @@ std::vector<std::string> ShieldedWordsInReverse(int argc, const char* const* arg
       word.clear();
     }
     flags_ended = flags_ended || word == "--";
-    if (word == "++" || word == "%%" || word == "{}" || word.starts_with('['))
+    if (word == "++" || word == "%%" || word == "{}" || word.starts_with('[')) {
       word.insert(0, 1, '\0');
+    }
     words.push_back(std::move(word));
   }
   std::ranges::reverse(words);

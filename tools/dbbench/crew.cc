@@ -131,8 +131,9 @@ absl::Status Crew::WarmUp(Engine& engine) {
 }
 
 absl::StatusOr<Pass> Crew::RunTimed(Engine& engine) {
-  if (!RunsForDuration(step_))
+  if (!RunsForDuration(step_)) {
     return Run(engine, {.limits = shares_, .latencies = step_.histogram});
+  }
   return Run(engine, {.limits = std::vector(shares_.size(), Worker::kUnlimited),
                       .seconds = step_.duration_seconds,
                       .latencies = step_.histogram});

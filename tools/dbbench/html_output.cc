@@ -178,8 +178,9 @@ std::string RunAsHtml(const Run& run) {
     for (const Result& result : engine.results) {
       text += ResultText(result);
       const std::string warning = WarningFor(result);
-      if (!warning.empty())
+      if (!warning.empty()) {
         warnings += Cat("<p><b>Warning:</b> ", name, ", ", Html(warning), "</p>\n");
+      }
     }
     text += MemoryText(engine);
   }

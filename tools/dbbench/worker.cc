@@ -61,8 +61,9 @@ inline absl::Status Worker::DoOne(Session& session) {
     case Action::kReadModifyWrite: {
       Found found;
       WINNOW_RETURN_IF_ERROR(session.Get(key, found));
-      if (!CheckLookup(operation, key, found))
+      if (!CheckLookup(operation, key, found)) {
         return WrongLookup(operation, key, found.has_value());
+      }
       if (operation.action != Action::kReadModifyWrite) break;
       WINNOW_RETURN_IF_ERROR(session.Put(key, NewValue(operation, key)));
       NoteWrite(key, contents_.values.value_size());

@@ -158,8 +158,9 @@ absl::StatusOr<FilterOutput> FilterOutput::Claim(const std::string& path) {
     FilterOutput output(path, descriptor);
     struct stat held = {};
     if (fstat(descriptor, &held) != 0) return ErrnoError(path);
-    if (!S_ISREG(held.st_mode))
+    if (!S_ISREG(held.st_mode)) {
       return absl::InvalidArgumentError(Cat(path, ": not a regular file"));
+    }
     if (flock(descriptor, LOCK_EX) != 0) return ErrnoError(path);
     // The command that held the lock may have replaced the file.
     if (struct stat named = {}; stat(path.c_str(), &named) != 0 || named.st_ino != held.st_ino) {

@@ -54,8 +54,9 @@ absl::StatusOr<ExitCode> RunLoad(const LoadFlags& flags) {
   RowReadOptions options = flags.read;
   options.hex = flags.hex;
   if (!flags.format.empty()) options.format = FormatNamed(flags.format);
-  if (!flags.quotes.empty())
+  if (!flags.quotes.empty()) {
     options.quotes = flags.quotes == "keep" ? Quotes::kKeep : Quotes::kStrip;
+  }
   if (flags.encoding == "windows-1252") options.encoding = TextEncoding::kWindows1252;
   if (flags.encoding == "bytes") options.encoding = TextEncoding::kBytes;
   WINNOW_ASSIGN_OR_RETURN(LineReader lines,
