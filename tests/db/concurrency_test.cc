@@ -195,19 +195,19 @@ TEST(ConcurrentCommitQueue, CommitsEachWriteOnceAndSharesGroups) {
 }
 
 TEST(ConcurrentCommitQueue, WritersThatSyncInALoopComeToShareEachSync) {
-  constexpr int kThreads = 4;
-  int whole_groups = 0;
+  constexpr int kWritesEach = 12;
+  int syncs = 0;
   CommitQueue queue(
-      [&](std::span<const Changes> group, bool) {
-        whole_groups += group.size() == kThreads;
-        std::this_thread::sleep_for(std::chrono::milliseconds(60));
+      [&](std::span<const Changes>, bool) {
+        ++syncs;
+        std::this_thread::sleep_for(std::chrono::milliseconds(80));  // A slow disk.
         return absl::OkStatus();
       },
       /*most_group_bytes=*/100, /*most_gather_time=*/std::chrono::seconds(1));
-  RunThreads(kThreads, [&](int) {
-    for (int i = 0; i < 8; ++i) EXPECT_OK(queue.Write({"s", 1}, true));
+  RunThreads(8, [&](int) {
+    for (int i = 0; i < kWritesEach; ++i) EXPECT_OK(queue.Write({"s", 1}, true));
   });
-  EXPECT_GE(whole_groups, 4);
+  EXPECT_LE(syncs, kWritesEach + 3);
 }
 
 }  // namespace
