@@ -34,7 +34,7 @@ class WritableFile {
   // Makes the contents durable, but not the name. After an error the unsynced bytes may never reach
   // the disk, even if they can be read back and a later Sync succeeds.
   virtual absl::Status Sync() = 0;
-  // A hint to start writing a range to disk, so that a later Sync is short. Thread-safe.
+  // A hint to start writing a range to disk, so that a later Sync is short.
   virtual void StartWriteBack(uint64_t offset, uint64_t bytes) = 0;
 };
 

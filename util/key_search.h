@@ -118,8 +118,9 @@ class SortedKeys {
  private:
   // A search among keys whose heads tie will look at the next few too.
   std::string_view TiedSuffix(size_t i) const {
-    FetchLines(&starts_[i], 3 * kCacheLineBytes);
-    FetchLines(bytes_.data() + starts_[i], 4 * kCacheLineBytes);
+    const size_t start = starts_[i];
+    FetchLines(&starts_[i], std::min(3 * kCacheLineBytes, sizeof(size_t) * (size() - i)));
+    FetchLines(bytes_.data() + start, std::min(4 * kCacheLineBytes, bytes_.size() - start));
     return suffix(i);
   }
 
