@@ -10,7 +10,7 @@
 
 namespace winnow::tools {
 
-inline constexpr std::string_view kFilterKindNames[] = {"auto", "bloom", "ribbon", "none"};
+inline constexpr std::string_view kTableFilterNames[] = {"auto", "bloom", "ribbon", "none"};
 
 // `names` are those of the enumerators, in their order. `Target` may be an optional.
 template <typename Enum, typename Target>

@@ -233,7 +233,7 @@ void Flags::DeclareData(tools::CommandLine& line) {
 
 void Flags::DeclareStore(tools::CommandLine& line) {
   StoreSettings& store = settings_.store;
-  line.Custom("--filter", OneOf<FilterKind>(tools::kFilterKindNames, &store.filter),
+  line.Custom("--filter", OneOf<FilterKind>(tools::kTableFilterNames, &store.filter),
               "auto, bloom, ribbon or none (auto)")
       .ValueName("NAME");
   line.Custom("--bloom_bits", NumberIn(0.0, 64.0, &store.bits_per_key),

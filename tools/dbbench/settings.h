@@ -28,7 +28,7 @@ constexpr std::string_view NameOf(Compression compression) {
   return kCompressionNames[static_cast<size_t>(compression)];
 }
 constexpr std::string_view NameOf(FilterKind kind) {
-  return tools::kFilterKindNames[static_cast<size_t>(kind)];
+  return tools::kTableFilterNames[static_cast<size_t>(kind)];
 }
 
 // The keys and values. They are the same for every engine and every seed.

@@ -4,7 +4,8 @@
 
 #include "tools/common/units.h"
 #include "tools/winnow/commands.h"
-#include "tools/winnow/filter_io.h"
+#include "tools/winnow/filter_input.h"
+#include "tools/winnow/filter_output.h"
 #include "tools/winnow/store_flags.h"
 
 namespace winnow::tools {

@@ -22,7 +22,7 @@ void StoreFlags::AddTuningTo(Command& command) {
               "snappy (default), lz4, zstd or none")
       .ValueName("KIND");
   command
-      .Custom("--filter", OneOf<FilterKind>(kFilterKindNames, &filter_.kind),
+      .Custom("--filter", OneOf<FilterKind>(kTableFilterNames, &filter_.kind),
               "auto (default), bloom, ribbon or none")
       .ValueName("KIND");
   AddFilterBudgetTo(command);

@@ -1,26 +1,11 @@
-// What the filter commands share: items from standard input, and filter files and their summaries.
+// What the filter commands produce: filter files and their summaries.
 #pragma once
 
-#include <functional>
 #include <string>
-#include <string_view>
 
-#include "tools/common/command_line.h"
-#include "tools/common/line_reader.h"
 #include "winnow/filter.h"
 
 namespace winnow::tools {
-
-// --fp, as 0.01 or 1%.
-void AddRateFlag(Command& command, double* rate);
-// --items, as 1000000, 1,000,000 or 1e6.
-Argument AddItemsFlag(Command& command, std::optional<uint64_t>* items, const std::string& help);
-
-// Each line is an item, without its line break.
-absl::StatusOr<LineReader> OpenItems();
-// Gives `use` every item that is left, with a progress bar. An error gains the line's number.
-absl::Status ForEachItem(LineReader& lines, bool hex, const std::string& activity,
-                         const std::function<absl::Status(std::string_view)>& use);
 
 // The right to replace a filter file. Commands that change the same file take turns, since each
 // would otherwise save a filter that lacks the other's items.
