@@ -132,15 +132,25 @@ def details(heat: Heat) -> str:
     return f"### {heat.configuration.title}\n\n{table}"
 
 
+def describe_runs(heats: list[Heat]) -> str:
+    """Warns, in bold, if a ratio may compare figures from different runs."""
+    by_heat = [
+        {each["race_started"] for engine in heat.engines for each in heat.results(engine).values()}
+        for heat in heats
+    ]
+    count = len(set().union(*by_heat))
+    if any(len(runs) > 1 for runs in by_heat):
+        return f"**in {count} separate runs**"
+    return "in one run" if count == 1 else "in one run for each size and shape"
+
+
 def provenance(heats: list[Heat]) -> str:
     files = [heat.files[engine] for heat in heats for engine in heat.engines]
     versions = dict.fromkeys(f"{ENGINES[file['engine']]} {file['version']}" for file in files)
     machines = dict.fromkeys(file["machine"] for file in files)
     results = [result for file in files for result in file["results"].values()]
-    races = {result["race_started"] for result in results}
-    runs = "in one run" if len(races) == 1 else f"**in {len(races)} separate runs**"
     rivals = [ENGINES[rival] for rival in RIVALS if any(rival in heat.files for heat in heats)]
-    text = f"{', '.join(versions)}, on {' and '.join(machines)}, {runs}.\n"
+    text = f"{', '.join(versions)}, on {' and '.join(machines)}, {describe_runs(heats)}.\n"
     rounds = min(len(result.get("rounds", [result])) for result in results)
     if rounds > 1:
         text += f"Each figure is the median of {rounds} rounds.\n"
