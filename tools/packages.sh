@@ -7,10 +7,28 @@
 # Enough to build the libraries and the tools.
 # shellcheck disable=SC2034  # Used by the scripts that source this one.
 BUILD_PACKAGES=(
-  g++ cmake ninja-build
+  g++ cmake make ninja-build
   libabsl-dev libsnappy-dev liblz4-dev libzstd-dev libxxhash-dev
-  libcli11-dev
+  libcli11-dev libsimdjson-dev nlohmann-json3-dev libicu-dev libleveldb-dev
 )
+
+# Runs an apt-get command, and tries it again for as long as another program holds one of apt's
+# locks. apt's own DPkg::Lock::Timeout covers only dpkg's lock, and not those of the package lists
+# and the downloads.
+retry_while_apt_is_locked() {
+  local errors status holder announced=
+  while true; do
+    status=0
+    { errors=$("$@" 2>&1 >&3) || status=$?; } 3>&1
+    if ((status == 0)) || ! holder=$(grep -m 1 '^E: Could not get lock' <<<"$errors"); then
+      [[ -z $errors ]] || echo "$errors" >&2
+      return "$status"
+    fi
+    [[ $holder == "$announced" ]] || echo "Waiting for apt: ${holder#E: }" >&2
+    announced=$holder
+    sleep 2
+  done
+}
 
 # Installs those of the named packages that are missing, and says so first. Uses sudo unless root.
 # Without apt it only names them, since they may well be installed in another way.
@@ -37,7 +55,8 @@ install_packages() {
     as_root=(sudo)
   fi
   echo "Installing ${missing[*]}" >&2
-  "${as_root[@]}" apt-get update -qq &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -y -qq --no-install-recommends "${missing[@]}"
+  # LC_ALL keeps apt's messages in the language that the retry looks for.
+  local apt=("${as_root[@]}" env LC_ALL=C DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  retry_while_apt_is_locked "${apt[@]}" update &&
+    retry_while_apt_is_locked "${apt[@]}" install -y --no-install-recommends "${missing[@]}"
 }

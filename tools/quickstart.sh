@@ -34,11 +34,11 @@ else
 fi
 
 echo "Building in $root/build"
-# A folder that is configured already keeps its settings.
-if [[ ! -f $root/build/build.ninja ]]; then
-  cmake -S "$root" --preset release -DBUILD_TESTING=OFF --log-level=WARNING >/dev/null
-fi
-cmake --build "$root/build" --target dbbench sstdump winnow_cli
+# A folder that is configured already keeps its settings, but looks again for missing libraries.
+settings=()
+[[ -f $root/build/CMakeCache.txt ]] || settings=(--preset release -DBUILD_TESTING=OFF)
+cmake -S "$root" -B "$root/build" "${settings[@]}" --log-level=WARNING >/dev/null
+cmake --build "$root/build" --parallel "$(nproc)" --target dbbench sstdump winnow_cli
 
 # A small write buffer gives even a short list a tree of several levels.
 echo
@@ -51,12 +51,13 @@ echo
 awk '
   /^readrandom/ { present = substr($(NF - 3), 2); keys = $(NF - 1) }
   /^readmissing/ { absent = substr($(NF - 3), 2) }
-  /false reads/ { wasted = $4; saved = $10 }
+  /false reads/ { false_reads = $4; saved = $10 }
   END {
     printf "Winnow found %d of the %d keys, and %d of as many absent ones.\n", present, keys, absent
-    printf "Without filters, 1,000 absent keys would have cost %.0f block reads.\n", saved + wasted
+    printf "Without filters, 1,000 absent keys would have cost %.0f block reads.\n",
+           saved + false_reads
     if (saved > 0) {
-      printf "With them they cost %.1f: the filters saved %.2f%%.\n", wasted,
-             100 * saved / (saved + wasted)
+      printf "With them they cost %.1f: the filters saved %.2f%%.\n", false_reads,
+             100 * saved / (saved + false_reads)
     }
   }' "$results"

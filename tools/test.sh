@@ -24,7 +24,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=tools/packages.sh
 source tools/packages.sh
 install_packages "${BUILD_PACKAGES[@]}" ccache python3 libgtest-dev libgmock-dev libbenchmark-dev \
-  libbloom-dev libleveldb-dev liblmdb-dev rocksdb-tools wamerican-insane
+  libbloom-dev liblmdb-dev rocksdb-tools wamerican-insane
 
 selection=()
 targets=()
