@@ -12,10 +12,12 @@
 
 #include "absl/strings/str_format.h"
 #include "filter/filter_file.h"
+#include "tools/common/errors.h"
 #include "tools/common/json_writer.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
+#include "util/file_system.h"
 
 namespace winnow::tools {
 namespace {
