@@ -44,6 +44,20 @@ TEST_F(CommandLineTest, ReadsNumbersAsWholeDecimalWords) {
   }
 }
 
+TEST_F(CommandLineTest, HelpHasItsHeadingsAndKeepsExamplesAsTheyWereWritten) {
+  CommandLine line("tool", "A tool.");
+  Command command = line.AddCommand("run", "Runs.");
+  command.Add("FILE", &name_, "").Required();
+  command.Examples({"tool run a  # once", "tool run b"});
+  const char* words[] = {"tool", "run", "--help"};
+  testing::internal::CaptureStdout();
+  EXPECT_EQ(line.Run(3, words), 0);
+  EXPECT_THAT(
+      testing::internal::GetCapturedStdout(),
+      testing::MatchesRegex("Runs.\nUsage: tool run .OPTIONS. FILE\n\nArguments:\n.*\n\n"
+                            "Options:\n.*\n\nExamples:\n  tool run a  # once\n  tool run b\n"));
+}
+
 TEST_F(CommandLineTest, TurnsTheResultIntoAnExitCode) {
   result_ = ExitCode::kAbsent;
   EXPECT_EQ(Run({}), 1);

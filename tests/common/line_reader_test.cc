@@ -64,6 +64,16 @@ TEST(LineReader, NamesTheLineOfBrokenUtf16) {
   EXPECT_THAT(LinesOf(Utf16Bytes(u"\ufeffa\nb", true) + "c"), ElementsAre("a", error));
 }
 
+TEST(LineReader, JoinsSurrogatesWhereverALongLineSplitsThem) {
+  std::u16string units = u"\ufeff";
+  std::string text;
+  for (int i = 0; i < 30'000; ++i) {
+    units += u"a🙂";
+    text += "a🙂";
+  }
+  EXPECT_TRUE(LinesOf(Utf16Bytes(units, true)) == std::vector{text});
+}
+
 TEST(LineReader, RefusesALongLineWithoutReadingItAll) {
   EXPECT_THAT(LinesOf("1234\r\n12345\n", {.max_line_bytes = 4}),
               ElementsAre("1234", "input:2: the line is longer than 4 B"));

@@ -1,9 +1,10 @@
 #include "tools/common/text.h"
 
+#include <cmath>
 #include <random>
 
 #include "tests/support/test_util.h"
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 
 namespace winnow::tools {
 namespace {
@@ -48,9 +49,13 @@ TEST(Utf8, RefusesOverlongSurrogateTruncatedAndTooLarge) {
                            "\xf4\x90\x80\x80", "\xc3("}) {
     EXPECT_FALSE(IsUtf8(text)) << Escape(text);
   }
-  for (const char32_t code_point : {0x7f, 0x80, 0x7ff, 0x800, 0xffff, 0x10000, 0x10ffff}) {
-    std::string text;
-    AppendUtf8(code_point, &text);
+}
+
+TEST(Utf8, ReadsCharactersOfEveryLength) {
+  const std::pair<std::string_view, char32_t> characters[] = {
+      {"\x7f", 0x7f},     {"\u0080", 0x80},        {"\u07ff", 0x7ff},       {"\u0800", 0x800},
+      {"\uffff", 0xffff}, {"\U00010000", 0x10000}, {"\U0010ffff", 0x10ffff}};
+  for (const auto& [text, code_point] : characters) {
     EXPECT_EQ(Utf8CharacterBytes(text), text.size());
     EXPECT_EQ(CodePointOf(text), code_point);
   }
@@ -68,22 +73,23 @@ TEST(Quoted, CutsLongTextBetweenCharacters) {
   EXPECT_EQ(Quoted(std::string(39, 'a') + "ééé"), "\"" + std::string(39, 'a') + "é...\"");
 }
 
-TEST(JsonWriter, NestsAndSeparates) {
-  JsonWriter json;
-  json.BeginObject().Field("a", 1).Key("b").BeginArray().Value(0.25).Value(false).Null();
-  json.BeginObject().EndObject().EndArray().Field("c", 1 / 0.0).EndObject();
-  EXPECT_EQ(json.Take(), R"({"a":1,"b":[0.25,false,null,{}],"c":null})");
-  EXPECT_EQ(json.Value("again").Take(), R"("again")");
+TEST(Json, KeepsItsFieldsInOrder) {
+  std::vector<Json> array(2);
+  array[0].Field("z", false).Null("y");
+  EXPECT_EQ(Json().Field("b", array).Field("a", Json().Field("text", "x")).Text(),
+            R"({"b":[{"z":false,"y":null},{}],"a":{"text":"x"}})");
 }
 
-TEST(JsonWriter, EscapesControlsAndMovesOtherBytesToHex) {
-  JsonWriter json;
-  json.BeginObject()
-      .Bytes("text", "é\"\\\n\x1b\xc2\x9b")
-      .Bytes("data", "\xff")
-      .Field("message", "\xff");
-  EXPECT_EQ(json.EndObject().Take(),
-            R"({"text":"é\"\\\n\u001b\u009b","data_hex":"ff","message":"�"})");
+TEST(Json, WritesNumbersExactlyAndWholeOnesWithoutAFraction) {
+  Json json;
+  json.Field("a", UINT64_MAX).Field("b", -1).Field("c", 10.0).Field("d", 0.25).Field("e", HUGE_VAL);
+  EXPECT_EQ(json.Text(), R"({"a":18446744073709551615,"b":-1,"c":10,"d":0.25,"e":null})");
+}
+
+TEST(Json, EscapesControlsAndMovesOtherBytesToHex) {
+  Json json;
+  json.Bytes("text", "é\"\\\n\x1b\x7f\xc2\x9b").Bytes("data", "\xff").Field("message", "\xff");
+  EXPECT_EQ(json.Text(), R"({"text":"é\"\\\n\u001b\u007f\u009b","data_hex":"ff","message":"�"})");
 }
 
 }  // namespace

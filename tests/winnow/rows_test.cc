@@ -137,7 +137,8 @@ TEST(Load, NamesTheFlagThatSettlesAnAmbiguity) {
   ExpectRows("piped", "a,b\tc\n", {.format = Format::kLines}, {{"a,b\tc"}});
 
   ExpectRefusal("t.csv", "a,\xe9\x80\n", {}, "--encoding windows-1252");
-  ExpectRows("t.csv", "a,\xe9\x80\n", {.encoding = TextEncoding::kWindows1252}, {{"a", "é€"}});
+  ExpectRows("t.csv", "a,\xe9\x80\x81\n", {.encoding = TextEncoding::kWindows1252},
+             {{"a", "é€\u0081"}});
   ExpectRows("t.csv", "a,\xe9\x80\n", {.encoding = TextEncoding::kBytes}, {{"a", "\xe9\x80"}});
 
   const std::string titled = "Exported,today,\nx,y,z\na,b,c\n";
@@ -172,21 +173,31 @@ TEST(Load, BoundsWhatOneRowMayCost) {
   ExpectRefusal("t.tsv", "a\tb\nc\t" + std::string(200, 'x'), small, "t.tsv:2: the line is longer");
   ExpectRefusal("t.csv", "a,\"" + std::string(200, '\n'), small, "t.csv:1: a quote is still open");
   ExpectRefusal("t.csv", std::string(70'000, ','), {}, "more than 65,536 fields");
-  ExpectRefusal("t.jsonl", "{\"id\":" + std::string(100'000, '['), kByName, "more than 100 deep");
+  ExpectRefusal("t.jsonl", "{\"id\":" + std::string(100'000, '[') + "}", kByName,
+                "more than 100 deep");
 }
 
 TEST(JsonLines, KeepValuesAsTheyWereTyped) {
-  for (const std::string value : {"1.50", "-0e+3", "123456789012345678901234567890", "true", "null",
-                                  R"({"b": [1.0, "\u00e9"], "a": {}})"}) {
+  for (const std::string value : {"1.50", "-0e+3", "123456789012345678901234567890", "1e999",
+                                  "true", "null", R"({"b": [1.0, "\u00e9"], "a": {}})"}) {
     ExpectRows("t.jsonl", R"({"id":"\ud83d\ude42","note":)" + value + " }", kByName,
                {{"🙂", value}});
   }
 }
 
+TEST(JsonLines, KeepBytesThatAreNotUtf8OnRequest) {
+  RowReadOptions options = kByName;
+  options.encoding = TextEncoding::kBytes;
+  ExpectRows("t.jsonl", "{\"id\":\"\xe9\\u00e9\",\"note\":[\"\xff\"]}", options,
+             {{"\xe9é", "[\"\xff\"]"}});
+  ExpectRefusal("t.jsonl", "{\"id\":1,\"note\":\xff}", options, "bad JSON");
+}
+
 TEST(JsonLines, RefuseWhatIsNotOneObjectOnALine) {
   for (const std::string value :
-       {"01", "1.", "1e", "-", "+1", "tru", "'a'", "NaN", "[1,]", "[1 2]", "{1:2}", "1,", R"("\x")",
-        R"("\ud83d")", R"("\u12")", "\"\t\"", "1} {"}) {
+       {"01",    "1.",          "1e",    "-",  "+1",      "tru",         "'a'",         "NaN",
+        "[1,]",  "[1 2]",       "{1:2}", "1,", R"("\x")", R"("\ud83d")", R"("\udc00")", R"("\u12")",
+        "[tru]", R"({"\x":1})", "[1}",   "{",  "\"\t\"",  "1} {"}) {
     ExpectRefusal("t.jsonl", R"({"id":"a","note":)" + value + "}", kByName, "t.jsonl:1: bad JSON");
   }
   ExpectRefusal("t.json", "[{\"id\":1}]", kByName, "jq -c '.[]'");

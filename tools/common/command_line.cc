@@ -8,6 +8,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
 #include "tools/common/interrupt.h"
 #include "tools/common/output.h"
@@ -67,6 +68,25 @@ std::string FullName(const CLI::App* app) {
   return parent == nullptr ? app->get_name() : Cat(FullName(parent), " ", app->get_name());
 }
 
+// Later versions of CLI11 drop "Usage:", and reflow the examples as if they were a paragraph.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  HelpFormatter() {
+    label("SUBCOMMAND", "COMMAND");
+    label("REQUIRED", "");
+    label("Positionals", "Arguments");
+    label("POSITIONALS", "Arguments");
+  }
+
+  std::string make_help(const CLI::App* app, std::string /*name*/,
+                        CLI::AppFormatMode mode) const override {
+    std::string usage(absl::StripAsciiWhitespace(make_usage(app, "")));
+    usage.insert(usage.find(' '), Cat(" ", FullName(app)));
+    return Cat(app->get_description(), "\n", usage, "\n", make_positionals(app),
+               make_groups(app, mode), make_subcommands(app, mode), "\n", app->get_footer(), "\n");
+  }
+};
+
 absl::Status UsageError(const CLI::App* root, std::string problem) {
   // A misspelt word also leaves something missing, but it is the cause.
   const CLI::App* chosen = ChosenCommand(root);
@@ -115,6 +135,7 @@ Command Command::AddCommand(const std::string& name, const std::string& summary)
   app_->require_subcommand(1);
   CLI::App* command = app_->add_subcommand(name, summary);
   command->group("Commands")->footer("")->require_subcommand(0, 0);
+  command->get_help_ptr()->group("Options");
   return {command, actions_};
 }
 
@@ -172,12 +193,11 @@ CommandLine::CommandLine(const char* program, const std::string& summary)
     : Command(nullptr, &owned_actions_), owned_app_(std::make_unique<CLI::App>(summary, program)) {
   app_ = owned_app_.get();
   SetProgramName(program);
+  app_->formatter(std::make_shared<HelpFormatter>());
+  app_->option_defaults()->group("Options");
   app_->set_help_flag("-h,--help", "Print this help");
   app_->set_version_flag("--version", Cat(program, " ", kVersion))
       ->description("Print the version");
-  app_->get_formatter()->label("SUBCOMMAND", "COMMAND");
-  app_->get_formatter()->label("REQUIRED", "");
-  app_->get_formatter()->label("Positionals", "Arguments");
 }
 
 CommandLine::~CommandLine() = default;
@@ -201,8 +221,7 @@ absl::StatusOr<ExitCode> CommandLine::ParseAndAct(int argc, const char* const* a
     Stdout().Line(version.what());
     return ExitCode::kSuccess;
   } catch (const CLI::CallForHelp&) {
-    const CLI::App* chosen = ChosenCommand(app_);
-    Stdout().Write(chosen->help(chosen == app_ ? "" : FullName(chosen->get_parent())));
+    Stdout().Write(ChosenCommand(app_)->help());
     return ExitCode::kSuccess;
   } catch (const CLI::ParseError& error) {
     return UsageError(app_, error.what());

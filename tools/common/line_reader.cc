@@ -28,9 +28,7 @@ absl::StatusOr<LineReader> LineReader::Open(const std::string& path, const LineO
 }
 
 LineReader::LineReader(std::unique_ptr<Input> input, const LineOptions& options)
-    : input_(std::move(input)),
-      options_(options),
-      encoding_(options.text ? Encoding::kUnknown : Encoding::kBytes) {}
+    : input_(std::move(input)), options_(options) {}
 
 bool LineReader::Next(std::string_view* line) {
   if (!status_.ok()) return false;
@@ -77,11 +75,21 @@ absl::Status LineReader::Rewind() {
 absl::Status LineReader::Refill() {
   text_.erase(0, position_);
   position_ = 0;
-  if (encoding_ == Encoding::kBytes) return ReadInto(&text_);
-  if (encoding_ == Encoding::kUnknown) return DetectEncoding();
-  // What the last call left, because it could not be decoded, fails now that its line is reached.
-  if (undecoded_.size() < 4) WINNOW_RETURN_IF_ERROR(ReadInto(&undecoded_));
-  return DecodeUtf16();
+  const bool at_start = options_.text && bytes_read_ == 0;
+  if (!at_start && !utf16_) return ReadInto(&text_);
+  if (utf16_ && !utf16_->status().ok())
+    return ErrorAt(line_number_ + 1, MessageOf(utf16_->status()));
+  std::string bytes;
+  WINNOW_RETURN_IF_ERROR(at_start ? ReadStart(&bytes) : ReadInto(&bytes));
+  if (utf16_) {
+    utf16_->Decode(bytes, ended_, &text_);
+    // The next call reports a malformed character, once the lines before it have been given.
+    ended_ = ended_ && utf16_->status().ok();
+  } else {
+    text_ = std::move(bytes);
+  }
+  if (at_start && text_.starts_with(kByteOrderMark)) text_.erase(0, kByteOrderMark.size());
+  return absl::OkStatus();
 }
 
 absl::Status LineReader::ReadInto(std::string* buffer) {
@@ -93,52 +101,19 @@ absl::Status LineReader::ReadInto(std::string* buffer) {
   return absl::OkStatus();
 }
 
-absl::Status LineReader::DetectEncoding() {
+absl::Status LineReader::ReadStart(std::string* bytes) {
   using std::string_view_literals::operator""sv;
-  while (!ended_ && undecoded_.size() < 8 && undecoded_.find('\n') == std::string::npos) {
-    WINNOW_RETURN_IF_ERROR(ReadInto(&undecoded_));
+  while (!ended_ && bytes->size() < 8 && bytes->find('\n') == std::string::npos) {
+    WINNOW_RETURN_IF_ERROR(ReadInto(bytes));
   }
-  const std::string_view start = undecoded_;
+  const std::string_view start = *bytes;
   if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv)) {
     return ErrorAt(1, "the text is UTF-32; save it as UTF-8 or UTF-16");
   }
-  const bool little_mark = start.starts_with("\xff\xfe");
-  const bool big_mark = start.starts_with("\xfe\xff");
-  if (little_mark || HasAlternateZeros(start, /*odd=*/true)) {
-    encoding_ = Encoding::kUtf16Little;
-  } else if (big_mark || HasAlternateZeros(start, /*odd=*/false)) {
-    encoding_ = Encoding::kUtf16Big;
-  } else {
-    encoding_ = Encoding::kBytes;
-    text_ = start.substr(start.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
-    undecoded_.clear();
-    return absl::OkStatus();
-  }
-  if (little_mark || big_mark) undecoded_.erase(0, 2);
-  return DecodeUtf16();
-}
-
-absl::Status LineReader::DecodeUtf16() {
-  const size_t high_byte = encoding_ == Encoding::kUtf16Little ? 1 : 0;
-  const auto unit_at = [&](size_t offset) {
-    return static_cast<char32_t>(static_cast<uint8_t>(undecoded_[offset + high_byte]) << 8 |
-                                 static_cast<uint8_t>(undecoded_[offset + 1 - high_byte]));
-  };
-  size_t done = 0;
-  for (; done + 2 <= undecoded_.size(); done += 2) {
-    char32_t code_point = unit_at(done);
-    if (IsSurrogate(code_point)) {
-      if (done + 4 > undecoded_.size()) break;
-      const std::optional<char32_t> joined = JoinSurrogates(code_point, unit_at(done + 2));
-      if (!joined) break;
-      code_point = *joined;
-      done += 2;
-    }
-    AppendUtf8(code_point, &text_);
-  }
-  undecoded_.erase(0, done);
-  if ((ended_ && !undecoded_.empty()) || (done == 0 && undecoded_.size() >= 4)) {
-    return ErrorAt(line_number_ + 1, "the UTF-16 text has half of a character");
+  if (start.starts_with("\xff\xfe") || HasAlternateZeros(start, /*odd=*/true)) {
+    utf16_.emplace("UTF-16LE");
+  } else if (start.starts_with("\xfe\xff") || HasAlternateZeros(start, /*odd=*/false)) {
+    utf16_.emplace("UTF-16BE");
   }
   return absl::OkStatus();
 }

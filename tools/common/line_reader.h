@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "tools/common/input.h"
+#include "tools/common/text_decoder.h"
 
 namespace winnow::tools {
 
@@ -49,18 +51,15 @@ class LineReader {
   absl::Status Rewind();
 
  private:
-  enum class Encoding { kUnknown, kBytes, kUtf16Little, kUtf16Big };
-
   absl::Status Refill();
   absl::Status ReadInto(std::string* buffer);
-  absl::Status DetectEncoding();
-  absl::Status DecodeUtf16();
+  // Reads enough to tell whether the text is UTF-16, and if so makes its decoder.
+  absl::Status ReadStart(std::string* bytes);
   void DetectLineBreak();
 
   std::unique_ptr<Input> input_;
   LineOptions options_;
-  Encoding encoding_;
-  std::string undecoded_;
+  std::optional<TextDecoder> utf16_;
   std::string text_;
   size_t position_ = 0;  // In `text_`, of the next line.
   char terminator_ = '\n';

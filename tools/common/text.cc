@@ -1,5 +1,7 @@
 #include "tools/common/text.h"
 
+#include <unicode/utf8.h>
+
 #include <algorithm>
 #include <cstdint>
 
@@ -57,51 +59,28 @@ void AppendSafely(std::string_view bytes, bool escape_backslash, std::string* ou
 
 size_t Utf8CharacterBytes(std::string_view text) {
   if (text.empty()) return 0;
-  const auto lead = static_cast<uint8_t>(text[0]);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
-  const size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  if (text.size() < length) return 0;
-  for (const char byte : text.substr(1, length - 1)) {
-    if ((byte & 0xc0) != 0x80) return 0;
-  }
-  constexpr char32_t kLeastForLength[] = {0, 0, 0x80, 0x800, 0x10000};
-  const char32_t code_point = CodePointOf(text.substr(0, length));
-  const bool in_range = code_point >= kLeastForLength[length] && code_point <= 0x10ffff;
-  return in_range && !IsSurrogate(code_point) ? length : 0;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(text.data());
+  size_t length = 0;
+  UChar32 code_point = 0;
+  U8_NEXT(bytes, length, text.size(), code_point);
+  return code_point < 0 ? 0 : length;
 }
 
 bool IsUtf8(std::string_view text) {
   while (!text.empty()) {
-    const size_t length = Utf8CharacterBytes(text);
+    const size_t length = (text.front() & 0x80) == 0 ? 1 : Utf8CharacterBytes(text);
     if (length == 0) return false;
     text.remove_prefix(length);
   }
   return true;
 }
 
-void AppendUtf8(char32_t code_point, std::string* out) {
-  constexpr uint32_t kLeadBits[] = {0, 0xc0, 0xe0, 0xf0};
-  const int trailing = code_point < 0x80      ? 0
-                       : code_point < 0x800   ? 1
-                       : code_point < 0x10000 ? 2
-                                              : 3;
-  out->push_back(static_cast<char>(kLeadBits[trailing] | code_point >> (6 * trailing)));
-  for (int i = trailing - 1; i >= 0; --i) {
-    out->push_back(static_cast<char>(0x80 | (code_point >> (6 * i) & 0x3f)));
-  }
-}
-
 char32_t CodePointOf(std::string_view character) {
-  char32_t code_point = static_cast<uint8_t>(character.front());
-  if (character.size() > 1) code_point &= 0x7fu >> character.size();
-  for (const char byte : character.substr(1)) code_point = code_point << 6 | (byte & 0x3f);
-  return code_point;
-}
-
-std::optional<char32_t> JoinSurrogates(char32_t first, char32_t second) {
-  if ((first & 0xfc00) != 0xd800 || (second & 0xfc00) != 0xdc00) return std::nullopt;
-  return 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff));
+  const auto* bytes = reinterpret_cast<const uint8_t*>(character.data());
+  size_t length = 0;
+  UChar32 code_point = bytes[0];
+  if (character.size() > 1) U8_NEXT_UNSAFE(bytes, length, code_point);
+  return static_cast<char32_t>(code_point);
 }
 
 bool IsControl(std::string_view character) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -15,13 +14,8 @@ inline constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 // The length of the well-formed UTF-8 character that `text` starts with, or 0 if there is none.
 size_t Utf8CharacterBytes(std::string_view text);
 bool IsUtf8(std::string_view text);
-void AppendUtf8(char32_t code_point, std::string* out);
 // Of one well-formed character. A single byte is its own code point.
 char32_t CodePointOf(std::string_view character);
-
-// The two UTF-16 units that spell a character beyond U+FFFF. None if they do not pair up.
-inline bool IsSurrogate(char32_t unit) { return unit >= 0xd800 && unit <= 0xdfff; }
-std::optional<char32_t> JoinSurrogates(char32_t first, char32_t second);
 
 // Whether one well-formed character can move the cursor, reorder a line or hide: the C0 and C1
 // controls, DEL, the bidirectional controls, the line separators and the byte order mark.

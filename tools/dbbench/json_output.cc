@@ -1,21 +1,21 @@
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/dbbench/output.h"
 
 namespace winnow::bench {
 namespace {
 
-using tools::JsonWriter;
+using tools::Json;
 
 // A figure that was not measured is left out.
 template <typename Number>
-void OptionalField(JsonWriter& json, std::string_view name, const std::optional<Number>& value) {
+void OptionalField(Json& json, std::string_view name, const std::optional<Number>& value) {
   if (value) json.Field(name, *value);
 }
 
-void WriteSettings(JsonWriter& json, const Run& run) {
+void WriteSettings(Json& json, const Run& run) {
   const DataSettings& data = run.settings.data;
   const StoreSettings& store = run.settings.store;
-  json.BeginObject().Field("num", run.contents.keys.count());
+  json.Field("num", run.contents.keys.count());
   if (data.keys_file.empty()) {
     json.Field("key_shape", kKeyShapeNames[static_cast<size_t>(data.key_shape)]);
     if (data.key_shape == KeyShape::kDigits) json.Field("key_size", data.key_size);
@@ -29,30 +29,29 @@ void WriteSettings(JsonWriter& json, const Run& run) {
       .Field("bloom_bits", store.bits_per_key)
       .Field("cache_size", store.cache_size)
       .Field("write_buffer_size", store.write_buffer_size)
-      .Field("seed", run.settings.seed)
-      .EndObject();
+      .Field("seed", run.settings.seed);
 }
 
-void WriteMemory(JsonWriter& json, const MemoryPeaks& peaks) {
+void WriteMemory(Json& json, const MemoryPeaks& peaks) {
   json.Field("peak_memory_bytes", peaks.measured);
   OptionalField(json, "reported_memory_bytes", peaks.reported);
 }
 
-void WriteTimes(JsonWriter& json, const Figures& figures) {
+void WriteTimes(Json& json, const Figures& figures) {
   json.Field("threads", figures.threads)
       .Field("operations", figures.tally.operations)
       .Field("seconds", figures.seconds)
       .Field("ops_per_second", figures.OperationsPerSecond())
       .Field("micros_per_op", figures.MicrosPerOperation());
   if (!figures.latency_micros) return;
-  json.Key("latency_micros").BeginObject();
+  Json latency;
   for (size_t i = 0; i < kPercentiles.size(); ++i) {
-    json.Field(kPercentiles[i].name, (*figures.latency_micros)[i]);
+    latency.Field(kPercentiles[i].name, (*figures.latency_micros)[i]);
   }
-  json.EndObject();
+  json.Field("latency_micros", latency);
 }
 
-void WriteReads(JsonWriter& json, const Benchmark& benchmark, const Figures& figures) {
+void WriteReads(Json& json, const Benchmark& benchmark, const Figures& figures) {
   json.Field("lookups", figures.tally.lookups)
       .Field("found", figures.tally.found)
       .Field("checked", figures.checked);
@@ -65,10 +64,10 @@ void WriteReads(JsonWriter& json, const Benchmark& benchmark, const Figures& fig
       .Field("reads_saved_per_1000", reads.PerThousand(reads.counts.filter_negatives));
 }
 
-void WriteResult(JsonWriter& json, const Result& result) {
+void WriteResult(Json& json, const Result& result) {
   const Benchmark& benchmark = *result.step->benchmark;
   const Figures& figures = result.figures;
-  json.BeginObject().Field("label", result.step->label).Field("benchmark", benchmark.name);
+  json.Field("label", result.step->label).Field("benchmark", benchmark.name);
   if (benchmark.kind == Benchmark::Kind::kStats) {
     json.Field("text", result.text);
   } else {
@@ -83,25 +82,24 @@ void WriteResult(JsonWriter& json, const Result& result) {
         .Field("false_reads_bound_per_1000", 1000 * *filters.false_reads_bound);
   }
   OptionalField(json, "write_amplification", figures.write_amplification);
-  json.Field("disk_bytes", figures.disk_bytes).EndObject();
+  json.Field("disk_bytes", figures.disk_bytes);
 }
 
 }  // namespace
 
 std::string RunAsJson(const Run& run) {
-  JsonWriter json;
-  WriteSettings(json.BeginObject().Key("settings"), run);
-  json.Key("engines").BeginArray();
+  Json settings;
+  WriteSettings(settings, run);
+  std::vector<Json> engines;
   for (const EngineResults& engine : run.engines) {
-    json.BeginObject()
-        .Field("engine", engine.engine->name)
-        .Field("version", engine.engine->version());
+    Json& json = engines.emplace_back();
+    json.Field("engine", engine.engine->name).Field("version", engine.engine->version());
     WriteMemory(json, engine.PeakMemory());
-    json.Key("results").BeginArray();
-    for (const Result& result : engine.results) WriteResult(json, result);
-    json.EndArray().EndObject();
+    std::vector<Json> results;
+    for (const Result& result : engine.results) WriteResult(results.emplace_back(), result);
+    json.Field("results", results);
   }
-  return json.EndArray().EndObject().Take();
+  return Json().Field("settings", settings).Field("engines", engines).Text();
 }
 
 }  // namespace winnow::bench

@@ -46,7 +46,7 @@ std::string EntryText(const Entry& entry, bool hex) {
   return text;
 }
 
-void AddEntryFields(const Entry& entry, bool hex, tools::JsonWriter& json) {
+void AddEntryFields(const Entry& entry, bool hex, tools::Json& json) {
   json.Bytes("key", entry.key, hex)
       .Field("sequence", entry.sequence)
       .Field("kind", KindName(entry.kind));

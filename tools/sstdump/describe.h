@@ -9,7 +9,7 @@
 
 #include "filter/table_filter.h"
 #include "table/table.h"
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 
 namespace winnow::sstdump {
 
@@ -31,7 +31,7 @@ std::string TimeText(Micros time);
 
 // Tabs between key, sequence, kind, value and any expiry.
 std::string EntryText(const Entry& entry, bool hex);
-void AddEntryFields(const Entry& entry, bool hex, tools::JsonWriter& json);
+void AddEntryFields(const Entry& entry, bool hex, tools::Json& json);
 Entry AsEntry(const RangeTombstone& tombstone);
 
 // A stretch of a table's file.

@@ -68,23 +68,21 @@ void PrintFilterText(const StoredFilter& stored, const std::vector<Width>& width
 }
 
 void AddFilterFields(const StoredFilter& stored, const std::vector<Width>& widths,
-                     tools::JsonWriter& json) {
+                     tools::Json& json) {
   json.Field("hashes", stored.info.hash_count)
       .Field("stored_bytes", stored.block.size())
       .Field("prefix_rule", DescribePrefixRule(stored.info.prefix))
-      .Field("sampled_probes", kSampleProbes)
-      .Key("widths")
-      .BeginArray();
+      .Field("sampled_probes", kSampleProbes);
+  std::vector<tools::Json> array;
   for (const Width& width : widths) {
-    json.BeginObject()
+    array.emplace_back()
         .Field("columns", width.columns)
         .Field("memory_bytes", width.memory_bytes)
         .Field("bits_per_key", width.bits_per_key)
         .Field("predicted_rate", width.predicted_rate)
-        .Field("sampled_rate", width.sampled_rate)
-        .EndObject();
+        .Field("sampled_rate", width.sampled_rate);
   }
-  json.EndArray();
+  json.Field("widths", array);
 }
 
 class Filter final : public Command {
@@ -98,11 +96,11 @@ class Filter final : public Command {
       WINNOW_ASSIGN_OR_RETURN(widths, MeasureWidths(table, *stored));
     }
     if (request_.json) {
-      tools::JsonWriter json;
-      json.BeginObject().Bytes("file", table.path());
+      tools::Json json;
+      json.Bytes("file", table.path());
       json.Field("kind", stored ? KindOf(stored->info) : "none");
       if (stored) AddFilterFields(*stored, widths, json);
-      tools::Stdout().Line(json.EndObject().Take());
+      tools::Stdout().Line(json.Text());
     } else {
       PrintHeading(table);
       stored ? PrintFilterText(*stored, widths) : tools::Stdout().Line("  no filter");

@@ -81,9 +81,8 @@ class Layout final : public Command {
 
   std::string AsJson(const Table& table, const Part& part, const BlockFacts* facts,
                      const absl::Status& status) const {
-    tools::JsonWriter json;
-    json.BeginObject()
-        .Bytes("file", table.path())
+    tools::Json json;
+    json.Bytes("file", table.path())
         .Field("part", part.name)
         .Field("offset", part.offset)
         .Field("bytes", part.bytes);
@@ -94,7 +93,7 @@ class Layout final : public Command {
           .Field("entries", facts->entries)
           .Bytes("first_key", facts->first_key, request_.hex);
     }
-    return json.EndObject().Take();
+    return json.Text();
   }
 };
 

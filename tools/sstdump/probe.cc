@@ -92,14 +92,11 @@ class Probe final : public Command {
       for (const Entry& entry : entries_) out.Line("  ", EntryText(entry, request_.hex));
       return;
     }
-    tools::JsonWriter json;
-    json.BeginObject().Bytes("file", table.path()).Field("outcome", outcome.name);
-    json.Key("entries").BeginArray();
-    for (const Entry& entry : entries_) {
-      AddEntryFields(entry, request_.hex, json.BeginObject());
-      json.EndObject();
-    }
-    out.Line(json.EndArray().EndObject().Take());
+    tools::Json json;
+    json.Bytes("file", table.path()).Field("outcome", outcome.name);
+    std::vector<tools::Json> entries;
+    for (const Entry& entry : entries_) AddEntryFields(entry, request_.hex, entries.emplace_back());
+    out.Line(json.Field("entries", entries).Text());
   }
 
   std::vector<Entry> entries_;          // Of the current table.

@@ -69,8 +69,9 @@ class Scan final : public Command {
     if (done()) return;
     ++printed_;
     if (request_.json) {
-      AddEntryFields(entry, request_.hex, json_.BeginObject().Bytes("file", table.path()));
-      tools::Stdout().Line(json_.EndObject().Take());
+      tools::Json json;
+      AddEntryFields(entry, request_.hex, json.Bytes("file", table.path()));
+      tools::Stdout().Line(json.Text());
       return;
     }
     if (!std::exchange(headed_, true)) PrintHeading(table);
@@ -87,7 +88,6 @@ class Scan final : public Command {
   }
 
   std::vector<Entry> tombstones_;
-  tools::JsonWriter json_;
   uint64_t printed_ = 0;
   bool headed_ = false;
   bool stopped_ = false;

@@ -135,9 +135,8 @@ class Summary final : public Command {
 
   void PrintJson(const Table& table, std::string_view filter_text) const {
     const TableProperties& properties = table.properties();
-    tools::JsonWriter json;
-    json.BeginObject()
-        .Bytes("file", table.path())
+    tools::Json json;
+    json.Bytes("file", table.path())
         .Bytes("begin", table.range().begin, request_.hex)
         .Bytes("end", table.range().end, request_.hex)
         .Field("entries", properties.entries)
@@ -157,7 +156,7 @@ class Summary final : public Command {
     for (const Part& part : PartsOf(table)) {
       json.Field(Cat(absl::StrReplaceAll(ToAbsl(part.name), {{" ", "_"}}), "_bytes"), part.bytes);
     }
-    Stdout().Line(json.EndObject().Take());
+    Stdout().Line(json.Text());
   }
 
   std::string folder_;  // Of the last row.

@@ -55,18 +55,16 @@ class VerifyTables final : public Command {
   }
 
   void PrintJson(const std::string& path, const TableCheck& check) const {
-    tools::JsonWriter json;
-    json.BeginObject().Bytes("file", path).Field("ok", check.damage.empty());
-    json.Field("entries", check.entries).Key("damage").BeginArray();
+    tools::Json json;
+    json.Bytes("file", path).Field("ok", check.damage.empty());
+    std::vector<tools::Json> faults;
     for (const TableDamage& damage : check.damage) {
-      json.BeginObject().Field("message", MessageOf(damage.error));
-      if (damage.unreadable) {
-        json.Bytes("begin", damage.unreadable->begin, request_.hex)
-            .Bytes("end", damage.unreadable->end, request_.hex);
-      }
-      json.EndObject();
+      tools::Json& fault = faults.emplace_back().Field("message", MessageOf(damage.error));
+      if (!damage.unreadable) continue;
+      fault.Bytes("begin", damage.unreadable->begin, request_.hex);
+      fault.Bytes("end", damage.unreadable->end, request_.hex);
     }
-    tools::Stdout().Line(json.EndArray().EndObject().Take());
+    tools::Stdout().Line(json.Field("entries", check.entries).Field("damage", faults).Text());
   }
 
   size_t sound_ = 0;

@@ -2,7 +2,8 @@
 file(GLOB row_sources CONFIGURE_DEPENDS rows/*.cc)
 add_library(winnow_rows STATIC ${row_sources})
 winnow_source_settings(winnow_rows)
-target_link_libraries(winnow_rows PUBLIC winnow_tools_common)
+find_package(simdjson CONFIG REQUIRED)
+target_link_libraries(winnow_rows PUBLIC winnow_tools_common PRIVATE simdjson::simdjson)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(winnow_cli ${sources})

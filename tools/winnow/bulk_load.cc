@@ -5,7 +5,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
 #include "tools/common/interrupt.h"
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/progress.h"
 #include "tools/common/units.h"
@@ -97,9 +97,9 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, const StoreFlags& flags,
 
   const absl::Duration elapsed = absl::Now() - start;
   if (flags.json) {
-    JsonWriter json;
-    json.BeginObject().Field("rows", writer.rows_written());
-    Stdout().Line(json.Field("seconds", absl::ToDoubleSeconds(elapsed)).EndObject().Take());
+    Json json;
+    json.Field("rows", writer.rows_written());
+    Stdout().Line(json.Field("seconds", absl::ToDoubleSeconds(elapsed)).Text());
   } else {
     Stdout().Line("loaded ", CountOf(writer.rows_written(), "row"), " in ", FormatElapsed(elapsed));
   }

@@ -2,7 +2,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "tools/common/interrupt.h"
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/output.h"
 #include "tools/winnow/commands.h"
@@ -64,7 +64,7 @@ class Deduplicator {
 
   void Print(std::string_view line) const {
     if (flags_->json) {
-      Stdout().Write(JsonWriter().BeginObject().Bytes("line", line).EndObject().Take());
+      Stdout().Write(Json().Bytes("line", line).Text());
     } else {
       Stdout().WriteRaw(line);
     }

@@ -56,19 +56,18 @@ void PrintExplanation(const Explanation& explanation) {
                 CountOf(disk_reads, "block"), " read from disk");
 }
 
-void AddExplanation(const Explanation& explanation, JsonWriter* json) {
-  json->Key("steps").BeginArray();
+void AddExplanation(const Explanation& explanation, Json* json) {
+  std::vector<Json> steps;
   for (const Explanation::Step& step : explanation.steps) {
-    json->BeginObject().Key("level");
-    step.level < 0 ? json->Null() : json->Value(step.level);
-    json->Field("name", step.name)
+    Json& fields = steps.emplace_back();
+    step.level < 0 ? fields.Null("level") : fields.Field("level", step.level);
+    fields.Field("name", step.name)
         .Field("outcome", absl::StrReplaceAll(OutcomeName(step.outcome), {{" ", "_"}}))
         .Field("read", SourceName(step.source))
         .Field("filter", step.filter)
-        .Field("false_positive_rate", step.false_positive_rate)
-        .EndObject();
+        .Field("false_positive_rate", step.false_positive_rate);
   }
-  json->EndArray();
+  json->Field("steps", steps);
 }
 
 }  // namespace winnow::tools

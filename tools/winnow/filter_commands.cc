@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_format.h"
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
@@ -44,11 +44,11 @@ absl::StatusOr<ExitCode> RunFilterSize(const FilterSizeFlags& flags) {
   const double bits_per_item =
       static_cast<double>(size.bits) / static_cast<double>(std::max<uint64_t>(*flags.items, 1));
   if (flags.json) {
-    JsonWriter json;
-    json.BeginObject().Field("kind", flags.kind).Field("items", *flags.items);
+    Json json;
+    json.Field("kind", flags.kind).Field("items", *flags.items);
     json.Field("false_positive_rate", rate).Field("memory_bytes", size.bytes());
     json.Field("bits", size.bits).Field("bits_per_item", bits_per_item);
-    Stdout().Line(json.Field("probes", size.probes).EndObject().Take());
+    Stdout().Line(json.Field("probes", size.probes).Text());
   } else {
     Stdout().Line("memory               ", FormatSizeBothWays(size.bytes()));
     Stdout().Line("bits                 ", FormatCount(size.bits));
@@ -67,7 +67,7 @@ absl::StatusOr<ExitCode> RunFilterInfo(const FilterReadFlags& flags) {
 
 void PrintQueryLine(std::string_view line, bool json) {
   if (json) {
-    Stdout().Write(JsonWriter().BeginObject().Bytes("line", line).EndObject().Take());
+    Stdout().Write(Json().Bytes("line", line).Text());
   } else {
     Stdout().WriteRaw(line);
   }

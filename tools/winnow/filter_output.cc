@@ -13,7 +13,7 @@
 #include "absl/strings/str_format.h"
 #include "filter/filter_file.h"
 #include "tools/common/errors.h"
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
@@ -74,13 +74,13 @@ FilterSummary SummariseAndWarn(const std::string& path, const AnyFilter& filter)
 
 void PrintFilterJson(const std::string& path, const AnyFilter& filter,
                      const FilterSummary& summary) {
-  JsonWriter json;
-  json.BeginObject().Field("file", path).Field("kind", FilterKindName(filter));
+  Json json;
+  json.Field("file", path).Field("kind", FilterKindName(filter));
   json.Field("items", summary.items).Field("capacity", summary.capacity);
   json.Field("overfull", summary.IsOverfull()).Field("false_positive_rate", summary.rate);
   json.Field("memory_bytes", summary.memory_bytes);
   for (const auto& [name, value] : summary.shape) json.Field(name, value);
-  Stdout().Line(json.Field("seed", summary.seed).EndObject().Take());
+  Stdout().Line(json.Field("seed", summary.seed).Text());
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "tools/winnow/commands.h"
@@ -24,7 +24,7 @@ struct KeyFlags : StoreFlags {
 
 void PrintWritten(const KeyFlags& flags, bool written) {
   if (!flags.json) return;
-  Stdout().Line(JsonWriter().BeginObject().Field("written", written).EndObject().Take());
+  Stdout().Line(Json().Field("written", written).Text());
 }
 
 absl::StatusOr<ExitCode> RunPut(const KeyFlags& flags) {
@@ -56,11 +56,11 @@ absl::StatusOr<ExitCode> RunGet(const KeyFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::optional<std::string> value,
                           db->Get(key, {.snapshot = &snapshot}));
   if (flags.json) {
-    JsonWriter json;
-    json.BeginObject().Bytes("key", key, flags.hex).Field("found", value.has_value());
+    Json json;
+    json.Bytes("key", key, flags.hex).Field("found", value.has_value());
     if (value) json.Bytes("value", *value, flags.hex);
     if (flags.explain) AddExplanation(explanation, &json);
-    Stdout().Line(json.EndObject().Take());
+    Stdout().Line(json.Text());
   } else if (flags.explain) {
     PrintExplanation(explanation);
     if (value) Stdout().Line("value: ", ShowBytes(*value, flags.hex));

@@ -1,4 +1,4 @@
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
@@ -8,22 +8,21 @@
 namespace winnow::tools {
 namespace {
 
-void AddDamage(const std::vector<Damage>& damage, JsonWriter* json) {
-  json->Key("damage").BeginArray();
+std::vector<Json> DamageAsJson(const std::vector<Damage>& damage) {
+  std::vector<Json> faults;
   for (const Damage& fault : damage) {
-    json->BeginObject().Field("file", fault.file).Field("message", fault.message).EndObject();
+    faults.emplace_back().Field("file", fault.file).Field("message", fault.message);
   }
-  json->EndArray();
+  return faults;
 }
 
 absl::StatusOr<ExitCode> RunVerify(const StoreFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const VerifyReport report, Verify(flags.directory));
   if (flags.json) {
-    JsonWriter json;
-    json.BeginObject().Field("ok", report.ok()).Field("tables", report.tables);
+    Json json;
+    json.Field("ok", report.ok()).Field("tables", report.tables);
     json.Field("logs", report.logs).Field("entries", report.entries).Field("bytes", report.bytes);
-    AddDamage(report.damage, &json);
-    Stdout().Line(json.EndObject().Take());
+    Stdout().Line(json.Field("damage", DamageAsJson(report.damage)).Text());
   } else {
     for (const Damage& fault : report.damage) Stdout().Line(Printable(fault.message));
     Stdout().Line(report.ok() ? "ok" : CountOf(report.damage.size(), "fault"), ": checked ",
@@ -37,18 +36,17 @@ absl::StatusOr<ExitCode> RunVerify(const StoreFlags& flags) {
 }
 
 std::string RepairAsJson(const RepairReport& report, bool hex) {
-  JsonWriter json;
-  json.BeginObject().Field("repaired", !report.damage.empty());
+  Json json;
+  json.Field("repaired", !report.damage.empty());
   json.Field("entries_saved", report.entries_saved);
   json.Field("originals_directory", report.originals_directory);
-  AddDamage(report.damage, &json);
-  json.Key("lost").BeginArray();
+  std::vector<Json> lost;
   for (const LostRange& range : report.lost) {
-    json.BeginObject().Bytes("begin", range.begin, hex);
-    if (range.end) json.Bytes("end", *range.end, hex);
-    json.Field("reason", range.reason).EndObject();
+    lost.emplace_back().Bytes("begin", range.begin, hex);
+    if (range.end) lost.back().Bytes("end", *range.end, hex);
+    lost.back().Field("reason", range.reason);
   }
-  return json.EndArray().EndObject().Take();
+  return json.Field("damage", DamageAsJson(report.damage)).Field("lost", lost).Text();
 }
 
 void PrintRepair(const RepairReport& report, bool hex) {

@@ -2,7 +2,7 @@
 #include <cmath>
 
 #include "absl/strings/str_format.h"
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/units.h"
 #include "tools/winnow/commands.h"
@@ -71,9 +71,8 @@ void PrintStats(const Stats& stats) {
 
 // Counters of reads and writes are left out: they run from Open, so here they are all zero.
 std::string StatsAsJson(const Stats& stats) {
-  JsonWriter json;
-  json.BeginObject()
-      .Field("tables", TableCount(stats))
+  Json json;
+  json.Field("tables", TableCount(stats))
       .Field("table_bytes", TableBytes(stats))
       .Field("table_keys", stats.table_keys)
       .Field("filter_memory_bytes", stats.filter_memory_bytes)
@@ -83,19 +82,18 @@ std::string StatsAsJson(const Stats& stats) {
       .Field("predicted_false_reads", stats.predicted_false_reads)
       .Field("false_reads_bound", stats.false_reads_bound)
       .Field("damaged_filters", stats.damaged_filters);
-  json.Key("levels").BeginArray();
+  std::vector<Json> levels;
   for (const LevelStats& level : stats.levels) {
-    json.BeginObject()
+    levels.emplace_back()
         .Field("level", level.level)
         .Field("tables", level.tables)
         .Field("bytes", level.bytes)
         .Field("keys", level.keys)
         .Field("filter_memory_bytes", level.filter_memory_bytes)
         .Field("bits_per_key", level.bits_per_key)
-        .Field("predicted_false_positive_rate", level.predicted_false_positive_rate)
-        .EndObject();
+        .Field("predicted_false_positive_rate", level.predicted_false_positive_rate);
   }
-  return json.EndArray().EndObject().Take();
+  return json.Field("levels", levels).Text();
 }
 
 absl::StatusOr<ExitCode> RunStats(const StoreFlags& flags) {

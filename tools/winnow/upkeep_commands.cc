@@ -1,4 +1,4 @@
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
@@ -20,10 +20,10 @@ absl::StatusOr<ExitCode> RunCompact(const StoreFlags& flags) {
   const Stats after = db->GetStats();
   WINNOW_RETURN_IF_ERROR(db->Close());
   if (flags.json) {
-    JsonWriter json;
-    json.BeginObject().Field("tables_before", TableCount(before));
+    Json json;
+    json.Field("tables_before", TableCount(before));
     json.Field("bytes_before", TableBytes(before)).Field("tables_after", TableCount(after));
-    Stdout().Line(json.Field("bytes_after", TableBytes(after)).EndObject().Take());
+    Stdout().Line(json.Field("bytes_after", TableBytes(after)).Text());
   } else {
     const auto describe = [](const Stats& stats) {
       return Cat(CountOf(TableCount(stats), "table"), " (", FormatSize(TableBytes(stats)), ")");
@@ -37,8 +37,7 @@ absl::StatusOr<ExitCode> RunBackup(const BackupFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
   WINNOW_RETURN_IF_ERROR(db->Checkpoint(flags.destination));
   if (flags.json) {
-    JsonWriter json;
-    Stdout().Line(json.BeginObject().Field("backup", flags.destination).EndObject().Take());
+    Stdout().Line(Json().Field("backup", flags.destination).Text());
   } else {
     Stdout().Line("backed up ", Printable(flags.directory), " to ", Printable(flags.destination));
   }

@@ -1,19 +1,13 @@
 #include "tools/winnow/rows/column_names.h"
 
+#include <unicode/uchar.h>
+
 #include <algorithm>
-#include <clocale>
-#include <cwctype>
 
 #include "tools/common/text.h"
 
 namespace winnow::tools {
 namespace {
-
-wint_t LowerCase(wint_t code_point) {
-  // Not the user's locale, so that a file loads the same for everybody.
-  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  return unicode == nullptr ? std::towlower(code_point) : towlower_l(code_point, unicode);
-}
 
 std::u32string FoldName(std::string_view name) {
   constexpr std::u32string_view kSeparators = U" \t\n_-\u00a0";
@@ -21,7 +15,9 @@ std::u32string FoldName(std::string_view name) {
   while (!name.empty()) {
     const size_t length = std::max<size_t>(Utf8CharacterBytes(name), 1);
     const char32_t code_point = CodePointOf(name.substr(0, length));
-    if (kSeparators.find(code_point) == kSeparators.npos) folded.push_back(LowerCase(code_point));
+    if (kSeparators.find(code_point) == kSeparators.npos) {
+      folded.push_back(static_cast<char32_t>(u_tolower(static_cast<UChar32>(code_point))));
+    }
     name.remove_prefix(length);
   }
   return folded;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
+#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -9,43 +9,32 @@
 
 namespace winnow::tools {
 
-// The members of one JSON object, checked against RFC 8259. Unlike a JSON library it keeps each
-// value's own text, so that 1.50, a 30-digit id and a nested object are stored as they were typed.
+// The fields of one JSON object, read with simdjson and checked against RFC 8259. Each value keeps
+// its own text, so that 1.50, a 30-digit id and a nested object are stored as they were typed.
 class JsonObject {
  public:
-  static constexpr int kMaxDepth = 100;
+  JsonObject();
+  ~JsonObject();
 
-  // `text` must be the object and nothing more. What is returned below lasts as long as `text`,
-  // and until the next call.
+  // `text` must be the object and nothing more. Its strings need not be UTF-8. What is returned
+  // below lasts until the next call.
   absl::Status Parse(std::string_view text);
 
   const std::vector<std::string_view>& names() const { return names_; }
   // A string's contents, and the source text of any other value.
-  std::string_view value(size_t index) const { return values_[index]; }
-  bool is_null(size_t index) const { return is_null_[index]; }
+  std::string_view value(size_t index) const { return values_[index].text; }
+  bool is_null(size_t index) const { return values_[index].is_null; }
 
  private:
-  // Each of these moves past what it names, or records a problem and returns false.
-  bool ScanObject(int depth);
-  bool ScanMember(int depth);
-  bool ScanArray(int depth);
-  bool ScanValue(int depth);
-  bool ScanNumber();
-  bool ScanDigits();
-  bool ScanString(std::string_view* contents);
-  bool ScanEscape();
-  bool ScanCodeUnit(char32_t* unit);
+  class Parser;  // Keeps simdjson's header, which is slow to compile, in one file.
+  struct Value {
+    std::string_view text;
+    bool is_null;
+  };
 
-  void SkipWhiteSpace();
-  bool Accept(std::string_view token);
-  bool Fail(std::string problem);
-
-  std::string_view rest_;
-  std::string problem_;
-  std::string decoded_;  // Never grows past its reserve, so views of it stay valid.
+  std::unique_ptr<Parser> parser_;
   std::vector<std::string_view> names_;
-  std::vector<std::string_view> values_;
-  std::vector<bool> is_null_;
+  std::vector<Value> values_;
 };
 
 }  // namespace winnow::tools

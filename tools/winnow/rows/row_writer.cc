@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/common/json_writer.h"
+#include "tools/common/json.h"
 #include "tools/common/text.h"
 #include "tools/winnow/rows/cell_text.h"
 
@@ -36,10 +36,10 @@ void AppendCsvCell(std::string_view bytes, const RowWriteOptions& options, std::
 }
 
 std::string JsonRow(const Row& row, bool hex) {
-  JsonWriter json;
-  json.BeginObject().Bytes("key", row.key, hex).Bytes("value", row.value, hex);
+  Json json;
+  json.Bytes("key", row.key, hex).Bytes("value", row.value, hex);
   if (row.expiry) json.Field("expiry", FormatExpiry(*row.expiry));
-  return json.EndObject().Take();
+  return json.Text();
 }
 
 }  // namespace

@@ -12,18 +12,6 @@ bool IsAsciiWithoutNul(std::string_view text) {
   return bits < 0x80;
 }
 
-std::string FromWindows1252(std::string_view text) {
-  // The rest of the code page is Latin-1, whose bytes are their own code points.
-  constexpr std::u16string_view kFrom0x80 = u"€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
-  static_assert(kFrom0x80.size() == 32);
-  std::string converted;
-  for (const char character : text) {
-    const auto byte = static_cast<uint8_t>(character);
-    AppendUtf8(byte >= 0x80 && byte < 0xa0 ? kFrom0x80[byte - 0x80u] : byte, &converted);
-  }
-  return converted;
-}
-
 const char* WhyNotText(std::string_view line, uint64_t line_number) {
   if (line_number == 1 && line.starts_with("\x1f\x8b")) {
     return "this is a gzip file; pipe it in through zcat";
@@ -87,7 +75,11 @@ bool TextSource::ReadLine(std::string_view* line) {
   line_number_ = lines_->line_number();
   if (encoding_ == TextEncoding::kBytes || IsAsciiWithoutNul(*line)) return true;
   if (encoding_ == TextEncoding::kWindows1252) {
-    *line = converted_ = FromWindows1252(*line);
+    if (!windows_1252_) windows_1252_.emplace("windows-1252");
+    converted_.clear();
+    windows_1252_->Decode(*line, /*last=*/true, &converted_);
+    *line = converted_;
+    status_ = windows_1252_->status();
   } else if (!IsUtf8(*line) || line->find('\0') != std::string_view::npos) {
     status_ = Error(WhyNotText(*line, line_number_));
   } else if (line->starts_with(kByteOrderMark)) {

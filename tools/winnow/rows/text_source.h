@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <deque>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tools/common/line_reader.h"
+#include "tools/common/text_decoder.h"
 #include "tools/winnow/rows/read_options.h"
 
 namespace winnow::tools {
@@ -59,6 +61,7 @@ class TextSource {
 
   LineReader* lines_;
   TextEncoding encoding_;
+  std::optional<TextDecoder> windows_1252_;
   std::string converted_;
   std::deque<KeptLine> kept_;
   size_t kept_bytes_ = 0;
