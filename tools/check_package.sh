@@ -9,8 +9,8 @@ if (($# != 1)) || [[ ! -f $1/CMakeCache.txt ]]; then
 fi
 build=$(realpath "$1")
 checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
-# shellcheck source=tools/packages.sh
-source "$checkout/tools/packages.sh"
+# shellcheck source=tools/support/packages.sh
+source "$checkout/tools/support/packages.sh"
 install_packages "${BUILD_PACKAGES[@]}" git pkgconf
 
 scratch=$(mktemp -d)

@@ -30,8 +30,8 @@ for target in "${targets[@]}"; do
   echo "fuzz.sh: there is no target $target" >&2 && usage >&2 && exit 2
 done
 
-# shellcheck source=tools/packages.sh
-source tools/packages.sh
+# shellcheck source=tools/support/packages.sh
+source tools/support/packages.sh
 install_packages "${BUILD_PACKAGES[@]}" clang-14 libclang-rt-14-dev libgtest-dev libgmock-dev \
   libbenchmark-dev
 

@@ -4,8 +4,8 @@
 set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-# shellcheck source=tools/packages.sh
-source tools/packages.sh
+# shellcheck source=tools/support/packages.sh
+source tools/support/packages.sh
 install_packages git python3 clang-format-14 clang-tidy-14 shellcheck mypy
 
 tracked() { git ls-files -z --cached --others --exclude-standard -- "$@"; }

@@ -19,8 +19,8 @@ esac
 (($# <= 1)) || { usage >&2 && exit 2; }
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-# shellcheck source=tools/packages.sh
-source "$root/tools/packages.sh"
+# shellcheck source=tools/support/packages.sh
+source "$root/tools/support/packages.sh"
 
 if (($# == 0)); then
   keys=/usr/share/dict/american-english-insane

@@ -21,8 +21,8 @@ case ${1-} in
 esac
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-# shellcheck source=tools/packages.sh
-source tools/packages.sh
+# shellcheck source=tools/support/packages.sh
+source tools/support/packages.sh
 install_packages "${BUILD_PACKAGES[@]}" ccache python3 libgtest-dev libgmock-dev libbenchmark-dev \
   libbloom-dev liblmdb-dev rocksdb-tools wamerican-insane
 

@@ -4,7 +4,7 @@
 
 #include <chrono>
 
-#include "tools/microbench/workload.h"
+#include "tools/benchmarks/microbench/workload.h"
 #include "winnow/filter.h"
 
 namespace winnow::microbench {

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # The Debian packages that Winnow needs, and a way to install them. Other scripts source this file:
 #
-#   source tools/packages.sh
+#   source tools/support/packages.sh
 #   install_packages "${BUILD_PACKAGES[@]}" wamerican-insane
 
 # Enough to build the libraries and the tools.

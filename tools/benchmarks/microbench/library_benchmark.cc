@@ -2,7 +2,7 @@
 #include <fstream>
 #include <type_traits>
 
-#include "tools/microbench/workload.h"
+#include "tools/benchmarks/microbench/workload.h"
 #include "winnow/filter.h"
 
 namespace winnow::microbench {

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 BUILD = ROOT / "build-race"
 
 Json = dict[str, Any]
@@ -35,7 +35,7 @@ def build(peers: Path | None) -> Path:
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         if done.returncode != 0:
             say(done.stdout)
-            raise RaceError("the build failed; tools/packages.sh lists the packages that it needs")
+            raise RaceError("the build failed; tools/support/packages.sh lists the packages that it needs")
     return BUILD / "bin" / "dbbench"
 
 

@@ -2,7 +2,7 @@
 #include <array>
 
 #include "filter/table_filter.h"
-#include "tools/microbench/workload.h"
+#include "tools/benchmarks/microbench/workload.h"
 
 namespace winnow::microbench {
 namespace {

@@ -1,6 +1,6 @@
 #include <cstdio>
 
-#include "tools/microbench/workload.h"
+#include "tools/benchmarks/microbench/workload.h"
 
 namespace winnow::microbench {
 namespace {
