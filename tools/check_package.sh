@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds and runs programs outside the checkout, in each way that a user can get Winnow: from an
 # installed build through find_package and pkg-config, and from the last commit through FetchContent.
+# It also checks what happens when a dependency is missing or too old.
 set -euo pipefail
 
 if (($# != 1)) || [[ ! -f $1/CMakeCache.txt ]]; then
@@ -21,7 +22,7 @@ library_directory=$(dirname "$(find "$scratch/prefix" -name pkgconfig)")
 export LD_LIBRARY_PATH=$library_directory${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 
 mkdir user
-cat >user/store.cc <<'END'
+cat >user/use_winnow.cc <<'END'
 #include <winnow/db.h>
 
 int main(int, char** argv) {
@@ -30,7 +31,7 @@ int main(int, char** argv) {
   return stored && db->Get("key").value() == "value" && winnow::Verify(argv[1])->ok() ? 0 : 1;
 }
 END
-cat >user/filter.cc <<'END'
+cat >user/use_filter.cc <<'END'
 #include <winnow/filter.h>
 
 int main() {
@@ -47,36 +48,101 @@ if(REPOSITORY)
   FetchContent_Declare(winnow GIT_REPOSITORY ${REPOSITORY} GIT_TAG ${COMMIT})
   FetchContent_MakeAvailable(winnow)
 else()
-  find_package(winnow 1.0 REQUIRED)
+  find_package(winnow 1.0 ${FIND})
+  if(NOT winnow_FOUND)
+    message(STATUS "Going on without Winnow")
+    return()
+  endif()
 endif()
-add_executable(store store.cc)
-target_link_libraries(store PRIVATE winnow::winnow)
-add_executable(filter filter.cc)
-target_link_libraries(filter PRIVATE winnow::filter)
+foreach(library IN ITEMS winnow filter)
+  if(TARGET winnow::${library})
+    add_executable(use_${library} use_${library}.cc)
+    target_link_libraries(use_${library} PRIVATE winnow::${library})
+  endif()
+endforeach()
 END
 
+installed=(-S user -DCMAKE_PREFIX_PATH="$scratch/prefix")
+fetched=(-S user -DREPOSITORY="file://$checkout" -DCOMMIT="$(git -C "$checkout" rev-parse HEAD)"
+  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
+
+# Stands for a machine that lacks the codecs: no library is found, and their headers do not compile.
+mkdir no-codecs
+for codec in snappy lz4 zstd; do echo "#error $codec is not installed" >"no-codecs/$codec.h"; done
+no_codecs=(-DCMAKE_FIND_ROOT_PATH="$scratch/no-codecs" -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY
+  -DCMAKE_CXX_FLAGS="-I$scratch/no-codecs")
+
+# Each check has a name, which is also that of its build folder and of its log.
+fail() {
+  cat "$1.log" >&2
+  echo "check_package.sh: $1: $2" >&2
+  exit 1
+}
+
+# NAME LIBRARIES: runs the program that uses each of the libraries.
 run_programs() {
-  "$1/store" "$1/data"
-  "$1/filter"
+  local library
+  for library in $2; do
+    "$1/use_$library" "$1/data" || fail "$1" "use_$library failed"
+  done
   echo "$1: passed"
 }
 
-check_cmake() {
-  cmake -S user -B "$@" -G Ninja --log-level=WARNING >"$1.log"
-  cmake --build "$1" --parallel "$(nproc)" >"$1.log" || { cat "$1.log" >&2 && return 1; }
-  run_programs "$1"
+# NAME LIBRARIES CMAKE_OPTION...
+expect_working_programs() {
+  cmake -G Ninja -B "$1" "${@:3}" &>"$1.log" || fail "$1" "it does not configure"
+  cmake --build "$1" --parallel "$(nproc)" &>"$1.log" || fail "$1" "it does not build"
+  run_programs "$1" "$2"
 }
 
-check_cmake find_package -DCMAKE_PREFIX_PATH="$scratch/prefix"
+# NAME EXIT_CODE TEXT CMAKE_OPTION...
+expect_configure() {
+  local status=0
+  cmake -G Ninja -B "$1" "${@:4}" &>"$1.log" || status=$?
+  ((status == $2)) || fail "$1" "cmake exited with $status, not $2"
+  # CMake wraps its messages.
+  [[ $(tr -s ' \n' ' ' <"$1.log") == *"$3"* ]] || fail "$1" "cmake did not say '$3'"
+  echo "$1: passed"
+}
 
-mkdir pkg-config
-for pair in store:winnow filter:winnow-filter; do
-  flags=$(PKG_CONFIG_PATH=$library_directory/pkgconfig pkg-config --cflags --libs "${pair#*:}")
+# NAME LIBRARY PACKAGE
+expect_working_pkg_config() {
+  local flags
+  flags=$(PKG_CONFIG_PATH=$library_directory/pkgconfig pkg-config --cflags --libs "$3")
+  mkdir "$1"
+  echo "$flags" >"$1.log"
+  [[ $2 != filter || ! $flags =~ -l(snappy|lz4|zstd) ]] || fail "$1" "it links a codec"
   # shellcheck disable=SC2086  # The flags are separate words.
-  "${CXX:-c++}" -std=c++20 "user/${pair%:*}.cc" $flags -o "pkg-config/${pair%:*}"
-done
-run_programs pkg-config
+  "${CXX:-c++}" -std=c++20 -Ino-codecs "user/use_$2.cc" $flags -o "$1/use_$2"
+  run_programs "$1" "$2"
+}
 
-check_cmake FetchContent -DREPOSITORY="file://$checkout" \
-  -DCOMMIT="$(git -C "$checkout" rev-parse HEAD)" \
-  -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+expect_working_programs find_package "winnow filter" "${installed[@]}" -DFIND=REQUIRED
+expect_working_programs find_package-filter-without-codecs filter \
+  "${installed[@]}" "${no_codecs[@]}" "-DFIND=REQUIRED;COMPONENTS;filter"
+expect_configure find_package-quiet-without-codecs 0 "Going on without Winnow" \
+  "${installed[@]}" "${no_codecs[@]}" -DFIND=QUIET
+expect_configure find_package-quiet-without-abseil 0 "Going on without Winnow" \
+  "${installed[@]}" -DCMAKE_DISABLE_FIND_PACKAGE_absl=ON -DFIND=QUIET
+expect_configure find_package-required-without-codecs 1 "not found: snappy, lz4, zstd" \
+  "${installed[@]}" "${no_codecs[@]}" -DFIND=REQUIRED
+expect_configure find_package-unknown-component 1 "There is no component" \
+  "${installed[@]}" "-DFIND=REQUIRED;COMPONENTS;filtre"
+
+expect_working_pkg_config pkg-config winnow winnow
+expect_working_pkg_config pkg-config-filter filter winnow-filter
+
+expect_working_programs FetchContent "winnow filter" "${fetched[@]}"
+expect_working_programs FetchContent-filter-without-codecs filter "${fetched[@]}" "${no_codecs[@]}"
+
+expect_configure checkout-without-test-libraries 0 "Build files have been written" -S "$checkout" \
+  -DCMAKE_DISABLE_FIND_PACKAGE_GTest=ON -DCMAKE_DISABLE_FIND_PACKAGE_benchmark=ON
+expect_configure checkout-without-codecs 1 "-DWINNOW_BUILD_STORE=OFF" \
+  -S "$checkout" "${no_codecs[@]}"
+expect_configure checkout-filter-without-codecs 0 "Build files have been written" \
+  -S "$checkout" "${no_codecs[@]}" -DWINNOW_BUILD_STORE=OFF
+
+mkdir old-xxhash
+printf '#define XXH_VERSION_%s\n' 'MAJOR 0' 'MINOR 7' 'RELEASE 4' >old-xxhash/xxhash.h
+expect_configure checkout-with-old-xxhash 1 "needs xxHash 0.8.0 or later" \
+  -S "$checkout" -DXXHASH_INCLUDE_DIR="$scratch/old-xxhash"

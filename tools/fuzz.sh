@@ -32,8 +32,7 @@ done
 
 # shellcheck source=tools/support/packages.sh
 source tools/support/packages.sh
-install_packages "${BUILD_PACKAGES[@]}" clang-14 libclang-rt-14-dev libgtest-dev libgmock-dev \
-  libbenchmark-dev
+install_packages "${BUILD_PACKAGES[@]}" clang-14 libclang-rt-14-dev libgtest-dev libgmock-dev
 
 cmake --preset fuzz --log-level=WARNING
 cmake --build build-fuzz --parallel "$(nproc)" --target "${targets[@]}"

@@ -35,8 +35,8 @@ fi
 
 echo "Building in $root/build"
 # A folder that is configured already keeps its settings, but looks again for missing libraries.
-settings=()
-[[ -f $root/build/CMakeCache.txt ]] || settings=(--preset release -DBUILD_TESTING=OFF)
+settings=(-DWINNOW_ASSERTIONS=OFF)
+[[ -f $root/build/CMakeCache.txt ]] || settings+=(--preset release -DBUILD_TESTING=OFF)
 cmake -S "$root" -B "$root/build" "${settings[@]}" --log-level=WARNING >/dev/null
 cmake --build "$root/build" --parallel "$(nproc)" --target dbbench sstdump winnow_cli
 

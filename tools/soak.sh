@@ -21,13 +21,13 @@ for number in "$crashes" "$kills" "$seed"; do
 done
 
 cd "$(dirname "$0")/.."
-[[ -f build/CMakeCache.txt ]] || cmake --preset release
-cmake --build build --target simulator_test faults_test
+[[ -f build-test/CMakeCache.txt ]] || cmake --preset test
+cmake --build build-test --target simulator_test faults_test
 
 echo "First seed: $seed"
 export WINNOW_SEED=$seed
 # A run is one store's life: 25 simulated crashes, or 10 real kills.
-WINNOW_RUNS=$(((crashes + 24) / 25)) build/tests/bin/simulator_test --gtest_brief=1 \
+WINNOW_RUNS=$(((crashes + 24) / 25)) build-test/tests/bin/simulator_test --gtest_brief=1 \
   --gtest_filter=Crashes.LeaveAPrefixThatHoldsEverySyncedWrite
-WINNOW_RUNS=$(((kills + 9) / 10)) build/tests/bin/faults_test --gtest_brief=1 \
+WINNOW_RUNS=$(((kills + 9) / 10)) build-test/tests/bin/faults_test --gtest_brief=1 \
   --gtest_filter=RealProcess.AKilledWriterLosesNoAcknowledgedWrite

@@ -9,12 +9,16 @@ Usage: tools/test.sh [release|asan|tsan] [CMAKE_OPTION...]
   release  every test (the default)
   asan     all but the slow tests, under AddressSanitizer and UBSan
   tsan     the concurrent tests, under ThreadSanitizer
+
+Each builds with assertions, in a folder of its own: build-test, build-asan or
+build-tsan. None touches build, which is for installing and measuring.
 END
 }
 
-preset=release
+preset="test"
 case ${1-} in
-  release | asan | tsan) preset=$1 && shift ;;
+  release) shift ;;
+  asan | tsan) preset=$1 && shift ;;
   -h | --help) usage && exit 0 ;;
   -D* | '') ;;
   *) usage >&2 && exit 2 ;;
@@ -23,8 +27,7 @@ esac
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=tools/support/packages.sh
 source tools/support/packages.sh
-install_packages "${BUILD_PACKAGES[@]}" ccache python3 libgtest-dev libgmock-dev libbenchmark-dev \
-  libbloom-dev liblmdb-dev rocksdb-tools wamerican-insane
+install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
 
 selection=()
 targets=()
@@ -33,6 +36,6 @@ case $preset in
   tsan) selection=(--tests-regex Concurrent) targets=(--target concurrent_tests) ;;
 esac
 
-cmake --preset "$preset" -DBUILD_TESTING=ON --log-level=WARNING "$@"
+cmake --preset "$preset" --log-level=WARNING "$@"
 cmake --build --preset "$preset" --parallel "$(nproc)" "${targets[@]}"
 ctest --preset "$preset" --parallel "$(nproc)" --no-tests=error "${selection[@]}"

@@ -2,8 +2,9 @@
 function(winnow_source_settings target)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR})
+  # Clang's -Wconversion includes changes of sign, and g++'s does not.
   target_compile_options(${target} PRIVATE
-    -Wall -Wextra -Wconversion $<$<BOOL:${WINNOW_WERROR}>:-Werror>)
+    -Wall -Wextra -Wconversion -Wno-sign-conversion $<$<BOOL:${WINNOW_WERROR}>:-Werror>)
 endfunction()
 
 # An installable library made of every source file in FOLDERS, known as winnow::EXPORT_NAME.

@@ -12,6 +12,13 @@ BUILD_PACKAGES=(
   libcli11-dev libsimdjson-dev nlohmann-json3-dev libicu-dev libleveldb-dev
 )
 
+# What the tests need besides.
+# shellcheck disable=SC2034
+TEST_PACKAGES=(
+  ccache libgtest-dev libgmock-dev libbenchmark-dev libbloom-dev liblmdb-dev
+  python3 python3-matplotlib rocksdb-tools wamerican-insane
+)
+
 # Runs an apt-get command, and tries it again for as long as another program holds one of apt's
 # locks. apt's own DPkg::Lock::Timeout covers only dpkg's lock, and not those of the package lists
 # and the downloads.

@@ -1,11 +1,16 @@
-if(NOT WINNOW_BUILD_TESTS)
+find_package(benchmark CONFIG QUIET)
+if(NOT benchmark_FOUND)
+  message(STATUS "Google Benchmark was not found: there is no microbench target")
   return()
 endif()
 
-find_package(benchmark CONFIG REQUIRED)
 add_executable(microbench library_benchmark.cc main.cc table_filter_benchmark.cc)
 winnow_source_settings(microbench)
 target_link_libraries(microbench PRIVATE winnow_filter benchmark::benchmark)
+# It is not installed, so an ordinary build makes it only when asked for it by name.
+if(NOT WINNOW_BUILD_TESTS)
+  set_target_properties(microbench PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 find_path(LIBBLOOM_INCLUDE_DIR bloom.h)
 find_library(LIBBLOOM_LIBRARY bloom)

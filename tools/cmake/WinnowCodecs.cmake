@@ -1,0 +1,20 @@
+# Looks for the store's compression libraries, and makes a winnow_deps:: target of each. Those that
+# are not found are named in winnow_missing_codecs, since only the includer knows whether it needs
+# them. The installed package includes this file too.
+set(winnow_missing_codecs "")
+foreach(winnow_codec IN ITEMS snappy lz4 zstd)
+  if(TARGET winnow_deps::${winnow_codec})
+    continue()
+  endif()
+  find_path(WINNOW_${winnow_codec}_INCLUDE_DIR ${winnow_codec}.h)
+  find_library(WINNOW_${winnow_codec}_LIBRARY ${winnow_codec})
+  if(WINNOW_${winnow_codec}_INCLUDE_DIR AND WINNOW_${winnow_codec}_LIBRARY)
+    add_library(winnow_deps::${winnow_codec} UNKNOWN IMPORTED)
+    set_target_properties(winnow_deps::${winnow_codec} PROPERTIES
+      IMPORTED_LOCATION ${WINNOW_${winnow_codec}_LIBRARY}
+      INTERFACE_INCLUDE_DIRECTORIES ${WINNOW_${winnow_codec}_INCLUDE_DIR})
+  else()
+    list(APPEND winnow_missing_codecs ${winnow_codec})
+  endif()
+endforeach()
+list(JOIN winnow_missing_codecs ", " winnow_missing_codecs)
