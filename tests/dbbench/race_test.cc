@@ -1,4 +1,7 @@
 #include <filesystem>
+#include <fstream>
+#include <string>
+#include <string_view>
 
 #include "tests/dbbench/run_dbbench.h"
 
@@ -6,6 +9,10 @@ namespace winnow::test {
 namespace {
 
 using testing::HasSubstr;
+
+bool LacksMatplotlib(const ToolResult& run) {
+  return run.err.find("need matplotlib") != std::string::npos;
+}
 
 class RaceScript : public testing::Test {
  protected:
@@ -16,26 +23,40 @@ class RaceScript : public testing::Test {
     return RunTool(CommandOf(RACE_SCRIPT, Cat("--dbbench ", DBBENCH_TOOL, " --output ",
                                               folder_.path(), " ", arguments)));
   }
-  void KeepRates(std::string_view engine, int absent, int hot) const {
-    std::ofstream(folder_ / Cat("race-10000-url-", engine, ".json"))
-        << R"({"keys":10000,"shape":"url","version":"1","machine":"m","engine":")" << engine
-        << R"(","results":{"absent":{"race_started":"t","ops_per_second":)" << absent
+  void KeepRates(std::string_view engine, int absent, int hot,
+                 std::string_view shape = "url") const {
+    std::ofstream(folder_ / Cat("race-10000-", shape, "-", engine, ".json"))
+        << R"({"keys":10000,"shape":")" << shape << R"(","version":"1","machine":"m","engine":")"
+        << engine << R"(","results":{"absent":{"race_started":"t","ops_per_second":)" << absent
         << R"(},"hot":{"race_started":"t","ops_per_second":)" << hot << "}}}";
   }
 
   const TempDirectory folder_;
 };
 
-TEST_F(RaceScript, ComparesWithTheFasterRivalAndShowsEveryMiss) {
+TEST_F(RaceScript, ComparesWithTheFasterRivalToTwoDigits) {
   KeepRates("winnow", 900, 100);
   KeepRates("rocksdb", 200, 100);
   KeepRates("leveldb", 100, 200);
   KeepRates("lmdb", 9000, 9000);
   const ToolResult run = Race("--render-only");
-  EXPECT_THAT(run.out, HasSubstr("| absent key | 4x as fast | 4.50x |"));
-  EXPECT_THAT(run.out, HasSubstr("| hot key | 3x as fast | **0.50x, missed** |"));
+  EXPECT_THAT(
+      run.out,
+      HasSubstr("| absent key (ns) | 1,100,000 | 5,000,000 | 10,000,000 | 110,000 | 4.5 |"));
+  EXPECT_THAT(run.out,
+              HasSubstr("| hot key (ns) | 10,000,000 | 10,000,000 | 5,000,000 | 110,000 | 0.50 |"));
   EXPECT_EQ(TextOf(folder_ / "race.md"), run.out);
+  if (LacksMatplotlib(run)) GTEST_SKIP() << run.err;
   EXPECT_THAT(TextOf(folder_ / "race-speed.svg"), HasSubstr(">4.5</text>"));
+}
+
+TEST_F(RaceScript, PutsBothShapesOfASizeInOneTable) {
+  KeepRates("winnow", 1'000'000, 1'000'000, "digits");
+  KeepRates("winnow", 2'000'000, 2'000'000, "url");
+  KeepRates("leveldb", 500'000, 500'000, "url");
+  const ToolResult run = Race("--render-only");
+  EXPECT_THAT(run.out, HasSubstr("### 10k digit keys / URLs")) << run;
+  EXPECT_THAT(run.out, HasSubstr("| absent key (ns) | 1,000 / 500 | - / 2,000 | - / 4.0 |"));
 }
 
 TEST_F(RaceScript, SlowRunsEveryWorkloadAndRendersTheSameAgain) {
@@ -61,12 +82,14 @@ echo '{"engines":[{"version":"1","results":[{"ops_per_second":'$rate',
                " --sizes 10k --shapes url --engines winnow --workloads fill --rounds 3"));
   EXPECT_THAT(run.out, HasSubstr("median of 3 rounds")) << run;
   EXPECT_THAT(run.out, HasSubstr("with compaction (ns) | 4,000,000 |"));
-  EXPECT_THAT(run.out, HasSubstr("of Put (µs) | 7.00 |"));
+  EXPECT_THAT(run.out, HasSubstr("of Put (µs) | 7.0 |"));
 }
 
 TEST_F(RaceScript, SlowPlotsFalseReads) {
-  ASSERT_EQ(Race("false-reads --sizes 10k --engines winnow").exit_code, 0);
-  EXPECT_THAT(TextOf(folder_ / "false-reads.svg"), HasSubstr("<circle"));
+  const ToolResult run = Race("false-reads --sizes 10k --engines winnow");
+  ASSERT_EQ(run.exit_code, 0) << run;
+  if (LacksMatplotlib(run)) GTEST_SKIP() << run.err;
+  EXPECT_THAT(TextOf(folder_ / "false-reads.svg"), HasSubstr(">Winnow</text>"));
 }
 
 TEST_F(RaceScript, RefusesWhatItDoesNotKnow) {

@@ -35,7 +35,9 @@ def build(peers: Path | None) -> Path:
         done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         if done.returncode != 0:
             say(done.stdout)
-            raise RaceError("the build failed; tools/support/packages.sh lists the packages that it needs")
+            raise RaceError(
+                "the build failed; tools/support/packages.sh lists the packages that it needs"
+            )
     return BUILD / "bin" / "dbbench"
 
 

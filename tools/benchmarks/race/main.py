@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import itertools
 import re
 import sys
@@ -11,10 +12,9 @@ from pathlib import Path
 
 import dbbench
 import false_reads
-import plots
 import table
 from dbbench import RaceError
-from results import Race, load_heats
+from results import Race, load_heats, read_json
 from workloads import ENGINES, SHAPES, WORKLOADS, Configuration
 
 DESCRIPTION = """\
@@ -22,8 +22,8 @@ Races Winnow against RocksDB, LevelDB and LMDB on the standard workload, and
 writes tables and plots. A round takes about 20 minutes, and needs a quiet
 machine. Stores go in $TMPDIR, which should be on a real disk.
 
-It installs nothing. Debian's RocksDB and LevelDB are not fit for timing; get
-current release builds with:
+It installs nothing. The plots need matplotlib. Debian's RocksDB and LevelDB are
+not fit for timing; get current release builds with:
 
   micromamba create -p ~/peers -c conda-forge rocksdb leveldb lmdb
 """
@@ -34,6 +34,7 @@ examples:
   tools/race.sh --render-only --docs
   tools/race.sh false-reads --peers ~/peers --docs
 """
+NO_MATPLOTLIB = "the plots need matplotlib (Debian: apt-get install python3-matplotlib)"
 # With --docs, the tables replace what stands between these lines.
 TABLES_START, TABLES_END = "<!-- tools/race.sh: start -->\n", "<!-- tools/race.sh: end -->\n"
 
@@ -80,23 +81,46 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     names = [workload.name for workload in WORKLOADS]
-    add("mode", nargs="?", choices=("speed", "false-reads"), default="speed",
-        help="false-reads plots them against bits per key, for the first size and shape")
+    add(
+        "mode",
+        nargs="?",
+        choices=("speed", "false-reads"),
+        default="speed",
+        help="false-reads plots them against bits per key, for the first size and shape",
+    )
     add("--peers", type=Path, metavar="DIR", help="the prefix that holds the peers' libraries")
     add("--dbbench", type=Path, metavar="FILE", help="use this dbbench, and build nothing")
     add("--sizes", type=sizes, metavar="LIST", help="in keys (2M,10M; false-reads: 500k)")
     for flag, choices in (("--shapes", SHAPES), ("--engines", ENGINES), ("--workloads", names)):
-        add(flag, type=list_of(choices), default=list(choices), metavar="LIST",
-            help=f"some of: {', '.join(choices)}")
+        add(
+            flag,
+            type=list_of(choices),
+            default=list(choices),
+            metavar="LIST",
+            help=f"some of: {', '.join(choices)}",
+        )
     add("--seconds", type=seconds, default=1.3, help="how long to time each workload (1.3)")
-    add("--rounds", type=rounds, default=1, metavar="N",
-        help="run the race this many times, and report each figure's median (1)")
-    add("--output", type=Path, default=dbbench.BUILD / "results", metavar="DIR",
+    add(
+        "--rounds",
+        type=rounds,
+        default=1,
+        metavar="N",
+        help="run the race this many times, and report each figure's median (1)",
+    )
+    add(
+        "--output",
+        type=Path,
+        default=dbbench.BUILD / "results",
+        metavar="DIR",
         help="for raw JSON, tables and plots (build-race/results); results that are there "
-        "stay until they are measured again")
+        "stay until they are measured again",
+    )
     add("--render-only", action="store_true", help="run nothing: use the JSON in --output")
-    add("--docs", action="store_true",
-        help="also put the plots in docs/images, and the tables in docs/performance.md")
+    add(
+        "--docs",
+        action="store_true",
+        help="also put the plots in docs/images, and the tables in docs/performance.md",
+    )
     return parser.parse_args()
 
 
@@ -133,18 +157,27 @@ def publish_tables(tables: str) -> None:
     write(page, f"{before}{start}\n{tables}\n{end}{after}")
 
 
-def render(arguments: argparse.Namespace) -> None:
-    images: dict[str, str | None] = {}
-    tables = None
+def draw(arguments: argparse.Namespace) -> dict[str, str | None]:
+    """Returns the plots by file name."""
+    import plots  # Not at the top, since matplotlib may be missing.
+
     if arguments.mode == "false-reads":
-        images["false-reads.svg"] = false_reads.plot(arguments.output)
-    else:
-        heats = load_heats(arguments.output)
-        largest = max(heats, key=lambda heat: heat.configuration.keys)
-        images["race-speed.svg"] = plots.speedups(heats)
-        images["race-put-latency.svg"] = plots.put_latencies(largest)
-        tables = table.render(heats)
+        content = read_json(arguments.output / false_reads.FILE_NAME)
+        return {"false-reads.svg": plots.false_reads_by_bits(content)}
+    heats = load_heats(arguments.output)
+    largest = max(heats, key=lambda heat: heat.configuration.keys)
+    return {
+        "race-speed.svg": plots.speedups(heats),
+        "race-put-latency.svg": plots.put_latencies(largest),
+    }
+
+
+def render(arguments: argparse.Namespace, can_plot: bool) -> None:
+    tables = None
+    if arguments.mode == "speed":
+        tables = table.render(load_heats(arguments.output))
         write(arguments.output / "race.md", tables)
+    images = draw(arguments) if can_plot else {}
     for name, image in images.items():
         if image:
             write(arguments.output / name, image)
@@ -157,10 +190,15 @@ def render(arguments: argparse.Namespace) -> None:
 
 def main() -> int:
     arguments = parse_arguments()
+    can_plot = importlib.util.find_spec("matplotlib") is not None
     try:
+        if not can_plot:
+            if arguments.docs:
+                raise RaceError(NO_MATPLOTLIB)
+            dbbench.say(f"race.sh: {NO_MATPLOTLIB}; --render-only can draw them later")
         if not arguments.render_only:
             measure(arguments)
-        render(arguments)
+        render(arguments, can_plot)
     except BrokenPipeError:
         sys.stdout = sys.stderr  # So that nothing is flushed into the closed pipe at exit.
     except (RaceError, OSError) as error:

@@ -1,9 +1,12 @@
-"""Judges the race against its targets, and writes the tables in Markdown."""
+"""Writes the race's figures in Markdown, as one table for each size."""
 
 from __future__ import annotations
 
+import itertools
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from results import Heat
 from workloads import ENGINES, MIB, RIVALS, WORKLOADS
@@ -14,25 +17,18 @@ Figures = dict[str, float]  # By engine.
 @dataclass(frozen=True)
 class Row:
     title: str
-    unit: str
     figures: Figures
-    target: str
-    score: float | None  # What the target is about: a ratio, or Winnow's own figure.
-    least: float = 0
-    most: float = float("inf")
-    suffix: str = "x"
-
-    def verdict(self) -> str:
-        if self.score is None:
-            return ""
-        score = f"{self.score:.2f}{self.suffix}"
-        return score if self.least <= self.score <= self.most else f"**{score}, missed**"
+    speedup: float | None = None
+    digits: int = 2  # Significant ones. Times are too noisy for more.
 
 
-def number(value: float | None) -> str:
-    if value is None:
-        return ""
-    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 20 else f"{value:.2f}"
+def number(value: float | None, digits: int = 2) -> str:
+    """Rounds to significant digits, and writes no exponent."""
+    if not value:
+        return "" if value is None else "0"
+    rounded = float(f"{value:.{digits}g}")
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(rounded))))
+    return f"{rounded:,.{decimals}f}"
 
 
 def ratio(top: float | None, bottom: float | None) -> float | None:
@@ -57,79 +53,50 @@ def peak(heat: Heat, name: str) -> Figures:
     return gather(heat, highest)
 
 
-def speed_rows(heat: Heat) -> Iterator[Row]:
+def gain_from_second_thread(heat: Heat, workload: str) -> Figures:
+    return gather(
+        heat, lambda engine: ratio(heat.nanos(engine, workload), heat.nanos(engine, f"{workload}2"))
+    )
+
+
+def rows_of(heat: Heat) -> Iterator[Row]:
     for workload in WORKLOADS:
-        if workload.target is not None:
-            name, least = workload.name, workload.target
-            nanos = gather(heat, lambda engine: heat.nanos(engine, name))
-            yield Row(workload.title, "ns", nanos, f"{least:g}x as fast", heat.speedup(name), least)
+        if workload.has_row:
+            nanos = gather(heat, partial(heat.nanos, workload=workload.name))
+            yield Row(f"{workload.title} (ns)", nanos, heat.speedup(workload.name))
     for name in ("absent", "present"):
-        gains = gather(heat, lambda e: ratio(heat.nanos(e, name), heat.nanos(e, f"{name}2")))
-        title = f"two threads over one, {name} keys"
-        yield Row(title, "", gains, "at least 1.8x", gains.get("winnow"), least=1.8)
-
-
-def cost_rows(heat: Heat) -> Iterator[Row]:
-    for title, unit, figures in (
-        ("write amplification", "", field(heat, "fill", "write_amplification")),
-        ("99.99th percentile of Put", "µs", field(heat, "fill", "latency_micros", "p99.99")),
-    ):
-        score = ratio(figures.get("winnow"), figures.get("rocksdb"))
-        yield Row(title, unit, figures, "at most 1x RocksDB's", score, most=1)
-
+        yield Row(f"two threads over one, {name} keys", gain_from_second_thread(heat, name))
+    yield Row("write amplification", field(heat, "fill", "write_amplification"))
+    yield Row("99.99th percentile of Put (µs)", field(heat, "fill", "latency_micros", "p99.99"))
     disk = field(heat, "fill", "disk_bytes", unit=heat.configuration.keys)
-    smaller = min((disk[rival] for rival in RIVALS if rival in disk), default=None)
-    score = ratio(disk.get("winnow"), smaller)
-    yield Row("disk use", "bytes a key", disk, "at most 1.1x the smaller", score, most=1.1)
-
-    memory, reported = peak(heat, "peak_memory_bytes"), peak(heat, "reported_memory_bytes")
-    score = ratio(memory.get("winnow"), reported.get("winnow"))
-    yield Row("peak memory", "MiB", memory, "0.85x to 1.15x the stats", score, 0.85, 1.15)
-    yield Row("peak memory by the engine's stats", "MiB", reported, "", None)
+    yield Row("disk use (bytes a key)", disk)
+    yield Row("peak memory (MiB)", peak(heat, "peak_memory_bytes"))
+    yield Row("peak memory by the engine's stats (MiB)", peak(heat, "reported_memory_bytes"))
+    yield Row("false reads per 1,000 absent keys", field(heat, "absent", "false_reads_per_1000"))
+    yield Row("bound on false reads", field(heat, "absent", "false_reads_bound_per_1000"))
+    yield Row("filter bits per key", field(heat, "absent", "filter_bits_per_key"), digits=3)
 
 
-def filter_rows(heat: Heat) -> Iterator[Row]:
-    false = field(heat, "absent", "false_reads_per_1000")
-    title = "false reads per 1,000 absent keys"
-    yield Row(title, "", false, "at most 4", false.get("winnow"), most=4, suffix="")
-
-    bound = field(heat, "absent", "false_reads_bound_per_1000")
-    score = ratio(false.get("winnow"), bound.get("winnow"))
-    yield Row("bound on false reads", "", bound, "within 1.35x of it", score, most=1.35)
-
-    bits = field(heat, "absent", "filter_bits_per_key")
-    yield Row("filter bits per key", "", bits, "at most 10.2", bits.get("winnow"), 0, 10.2, "")
+def cell(values: list[float | None], digits: int) -> str:
+    """One figure for each shape of key. A dash keeps the place of one that was not measured."""
+    texts = [number(value, digits) for value in values]
+    return " / ".join(text or "-" for text in texts) if any(texts) else ""
 
 
-def rows_of(heat: Heat) -> list[Row]:
-    return [*speed_rows(heat), *cost_rows(heat), *filter_rows(heat)]
-
-
-def markdown(header: list[str], rows: list[list[str]], text_columns: int) -> str:
-    rule = ["---"] * text_columns + ["--:"] * (len(header) - text_columns)
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in (header, rule, *rows))
-
-
-def summary(heats: list[Heat]) -> str:
-    lines = [
-        [rows[0].title, rows[0].target, *(row.verdict() for row in rows)]
-        for rows in zip(*map(rows_of, heats))
-        if any(row.score is not None for row in rows)
-    ]
-    return markdown(["", "target", *(heat.configuration.title for heat in heats)], lines, 2)
-
-
-def details(heat: Heat) -> str:
-    lines = [
-        [
-            f"{row.title} ({row.unit})" if row.unit else row.title,
-            *(number(row.figures.get(engine)) for engine in heat.engines),
-        ]
-        for row in rows_of(heat)
-        if row.figures
-    ]
-    table = markdown(["", *(ENGINES[engine] for engine in heat.engines)], lines, 1)
-    return f"### {heat.configuration.title}\n\n{table}"
+def size_table(heats: list[Heat]) -> str:
+    """The heats have one size, and differ in the shape of their keys."""
+    engines = [engine for engine in ENGINES if any(engine in heat.files for heat in heats)]
+    header = ["", *(ENGINES[engine] for engine in engines), "speedup"]
+    lines = [header, ["---"] + ["--:"] * (len(header) - 1)]
+    for rows in zip(*map(rows_of, heats)):
+        columns = [[row.figures.get(engine) for row in rows] for engine in engines]
+        columns.append([row.speedup for row in rows])
+        cells = [cell(column, rows[0].digits) for column in columns]
+        if any(cells):
+            lines.append([rows[0].title, *cells])
+    shapes = " / ".join(heat.configuration.shape_title for heat in heats)
+    table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return f"### {heats[0].configuration.size_title} {shapes}\n\n{table}"
 
 
 def describe_runs(heats: list[Heat]) -> str:
@@ -156,9 +123,11 @@ def provenance(heats: list[Heat]) -> str:
         text += f"Each figure is the median of {rounds} rounds.\n"
     if rivals:
         faster = "the faster of " if len(rivals) > 1 else ""
-        text += f"Speeds are compared with {faster}{' and '.join(rivals)}.\n"
+        text += f"A speedup is Winnow's speed over that of {faster}{' and '.join(rivals)}.\n"
     return text
 
 
 def render(heats: list[Heat]) -> str:
-    return "\n".join([provenance(heats), summary(heats), *map(details, heats)])
+    """The heats must be in order of size."""
+    by_size = itertools.groupby(heats, lambda heat: heat.configuration.keys)
+    return "\n".join([provenance(heats), *(size_table(list(same)) for _, same in by_size)])

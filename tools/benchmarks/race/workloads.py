@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 ENGINES = {"winnow": "Winnow", "rocksdb": "RocksDB", "leveldb": "LevelDB", "lmdb": "LMDB"}
-# The targets are set against these. LMDB has no log, compression or checksums.
+# Winnow's speed is compared with theirs. LMDB has no log, compression or checksums.
 RIVALS = ("rocksdb", "leveldb")
 SHAPES = ("digits", "url")
 
@@ -28,9 +28,16 @@ class Configuration:
         return 4 * self.write_buffer_size
 
     @property
+    def size_title(self) -> str:
+        return f"{self.keys / 1e6:g}M" if self.keys >= 1_000_000 else f"{self.keys / 1e3:g}k"
+
+    @property
+    def shape_title(self) -> str:
+        return "URLs" if self.shape == "url" else "digit keys"
+
+    @property
     def title(self) -> str:
-        size = f"{self.keys / 1e6:g}M" if self.keys >= 1_000_000 else f"{self.keys / 1e3:g}k"
-        return f"{size} {'URLs' if self.shape == 'url' else 'digit keys'}"
+        return f"{self.size_title} {self.shape_title}"
 
     def flags(self) -> list[str]:
         return [
@@ -46,11 +53,11 @@ class Workload:
     name: str
     title: str
     benchmark: str
-    target: float | None = None  # How many times as fast as the faster rival Winnow should be.
     planned: int = 0  # Operations made in advance: enough that they seldom come round again.
     warmup: int = 15_000  # Operations, the same for every engine. Only lookups and seeks have one.
     timed: bool = True  # False runs a fixed count.
     on_lmdb: bool = True
+    has_row: bool = True  # False if it is shown only as a gain over the same work on one thread.
 
     def step(self, configuration: Configuration, seconds: float) -> str:
         """The entry for dbbench's --benchmarks."""
@@ -66,21 +73,25 @@ class Workload:
 def ycsb(letter: str, mix: str, planned: int = 1_500_000, warmup: int = 15_000) -> Workload:
     name = f"ycsb{letter}"
     title = f"YCSB {letter.upper()}: {mix}"
-    return Workload(name, title, name, 1.5, planned, warmup, on_lmdb=False)
+    return Workload(name, title, name, planned, warmup, on_lmdb=False)
 
 
 # In the order of running, on one store: pure reads meet the tree as the fill left it, YCSB comes in
 # the order that its authors advise, and the last two discard the caches and the store.
 WORKLOADS = (
-    Workload("fill", "random fill, with compaction", "filluniquerandom:histogram", 2, timed=False),
-    Workload("absent", "absent key", "readmissing", 4, 6_000_000),
-    Workload("absent2", "absent key, two threads", "readmissing:threads=2", None, 6_000_000),
-    Workload("batch", "absent keys in batches of 64", "multireadrandom:miss_ratio=1", 4, 6_000_000),
-    Workload("present", "present key", "readrandom", 2.5, 1_000_000),
-    Workload("present2", "present key, two threads", "readrandom:threads=2", None, 1_000_000),
-    Workload("hot", "hot key", "readhot", 3),
-    Workload("seek", "seek and 10 entries", "seekrandom", 1.2, 500_000, 3_000),
-    Workload("scan", "full scan", "readseq", 1.5),
+    Workload("fill", "random fill, with compaction", "filluniquerandom:histogram", timed=False),
+    Workload("absent", "absent key", "readmissing", 6_000_000),
+    Workload(
+        "absent2", "absent key, two threads", "readmissing:threads=2", 6_000_000, has_row=False
+    ),
+    Workload("batch", "absent keys in batches of 64", "multireadrandom:miss_ratio=1", 6_000_000),
+    Workload("present", "present key", "readrandom", 1_000_000),
+    Workload(
+        "present2", "present key, two threads", "readrandom:threads=2", 1_000_000, has_row=False
+    ),
+    Workload("hot", "hot key", "readhot"),
+    Workload("seek", "seek and 10 entries", "seekrandom", 500_000, 3_000),
+    Workload("scan", "full scan", "readseq"),
     ycsb("a", "50% updates"),
     ycsb("b", "5% updates"),
     ycsb("c", "only reads"),
@@ -88,7 +99,7 @@ WORKLOADS = (
     ycsb("d", "latest keys"),
     ycsb("e", "short scans", planned=300_000, warmup=3_000),
     Workload(
-        "cold", "cold reads, half absent", "readrandom:cold:miss_ratio=0.5", 1, 10_000, timed=False
+        "cold", "cold reads, half absent", "readrandom:cold:miss_ratio=0.5", 10_000, timed=False
     ),
-    Workload("sync", "sync writes from 8 threads", "fillsync:threads=8", 1, on_lmdb=False),
+    Workload("sync", "sync writes from 8 threads", "fillsync:threads=8", on_lmdb=False),
 )
