@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <utility>
 
-#include "db/checkpoint.h"
-#include "db/collect_stats.h"
 #include "db/db_parts.h"
+#include "db/read/collect_stats.h"
+#include "db/recovery/checkpoint.h"
 #include "util/status.h"
 
 namespace winnow {

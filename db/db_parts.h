@@ -4,9 +4,9 @@
 #include <mutex>
 #include <optional>
 
-#include "db/installer.h"
-#include "db/reader.h"
-#include "db/writer.h"
+#include "db/read/reader.h"
+#include "db/tree/installer.h"
+#include "db/write/writer.h"
 #include "util/file_system.h"
 #include "winnow/db.h"
 

@@ -1,11 +1,11 @@
 // Opening a store: from a path to its parts, wired together.
 #include <utility>
 
+#include "db/base/environment.h"
 #include "db/check_options.h"
 #include "db/db_parts.h"
-#include "db/environment.h"
-#include "db/recovery.h"
-#include "db/store_folder.h"
+#include "db/format/store_folder.h"
+#include "db/recovery/recovery.h"
 #include "util/status.h"
 
 namespace winnow {

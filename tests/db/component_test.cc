@@ -1,13 +1,13 @@
 // The store's components, each on its own.
 #include <map>
 
-#include "db/compaction_picker.h"
-#include "db/filter_budget.h"
-#include "db/log.h"
-#include "db/memtable.h"
-#include "db/merged_cursor.h"
-#include "db/run_writer.h"
-#include "db/view_publisher.h"
+#include "db/compaction/compaction_picker.h"
+#include "db/compaction/run_writer.h"
+#include "db/format/log.h"
+#include "db/memtable/memtable.h"
+#include "db/merge/merged_cursor.h"
+#include "db/tree/filter_budget.h"
+#include "db/tree/view_publisher.h"
 #include "tests/db/store_fixture.h"
 
 namespace winnow::test {

@@ -2,7 +2,7 @@
 #include <latch>
 #include <thread>
 
-#include "db/commit_queue.h"
+#include "db/write/commit_queue.h"
 #include "tests/db/store_fixture.h"
 
 namespace winnow::test {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
-#include "db/environment.h"
+#include "db/base/environment.h"
 #include "tests/support/sim_executor.h"
 #include "tests/support/sim_file_system.h"
 #include "tests/support/test_util.h"

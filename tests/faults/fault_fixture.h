@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "absl/strings/str_format.h"
-#include "db/environment.h"
+#include "db/base/environment.h"
 #include "tests/simulator/read_checks.h"
 #include "tests/support/sim_executor.h"
 #include "tests/support/sim_file_system.h"

@@ -1,8 +1,8 @@
 // A log is either refused, or gives records that a memtable takes and finds again.
 #include <cstdlib>
 
-#include "db/log.h"
-#include "db/memtable.h"
+#include "db/format/log.h"
+#include "db/memtable/memtable.h"
 #include "tests/fuzz/edit_bytes.h"
 #include "util/hash.h"
 

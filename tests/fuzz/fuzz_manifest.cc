@@ -1,7 +1,7 @@
 // A manifest is either refused, or keeps the rules and survives being stored again.
 #include <cstdlib>
 
-#include "db/manifest.h"
+#include "db/format/manifest.h"
 #include "table/file_header.h"
 #include "tests/fuzz/edit_bytes.h"
 #include "util/hash.h"

@@ -1,7 +1,7 @@
 #include <filesystem>
 #include <set>
 
-#include "db/environment.h"
+#include "db/base/environment.h"
 #include "filter/table_filter.h"
 #include "table/table.h"
 #include "tests/golden/sample_store.h"

@@ -1,6 +1,6 @@
 #include "tests/golden/sample_store.h"
 
-#include "db/environment.h"
+#include "db/base/environment.h"
 #include "tests/support/sim_executor.h"
 #include "util/status.h"
 #include "winnow/db.h"

@@ -2,8 +2,8 @@
 #include <map>
 #include <thread>
 
-#include "db/file_names.h"
-#include "db/manifest.h"
+#include "db/format/file_names.h"
+#include "db/format/manifest.h"
 #include "table/table.h"
 #include "tests/db/store_fixture.h"
 

@@ -5,7 +5,7 @@
 #include <ostream>
 #include <string>
 
-#include "db/environment.h"
+#include "db/base/environment.h"
 #include "tests/simulator/fault_injector.h"
 #include "tests/simulator/model.h"
 #include "tests/simulator/read_checks.h"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "db/environment.h"
+#include "db/base/environment.h"
 #include "tests/simulator/model.h"
 #include "tests/support/sim_random.h"
 #include "winnow/options.h"

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "db/base/store_clock.h"
+#include "table/entry.h"
+#include "winnow/snapshot.h"
+
+namespace winnow {
+
+// A moment to read at: the last change to see, and the time by which to judge expiry.
+struct Moment {
+  Sequence sequence = 0;
+  Micros time = 0;
+};
+
+// What a flush or compaction must keep readable.
+struct Horizon {
+  Sequence oldest_sequence() const { return snapshots.empty() ? kMaxSequence : snapshots.front(); }
+
+  std::vector<Sequence> snapshots = {};  // Ascending.
+  Micros time = 0;                       // What has expired by now has done so for every reader.
+};
+
+// A store's live snapshots. Thread-safe.
+class SnapshotList {
+ public:
+  // Both must outlive this list. Snapshots need not.
+  SnapshotList(const std::atomic<Sequence>& last_visible, StoreClock& clock)
+      : last_visible_(last_visible), clock_(clock) {}
+
+  Snapshot Take();
+  // None if the snapshot is not from this list.
+  std::optional<Moment> MomentOf(const Snapshot& snapshot) const;
+  // A snapshot is either in the result, or later than all that was written before the call.
+  Horizon CurrentHorizon() const;
+
+ private:
+  friend struct Snapshot::Registration;
+
+  struct Shared {
+    std::mutex mutex;
+    std::list<Moment> moments;  // Oldest first.
+  };
+
+  const std::atomic<Sequence>& last_visible_;
+  StoreClock& clock_;
+  const std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+};
+
+}  // namespace winnow

@@ -1,0 +1,57 @@
+// Chooses compactions. Pure: it takes no lock and does no I/O, so a test can give it any tree.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "db/base/environment.h"
+#include "db/base/snapshot_list.h"
+#include "db/tree/version.h"
+
+namespace winnow {
+
+// The part of the tree that a compaction has to itself while it runs.
+struct Territory {
+  // Compactions out of level 0 also go one at a time, oldest tables first.
+  bool Conflicts(const Territory& other) const {
+    return (first_level == 0 && other.first_level == 0) ||
+           (first_level <= other.output_level && other.first_level <= output_level &&
+            range.Overlaps(other.range));
+  }
+  bool operator==(const Territory&) const = default;
+
+  size_t first_level = 0;
+  size_t output_level = 0;
+  KeyRange range = {};
+};
+
+struct CompactionPlan {
+  std::string_view reason = {};
+  Territory territory = {};
+  std::vector<std::vector<TableRef>> inputs = {};  // Sorted runs.
+  // The one input table overlaps nothing on its way, and goes down without a rewrite.
+  bool is_move = false;
+  std::vector<KeyRange> older_ranges = {};  // Of the tables below the output level.
+  uint64_t store_keys = 0;
+};
+
+// The size that each level should keep to. The tree fills from the last level, whose own size sets
+// the others'. Level 0, the last level, and those not needed yet have 0.
+std::array<uint64_t, kLevelCount> LevelTargets(const Version& version, const Tuning& tuning);
+
+// The most pressing compaction that conflicts with none of `busy`, or nothing if the tree is in
+// shape. Levels over their size come first, then tables whose rewrite frees space or mends a
+// filter.
+std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
+                                             const Horizon& horizon,
+                                             std::span<const Territory> busy);
+
+// Merges all tables that touch `range`, or all if there is none, into the last level.
+std::optional<CompactionPlan> PlanManualCompaction(const Version& version,
+                                                   const std::optional<KeyRange>& range);
+
+}  // namespace winnow

@@ -1,0 +1,108 @@
+#include "db/compaction/garbage.h"
+
+#include <algorithm>
+#include <vector>
+
+namespace winnow {
+namespace {
+
+constexpr double kWorthwhileShare = 0.25;
+constexpr double kLeastBytesWorthAFlush = 4 << 10;
+
+// The tables that some deletes may apply to.
+class Targets {
+ public:
+  void Add(const SortedTables& run) {
+    runs_.push_back(run);
+    for (const TableRef& table : run.tables) {
+      bytes_ += static_cast<double>(table->file_bytes());
+      puts_ += static_cast<double>(table->properties().entries - table->properties().deletes);
+    }
+  }
+
+  double bytes() const { return bytes_; }
+
+  double FreedByDeletes(uint64_t deletes) const {
+    return puts_ == 0 ? 0 : bytes_ * std::min(static_cast<double>(deletes) / puts_, 1.0);
+  }
+
+  double FreedBy(std::span<const RangeTombstone> tombstones) const {
+    double freed = 0;
+    for (const RangeTombstone& tombstone : tombstones) {
+      for (const SortedTables& run : runs_) {
+        for (const TableRef& table : run.Overlapping(tombstone.range)) {
+          if (table->properties().smallest_sequence >= tombstone.sequence) continue;
+          freed += static_cast<double>(table->file_bytes()) *
+                   ShareInRange(*table.table, tombstone.range);
+        }
+      }
+    }
+    return freed;
+  }
+
+ private:
+  std::vector<SortedTables> runs_;
+  double bytes_ = 0;
+  double puts_ = 0;
+};
+
+// The share of a table's records that are tombstones, or versions that only a snapshot needed.
+double DeadShare(const Table& table) {
+  const TableProperties& properties = table.properties();
+  const uint64_t tombstones = table.range_tombstones().size();
+  const uint64_t dead = properties.entries - properties.keys + properties.deletes + tombstones;
+  return dead == 0
+             ? 0
+             : static_cast<double>(dead) / static_cast<double>(properties.entries + tombstones);
+}
+
+}  // namespace
+
+bool WorthReclaiming(const Version& version, size_t level, std::span<const TableRef> tables,
+                     const Horizon& horizon) {
+  // A snapshot from before a table's last change may need all that the table has.
+  const auto has_garbage = [&](const TableRef& table) {
+    return DeadShare(*table.table) > 0 &&
+           table->properties().largest_sequence <= horizon.oldest_sequence();
+  };
+  if (std::none_of(tables.begin(), tables.end(), has_garbage)) return false;
+
+  Targets targets;
+  for (const TableRef& table : tables) targets.Add({level, {&table, 1}});
+  const KeyRange range = TotalRange(tables);
+  for (size_t below = level + 1; below < kLevelCount; ++below) {
+    targets.Add({below, version.Run(below).Overlapping(range)});
+  }
+  double freed = 0;
+  for (const TableRef& table : tables) {
+    if (!has_garbage(table)) continue;
+    freed += static_cast<double>(table->file_bytes()) * DeadShare(*table.table) +
+             targets.FreedByDeletes(table->properties().deletes) +
+             targets.FreedBy(table->range_tombstones());
+  }
+  return freed >= kWorthwhileShare * targets.bytes();
+}
+
+bool WorthFlushing(const Memtable& memtable, const Version& version, const Horizon& horizon) {
+  const Memtable::Garbage& garbage = memtable.garbage();
+  const uint64_t deletes =
+      garbage.deletes +
+      (garbage.earliest_expiry <= horizon.time ? garbage.expiring_entries.load() : 0);
+  RangeTombstoneSets tombstones;
+  memtable.AddRangeTombstones(tombstones);
+  if (deletes == 0 && tombstones.empty()) return false;
+
+  Targets targets;
+  for (const SortedTables& run : version.Runs()) targets.Add(run);
+  // The memtable's own bytes stand for its log. Each delete may free itself and one put there, and
+  // a range tombstone any share of it.
+  const auto own_bytes = static_cast<double>(memtable.used_bytes());
+  const auto changes = static_cast<double>(std::max(memtable.change_count(), uint64_t{1}));
+  const double own_share = tombstones.empty() ? 2 * static_cast<double>(deletes) / changes : 1;
+  double freed = own_bytes * std::min(own_share, 1.0) + targets.FreedByDeletes(deletes);
+  for (const auto& set : tombstones) freed += targets.FreedBy(set->tombstones());
+  return freed >=
+         std::max(kWorthwhileShare * (targets.bytes() + own_bytes), kLeastBytesWorthAFlush);
+}
+
+}  // namespace winnow

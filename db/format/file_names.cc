@@ -1,0 +1,25 @@
+#include "db/format/file_names.h"
+
+#include <charconv>
+
+#include "util/status.h"
+
+namespace winnow {
+
+std::string PathIn(std::string_view directory, std::string_view name) {
+  return Cat(directory, directory.ends_with('/') ? "" : "/", name);
+}
+
+std::optional<NumberedFile> NumberedFile::Parse(std::string_view name) {
+  NumberedFile file = {name.ends_with(".log") ? FileType::kLog : FileType::kTable, 0};
+  std::from_chars(name.data(), name.data() + name.size(), file.number);
+  // No store counts this high, and a stray name must not make the next number wrap.
+  if (file.name() != name || file.number >= uint64_t{1} << 62) return std::nullopt;
+  return file;
+}
+
+std::string NumberedFile::name() const {
+  return Cat(absl::Dec(number, absl::kZeroPad6), type == FileType::kLog ? ".log" : ".sst");
+}
+
+}  // namespace winnow

@@ -1,0 +1,126 @@
+#include "db/format/log.h"
+
+#include <algorithm>
+
+#include "util/coding.h"
+#include "util/hash.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+// Write-back starts as each piece of this size fills, which keeps the sync at rotation short.
+constexpr uint64_t kWriteBackBytes = uint64_t{8} << 20;
+constexpr size_t kKeptRecordBytes = size_t{4} << 20;
+
+uint32_t HeaderCheck(const char* header, uint64_t salt) {
+  return static_cast<uint32_t>(Mix(LoadFixed<uint64_t>(header + 4) ^ Mix(salt)));
+}
+
+std::optional<LogRecord> RecordAt(std::string_view bytes, uint64_t identity, uint64_t offset) {
+  Decoder in(bytes.substr(offset));
+  const auto header_check = in.Fixed<uint32_t>();
+  const auto body_bytes = in.Fixed<uint32_t>();
+  const auto body_check = in.Fixed<uint32_t>();
+  const std::string_view body = in.Bytes(body_bytes);
+  if (!in.ok() || header_check != HeaderCheck(bytes.data() + offset, identity + offset) ||
+      body_check != static_cast<uint32_t>(Checksum(body, identity + offset))) {
+    return std::nullopt;
+  }
+  in = Decoder(body);
+  LogRecord record = {offset, offset + kRecordHeaderBytes + body_bytes, in.Varint(), in.Varint()};
+  record.changes = {in.rest(), CountChanges(in.rest()).value_or(0)};
+  if (record.changes.count == 0 || record.first_sequence > kMaxSequence - record.changes.count) {
+    return std::nullopt;
+  }
+  return record;
+}
+
+}  // namespace
+
+void SealRecord(std::span<char> record, uint64_t identity, uint64_t offset) {
+  const std::string_view body(record.data() + kRecordHeaderBytes,
+                              record.size() - kRecordHeaderBytes);
+  StoreFixed(record.data() + 4, static_cast<uint32_t>(body.size()));
+  StoreFixed(record.data() + 8, static_cast<uint32_t>(Checksum(body, identity + offset)));
+  StoreFixed(record.data(), HeaderCheck(record.data(), identity + offset));
+}
+
+absl::StatusOr<LogWriter> LogWriter::Create(FileSystem& files, const std::string& path,
+                                            const FileId& id) {
+  WINNOW_ASSIGN_OR_RETURN(auto file, files.CreateFile(path));
+  absl::Status status = file->Append(EncodeFileHeader(FileType::kLog, id));
+  if (status.ok()) status = file->Sync();
+  if (status.ok()) return LogWriter(std::move(file), id);
+  files.Remove(path).IgnoreError();
+  return status;
+}
+
+absl::Status LogWriter::Append(Sequence first, std::span<const Changes> group) {
+  size_t most_bytes = kRecordHeaderBytes + 2 * kMaxVarintBytes;
+  for (const Changes& changes : group) most_bytes += changes.encoded.size();
+  char* const start = record_.Take(most_bytes).data();
+  char* end = StoreVarint(StoreVarint(start + kRecordHeaderBytes, synced_bytes_), first);
+  for (const Changes& changes : group) {
+    end = std::copy(changes.encoded.begin(), changes.encoded.end(), end);
+  }
+  SealRecord({start, end}, id_.identity, size_);
+  absl::Status status = file_->Append({start, end});
+  broken_ = !status.ok();
+  if (status.ok()) size_ += static_cast<uint64_t>(end - start);
+  record_.Trim(kKeptRecordBytes);
+
+  if (const uint64_t whole = size_ - size_ % kWriteBackBytes; whole > written_back_bytes_) {
+    file_->StartWriteBack(written_back_bytes_, whole - written_back_bytes_);
+    written_back_bytes_ = whole;
+  }
+  return status;
+}
+
+absl::Status LogWriter::Sync() {
+  if (synced_bytes_ == size_) return absl::OkStatus();
+  WINNOW_RETURN_IF_ERROR(file_->Sync());
+  synced_bytes_ = size_;
+  return absl::OkStatus();
+}
+
+std::vector<LogRecord> FindLogRecords(std::string_view bytes, uint64_t identity) {
+  std::vector<LogRecord> records;
+  for (uint64_t offset = kFileHeaderBytes; offset < bytes.size();) {
+    const std::optional<LogRecord> record = RecordAt(bytes, identity, offset);
+    if (record) records.push_back(*record);
+    offset = record ? record->end : offset + 1;
+  }
+  return records;
+}
+
+absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
+                                     std::optional<uint64_t> closed_bytes) {
+  WINNOW_ASSIGN_OR_RETURN(const FileId found, ParseFileHeader(FileType::kLog, bytes));
+  if (found != id) return absl::DataLossError("is not the log that the manifest lists");
+  if (closed_bytes && bytes.size() < *closed_bytes) {
+    return absl::DataLossError(
+        Cat("is cut short: it has ", bytes.size(), " of its ", *closed_bytes, " bytes"));
+  }
+  bytes = bytes.substr(0, std::max(closed_bytes.value_or(bytes.size()), kFileHeaderBytes));
+
+  LogContents contents = {FindLogRecords(bytes, id.identity)};
+  uint64_t good_bytes = kFileHeaderBytes;
+  uint64_t durable_bytes = closed_bytes.value_or(0);
+  size_t good_records = 0;
+  for (const LogRecord& record : contents.records) {
+    durable_bytes = std::max(durable_bytes, record.synced_bytes);
+    if (record.offset != good_bytes) continue;
+    good_bytes = record.end;
+    ++good_records;
+  }
+  if (good_bytes < durable_bytes) {
+    return absl::DataLossError(Cat("the record at offset ", good_bytes, " is damaged"));
+  }
+  contents.dropped_bytes = bytes.size() - good_bytes;
+  contents.dropped_records = good_records < contents.records.size();
+  contents.records.resize(good_records);
+  return contents;
+}
+
+}  // namespace winnow

@@ -1,0 +1,83 @@
+// The write-ahead log: a file header, then one record for each group of writes.
+//
+//   record = header check (4) | body size (4) | body check (4) | body
+//   body   = bytes known to be synced (varint) | first sequence (varint) | changes
+//
+// Both checks are salted with the log's identity and the record's offset. The header has its own,
+// so that a reader can search past damage for later records in linear time.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "db/format/batch.h"
+#include "table/file_header.h"
+#include "util/file_system.h"
+#include "util/scratch.h"
+
+namespace winnow {
+
+inline constexpr size_t kRecordHeaderBytes = 12;
+
+// Fills in the header at the start of `record`, which is to be stored at `offset`.
+void SealRecord(std::span<char> record, uint64_t identity, uint64_t offset);
+
+class LogWriter {
+ public:
+  // Creates the file and syncs its header. If that fails, the file is removed.
+  static absl::StatusOr<LogWriter> Create(FileSystem& files, const std::string& path,
+                                          const FileId& id);
+
+  // Writes one record with one call to the file.
+  absl::Status Append(Sequence first, std::span<const Changes> group);
+  absl::Status Sync();
+
+  const FileId& id() const { return id_; }
+  // Up to the end of the last good record.
+  uint64_t size() const { return size_; }
+  // After a failed append the file ends in unknown bytes, and must take no more.
+  bool broken() const { return broken_; }
+
+ private:
+  LogWriter(std::unique_ptr<WritableFile> file, const FileId& id)
+      : file_(std::move(file)), id_(id) {}
+
+  std::unique_ptr<WritableFile> file_;
+  FileId id_;
+  uint64_t size_ = kFileHeaderBytes;
+  uint64_t synced_bytes_ = kFileHeaderBytes;
+  uint64_t written_back_bytes_ = 0;
+  bool broken_ = false;
+  Scratch record_;
+};
+
+struct LogRecord {
+  uint64_t offset = 0;
+  uint64_t end = 0;
+  uint64_t synced_bytes = 0;
+  Sequence first_sequence = 0;
+  Changes changes = {};  // Well-formed, and at least one.
+};
+
+// Every intact record in a log's bytes, in order, searching on past any damage.
+std::vector<LogRecord> FindLogRecords(std::string_view bytes, uint64_t identity);
+
+struct LogContents {
+  std::vector<LogRecord> records = {};  // The unbroken run from the start.
+  uint64_t dropped_bytes = 0;           // What follows it: never synced, for all that is known.
+  bool dropped_records = false;         // Whether those bytes hold intact records.
+};
+
+// Reads the log that should be `id`, and tells a torn tail from damage. Bad bytes are DataLoss if
+// they were provably durable: before `closed_bytes`, or before a later record's sync offset. The
+// message does not name the file.
+absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
+                                     std::optional<uint64_t> closed_bytes);
+
+}  // namespace winnow

@@ -1,0 +1,122 @@
+#include "db/format/manifest.h"
+
+#include <set>
+
+#include "db/format/file_names.h"
+#include "table/file_header.h"
+#include "util/coding.h"
+#include "util/hash.h"
+#include "util/status.h"
+
+namespace winnow {
+
+std::string EncodeManifest(const Manifest& manifest) {
+  std::string out = EncodeFileHeader(FileType::kManifest, {.store = manifest.store_id});
+  AppendVarint(out, manifest.next_file_number);
+  AppendVarint(out, manifest.flushed_sequence);
+  AppendFixed(out, manifest.time);
+  AppendVarint(out, manifest.logs.size());
+  for (const ListedLog& log : manifest.logs) {
+    AppendVarint(out, log.number);
+    AppendFixed(out, log.identity);
+    AppendVarint(out, log.closed_bytes.value_or(0));
+  }
+  AppendVarint(out, manifest.tables.size());
+  for (const ListedTable& table : manifest.tables) {
+    AppendVarint(out, table.level);
+    AppendVarint(out, table.number);
+    AppendFixed(out, table.identity);
+    AppendVarint(out, table.file_bytes);
+    AppendSized(out, table.range.begin);
+    AppendSized(out, table.range.end);
+  }
+  AppendFixed(out, Checksum(out));
+  return out;
+}
+
+absl::StatusOr<Manifest> ParseManifest(std::string_view bytes) {
+  WINNOW_ASSIGN_OR_RETURN(const FileId id, ParseFileHeader(FileType::kManifest, bytes));
+  const std::string_view checked = bytes.substr(0, bytes.size() - sizeof(uint64_t));
+  if (checked.size() < kFileHeaderBytes ||
+      LoadFixed<uint64_t>(bytes.data() + checked.size()) != Checksum(checked)) {
+    return absl::DataLossError("checksum mismatch: it is damaged or cut short");
+  }
+  Decoder in(checked.substr(kFileHeaderBytes));
+  Manifest manifest = {id.store, in.Varint(), in.Varint(), in.Fixed<Micros>()};
+  for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
+    manifest.logs.push_back({in.Varint(), in.Fixed<uint64_t>()});
+    if (const uint64_t closed = in.Varint(); closed != 0) {
+      manifest.logs.back().closed_bytes = closed;
+    }
+  }
+  for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
+    manifest.tables.push_back({in.Varint(),
+                               in.Varint(),
+                               in.Fixed<uint64_t>(),
+                               in.Varint(),
+                               {std::string(in.Sized()), std::string(in.Sized())}});
+  }
+  if (!in.finished()) return absl::DataLossError("has malformed contents");
+  WINNOW_RETURN_IF_ERROR(CheckManifest(manifest));
+  return manifest;
+}
+
+absl::Status CheckManifest(const Manifest& manifest) {
+  if (manifest.flushed_sequence > kMaxSequence || manifest.time < 0) {
+    return absl::DataLossError("has an impossible sequence or time");
+  }
+  std::set<uint64_t> numbers;
+  const auto is_new = [&](uint64_t number) {
+    return number < manifest.next_file_number && numbers.insert(number).second;
+  };
+  for (const ListedLog& log : manifest.logs) {
+    if (!is_new(log.number) || log.number != *numbers.rbegin() ||
+        (!log.closed_bytes && &log != &manifest.logs.back())) {
+      return absl::DataLossError(Cat("lists log ", log.number, " out of place"));
+    }
+  }
+  const ListedTable* previous = nullptr;
+  for (const ListedTable& table : manifest.tables) {
+    const bool in_order = previous == nullptr || previous->level < table.level ||
+                          (previous->level == table.level &&
+                           (table.level == 0 || previous->range.end <= table.range.begin));
+    if (!is_new(table.number) || table.level >= kLevelCount || table.range.empty() || !in_order) {
+      return absl::DataLossError(Cat("lists table ", table.number, " out of place"));
+    }
+    previous = &table;
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Manifest> LoadManifest(FileSystem& files, const std::string& directory) {
+  const std::string path = PathIn(directory, kManifestName);
+  WINNOW_ASSIGN_OR_RETURN(const std::string bytes, ReadWholeFile(files, path));
+  absl::StatusOr<Manifest> manifest = ParseManifest(bytes);
+  if (!manifest.ok()) return WithContext(path, manifest.status());
+  return manifest;
+}
+
+StoreOutcome StoreManifest(FileSystem& files, const std::string& directory, Directory& handle,
+                           const Manifest& manifest) {
+  if (const absl::Status broken = CheckManifest(manifest); !broken.ok()) {
+    return {absl::InternalError(Cat(directory, ": the new manifest ", MessageOf(broken)))};
+  }
+  const std::string staged = PathIn(directory, kNewManifestName);
+  const std::string bytes = EncodeManifest(manifest);
+  absl::Status status = WriteSyncedFile(files, staged, bytes);
+  if (absl::IsAlreadyExists(status)) {
+    status = files.Remove(staged);
+    if (status.ok()) status = WriteSyncedFile(files, staged, bytes);
+  }
+  if (!status.ok()) return {status};
+
+  // The new files' names must be durable before the manifest that lists them can be.
+  status = handle.Sync();
+  if (!status.ok()) return {status, true};
+  status = files.Rename(staged, PathIn(directory, kManifestName));
+  if (!status.ok()) return {status, !absl::IsResourceExhausted(status)};
+  status = handle.Sync();
+  return {status, !status.ok()};
+}
+
+}  // namespace winnow

@@ -1,0 +1,145 @@
+#include "db/memtable/memtable.h"
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "util/counter.h"
+#include "util/hash.h"
+#include "util/prefetch.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+// With entries of 100 to 150 bytes these give a bucket, and about 16 filter bits, to each.
+constexpr size_t kBufferBytesPerBucket = 128;
+constexpr size_t kBufferBytesPerFilterWord = 512;
+
+// What a range tombstone takes beside its keys, in its set and the set's index.
+constexpr size_t kTombstoneOverheadBytes = 128;
+
+ArenaPosition LoadLink(ArenaPosition& link) {
+  return std::atomic_ref(link).load(std::memory_order_acquire);
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Memtable>> Memtable::Create(size_t buffer_bytes, size_t least_room) {
+  const size_t scale = std::max(buffer_bytes, least_room);
+  const size_t filter_words = scale / kBufferBytesPerFilterWord + 1;
+  const size_t bucket_count = (scale / kBufferBytesPerBucket / 2 + 1) * 2;
+  const size_t least_bytes = filter_words * sizeof(uint64_t) +
+                             bucket_count * sizeof(ArenaPosition) + MemtableArena::kUnitBytes +
+                             least_room;
+  WINNOW_ASSIGN_OR_RETURN(PageBuffer memory,
+                          PageBuffer::Allocate(std::max(buffer_bytes, least_bytes)));
+  return std::make_shared<Memtable>(std::move(memory), filter_words, bucket_count);
+}
+
+Memtable::Memtable(PageBuffer memory, size_t filter_words, size_t bucket_count)
+    : memory_(std::move(memory)),
+      filter_({memory_.as<uint64_t>(), filter_words}),
+      buckets_(memory_.as<ArenaPosition>() + 2 * filter_words, bucket_count),
+      arena_(reinterpret_cast<char*>(buckets_.data() + bucket_count)),
+      capacity_bytes_(static_cast<size_t>(memory_.data() + memory_.size() - arena_.address(0))),
+      order_(arena_) {}
+
+void Memtable::PrepareFor(const Changes& changes) const {
+  constexpr size_t kMostChanges = 16;
+  Decoder in(changes.encoded);
+  for (size_t i = 0; i < std::min(changes.count, kMostChanges); ++i) {
+    const uint64_t hash = HashKey(DecodeChange(in).key);
+    filter_.Prefetch(hash);
+    FetchLine(&Bucket(hash));
+  }
+}
+
+size_t Memtable::Apply(const Changes& changes, Sequence first) {
+  size_t user_bytes = 0;
+  ForEachChange(changes.encoded, first, [&](const Entry& change) {
+    user_bytes += change.key.size() + change.value.size();
+    if (change.kind == EntryKind::kRangeDelete) {
+      AddRangeTombstone(change);
+    } else {
+      AddEntry(change, HashKey(change.key));
+    }
+    last_sequence_.store(change.sequence, std::memory_order_relaxed);
+  });
+  AddAsOnlyWriter(change_count_, changes.count);
+  return user_bytes;
+}
+
+void Memtable::AddEntry(const Entry& entry, uint64_t hash) {
+  const ArenaPosition position = end_.load(std::memory_order_relaxed);
+  ArenaPosition* link = &Bucket(hash);
+  FetchLine(link);
+  MemtableArena::Node& node = arena_.Write(position, entry);
+  node.next_key = LoadLink(*link);
+  if (filter_.Add(hash)) {
+    // The key may be here already. If so the new entry takes its place in the chain, so that a key
+    // that is written often does not slow the others in its bucket.
+    for (ArenaPosition* at = link; const ArenaPosition other = LoadLink(*at);
+         at = &arena_.node(other).next_key) {
+      if (!SameKey(arena_.key(other), entry.key)) continue;
+      node.older = other;
+      node.next_key = LoadLink(arena_.node(other).next_key);
+      link = at;
+      break;
+    }
+  }
+  std::atomic_ref(*link).store(position, std::memory_order_release);
+  end_.store(arena_.After(position), std::memory_order_release);
+
+  if (entry.kind == EntryKind::kDelete) AddAsOnlyWriter(garbage_.deletes, 1);
+  if (entry.kind == EntryKind::kExpiringPut) {
+    AddAsOnlyWriter(garbage_.expiring_entries, 1);
+    if (entry.expiry < garbage_.earliest_expiry) garbage_.earliest_expiry = entry.expiry;
+  }
+}
+
+void Memtable::AddRangeTombstone(const Entry& entry) {
+  std::vector<RangeTombstone> merged = {
+      {{std::string(entry.key), std::string(entry.value)}, entry.sequence}};
+  size_t kept = tombstones_.size();
+  for (; kept > 0 && tombstones_[kept - 1]->tombstones().size() <= merged.size(); --kept) {
+    const std::vector<RangeTombstone>& older = tombstones_[kept - 1]->tombstones();
+    merged.insert(merged.end(), older.begin(), older.end());
+  }
+  auto set = std::make_shared<const RangeTombstoneSet>(std::move(merged));
+  tombstone_bytes_ += entry.key.size() + entry.value.size() + kTombstoneOverheadBytes;
+
+  const std::lock_guard lock(tombstones_mutex_);
+  tombstones_.resize(kept);
+  tombstones_.push_back(std::move(set));
+  has_tombstones_.store(true, std::memory_order_relaxed);
+}
+
+Match Memtable::Find(std::string_view key, uint64_t hash, Sequence sequence, Entry& found) const {
+  ArenaPosition at = LoadLink(Bucket(hash));
+  while (at != 0 && !SameKey(arena_.key(at), key)) at = LoadLink(arena_.node(at).next_key);
+  if (at == 0) return Match::kNone;
+  while (at != 0 && TagSequence(arena_.node(at).tag) > sequence) at = arena_.node(at).older;
+  if (at == 0) return Match::kTooNew;
+  found = arena_.Read(at);
+  return Match::kFound;
+}
+
+size_t Memtable::memory_bytes() const {
+  const size_t untouched = prefaulted_ ? 0 : capacity_bytes_ - entry_bytes();
+  return memory_.ResidentBytes(memory_.size() - untouched) + tombstone_bytes_ +
+         order_.memory_bytes();
+}
+
+void Memtable::AddRangeTombstones(RangeTombstoneSets& sets) const {
+  if (!has_range_tombstones()) return;
+  const std::shared_lock lock(tombstones_mutex_);
+  sets.insert(sets.end(), tombstones_.begin(), tombstones_.end());
+}
+
+Sequence Memtable::NewestRangeTombstone(std::string_view key, Sequence visible) const {
+  const std::shared_lock lock(tombstones_mutex_);
+  return FindCoverage(tombstones_, key, visible).sequence;
+}
+
+}  // namespace winnow

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <shared_mutex>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "db/format/batch.h"
+#include "db/memtable/memtable_arena.h"
+#include "db/memtable/memtable_order.h"
+#include "db/merge/range_tombstones.h"
+#include "filter/word_bloom.h"
+#include "util/page_buffer.h"
+
+namespace winnow {
+
+// Recent writes: an arena of entries under a hash table and a filter, in one allocation of fixed
+// size. One thread writes while any number read. Point reads take no lock, and see whatever was
+// applied before they learnt their sequence.
+class Memtable {
+ public:
+  // What the memtable holds that may free space once it is flushed.
+  struct Garbage {
+    std::atomic<uint64_t> deletes = 0;
+    std::atomic<uint64_t> expiring_entries = 0;
+    std::atomic<Micros> earliest_expiry = kNever;
+  };
+
+  // Takes about `buffer_bytes`, or more if that is what `least_room` needs.
+  static absl::StatusOr<std::shared_ptr<Memtable>> Create(size_t buffer_bytes, size_t least_room);
+  Memtable(PageBuffer memory, size_t filter_words, size_t bucket_count);
+
+  // The most room that applying `changes` can take.
+  static size_t RoomFor(const Changes& changes) {
+    return changes.encoded.size() + changes.count * (sizeof(MemtableArena::Node) + 5);
+  }
+
+  // For the writer. Apply needs the room, and returns the bytes of keys and values.
+  bool HasRoom(size_t room) const { return used_bytes() + room <= capacity_bytes_; }
+  // Starts to fetch what the first few of `changes` will touch.
+  void PrepareFor(const Changes& changes) const;
+  size_t Apply(const Changes& changes, Sequence first);
+
+  void Prefetch(uint64_t hash) const { filter_.Prefetch(hash); }
+  bool MayContain(uint64_t hash) const { return filter_.MayContain(hash); }
+  // Looks for the newest entry of `key` at or below `sequence`. Range tombstones are not applied.
+  Match Find(std::string_view key, uint64_t hash, Sequence sequence, Entry& found) const;
+
+  // Adds cursors that between them show all entries so far. The memtable must outlive them.
+  void AddCursors(std::vector<std::unique_ptr<Cursor>>& cursors) const {
+    order_.AddCursors(end_.load(std::memory_order_acquire), cursors);
+  }
+
+  bool has_range_tombstones() const { return has_tombstones_.load(std::memory_order_relaxed); }
+  void AddRangeTombstones(RangeTombstoneSets& sets) const;
+  // The newest range tombstone over `key`, at or below `visible`; 0 if there is none.
+  Sequence NewestRangeTombstone(std::string_view key, Sequence visible) const;
+
+  bool empty() const { return last_sequence() == 0; }
+  Sequence last_sequence() const { return last_sequence_.load(std::memory_order_relaxed); }
+  uint64_t change_count() const { return change_count_.load(std::memory_order_relaxed); }
+  const Garbage& garbage() const { return garbage_; }
+  size_t used_bytes() const { return entry_bytes() + tombstone_bytes_; }
+  size_t memory_bytes() const;
+  bool is_mostly_full() const { return used_bytes() > capacity_bytes_ / 2; }
+  // Spares the writer its page faults, each of which zeroes a huge page. For any other thread.
+  void Prefault() const { prefaulted_ = memory_.Prefault(); }
+
+ private:
+  size_t entry_bytes() const { return end_ * MemtableArena::kUnitBytes; }
+  void AddEntry(const Entry& entry, uint64_t hash);
+  void AddRangeTombstone(const Entry& entry);
+  ArenaPosition& Bucket(uint64_t hash) const { return buckets_[Reduce(hash, buckets_.size())]; }
+
+  // Fixed, and read by every lookup.
+  const PageBuffer memory_;
+  const WordBloom filter_;
+  const std::span<ArenaPosition> buckets_;
+  const MemtableArena arena_;
+  const size_t capacity_bytes_;
+  std::atomic<bool> has_tombstones_ = false;
+
+  // Changed by every write, so kept off those cache lines.
+  alignas(kCacheLineBytes) std::atomic<ArenaPosition> end_ = MemtableArena::kFirst;
+  std::atomic<Sequence> last_sequence_ = 0;
+  std::atomic<uint64_t> change_count_ = 0;
+  std::atomic<size_t> tombstone_bytes_ = 0;
+  Garbage garbage_;
+  mutable std::atomic<bool> prefaulted_ = false;
+
+  mutable MemtableOrder order_;
+  mutable std::shared_mutex tombstones_mutex_;
+  RangeTombstoneSets tombstones_;  // Each set is at least twice as large as the next.
+};
+
+}  // namespace winnow

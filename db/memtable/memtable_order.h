@@ -1,0 +1,39 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "db/memtable/memtable_arena.h"
+#include "db/memtable/sorted_entries.h"
+#include "table/cursor.h"
+
+namespace winnow {
+
+// Puts a memtable's entries in key order, but only when somebody asks. Writes and point reads never
+// need the order, and one sort of integer heads costs a fraction of keeping a tree sorted.
+//
+// Each request sorts the entries added since the last into a run, and merges runs of similar size,
+// so scans between writes stay cheap and see only a few runs. Thread-safe.
+class MemtableOrder {
+ public:
+  explicit MemtableOrder(MemtableArena arena) : arena_(arena) {}
+
+  // Adds cursors that between them show at least the entries before `end`. The arena must outlive
+  // them.
+  void AddCursors(ArenaPosition end, std::vector<std::unique_ptr<Cursor>>& cursors);
+
+  size_t memory_bytes() const { return memory_bytes_.load(std::memory_order_relaxed); }
+
+ private:
+  void SortUpTo(ArenaPosition end);
+
+  const MemtableArena arena_;
+  std::mutex mutex_;
+  ArenaPosition sorted_end_ = MemtableArena::kFirst;
+  std::vector<std::shared_ptr<const SortedRun>> runs_;  // Oldest and largest first.
+  std::atomic<size_t> memory_bytes_ = 0;
+};
+
+}  // namespace winnow

@@ -1,0 +1,97 @@
+#include "db/read/collect_stats.h"
+
+#include <algorithm>
+
+#include "db/tree/filter_budget.h"
+
+namespace winnow {
+namespace {
+
+template <typename Part, typename Whole>
+double RatioOrZero(Part part, Whole whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+void AddCounters(const StoreCounters& counters, Stats& stats) {
+  stats.user_bytes_written = counters.user_bytes;
+  stats.log_bytes_written = counters.log_bytes;
+  stats.flush_bytes_written = counters.flush_bytes;
+  stats.compaction_bytes_written = counters.compaction_bytes;
+  stats.flushes = counters.flushes;
+  stats.compactions = counters.compactions;
+  stats.stall_micros = counters.stall_micros;
+  stats.damaged_filters = counters.damaged_filters;
+  stats.prefix_filter_skips = counters.prefix_filter_skips;
+}
+
+void AddSlot(const ReaderSlot& slot, Stats& stats) {
+  stats.block_reads += slot.block_counts.reads;
+  stats.block_cache_hits += slot.block_counts.cache_hits;
+  for (size_t i = 0; i < kLevelCount; ++i) {
+    const uint64_t negatives = slot.filter_negatives[i];
+    const uint64_t false_positives = slot.filter_false_positives[i];
+    stats.levels[i].filter_negatives += negatives;
+    stats.levels[i].filter_false_positives += false_positives;
+    stats.levels[i].filter_probes += negatives + false_positives + slot.filter_true_positives[i];
+  }
+}
+
+void AddTables(const Version& version, double bits_per_key, Stats& stats) {
+  const std::vector<FilterDemand> demands = FilterDemands(version);
+  auto demand = demands.begin();
+  double false_reads = 0;
+  for (size_t i = 0; i < kLevelCount; ++i) {
+    LevelStats& level = stats.levels[i];
+    double probes = 0;
+    double false_positives = 0;
+    for (const TableRef& table : version.levels[i]) {
+      ++level.tables;
+      level.bytes += table->file_bytes();
+      level.keys += table->properties().keys;
+      if (demand->filter != nullptr) {
+        level.filter_memory_bytes += demand->filter->MemoryBytes(table.filter_columns());
+      }
+      stats.index_memory_bytes += table->index().memory_bytes();
+      probes += demand->keys_in_range;
+      false_positives += demand->keys_in_range * table.FalsePositiveRate();
+      ++demand;
+    }
+    level.bits_per_key = RatioOrZero(8 * level.filter_memory_bytes, level.keys);
+    level.predicted_false_positive_rate = RatioOrZero(false_positives, probes);
+    false_reads += false_positives;
+    stats.table_keys += level.keys;
+    stats.filter_memory_bytes += level.filter_memory_bytes;
+  }
+  stats.filter_bits_per_key = RatioOrZero(8 * stats.filter_memory_bytes, stats.table_keys);
+  stats.predicted_false_reads = RatioOrZero(false_reads, stats.table_keys);
+  stats.false_reads_bound =
+      FalseReadsBound(demands, std::max(bits_per_key, stats.filter_bits_per_key));
+}
+
+}  // namespace
+
+Stats CollectStats(Reader& reader) {
+  Stats stats;
+  stats.levels.resize(kLevelCount);
+  AddCounters(reader.context().counters, stats);
+  reader.views().ForEachSlot([&](const ReaderSlot& slot) { AddSlot(slot, stats); });
+  for (size_t i = 0; i < kLevelCount; ++i) {
+    LevelStats& level = stats.levels[i];
+    level.level = static_cast<int>(i);
+    level.observed_false_positive_rate = RatioOrZero(
+        level.filter_false_positives, level.filter_false_positives + level.filter_negatives);
+    stats.filter_probes += level.filter_probes;
+    stats.filter_negatives += level.filter_negatives;
+    stats.filter_false_positives += level.filter_false_positives;
+  }
+  if (reader.cache() != nullptr) stats.block_cache_memory_bytes = reader.cache()->memory_bytes();
+  if (const std::shared_ptr<const ReadView> view = reader.views().Current()) {
+    for (const auto& memtable : view->memtables) {
+      stats.memtable_memory_bytes += memtable->memory_bytes();
+    }
+    AddTables(view->tree->version(), reader.context().options.filter.bits_per_key, stats);
+  }
+  return stats;
+}
+
+}  // namespace winnow

@@ -1,0 +1,85 @@
+#include "db/read/explain.h"
+
+#include <utility>
+
+#include "db/format/file_names.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+class ExplainingTracer final : public LookupTracer {
+ public:
+  explicit ExplainingTracer(const ReadScope& scope)
+      : memtables_(scope.view.memtables),
+        runs_(scope.view.tree->runs()),
+        blocks_(scope.slot.blocks) {}
+
+  void OnMemtable(Explanation::Outcome outcome) override {
+    const bool sealed = next_memtable_ > 0;
+    // A read-only store keeps one for each log, even for an empty log.
+    if (memtables_[next_memtable_++]->empty() && sealed) return;
+    steps_.push_back(
+        {.name = sealed ? "sealed memtable" : "memtable", .outcome = outcome, .filter = "bloom"});
+  }
+
+  void OnTable(const Tree::Candidate& candidate, Explanation::Outcome outcome) override {
+    PassRunsUpTo(candidate.run);
+    ++next_run_;
+    const TableRef& table = *candidate.table;
+    const TableFilterInfo* info = table->filter_info();
+    Explanation::Step step = {static_cast<int>(candidate.level), NameOf(table), outcome};
+    if (blocks_.holds_block_of(*table.table)) {
+      step.source =
+          blocks_.came_from_cache() ? Explanation::Source::kCache : Explanation::Source::kDisk;
+    }
+    step.filter = info != nullptr && table.filter != nullptr
+                      ? info->Describe(table.filter_columns())
+                      : (table->filter_damaged() ? "damaged" : "none");
+    step.false_positive_rate = table.FalsePositiveRate();
+    steps_.push_back(std::move(step));
+  }
+
+  std::vector<Explanation::Step> Finish(bool settled) && {
+    if (!settled) PassRunsUpTo(runs_.size());
+    return std::move(steps_);
+  }
+
+ private:
+  static std::string NameOf(const TableRef& table) {
+    return NumberedFile{FileType::kTable, table->id().number}.name();
+  }
+
+  // The lookup never hears of the runs in which the key has no candidate.
+  void PassRunsUpTo(size_t end) {
+    for (; next_run_ < end; ++next_run_) {
+      const Tree::Run& run = runs_[next_run_];
+      steps_.push_back({static_cast<int>(run.level),
+                        run.level == 0 ? NameOf(run.tables.front()) : Cat("level ", run.level),
+                        Explanation::Outcome::kOutOfRange});
+    }
+  }
+
+  const std::vector<std::shared_ptr<const Memtable>>& memtables_;
+  const std::vector<Tree::Run>& runs_;
+  const BlockReader& blocks_;
+  size_t next_memtable_ = 0;
+  size_t next_run_ = 0;
+  std::vector<Explanation::Step> steps_;
+};
+
+}  // namespace
+
+absl::StatusOr<Explanation> ExplainLookup(ReadScope scope, std::string_view key) {
+  ExplainingTracer tracer(scope);
+  scope.tracer = &tracer;
+  Lookup lookup;
+  lookup.Start(scope, key);
+  lookup.SearchMemory(scope);
+  const absl::Status status = lookup.SearchTables(scope);
+  scope.slot.blocks.Release();
+  if (!status.ok()) return status;
+  return Explanation{lookup.found(), std::move(tracer).Finish(lookup.settled())};
+}
+
+}  // namespace winnow

@@ -1,0 +1,136 @@
+// The point read: one key's way through a view, from the newest data to the oldest.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "db/base/store_clock.h"
+#include "db/tree/read_view.h"
+#include "db/tree/view_publisher.h"
+#include "table/block_cache.h"
+#include "util/counter.h"
+#include "util/hash.h"
+#include "winnow/stats.h"
+
+namespace winnow {
+
+// Hears what each memtable and table answered.
+class LookupTracer {
+ public:
+  virtual ~LookupTracer() = default;
+  virtual void OnMemtable(Explanation::Outcome outcome) = 0;
+  virtual void OnTable(const Tree::Candidate& candidate, Explanation::Outcome outcome) = 0;
+};
+
+// What the lookups of one call share.
+struct ReadScope {
+  const ReadView& view;
+  ReaderSlot& slot;
+  BlockCache* cache;  // May be null.
+  StoreClock& clock;
+  Sequence sequence;
+  // The time by which to judge expiry. With none, the clock is read only if a key has an expiry.
+  std::optional<Micros> time = {};
+  LookupTracer* tracer = nullptr;
+};
+
+// Its steps are separate so that a batch can take each for many keys at once.
+//
+// Range tombstones are consulted only after a "maybe", as they can hide a key but never reveal one.
+// So an absent key costs the same however many there are.
+class Lookup {
+ public:
+  // Hashes the key, finds its candidate tables, and starts to fetch every filter's lines.
+  void Start(const ReadScope& scope, std::string_view key) {
+    key_ = key;
+    hash_ = HashKey(key);
+    for (const auto& memtable : scope.view.memtables) memtable->Prefetch(hash_);
+    candidates_ = scope.view.tree->CandidatesFor(key);
+    next_ = 0;
+    settled_ = found_ = expired_ = false;
+    for (size_t i = 0; i < std::min(candidates_.size(), kStartedProbes); ++i) {
+      if (candidates_[i].filter != nullptr) probes_[i] = candidates_[i].filter->Start(hash_);
+    }
+  }
+
+  // Searches the memtables, and passes the tables whose filters say "absent". Returns true if a
+  // table must be searched.
+  bool SearchMemory(const ReadScope& scope) {
+    SearchMemtables(scope);
+    return !settled_ && PassNegatives(scope);
+  }
+
+  void SearchMemtables(const ReadScope& scope) {
+    for (const auto& memtable : scope.view.memtables) {
+      if (memtable->MayContain(hash_)) {
+        SearchMemtable(scope, *memtable);
+        if (settled_) return;
+      } else if (scope.tracer != nullptr) [[unlikely]] {
+        scope.tracer->OnMemtable(Explanation::Outcome::kFilteredOut);
+      }
+    }
+  }
+
+  // Searches next_table(), and passes further negatives. Afterwards, ask needs_table() again.
+  absl::Status SearchTable(const ReadScope& scope);
+
+  // Searches tables until the answer is known.
+  absl::Status SearchTables(const ReadScope& scope) {
+    absl::Status status;
+    while (status.ok() && needs_table()) status = SearchTable(scope);
+    return status;
+  }
+
+  bool needs_table() const { return !settled_ && next_ < candidates_.size(); }
+  const Tree::Candidate& next_table() const { return candidates_[next_]; }
+  // Whether it met an entry or a tombstone for the key.
+  bool settled() const { return settled_; }
+  std::string_view key() const { return key_; }
+
+  // The answer. The value lasts until the slot reads another block.
+  bool found() const { return found_; }
+  bool expired() const { return expired_; }
+  std::string_view value() const { return value_; }
+  Micros expiry() const { return expiry_; }
+
+ private:
+  // Filters beyond these, in a tree that is far behind with compaction, are probed one by one.
+  static constexpr size_t kStartedProbes = 8;
+
+  bool PassNegatives(const ReadScope& scope) {
+    for (; next_ < candidates_.size(); ++next_) {
+      const Tree::Candidate& candidate = candidates_[next_];
+      if (candidate.filter == nullptr ||
+          (next_ < kStartedProbes ? candidate.filter->Finish(probes_[next_])
+                                  : candidate.filter->MayContain(hash_))) {
+        return true;
+      }
+      AddAsOnlyWriter(scope.slot.filter_negatives[candidate.level], 1);
+      if (scope.tracer != nullptr) [[unlikely]] {
+        scope.tracer->OnTable(candidate, Explanation::Outcome::kFilteredOut);
+      }
+    }
+    return false;
+  }
+
+  void SearchMemtable(const ReadScope& scope, const Memtable& memtable);
+  Explanation::Outcome Judge(const ReadScope& scope, Match match, const Entry& entry,
+                             Sequence range_tombstone);
+
+  std::string_view key_;
+  uint64_t hash_;
+  std::span<const Tree::Candidate> candidates_;
+  size_t next_;
+  bool settled_;
+  bool found_;
+  bool expired_;
+  std::string_view value_;
+  Micros expiry_;
+  std::array<TableFilter::Probe, kStartedProbes> probes_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,64 @@
+#include "db/read/multi_get.h"
+
+#include <algorithm>
+#include <array>
+
+namespace winnow {
+namespace {
+
+// How many lookups are started ahead of the one being finished. With a few lines in flight for
+// each, this is about as many misses as a core can have outstanding.
+constexpr size_t kLookupsInFlight = 4;
+
+struct UnfinishedLookup {
+  Lookup lookup;
+  size_t index;
+};
+
+// Goes run by run and in key order, so that the keys of one block come together.
+void FinishInTables(const ReadScope& scope, std::vector<UnfinishedLookup>& unfinished,
+                    LookupResults& results) {
+  std::vector<UnfinishedLookup*> waiting;
+  waiting.reserve(unfinished.size());
+  for (UnfinishedLookup& each : unfinished) waiting.push_back(&each);
+  std::sort(waiting.begin(), waiting.end(),
+            [](auto* a, auto* b) { return CompareKeys(a->lookup.key(), b->lookup.key()) < 0; });
+  for (uint32_t run = 0; !waiting.empty(); ++run) {
+    for (UnfinishedLookup* each : waiting) {
+      if (each->lookup.next_table().run != run) continue;
+      if (absl::Status status = each->lookup.SearchTable(scope); !status.ok()) {
+        results[each->index] = std::move(status);
+      } else if (each->lookup.found()) {
+        results[each->index]->emplace(each->lookup.value());
+      }
+    }
+    std::erase_if(waiting, [](auto* each) { return !each->lookup.needs_table(); });
+  }
+  scope.slot.blocks.Release();
+}
+
+}  // namespace
+
+LookupResults LookUpAll(const ReadScope& scope, std::span<const std::string_view> keys) {
+  LookupResults results;
+  results.reserve(keys.size());
+  std::vector<UnfinishedLookup> unfinished;
+  std::array<Lookup, kLookupsInFlight> in_flight;
+  for (size_t i = 0; i < std::min(keys.size(), kLookupsInFlight); ++i) {
+    in_flight[i].Start(scope, keys[i]);
+  }
+  for (size_t i = 0; i < keys.size(); ++i) {
+    Lookup& lookup = in_flight[i % kLookupsInFlight];
+    results.emplace_back(std::optional<std::string>());
+    if (lookup.SearchMemory(scope)) {
+      unfinished.push_back({lookup, i});
+    } else if (lookup.found()) {
+      results.back()->emplace(lookup.value());
+    }
+    if (i + kLookupsInFlight < keys.size()) lookup.Start(scope, keys[i + kLookupsInFlight]);
+  }
+  if (!unfinished.empty()) FinishInTables(scope, unfinished, results);
+  return results;
+}
+
+}  // namespace winnow

@@ -1,0 +1,86 @@
+#include "db/read/reader.h"
+
+#include <utility>
+
+#include "db/read/explain.h"
+#include "db/read/store_iterator.h"
+#include "util/status.h"
+
+namespace winnow {
+
+Reader::Reader(std::shared_ptr<StoreContext> context)
+    : context_(std::move(context)),
+      cache_(context_->options.block_cache_size == 0
+                 ? nullptr
+                 : std::make_unique<BlockCache>(context_->options.block_cache_size,
+                                                context_->tuning.cache_doorkeeper)),
+      snapshots_(last_visible_, context_->clock) {}
+
+LookupResults Reader::FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot) {
+  LookupResults results;
+  const absl::Status status = WithTimedScope(snapshot, [&](const ReadScope& scope) {
+    results = LookUpAll(scope, keys);
+    return absl::OkStatus();
+  });
+  if (!status.ok()) results.assign(keys.size(), status);
+  for (auto& result : results) {
+    if (!result.ok()) result = ReadError(result.status());
+  }
+  return results;
+}
+
+absl::StatusOr<Explanation> Reader::Explain(std::string_view key, const Snapshot* snapshot) {
+  absl::StatusOr<Explanation> explanation;
+  const absl::Status status = WithTimedScope(snapshot, [&](const ReadScope& scope) {
+    explanation = ExplainLookup(scope, key);
+    return explanation.status();
+  });
+  if (!status.ok()) return ReadError(status);
+  return explanation;
+}
+
+std::unique_ptr<Iterator> Reader::NewIterator(const IteratorOptions& options) {
+  if (options.lower_bound && options.upper_bound && *options.lower_bound > *options.upper_bound) {
+    return NewFailedIterator(
+        absl::InvalidArgumentError("the range is reversed: lower_bound sorts after upper_bound"));
+  }
+  std::unique_ptr<Iterator> iterator;
+  const absl::Status status = WithTimedScope(options.snapshot, [&](const ReadScope& scope) {
+    iterator = NewStoreIterator(shared_from_this(), scope, options);
+    return absl::OkStatus();
+  });
+  return status.ok() ? std::move(iterator) : NewFailedIterator(status);
+}
+
+absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
+                                    absl::FunctionRef<absl::Status(const ReadScope&)> read) {
+  if (snapshot != nullptr) return WithScope(snapshot, read);
+  const Micros time = context_->clock.Now();
+  return WithScope(nullptr, [&](ReadScope& scope) {
+    scope.time = time;
+    return read(scope);
+  });
+}
+
+absl::Status Reader::FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use) {
+  return WithTimedScope(nullptr, [&](const ReadScope& scope) { return FindIn(scope, key, use); });
+}
+
+absl::Status Reader::ReadError(const absl::Status& status) const {
+  absl::Status error = WithRepairAdvice(status, context_->directory);
+  if (absl::IsDataLoss(error)) context_->ReportError(Event::Kind::kDamage, error);
+  return error;
+}
+
+absl::Status Reader::RewindTo(const Snapshot& snapshot, ReadScope& scope) const {
+  const std::optional<Moment> moment = snapshots_.MomentOf(snapshot);
+  if (!moment) {
+    return absl::FailedPreconditionError(
+        Cat(context_->directory, ": the snapshot is not of this store, or was moved from"));
+  }
+  scope.sequence = moment->sequence;
+  scope.time = moment->time;
+  return absl::OkStatus();
+}
+
+}  // namespace winnow

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "absl/cleanup/cleanup.h"
+#include "absl/status/statusor.h"
+#include "db/base/snapshot_list.h"
+#include "db/base/store_context.h"
+#include "db/read/lookup.h"
+#include "db/read/multi_get.h"
+#include "db/tree/view_publisher.h"
+#include "table/block_cache.h"
+#include "winnow/iterator.h"
+
+namespace winnow {
+
+// A store's read side: what has been published to readers, and the calls that read it.
+// Thread-safe. Iterators share in owning it, so that they may outlive their DB.
+class Reader : public std::enable_shared_from_this<Reader> {
+ public:
+  explicit Reader(std::shared_ptr<StoreContext> context);
+
+  // Looks `key` up, and calls `use(const Lookup&)` with the answer.
+  template <typename Use>
+  absl::Status Find(std::string_view key, const Snapshot* snapshot, const Use& use) {
+    return WithScope(snapshot, [&](const ReadScope& scope) { return FindIn(scope, key, use); });
+  }
+
+  LookupResults FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot);
+  absl::StatusOr<Explanation> Explain(std::string_view key, const Snapshot* snapshot);
+  std::unique_ptr<Iterator> NewIterator(const IteratorOptions& options);
+
+  // Pins the current view, and calls `read(ReadScope&)`, which returns a Status.
+  template <typename Read>
+  absl::Status WithScope(const Snapshot* snapshot, const Read& read) {
+    // View first: if the sequence were read first, a compaction could drop the version it needs.
+    const ViewPublisher::Pin pin(views_);
+    if (!pin) [[unlikely]] {
+      return context_->ClosedError();
+    }
+    ReadScope scope = {pin.view(), pin.slot(), cache_.get(), context_->clock,
+                       last_visible_.load(std::memory_order_acquire)};
+    if (snapshot != nullptr) [[unlikely]] {
+      if (absl::Status status = RewindTo(*snapshot, scope); !status.ok()) return status;
+    }
+    return read(scope);
+  }
+
+  // As WithScope, with the time fixed. It is read first: by a later time, a key that was renewed
+  // in between would look expired.
+  absl::Status WithTimedScope(const Snapshot* snapshot,
+                              absl::FunctionRef<absl::Status(const ReadScope&)> read);
+
+  // What to return for a read that failed. Damage is reported as an event too.
+  absl::Status ReadError(const absl::Status& status) const;
+
+  StoreContext& context() const { return *context_; }
+  ViewPublisher& views() { return views_; }
+  SnapshotList& snapshots() { return snapshots_; }
+  const BlockCache* cache() const { return cache_.get(); }
+  // Raised by the writer once a group's changes are all in the memtable.
+  std::atomic<Sequence>& last_visible() { return last_visible_; }
+
+ private:
+  template <typename Use>
+  absl::Status FindIn(const ReadScope& scope, std::string_view key, const Use& use) {
+    Lookup lookup;
+    lookup.Start(scope, key);
+    if (!lookup.SearchMemory(scope)) return Answer(scope, lookup, use);
+    const absl::Cleanup release = [&] { scope.slot.blocks.Release(); };
+    if (const absl::Status status = lookup.SearchTables(scope); !status.ok()) {
+      return ReadError(status);
+    }
+    return Answer(scope, lookup, use);
+  }
+
+  template <typename Use>
+  absl::Status Answer(const ReadScope& scope, const Lookup& lookup, const Use& use) {
+    // The clock was read after the sequence, and a write in between may have renewed the key.
+    if (lookup.expired() && !scope.time && last_visible_.load() != scope.sequence) [[unlikely]] {
+      return FindAgain(lookup.key(), use);
+    }
+    use(lookup);
+    return absl::OkStatus();
+  }
+
+  absl::Status FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use);
+  absl::Status RewindTo(const Snapshot& snapshot, ReadScope& scope) const;
+
+  const std::shared_ptr<StoreContext> context_;
+  const std::unique_ptr<BlockCache> cache_;
+  SnapshotList snapshots_;
+  ViewPublisher views_;
+  alignas(kCacheLineBytes) std::atomic<Sequence> last_visible_ = 0;
+};
+
+}  // namespace winnow

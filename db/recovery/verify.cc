@@ -1,0 +1,191 @@
+#include "db/recovery/verify.h"
+
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "db/format/log.h"
+#include "db/recovery/recovery.h"
+#include "db/recovery/tree_check.h"
+#include "table/table_check.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+constexpr int kMostSurveyAttempts = 1000;
+
+struct SurveyedTable {
+  absl::StatusOr<Table> table;
+  std::optional<TableCheck> check = {};
+};
+
+// By number. It is kept between attempts, so that each has less to do than the last.
+using SurveyedTables = std::map<uint64_t, SurveyedTable>;
+
+// One attempt. It ends with Unavailable if a live writer removes a file from under it.
+class Surveyor {
+ public:
+  Surveyor(const StoreContext& context, const Inventory& inventory, SurveyedTables& tables)
+      : files_(*context.files),
+        directory_(context.directory),
+        manifest_(inventory.manifest),
+        has_own_manifest_(inventory.has_own_manifest),
+        tables_(tables),
+        report_({inventory.damage, manifest_.tables.size(), manifest_.logs.size()}) {
+    if (has_own_manifest_) last_sequence_ = manifest_.flushed_sequence;
+  }
+
+  absl::StatusOr<VerifyReport> Run() {
+    WINNOW_RETURN_IF_ERROR(OpenFiles());
+    for (size_t i = 0; i < logs_.size(); ++i) {
+      const ListedLog& log = manifest_.logs[i];
+      WINNOW_RETURN_IF_ERROR(NoteDamage(LogPath(directory_, log.number), CheckLog(log, logs_[i])));
+    }
+    for (const ListedTable& table : manifest_.tables) {
+      WINNOW_RETURN_IF_ERROR(NoteDamage(TablePath(directory_, table.number), CheckListed(table)));
+    }
+    if (!has_own_manifest_) return std::move(report_);
+    WINNOW_ASSIGN_OR_RETURN(const std::vector<Damage> misplaced, CheckRunOrder(sound_.runs()));
+    report_.damage.insert(report_.damage.end(), misplaced.begin(), misplaced.end());
+    return std::move(report_);
+  }
+
+ private:
+  using OpenedLog = absl::StatusOr<std::unique_ptr<ReadableFile>>;
+
+  // All are opened before any is checked, since an open file outlives its removal.
+  absl::Status OpenFiles() {
+    bool any_missing = false;
+    for (const ListedLog& log : manifest_.logs) {
+      logs_.push_back(files_.OpenFile(LogPath(directory_, log.number)));
+      any_missing |= absl::IsNotFound(logs_.back().status());
+    }
+    SurveyedTables earlier = std::exchange(tables_, {});
+    for (const ListedTable& listed : manifest_.tables) {
+      auto known = earlier.extract(listed.number);
+      if (known && known.mapped().table.ok()) {
+        tables_.insert(std::move(known));
+        continue;
+      }
+      absl::StatusOr<Table> table = Table::Open(files_, TablePath(directory_, listed.number));
+      any_missing |= absl::IsNotFound(table.status());
+      tables_.emplace(listed.number, SurveyedTable{std::move(table)});
+    }
+    if (!any_missing || !has_own_manifest_) return absl::OkStatus();
+    WINNOW_ASSIGN_OR_RETURN(const Manifest latest, LoadManifest(files_, directory_));
+    if (latest == manifest_) return absl::OkStatus();
+    return absl::UnavailableError(Cat(directory_, ": changes too fast to be checked"));
+  }
+
+  absl::Status CheckLog(const ListedLog& log, const OpenedLog& file) {
+    const std::string path = LogPath(directory_, log.number);
+    // After damage, nothing says where the next log should start.
+    const std::optional<Sequence> before = std::exchange(last_sequence_, std::nullopt);
+    WINNOW_RETURN_IF_ERROR(ListedFileError(file.status(), path));
+    WINNOW_ASSIGN_OR_RETURN(const std::string bytes, ReadWholeFile(**file));
+    report_.bytes += bytes.size();
+    const FileId id = {manifest_.store_id, log.number, log.identity};
+    const absl::StatusOr<LogContents> contents = ParseLog(bytes, id, log.closed_bytes);
+    if (!contents.ok() || contents->dropped_records) {
+      const std::string_view within =
+          std::string_view{bytes}.substr(0, log.closed_bytes.value_or(bytes.size()));
+      return ListLogDamage(path, FindLogRecords(within, log.identity), contents);
+    }
+    std::optional<Sequence> last = before;
+    for (const LogRecord& record : contents->records) {
+      if (last && record.first_sequence != *last + 1) {
+        return absl::DataLossError(Cat(path, ": the record at offset ", record.offset,
+                                       " does not follow the one before it"));
+      }
+      last = record.first_sequence + record.changes.count - 1;
+      report_.entries += record.changes.count;
+    }
+    if (has_own_manifest_) last_sequence_ = last;
+    return absl::OkStatus();
+  }
+
+  // Parsing stops at the first fault. This lists that one, and each later stretch of bad bytes.
+  absl::Status ListLogDamage(const std::string& path, const std::vector<LogRecord>& records,
+                             const absl::StatusOr<LogContents>& contents) {
+    WINNOW_RETURN_IF_ERROR(NoteDamage(path, WithContext(path, contents.status())));
+    uint64_t good_end = kFileHeaderBytes;
+    for (const LogRecord& record : records) {
+      const std::string fault = Cat("the record at offset ", good_end, " is damaged");
+      if (record.offset != good_end && fault != MessageOf(contents.status())) {
+        report_.damage.push_back({path, Cat(path, ": ", fault, ", and intact ones follow it")});
+      }
+      good_end = record.end;
+      report_.entries += record.changes.count;
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckListed(const ListedTable& listed) {
+    auto& [table, check] = tables_.at(listed.number);
+    WINNOW_RETURN_IF_ERROR(ListedFileError(table.status(), TablePath(directory_, listed.number)));
+    if (!check) {
+      WINNOW_ASSIGN_OR_RETURN(check, CheckTable(*table));
+    }
+    report_.bytes += table->file_bytes();
+    report_.entries += check->entries;
+    for (const TableDamage& damage : check->damage) {
+      report_.damage.push_back({table->path(), std::string(MessageOf(damage.error))});
+    }
+    if (!has_own_manifest_) return absl::OkStatus();
+    WINNOW_RETURN_IF_ERROR(CheckListedTable(*table, listed, manifest_.store_id));
+    if (table->properties().largest_sequence > manifest_.flushed_sequence) {
+      return absl::DataLossError(
+          Cat(table->path(), ": holds changes newer than the manifest allows"));
+    }
+    if (check->damage.empty()) sound_.Add(*table, listed.level);
+    return absl::OkStatus();
+  }
+
+  // Returns any other error.
+  absl::Status NoteDamage(const std::string& path, const absl::Status& status) {
+    if (!IsDamage(status)) return status;
+    report_.damage.push_back({path, std::string(MessageOf(status))});
+    return absl::OkStatus();
+  }
+
+  FileSystem& files_;
+  const std::string& directory_;
+  const Manifest& manifest_;
+  const bool has_own_manifest_;
+  SurveyedTables& tables_;
+  std::vector<OpenedLog> logs_;
+  std::optional<Sequence> last_sequence_;
+  RunList sound_;
+  VerifyReport report_;
+};
+
+}  // namespace
+
+absl::StatusOr<Survey> SurveyStore(const StoreContext& context) {
+  SurveyedTables tables;
+  std::optional<Manifest> tried;
+  for (int attempts = 1;; ++attempts) {
+    WINNOW_ASSIGN_OR_RETURN(Inventory inventory, TakeInventory(*context.files, context.directory));
+    absl::StatusOr<VerifyReport> report = Surveyor(context, inventory, tables).Run();
+    if (report.ok()) return Survey{std::move(inventory), *std::move(report)};
+    if (!absl::IsUnavailable(report.status()) || tried == inventory.manifest ||
+        attempts == kMostSurveyAttempts) {
+      return report.status();
+    }
+    tried = std::move(inventory.manifest);
+  }
+}
+
+absl::StatusOr<VerifyReport> VerifyIn(const Environment& environment, std::string_view path) {
+  const StoreContext context(environment, path, {.read_only = true});
+  WINNOW_ASSIGN_OR_RETURN(Survey survey, SurveyStore(context));
+  return std::move(survey.report);
+}
+
+absl::StatusOr<VerifyReport> Verify(std::string_view path) { return VerifyIn({}, path); }
+
+}  // namespace winnow

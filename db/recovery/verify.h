@@ -1,0 +1,18 @@
+#pragma once
+
+#include "absl/status/statusor.h"
+#include "db/base/store_context.h"
+#include "db/recovery/inventory.h"
+#include "winnow/verify.h"
+
+namespace winnow {
+
+// What Verify finds, with what Repair needs to act on it.
+struct Survey {
+  Inventory inventory = {};
+  VerifyReport report = {};
+};
+
+absl::StatusOr<Survey> SurveyStore(const StoreContext& context);
+
+}  // namespace winnow

@@ -1,0 +1,122 @@
+#include "db/tree/filter_budget.h"
+
+#include <algorithm>
+#include <cmath>
+#include <queue>
+#include <utility>
+
+#include "table/table_builder.h"
+
+namespace winnow {
+namespace {
+
+// A ribbon's columns take slightly more than a bit per key. Without this slack, a store of one
+// table would lose a whole column to that.
+constexpr double kBudgetSlack = 1.01;
+
+// A column that is already loaded is worth this much more, so that near ties do not cause reloads.
+constexpr double kLoadedColumnBonus = 1.1;
+
+// Such a filter's size is what it is, and it does not compete for bits_per_key.
+bool HasFixedSize(const FilterDemand& demand) {
+  return demand.filter->kind == TableFilterKind::kBloom || demand.keys < kLeastRibbonKeys;
+}
+
+int MostColumns(const FilterDemand& demand, const FilterOptions& options) {
+  const int stored = demand.filter->stored_columns;
+  return HasFixedSize(demand) ? std::min(stored, static_cast<int>(std::ceil(options.bits_per_key)))
+                              : stored;
+}
+
+double NextColumnBytes(const FilterDemand& demand, int columns) {
+  return static_cast<double>(demand.filter->MemoryBytes(columns + 1) -
+                             demand.filter->MemoryBytes(columns));
+}
+
+// False reads saved for each byte.
+double NextColumnWorth(const FilterDemand& demand, int columns) {
+  const double saved = demand.keys_in_range * (demand.filter->FalsePositiveRate(columns) -
+                                               demand.filter->FalsePositiveRate(columns + 1));
+  return saved / std::max(NextColumnBytes(demand, columns), 1.0) *
+         (columns < demand.loaded_columns ? kLoadedColumnBonus : 1);
+}
+
+}  // namespace
+
+std::vector<FilterDemand> FilterDemands(const Version& version) {
+  const std::vector<SortedTables> runs = version.Runs();
+  std::vector<FilterDemand> demands;
+  for (const std::vector<TableRef>& level : version.levels) {
+    for (const TableRef& table : level) {
+      double keys_in_range = 0;
+      for (const SortedTables& run : runs) {
+        for (const TableRef& other : run.Overlapping(table->range())) {
+          keys_in_range += static_cast<double>(other->properties().keys) *
+                           ShareInRange(*other.table, table->range());
+        }
+      }
+      demands.push_back(
+          {table->filter_info(), table->properties().keys, keys_in_range, table.filter_columns()});
+    }
+  }
+  return demands;
+}
+
+std::vector<int> ChooseFilterColumns(std::span<const FilterDemand> demands,
+                                     const FilterOptions& options) {
+  std::vector<int> columns(demands.size());
+  if (options.bits_per_key == 0) return columns;
+  double budget_left = 0;
+  double limit_left =
+      options.memory_limit == 0 ? HUGE_VAL : static_cast<double>(options.memory_limit);
+  std::priority_queue<std::pair<double, size_t>> offers;
+  for (size_t i = 0; i < demands.size(); ++i) {
+    if (demands[i].filter == nullptr) continue;
+    offers.emplace(NextColumnWorth(demands[i], 0), i);
+    if (HasFixedSize(demands[i])) continue;
+    budget_left += static_cast<double>(demands[i].keys) * options.bits_per_key / 8 * kBudgetSlack;
+  }
+  while (!offers.empty()) {
+    const size_t i = offers.top().second;
+    offers.pop();
+    const double bytes = NextColumnBytes(demands[i], columns[i]);
+    const double from_budget = HasFixedSize(demands[i]) ? 0 : bytes;
+    if (bytes > limit_left || from_budget > budget_left) continue;
+    limit_left -= bytes;
+    budget_left -= from_budget;
+    if (++columns[i] < MostColumns(demands[i], options)) {
+      offers.emplace(NextColumnWorth(demands[i], columns[i]), i);
+    }
+  }
+  return columns;
+}
+
+double FalseReadsBound(std::span<const FilterDemand> demands, double bits_per_key) {
+  double keys = 0;
+  double entropy = 0;
+  for (const FilterDemand& demand : demands) {
+    if (demand.keys == 0) continue;
+    const auto own = static_cast<double>(demand.keys);
+    keys += own;
+    entropy += own * std::log2(demand.keys_in_range / own);
+  }
+  return keys == 0 ? 0 : std::exp2(entropy / keys - bits_per_key);
+}
+
+void BalanceFilters(StoreContext& context, Version& version) {
+  const std::vector<int> chosen =
+      ChooseFilterColumns(FilterDemands(version), context.options.filter);
+  auto next = chosen.begin();
+  for (std::vector<TableRef>& level : version.levels) {
+    for (TableRef& table : level) {
+      const int columns = *next++;
+      if (columns == table.filter_columns()) continue;
+      auto filter = columns == 0 ? nullptr : table->LoadFilter(context, columns);
+      // If a wider filter cannot be read now, the narrower one serves until the next try.
+      const bool keep_old = filter == nullptr && columns > table.filter_columns();
+      if (!keep_old || table->filter_damaged()) table.filter = std::move(filter);
+    }
+  }
+}
+
+}  // namespace winnow

@@ -1,0 +1,72 @@
+// All that a read needs, as it stood at one moment.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "db/memtable/memtable.h"
+#include "db/merge/range_tombstones.h"
+#include "db/tree/version.h"
+#include "util/key_search.h"
+
+namespace winnow {
+
+// A version, indexed for reading. The bounds of all its tables form one flat array of fences, so a
+// single search finds a key's candidate table in every run.
+class Tree {
+ public:
+  // The filter's address is here so that a probe touches no table object.
+  struct Candidate {
+    const TableFilter* filter;  // Null answers "maybe".
+    const TableRef* table;
+    uint32_t run;
+    uint32_t level;
+  };
+
+  struct Run : SortedTables {
+    std::vector<const Table*> files = {};  // The same tables, as a TableCursor takes them.
+    Sequence largest_sequence = 0;
+  };
+
+  explicit Tree(Version version);
+  Tree(const Tree&) = delete;
+
+  const Version& version() const { return version_; }
+  const std::vector<Run>& runs() const { return runs_; }
+  // Those of all the tables: one set, or none.
+  const RangeTombstoneSets& range_tombstones() const { return range_tombstones_; }
+
+  // The tables whose range holds `key`, from the newest to the oldest.
+  std::span<const Candidate> CandidatesFor(std::string_view key) const {
+    const size_t stretch = fences_.UpperBound(key);
+    return {candidates_.data() + starts_[stretch], candidates_.data() + starts_[stretch + 1]};
+  }
+
+ private:
+  void PlaceFences();
+
+  const Version version_;
+  std::vector<Run> runs_;
+  RangeTombstoneSets range_tombstones_;
+  SortedKeys fences_;
+  std::vector<size_t> starts_;  // Where the candidates for the stretch before each fence start.
+  std::vector<Candidate> candidates_;
+};
+
+struct ReadView : std::enable_shared_from_this<ReadView> {
+  // The newest range tombstone over `key`, at or below `visible`; 0 if there is none.
+  Sequence NewestRangeTombstone(std::string_view key, Sequence visible) const;
+  // Those that wait for a flush: all but the first.
+  std::span<const std::shared_ptr<const Memtable>> sealed_memtables() const {
+    return std::span(memtables).subspan(1);
+  }
+
+  std::vector<std::shared_ptr<const Memtable>> memtables;  // Newest first, and at least one.
+  std::shared_ptr<const Tree> tree;
+  Sequence flushed_sequence = 0;  // Every later change is in the memtables.
+};
+
+}  // namespace winnow

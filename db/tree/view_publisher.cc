@@ -1,0 +1,56 @@
+#include "db/tree/view_publisher.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace winnow {
+
+void ViewPublisher::Publish(std::shared_ptr<const ReadView> view) {
+  {
+    const std::lock_guard lock(mutex_);
+    current_.store(view.get());
+    if (owned_ != nullptr) replaced_.push_back(std::move(owned_));
+    owned_ = std::move(view);
+  }
+  FreeUnusedViews();
+}
+
+std::shared_ptr<const ReadView> ViewPublisher::Current() const {
+  const std::lock_guard lock(mutex_);
+  return owned_;
+}
+
+void ViewPublisher::ForEachSlot(absl::FunctionRef<void(const ReaderSlot&)> visit) const {
+  const std::lock_guard lock(mutex_);
+  for (const ReaderSlot& slot : slots_) visit(slot);
+  for (const ReaderSlot& slot : extra_slots_) visit(slot);
+}
+
+ReaderSlot& ViewPublisher::ClaimAnother(const ReadView* view) {
+  for (size_t tries = 0; tries < kFixedSlots; ++tries) {
+    usual_slot_ = (usual_slot_ + 1) % kFixedSlots;
+    if (TryClaim(slots_[usual_slot_], view)) return slots_[usual_slot_];
+  }
+  const std::lock_guard lock(mutex_);
+  for (ReaderSlot& slot : extra_slots_) {
+    if (TryClaim(slot, view)) return slot;
+  }
+  extra_slots_.emplace_back().pinned.store(view);
+  return extra_slots_.back();
+}
+
+void ViewPublisher::FreeUnusedViews() {
+  // Destroyed after the lock is released, since a view's end may remove files.
+  std::vector<std::shared_ptr<const ReadView>> unused;
+  const std::lock_guard lock(mutex_);
+  for (std::shared_ptr<const ReadView>& view : replaced_) {
+    const auto pins_it = [&](const ReaderSlot& slot) { return slot.pinned.load() == view.get(); };
+    if (std::none_of(slots_.begin(), slots_.end(), pins_it) &&
+        std::none_of(extra_slots_.begin(), extra_slots_.end(), pins_it)) {
+      unused.push_back(std::move(view));
+    }
+  }
+  std::erase(replaced_, nullptr);
+}
+
+}  // namespace winnow

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "db/tree/read_view.h"
+#include "table/block_reader.h"
+#include "util/page_buffer.h"
+
+namespace winnow {
+
+// What one reader has to itself while it has a view pinned.
+struct alignas(kCacheLineBytes) ReaderSlot {
+  using PerLevel = std::array<std::atomic<uint64_t>, kLevelCount>;
+
+  std::atomic<const ReadView*> pinned = nullptr;  // Null while the slot is free.
+  PerLevel filter_negatives = {};
+  PerLevel filter_false_positives = {};
+  PerLevel filter_true_positives = {};
+  BlockCounts block_counts;
+  BlockReader blocks{&block_counts};
+};
+
+// Hands the current view to readers with no lock, and no write to a shared cache line.
+//
+// A reader announces the view that it uses in a slot, which is a hazard pointer, and withdraws it
+// when done. A replaced view is freed by whoever is last to leave it, so an idle thread keeps no
+// dead file alive.
+class ViewPublisher {
+ public:
+  class Pin {
+   public:
+    explicit Pin(ViewPublisher& publisher) : publisher_(publisher) {
+      while ((view_ = publisher.current_.load(std::memory_order_acquire)) != nullptr) {
+        slot_ = &publisher.Claim(view_);
+        // Only if it is still current was it announced in time for a publisher to see.
+        if (publisher.current_.load() == view_) [[likely]] {
+          return;
+        }
+        Leave();
+      }
+    }
+    Pin(const Pin&) = delete;
+    ~Pin() {
+      if (view_ != nullptr) Leave();
+    }
+
+    // False once the store is closed.
+    explicit operator bool() const { return view_ != nullptr; }
+    const ReadView& view() const { return *view_; }
+    ReaderSlot& slot() const { return *slot_; }
+
+   private:
+    void Leave() {
+      slot_->pinned.exchange(nullptr);
+      if (publisher_.current_.load() != view_) [[unlikely]] {
+        publisher_.FreeUnusedViews();
+      }
+    }
+
+    ViewPublisher& publisher_;
+    const ReadView* view_ = nullptr;
+    ReaderSlot* slot_ = nullptr;
+  };
+
+  // Null closes the store to readers.
+  void Publish(std::shared_ptr<const ReadView> view);
+
+  // For those who are not in a hurry, or keep the view for long. Null once closed.
+  std::shared_ptr<const ReadView> Current() const;
+  bool closed() const { return current_.load(std::memory_order_relaxed) == nullptr; }
+
+  void ForEachSlot(absl::FunctionRef<void(const ReaderSlot&)> visit) const;
+
+ private:
+  static constexpr size_t kFixedSlots = 64;
+
+  static bool TryClaim(ReaderSlot& slot, const ReadView* view) {
+    const ReadView* free = nullptr;
+    return slot.pinned.compare_exchange_strong(free, view);
+  }
+  ReaderSlot& Claim(const ReadView* view) {
+    ReaderSlot& usual = slots_[usual_slot_];
+    return TryClaim(usual, view) ? usual : ClaimAnother(view);
+  }
+  ReaderSlot& ClaimAnother(const ReadView* view);
+  void FreeUnusedViews();
+
+  // A thread that finds its slot taken moves to another, so busy threads soon have one each.
+  static inline thread_local size_t usual_slot_ = 0;
+
+  alignas(kCacheLineBytes) std::atomic<const ReadView*> current_ = nullptr;
+  std::array<ReaderSlot, kFixedSlots> slots_;
+
+  mutable std::mutex mutex_;
+  std::deque<ReaderSlot> extra_slots_;
+  std::shared_ptr<const ReadView> owned_;
+  std::vector<std::shared_ptr<const ReadView>> replaced_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,98 @@
+#include "db/write/writer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "db/compaction/garbage.h"
+#include "db/write/conditional_write.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+constexpr size_t kMostGroupBytes = size_t{1} << 20;
+
+}  // namespace
+
+Writer::Writer(Reader& reader, Installer& installer, std::shared_ptr<Executor> executor,
+               std::shared_ptr<Memtable> memtable)
+    : reader_(reader),
+      context_(reader.context()),
+      executor_(std::move(executor)),
+      installer_(installer),
+      scheduler_(context_, *executor_, reader.views(), reader.snapshots(), installer),
+      buffer_(context_, installer, scheduler_, std::move(memtable), reader.last_visible()),
+      queue_(
+          [this](std::span<const Changes> group, bool sync) { return buffer_.Commit(group, sync); },
+          std::min(kMostGroupBytes, context_.options.write_buffer_size / 8)) {}
+
+absl::Status Writer::Start() {
+  absl::Status status = scheduler_.FlushNow();
+  if (context_.tuning.automatic_compaction) PostUpkeep();
+  return status;
+}
+
+absl::StatusOr<Changes> Writer::Prepare(const WriteBatch& batch, const WriteOptions& options,
+                                        std::string& storage) {
+  WINNOW_RETURN_IF_ERROR(BatchAccess::Check(batch, options.ttl));
+  if (!options.ttl && !BatchAccess::HasTtl(batch)) return BatchAccess::ChangesOf(batch);
+  return BatchAccess::ResolveTtls(batch, options.ttl, context_.clock.Now(), storage);
+}
+
+absl::Status Writer::Write(const WriteBatch& batch, const WriteOptions& options) {
+  std::string storage;
+  WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
+  return queue_.Write(changes, options.sync);
+}
+
+absl::StatusOr<bool> Writer::WriteIf(std::string_view key, std::optional<std::string_view> expected,
+                                     const WriteBatch& batch, const WriteOptions& options) {
+  std::string storage;
+  WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
+  return WriteIfEqual(reader_, queue_, key, expected, changes, options.sync);
+}
+
+absl::Status Writer::Flush() {
+  const Sequence last = reader_.last_visible().load();
+  WINNOW_RETURN_IF_ERROR(queue_.RunAlone([&] { return buffer_.Seal(); }));
+  return scheduler_.AwaitFlushed(last);
+}
+
+absl::Status Writer::Compact(const std::optional<KeyRange>& range) {
+  WINNOW_RETURN_IF_ERROR(Flush());
+  return scheduler_.CompactNow(range);
+}
+
+absl::Status Writer::WaitForCompaction() {
+  if (context_.tuning.automatic_compaction && MemtableIsWorthFlushing()) {
+    WINNOW_RETURN_IF_ERROR(Flush());
+  }
+  return scheduler_.AwaitIdle();
+}
+
+absl::Status Writer::Close() {
+  scheduler_.Stop();
+  return queue_.RunAlone([&] { return buffer_.Close(); });
+}
+
+void Writer::PostUpkeep() {
+  executor_->Post(Executor::Lane::kFlush, context_.tuning.upkeep_interval, [this] {
+    if (MemtableIsWorthFlushing()) {
+      // A task must not wait for another, so this gives way to writers and to an earlier flush.
+      // If sealing fails, the next round tries again.
+      queue_.RunIfIdle([&] {
+        if (installer_.sealed_memtables() == 0) buffer_.Seal().IgnoreError();
+      });
+    }
+    scheduler_.StartDueJobs();
+    PostUpkeep();
+  });
+}
+
+bool Writer::MemtableIsWorthFlushing() {
+  const std::shared_ptr<const ReadView> view = reader_.views().Current();
+  return view != nullptr && WorthFlushing(*view->memtables.front(), view->tree->version(),
+                                          reader_.snapshots().CurrentHorizon());
+}
+
+}  // namespace winnow
