@@ -1,21 +1,26 @@
 // The public DB: each call forwards to the store's read side or its write side.
-#include "winnow/db.h"
-
 #include <algorithm>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "db/db_parts.h"
 #include "db/read/collect_stats.h"
+#include "db/read/reader.h"
 #include "db/recovery/checkpoint.h"
 #include "util/status.h"
+#include "winnow/db.h"
 
 namespace winnow {
 namespace {
 
 absl::Status CheckHasWriter(const DB::Parts& parts) {
-  if (parts.writer) return absl::OkStatus();
-  return absl::FailedPreconditionError(
-      Cat(parts.reader->context().directory, ": the store is open read-only"));
+  if (parts.write_side) return absl::OkStatus();
+  return absl::FailedPreconditionError(Cat(parts.folder.path(), ": the store is open read-only"));
 }
 
 // Calls `use(value)` if the key is found.
@@ -63,7 +68,7 @@ absl::Status DB::DeleteRange(std::string_view begin, std::string_view end,
 
 absl::Status DB::Write(const WriteBatch& batch, const WriteOptions& options) {
   WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
-  return parts_->writer->Write(batch, options);
+  return parts_->write_side->writer.Write(batch, options);
 }
 
 absl::StatusOr<bool> DB::PutIfAbsent(std::string_view key, std::string_view value,
@@ -78,7 +83,7 @@ absl::StatusOr<bool> DB::CompareAndSwap(std::string_view key,
   WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
   WriteBatch batch;
   desired ? batch.Put(key, *desired) : batch.Delete(key);
-  return parts_->writer->WriteIf(key, expected, batch, options);
+  return parts_->write_side->writer.WriteIf(key, expected, batch, options);
 }
 
 DB::GetResult DB::Get(std::string_view key, const ReadOptions& options) const {
@@ -122,34 +127,33 @@ std::unique_ptr<Iterator> DB::NewIterator(const IteratorOptions& options) const 
   return parts_->reader->NewIterator(options);
 }
 
-Snapshot DB::GetSnapshot() const { return parts_->reader->snapshots().Take(); }
+Snapshot DB::GetSnapshot() const { return parts_->state->snapshots.Take(); }
 
 absl::Status DB::Flush() {
   WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
-  return parts_->writer->Flush();
+  return parts_->write_side->writer.Flush();
 }
 
 absl::Status DB::Compact() {
   WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
-  return parts_->writer->Compact(std::nullopt);
+  return parts_->write_side->writer.Compact(std::nullopt);
 }
 
 absl::Status DB::Compact(std::string_view begin, std::string_view end) {
   WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
   WINNOW_RETURN_IF_ERROR(CheckRangeOrder(begin, end));
-  return parts_->writer->Compact(KeyRange{std::string(begin), std::string(end)});
+  return parts_->write_side->writer.Compact(KeyRange{std::string(begin), std::string(end)});
 }
 
 absl::Status DB::WaitForCompaction() {
-  if (parts_->writer) return parts_->writer->WaitForCompaction();
-  Reader& reader = *parts_->reader;
-  return reader.views().closed() ? reader.context().ClosedError() : absl::OkStatus();
+  if (parts_->write_side) return parts_->write_side->writer.WaitForCompaction();
+  return parts_->reader->is_open() ? absl::OkStatus() : parts_->reader->NotOpenError();
 }
 
 absl::Status DB::Close() {
   absl::Status status;
   std::call_once(parts_->close_once, [&] {
-    if (parts_->writer) status = parts_->writer->Close();
+    if (parts_->write_side) status = parts_->write_side->writer.Close();
     parts_->installer->Close();
     parts_->lock.reset();
   });
@@ -158,7 +162,8 @@ absl::Status DB::Close() {
 
 absl::Status DB::Checkpoint(std::string_view directory) const {
   return parts_->reader->WithScope(nullptr, [&](const ReadScope& scope) {
-    return WriteCheckpoint(parts_->reader->context(), scope.view, scope.sequence, directory);
+    return WriteCheckpoint(parts_->table_output, scope.view, {scope.sequence, scope.clock.Now()},
+                           directory);
   });
 }
 
@@ -178,6 +183,11 @@ absl::StatusOr<BloomFilter> DB::ExportFilter(double false_positive_rate) const {
   return filter;
 }
 
-Stats DB::GetStats() const { return CollectStats(*parts_->reader); }
+Stats DB::GetStats() const {
+  Stats stats =
+      CollectStats(parts_->state->views, parts_->counters, parts_->options.filter.bits_per_key);
+  stats.block_cache_memory_bytes = parts_->reader->cache_memory_bytes();
+  return stats;
+}
 
 }  // namespace winnow

@@ -1,23 +1,52 @@
+// What an open store is made of. Each member uses only those above it, and is given them when it
+// is made: open.cc has all the wiring.
 #pragma once
 
 #include <memory>
 #include <mutex>
 #include <optional>
 
-#include "db/read/reader.h"
-#include "db/tree/installer.h"
+#include "db/write/commit_queue.h"
+#include "db/write/write_buffer.h"
 #include "db/write/writer.h"
-#include "util/file_system.h"
 #include "winnow/db.h"
 
 namespace winnow {
 
-// What an open store is made of. Each member uses only those above it.
 struct DB::Parts {
+  // What only a store that is open for writing has.
+  struct WriteSide {
+    WriteSide(Parts& parts, std::shared_ptr<Executor> task_executor,
+              std::shared_ptr<Memtable> memtable);
+
+    const std::shared_ptr<Executor> executor;
+    JobRunner jobs;
+    Scheduler scheduler;
+    WriteGate gate;
+    WriteBuffer buffer;
+    CommitQueue queue;
+    Writer writer;
+  };
+
+  Parts(const Environment& environment, const Options& options, Folder store_folder,
+        std::unique_ptr<Directory> lock);
+
+  StoreCounters counters;
+  const Options options;
+  const Tuning tuning;
+  const std::shared_ptr<Clock> wall_clock;
+  const EventReporter events;
+  const Folder folder;
   std::unique_ptr<Directory> lock;  // Null if read-only.
-  std::shared_ptr<Reader> reader;
-  std::optional<Installer> installer;
-  std::optional<Writer> writer;  // None if read-only.
+  FileIdSource file_ids;
+  const TableOutput table_output;
+  const std::shared_ptr<FileReaper> reaper;
+  const TableLoader loader;
+  // Iterators share these two.
+  const std::shared_ptr<ReadState> state;
+  const std::shared_ptr<Reader> reader;
+  std::optional<Installer> installer;  // Made once the folder has been read.
+  std::optional<WriteSide> write_side;
   std::once_flag close_once;
 };
 

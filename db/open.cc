@@ -1,97 +1,156 @@
 // Opening a store: from a path to its parts, wired together.
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <string>
 #include <utility>
 
 #include "db/base/environment.h"
+#include "db/base/store_errors.h"
 #include "db/check_options.h"
 #include "db/db_parts.h"
 #include "db/format/store_folder.h"
+#include "db/read/reader.h"
 #include "db/recovery/recovery.h"
-#include "util/status.h"
+#include "winnow/db.h"
 
 namespace winnow {
 namespace {
 
-// Checks the folder, and for a writer locks it, after creating it if need be.
-absl::StatusOr<FolderKind> EnterFolder(StoreContext& context, std::unique_ptr<Directory>& lock) {
-  FileSystem& files = *context.files;
-  const std::string& directory = context.directory;
-  const bool may_create = context.options.create_if_missing && !context.options.read_only;
-  const auto inspect = [&]() -> absl::StatusOr<FolderKind> {
-    WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, InspectFolder(files, directory));
-    if (kind != FolderKind::kEmpty || !may_create) {
-      WINNOW_RETURN_IF_ERROR(RequireStore(kind, directory));
-    }
-    return kind;
-  };
-  WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, inspect());
-  if (context.options.read_only) return kind;
-  if (kind == FolderKind::kEmpty) WINNOW_RETURN_IF_ERROR(CreateDirectories(files, directory));
-  WINNOW_ASSIGN_OR_RETURN(lock, LockFolder(files, directory));
-  return inspect();  // Another writer may have come and gone before the lock was taken.
+constexpr size_t kMostGroupBytes = size_t{1} << 20;
+
+bool MayCreate(const Options& options) { return options.create_if_missing && !options.read_only; }
+
+// Returns whether the folder is still to become a store.
+absl::StatusOr<bool> CheckFolder(const Folder& folder, const Options& options) {
+  WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, InspectFolder(folder));
+  if (kind == FolderKind::kEmpty && MayCreate(options)) return true;
+  WINNOW_RETURN_IF_ERROR(RequireStore(kind, folder.path()));
+  return false;
 }
 
 // Reports the loss, and keeps a log that still has intact records from being removed.
-absl::Status NoteDroppedTail(StoreContext& context, const DroppedTail& tail) {
-  std::string message = Cat(tail.path, ": dropped ", tail.bytes, " bytes from offset ", tail.offset,
-                            ", which no sync is known to have covered");
-  if (tail.has_intact_records && !context.options.read_only) {
-    const std::string kept = Cat(tail.path, ".damaged");
-    WINNOW_ASSIGN_OR_RETURN(const auto log, context.files->OpenFile(tail.path));
-    context.files->Remove(kept).IgnoreError();  // An earlier Open may have died while copying.
-    WINNOW_RETURN_IF_ERROR(LinkOrCopy(*context.files, tail.path, *log, kept));
-    message += Cat("; they hold intact records, so the log is kept as ", kept);
+absl::Status NoteDroppedTail(const DB::Parts& parts, const DroppedTail& tail) {
+  const Folder& folder = parts.folder;
+  std::string message =
+      Cat(folder.PathOf(tail.name), ": dropped ", tail.bytes, " bytes from offset ", tail.offset,
+          ", which no sync is known to have covered");
+  if (tail.has_intact_records && !parts.options.read_only) {
+    const Path kept = folder / Cat(tail.name, ".damaged");
+    WINNOW_ASSIGN_OR_RETURN(const auto log, folder.OpenFile(tail.name));
+    folder.files().Remove(kept).IgnoreError();  // An earlier Open may have died while copying.
+    WINNOW_RETURN_IF_ERROR(LinkOrCopy(folder.files(), folder / tail.name, *log, kept));
+    message += Cat("; they hold intact records, so the log is kept as ", kept.text());
   }
   // To a reader, a torn tail is most likely a record that the writer is appending.
-  if (tail.has_intact_records || !context.options.read_only) {
-    context.ReportError(Event::Kind::kRecoveryLoss, absl::DataLossError(message));
+  if (tail.has_intact_records || !parts.options.read_only) {
+    parts.events.ReportError(Event::Kind::kRecoveryLoss, absl::DataLossError(message));
   }
   return absl::OkStatus();
+}
+
+// Reads the store, and takes up its file numbers, sequences and time where they were left.
+absl::StatusOr<StoreState> Resume(DB::Parts& parts) {
+  WINNOW_ASSIGN_OR_RETURN(Recovered recovered,
+                          Recover(parts.folder, parts.loader, parts.options.read_only));
+  parts.file_ids.Resume(recovered.store_id, recovered.next_file_number);
+  parts.state->last_visible = recovered.last_sequence;
+  parts.state->clock.AdvanceTo(recovered.time);
+  if (recovered.dropped_tail)
+    WINNOW_RETURN_IF_ERROR(NoteDroppedTail(parts, *recovered.dropped_tail));
+  return std::move(recovered.state);
 }
 
 absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtable> memtable,
                          bool is_new, DB::Parts& parts) {
-  StoreContext& context = parts.reader->context();
   std::shared_ptr<Executor> executor = environment.executor;
   if (executor == nullptr) {
-    WINNOW_ASSIGN_OR_RETURN(executor, NewThreadExecutor(context.options.background_threads));
+    WINNOW_ASSIGN_OR_RETURN(executor, NewThreadExecutor(parts.options.background_threads));
   }
-  parts.writer.emplace(*parts.reader, *parts.installer, std::move(executor), std::move(memtable));
-  const absl::Status status = parts.writer->Start();
+  const absl::Status status =
+      parts.write_side.emplace(parts, std::move(executor), std::move(memtable)).writer.Start();
   // A full disk must not keep anybody from reading.
   if (is_new || !absl::IsResourceExhausted(status)) WINNOW_RETURN_IF_ERROR(status);
   WINNOW_RETURN_IF_ERROR(parts.installer->halted());
-  RecordLockHolder(*context.files, context.directory);
+  RecordLockHolder(parts.folder);
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environment,
-                                                     std::string_view path,
+                                                     const std::string& path,
                                                      const Options& options) {
   WINNOW_RETURN_IF_ERROR(CheckOptions(options));
-  const auto context = std::make_shared<StoreContext>(environment, path, options);
-  auto parts = std::make_unique<DB::Parts>();
-  WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, EnterFolder(*context, parts->lock));
-  const bool is_new = kind == FolderKind::kEmpty;
-  WINNOW_ASSIGN_OR_RETURN(Recovered recovered,
-                          is_new ? NewStoreState(*context) : Recover(*context));
-  if (recovered.dropped_tail) {
-    WINNOW_RETURN_IF_ERROR(NoteDroppedTail(*context, *recovered.dropped_tail));
-  }
-  parts->reader = std::make_shared<Reader>(context);
-  parts->reader->last_visible() = recovered.last_sequence;
-  parts->installer.emplace(*context, parts->reader->views(), parts->lock.get(),
-                           std::move(recovered.state));
+  WINNOW_ASSIGN_OR_RETURN(
+      const Folder folder,
+      OpenStoreFolder(environment.LimitedFiles(options), path,
+                      MayCreate(options) ? IfMissing::kCreate : IfMissing::kFail));
+  WINNOW_ASSIGN_OR_RETURN(bool is_new, CheckFolder(folder, options));
+  std::unique_ptr<Directory> lock;
   if (!options.read_only) {
-    WINNOW_RETURN_IF_ERROR(StartWriter(environment, std::move(recovered.memtable), is_new, *parts));
+    WINNOW_ASSIGN_OR_RETURN(lock, LockFolder(folder));
+    // Another writer may have come and gone before the lock was taken.
+    WINNOW_ASSIGN_OR_RETURN(is_new, CheckFolder(folder, options));
+    if (is_new) WINNOW_RETURN_IF_ERROR(SyncParents(folder.files(), path));
   }
+
+  auto parts = std::make_unique<DB::Parts>(environment, options, folder, std::move(lock));
+  WINNOW_ASSIGN_OR_RETURN(StoreState state, is_new ? StoreState() : Resume(*parts));
+  WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<Memtable> memtable,
+                          Memtable::Create(options.read_only ? 0 : options.write_buffer_size, 0));
+  state.memtables.insert(state.memtables.begin(), {memtable, parts->file_ids.next_number()});
+  parts->installer.emplace(folder, parts->file_ids, parts->loader, *parts->reaper, *parts->state,
+                           std::move(state));
+  if (!options.read_only)
+    WINNOW_RETURN_IF_ERROR(StartWriter(environment, std::move(memtable), is_new, *parts));
   return parts;
+}
+
+std::unique_ptr<BlockCache> NewBlockCache(const Options& options, const Tuning& tuning) {
+  if (options.block_cache_size == 0) return nullptr;
+  return std::make_unique<BlockCache>(options.block_cache_size, tuning.cache_doorkeeper);
 }
 
 }  // namespace
 
+DB::Parts::Parts(const Environment& environment, const Options& options, Folder store_folder,
+                 std::unique_ptr<Directory> lock)
+    : options(options),
+      tuning(environment.tuning.WithDefaults(options)),
+      wall_clock(environment.clock),
+      events(options.on_event),
+      folder(std::move(store_folder)),
+      lock(std::move(lock)),
+      file_ids(environment.ChooseSeed()),
+      table_output(folder, file_ids, options, tuning),
+      reaper(std::make_shared<FileReaper>(folder)),
+      loader(folder, options.filter, *reaper, events, counters),
+      state(std::make_shared<ReadState>(wall_clock)),
+      reader(
+          std::make_shared<Reader>(folder.path(), state, NewBlockCache(options, tuning), events)) {
+  if (options.read_only) reaper->Stop();
+}
+
+DB::Parts::WriteSide::WriteSide(Parts& parts, std::shared_ptr<Executor> task_executor,
+                                std::shared_ptr<Memtable> memtable)
+    : executor(std::move(task_executor)),
+      jobs(parts.table_output, parts.loader, *parts.state, *parts.installer, parts.events,
+           parts.counters),
+      scheduler(parts.folder.path(), parts.tuning, parts.options.background_threads, *executor,
+                *parts.state, *parts.installer, jobs),
+      gate(parts.tuning, *parts.installer, scheduler, *parts.wall_clock, parts.events,
+           parts.counters),
+      buffer(parts.folder, parts.file_ids, *parts.installer, scheduler, gate,
+             parts.state->last_visible, parts.counters, std::move(memtable),
+             parts.options.write_buffer_size),
+      queue(
+          [this](std::span<const Changes> group, bool sync) { return buffer.Commit(group, sync); },
+          std::min(kMostGroupBytes, parts.options.write_buffer_size / 8), *parts.wall_clock),
+      writer(parts.tuning, *parts.reader, *parts.state, queue, buffer, scheduler, *executor) {}
+
 absl::StatusOr<std::unique_ptr<DB>> OpenIn(const Environment& environment, std::string_view path,
                                            const Options& options) {
-  absl::StatusOr<std::unique_ptr<DB::Parts>> parts = OpenParts(environment, path, options);
+  absl::StatusOr<std::unique_ptr<DB::Parts>> parts =
+      OpenParts(environment, std::string(path), options);
   if (!parts.ok()) return WithRepairAdvice(parts.status(), path);
   return std::make_unique<DB>(*std::move(parts));
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 #include <deque>
-#include <functional>
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
@@ -64,7 +63,7 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
   void Offer(const Key& key, std::string_view bytes) {
     if (bytes.empty() || bytes.size() > capacity_bytes_ / 2) return;
     const bool is_full = memory_bytes() + std::max(bytes.size(), segment_bytes()) > capacity_bytes_;
-    if (is_full && doorkeeper_ && !doorkeeper_->Knock(Mix(CacheKeyHash()(key)))) return;
+    if (is_full && doorkeeper_ && !doorkeeper_->MissedBefore(Mix(CacheKeyHash()(key)))) return;
     const std::lock_guard lock(mutex_);
     if (residents_.contains(key)) return;
     Append(key, bytes);

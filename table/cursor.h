@@ -7,18 +7,19 @@
 
 #include "absl/status/status.h"
 #include "table/entry.h"
+#include "util/assert.h"
 
 namespace winnow {
 
-// Walks sorted entries, every version of every key. A source shows its entries a batch at a time,
+// Walks sorted entries, every version of every key. A source decodes its entries a batch at a time,
 // so a step is a pointer increment, and only the end of a batch costs a virtual call.
 class Cursor {
  public:
   // A seek mostly waits for memory. Each of these steps starts to fetch what the next one needs, so
   // a merge that takes a step for all its sources in turn waits for them all at once.
-  enum class SeekStep { kFindIndex, kSearchIndex, kFetch, kShow };
+  enum class SeekStep { kFindIndex, kSearchIndex, kFetch, kPosition };
   static constexpr SeekStep kSeekSteps[] = {SeekStep::kFindIndex, SeekStep::kSearchIndex,
-                                            SeekStep::kFetch, SeekStep::kShow};
+                                            SeekStep::kFetch, SeekStep::kPosition};
 
   virtual ~Cursor() = default;
 
@@ -36,33 +37,39 @@ class Cursor {
   const absl::Status& status() const { return status_; }
 
   // These need Valid(). The entry lasts until the next move.
-  const Entry& entry() const { return *current_; }
+  const Entry& entry() const {
+    WINNOW_ASSERT(Valid());
+    return *current_;
+  }
   void Next() {
+    WINNOW_ASSERT(Valid());
     if (current_ != last_) {
       ++current_;
     } else {
-      ShowNextBatch();
+      LoadNextBatch();
     }
   }
   void Prev() {
+    WINNOW_ASSERT(Valid());
     if (current_ != first_) {
       --current_;
     } else {
-      ShowPreviousBatch();
+      LoadPreviousBatch();
     }
   }
 
  protected:
-  // Each ends in Show, ShowNothing or Fail.
-  virtual void ShowNextBatch() = 0;
-  virtual void ShowPreviousBatch() = 0;
+  // Each ends in SetBatch, SetInvalid or Fail.
+  virtual void LoadNextBatch() = 0;
+  virtual void LoadPreviousBatch() = 0;
 
-  void Show(std::span<const Entry> batch, size_t position) {
+  void SetBatch(std::span<const Entry> batch, size_t position) {
+    WINNOW_ASSERT(position < batch.size());
     first_ = &batch.front();
     last_ = &batch.back();
     current_ = &batch[position];
   }
-  void ShowNothing() { current_ = nullptr; }
+  void SetInvalid() { current_ = nullptr; }
   void Fail(absl::Status status) {
     status_ = std::move(status);
     current_ = nullptr;

@@ -19,11 +19,11 @@ class Doorkeeper {
       : words_(std::clamp<size_t>(cached_blocks / 4 / kHashesPerWord, 4, size_t{1} << 14)),
         filter_(words_) {}
 
-  // True if `hash` has knocked lately.
-  bool Knock(uint64_t hash) {
+  // Records a miss, and returns whether the block has missed lately too.
+  bool MissedBefore(uint64_t hash) {
     if (filter_.Add(hash)) return true;
-    if (strangers_.fetch_add(1, std::memory_order_relaxed) >= words_.size() * kHashesPerWord) {
-      strangers_.store(0, std::memory_order_relaxed);
+    if (first_misses_.fetch_add(1, std::memory_order_relaxed) >= words_.size() * kHashesPerWord) {
+      first_misses_.store(0, std::memory_order_relaxed);
       filter_.Clear();
     }
     return false;
@@ -35,7 +35,7 @@ class Doorkeeper {
 
   std::vector<uint64_t> words_;
   WordBloom filter_;
-  std::atomic<size_t> strangers_ = 0;
+  std::atomic<size_t> first_misses_ = 0;
 };
 
 }  // namespace winnow

@@ -1,19 +1,28 @@
 #include "table/table.h"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 #include <utility>
 
+#include "util/assert.h"
 #include "util/status.h"
 
 namespace winnow {
 
-absl::StatusOr<Table> Table::Open(FileSystem& files, const std::string& path) {
+absl::StatusOr<Table> Table::Open(FileSystem& files, const Path& path) {
   Table table;
-  table.path_ = path;
+  table.path_ = path.text();
   WINNOW_ASSIGN_OR_RETURN(table.file_, files.OpenFile(path));
   WINNOW_RETURN_IF_ERROR(table.ReadEnds());
   WINNOW_RETURN_IF_ERROR(table.ReadSections());
   return table;
+}
+
+absl::StatusOr<std::shared_ptr<const Table>> Table::OpenShared(FileSystem& files,
+                                                               const Path& path) {
+  WINNOW_ASSIGN_OR_RETURN(Table table, Open(files, path));
+  return std::make_shared<const Table>(std::move(table));
 }
 
 absl::Status Table::ReadEnds() {
@@ -71,6 +80,7 @@ absl::StatusOr<std::string> Table::ReadSection(Section section) const {
 
 absl::StatusOr<std::string_view> Table::ReadStoredBlocks(size_t first, size_t end,
                                                          Scratch& into) const {
+  WINNOW_ASSERT(first < end && end <= index_.block_count());
   const std::span<char> stored = into.Take(index_.offsets[end] - index_.offsets[first]);
   WINNOW_RETURN_IF_ERROR(file_->ReadAt(index_.offsets[first], stored));
   return std::string_view(stored.data(), stored.size());
@@ -94,12 +104,6 @@ absl::Status Table::BlockError(const absl::Status& fault, std::string_view kind,
                                uint64_t offset) const {
   return {fault.code(),
           Cat(path_, ": ", MessageOf(fault), " in the ", kind, " block at offset ", offset)};
-}
-
-absl::Status WithRepairAdvice(const absl::Status& status, std::string_view directory) {
-  if (!absl::IsDataLoss(status)) return status;
-  return absl::DataLossError(
-      Cat(MessageOf(status), "; `winnow repair ", directory, "` saves what is readable"));
 }
 
 }  // namespace winnow

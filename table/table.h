@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -20,7 +19,9 @@ class Table {
  public:
   // InvalidArgument if the file is not a table at all, DataLoss if it is a damaged one, and
   // Unimplemented if a newer Winnow wrote it.
-  static absl::StatusOr<Table> Open(FileSystem& files, const std::string& path);
+  static absl::StatusOr<Table> Open(FileSystem& files, const Path& path);
+  static absl::StatusOr<std::shared_ptr<const Table>> OpenShared(FileSystem& files,
+                                                                 const Path& path);
 
   const std::string& path() const { return path_; }
   const FileId& id() const { return id_; }
@@ -62,8 +63,5 @@ class Table {
   std::vector<RangeTombstone> range_tombstones_;
   std::string path_;
 };
-
-// Adds to a DataLoss error about a store's file what to do about it.
-absl::Status WithRepairAdvice(const absl::Status& status, std::string_view directory);
 
 }  // namespace winnow

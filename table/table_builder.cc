@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "filter/table_filter.h"
 #include "table/prefix_rule.h"
+#include "util/assert.h"
 #include "util/hash.h"
 #include "util/status.h"
 
@@ -69,6 +71,7 @@ void TableBuilder::NoteSequence(Sequence sequence) {
 }
 
 void TableBuilder::AddRangeTombstone(RangeTombstone tombstone) {
+  WINNOW_ASSERT(!tombstone.range.empty());
   NoteSequence(tombstone.sequence);
   tombstones_.push_back(std::move(tombstone));
 }
@@ -120,6 +123,7 @@ Micros TableBuilder::ReclaimTime() {
 }
 
 absl::Status TableBuilder::Finish() {
+  WINNOW_ASSERT(properties_.entries > 0 || !tombstones_.empty());
   if (!block_.empty()) WINNOW_RETURN_IF_ERROR(EndBlock(std::nullopt));
   if (properties_.entries > 0) properties_.range.end = KeyAfter(last_key_);
   for (const RangeTombstone& tombstone : tombstones_) properties_.range.Cover(tombstone.range);

@@ -16,7 +16,7 @@ namespace winnow {
 // Whether an error from reading a file tells of the file (bad bytes, or a disk that cannot read
 // them), and not of this process or this version of Winnow.
 inline bool IsDamage(const absl::Status& error) {
-  return absl::IsDataLoss(error) || absl::IsInternal(error);
+  return absl::IsDataLoss(error) || IsMediaError(error);
 }
 
 struct TableDamage {

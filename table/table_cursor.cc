@@ -1,7 +1,9 @@
 #include "table/table_cursor.h"
-#include "util/prefetch.h"
 
 #include <algorithm>
+#include <span>
+
+#include "util/prefetch.h"
 
 namespace winnow {
 namespace {
@@ -13,15 +15,15 @@ constexpr size_t kShortScanBlocks = 8;
 
 void TableCursor::TakeSeekStep(SeekStep step, std::string_view key) {
   if (step == SeekStep::kFindIndex) {
-    const auto ends_before = [&](const Table* table) {
+    const auto ends_before = [&](const TableRef& table) {
       return CompareKeys(table->range().end, key) <= 0;
     };
     table_ =
         static_cast<size_t>(std::ranges::partition_point(tables_, ends_before) - tables_.begin());
     blocks_since_seek_ = 0;
   }
-  if (table_ == tables_.size() || !status().ok()) return ShowNothing();
-  const Table& table = *tables_[table_];
+  if (table_ == tables_.size() || !status().ok()) return SetInvalid();
+  const Table& table = *tables_[table_].table;
   switch (step) {
     case SeekStep::kFindIndex:
       return table.index().limits.Prefetch(key);
@@ -31,36 +33,36 @@ void TableCursor::TakeSeekStep(SeekStep step, std::string_view key) {
     case SeekStep::kFetch:
       if (block_ < block_count()) LoadBlock(BlockReader::Access::kRandom);
       return;
-    case SeekStep::kShow:
-      return ShowFromKey(key);
+    case SeekStep::kPosition:
+      return PositionAtKey(key);
   }
 }
 
-void TableCursor::ShowFromKey(std::string_view key) {
-  if (block_ == block_count()) return ShowFromBlock();
+void TableCursor::PositionAtKey(std::string_view key) {
+  if (block_ == block_count()) return PositionAtBlock();
   const std::optional<size_t> less = LoadAround(key);
   if (!less) return;
-  if (*less == batch_.entries().size()) return ShowNextBatch();
-  Show(batch_.entries(), *less);
+  if (*less == batch_.entries().size()) return LoadNextBatch();
+  SetBatch(batch_.entries(), *less);
   for (const Entry& next : batch_.entries().subspan(*less)) FetchLine(next.value.data());
 }
 
 void TableCursor::SeekBefore(std::optional<std::string_view> key) {
-  const auto begins_before = [&](const Table* table) {
+  const auto begins_before = [&](const TableRef& table) {
     return !key || table->range().begin < *key;
   };
   table_ =
       static_cast<size_t>(std::ranges::partition_point(tables_, begins_before) - tables_.begin());
   blocks_since_seek_ = 0;
-  if (table_ == 0) return ShowNothing();
+  if (table_ == 0) return SetInvalid();
   --table_;
   block_ = key ? tables_[table_]->index().limits.LowerBound(*key) : block_count();
-  if (block_ == block_count()) return ShowBeforeBlock();
+  if (block_ == block_count()) return PositionBeforeBlock();
   if (!LoadBlock(BlockReader::Access::kRandom)) return;
   const std::optional<size_t> less = LoadAround(*key);
   if (!less) return;
-  if (*less == 0) return ShowPreviousBatch();
-  Show(batch_.entries(), *less - 1);
+  if (*less == 0) return LoadPreviousBatch();
+  SetBatch(batch_.entries(), *less - 1);
 }
 
 std::optional<size_t> TableCursor::LoadAround(std::string_view key) {
@@ -70,40 +72,41 @@ std::optional<size_t> TableCursor::LoadAround(std::string_view key) {
   return static_cast<size_t>(std::ranges::partition_point(entries, is_less) - entries.begin());
 }
 
-void TableCursor::ShowNextBatch() {
+void TableCursor::LoadNextBatch() {
   if (group_ + 1 == data_.group_count()) {
     ++block_;
-    return ShowFromBlock();
+    return PositionAtBlock();
   }
-  if (LoadGroup(group_ + 1)) Show(batch_.entries(), 0);
+  if (LoadGroup(group_ + 1)) SetBatch(batch_.entries(), 0);
 }
 
-void TableCursor::ShowPreviousBatch() {
-  if (group_ == 0) return ShowBeforeBlock();
-  if (LoadGroup(group_ - 1)) Show(batch_.entries(), batch_.entries().size() - 1);
+void TableCursor::LoadPreviousBatch() {
+  if (group_ == 0) return PositionBeforeBlock();
+  if (LoadGroup(group_ - 1)) SetBatch(batch_.entries(), batch_.entries().size() - 1);
 }
 
-void TableCursor::ShowFromBlock() {
+void TableCursor::PositionAtBlock() {
   for (; block_ == block_count(); block_ = 0) {
-    if (++table_ == tables_.size()) return ShowNothing();
+    if (++table_ == tables_.size()) return SetInvalid();
   }
-  if (LoadBlock(BlockReader::Access::kForwardScan) && LoadGroup(0)) Show(batch_.entries(), 0);
+  if (LoadBlock(BlockReader::Access::kForwardScan) && LoadGroup(0)) SetBatch(batch_.entries(), 0);
 }
 
-void TableCursor::ShowBeforeBlock() {
+void TableCursor::PositionBeforeBlock() {
   for (; block_ == 0; block_ = block_count()) {
-    if (table_ == 0) return ShowNothing();
+    if (table_ == 0) return SetInvalid();
     --table_;
   }
   --block_;
   if (LoadBlock(BlockReader::Access::kBackwardScan) && LoadGroup(data_.group_count() - 1)) {
-    Show(batch_.entries(), batch_.entries().size() - 1);
+    SetBatch(batch_.entries(), batch_.entries().size() - 1);
   }
 }
 
 bool TableCursor::LoadBlock(BlockReader::Access scan) {
   const auto access = ++blocks_since_seek_ > kShortScanBlocks ? scan : BlockReader::Access::kRandom;
-  const absl::StatusOr<DataBlock> data = reader_.Read(*tables_[table_], block_, cache_, access);
+  const absl::StatusOr<DataBlock> data =
+      reader_.Read(*tables_[table_].table, block_, cache_, access);
   if (data.ok()) {
     data_ = *data;
   } else {

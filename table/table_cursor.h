@@ -1,45 +1,44 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string_view>
 
 #include "table/block_cache.h"
 #include "table/block_reader.h"
 #include "table/cursor.h"
 #include "table/data_block.h"
-#include "table/table.h"
+#include "table/sorted_run.h"
 
 namespace winnow {
 
-// Walks the entries of a sorted run: tables in key order that do not overlap. The tables, the
-// array of them, and any cache and counts must outlive it.
+// Walks the entries of a sorted run. The run, and any cache and counts, must outlive it.
 class TableCursor final : public Cursor {
  public:
-  explicit TableCursor(std::span<const Table* const> tables, BlockCache* cache = nullptr,
-                       BlockCounts* counts = nullptr)
-      : tables_(tables), cache_(cache), reader_(counts) {}
+  explicit TableCursor(SortedRun tables, BlockCache* cache = nullptr, BlockCounts* counts = nullptr)
+      : tables_(tables), cache_(cache), reader_(counts) {
+    WINNOW_ASSERT(IsSortedRun(tables));
+  }
 
   void TakeSeekStep(SeekStep step, std::string_view key) override;
   void SeekBefore(std::optional<std::string_view> key) override;
 
  private:
-  void ShowNextBatch() override;
-  void ShowPreviousBatch() override;
+  void LoadNextBatch() override;
+  void LoadPreviousBatch() override;
 
   // The last step of a seek, with the key's block loaded if its table has one.
-  void ShowFromKey(std::string_view key);
-  // Shows the first batch at or after the start of block `block_` of table `table_`.
-  void ShowFromBlock();
-  // Shows the last batch before the start of that block.
-  void ShowBeforeBlock();
+  void PositionAtKey(std::string_view key);
+  // Loads the first batch at or after the start of block `block_` of table `table_`.
+  void PositionAtBlock();
+  // Loads the last batch before the start of that block.
+  void PositionBeforeBlock();
   // Loads the block's group where `key` would be, and counts its entries that are less.
   std::optional<size_t> LoadAround(std::string_view key);
   bool LoadBlock(BlockReader::Access scan);
   bool LoadGroup(size_t group);
   size_t block_count() const { return tables_[table_]->index().block_count(); }
 
-  const std::span<const Table* const> tables_;
+  const SortedRun tables_;
   BlockCache* const cache_;
   BlockReader reader_;
   size_t table_ = 0;

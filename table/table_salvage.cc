@@ -1,6 +1,9 @@
 #include "table/table_salvage.h"
 
 #include <algorithm>
+#include <optional>
+#include <span>
+#include <string>
 #include <utility>
 
 #include "table/file_header.h"
@@ -124,21 +127,26 @@ BlockMap MapBlocks(std::string_view bytes, uint64_t identity) {
 
 class TableSalvager {
  public:
-  TableSalvager(std::string_view bytes, uint64_t identity,
+  TableSalvager(std::string_view bytes, uint64_t identity, const KeyRange& range,
                 absl::FunctionRef<absl::Status(const Entry&)> keep)
-      : bytes_(bytes), identity_(identity), keep_(keep) {}
+      : bytes_(bytes), identity_(identity), range_(range), keep_(keep) {}
 
   absl::StatusOr<TableSalvage> Run() {
     const BlockMap map = MapBlocks(bytes_, identity_);
     for (const BlockExtent& block : map.data) WINNOW_RETURN_IF_ERROR(SaveDataBlock(block));
-    if (map.data_end != saved_end_) salvage_.gaps.push_back({last_key_});
+    if (map.data_end != saved_end_) AddGapUpTo(range_.end);
     if (!map.tombstones || !SaveTombstones(*map.tombstones) || dropped_entries_) {
-      salvage_.gaps = {KeyGap{}};
+      salvage_.gaps.assign(range_.empty() ? 0 : 1, range_);
     }
     return std::move(salvage_);
   }
 
  private:
+  void AddGapUpTo(const std::string& end) {
+    KeyRange gap = {std::max(last_key_, range_.begin), std::min(end, range_.end)};
+    if (!gap.empty()) salvage_.gaps.push_back(std::move(gap));
+  }
+
   absl::Status SaveDataBlock(const BlockExtent& block) {
     const absl::StatusOr<PackedBytes> packed = CheckBlock(block.In(bytes_), identity_, block.begin);
     if (!packed.ok()) return IsDamage(packed.status()) ? absl::OkStatus() : packed.status();
@@ -152,7 +160,7 @@ class TableSalvager {
     for (size_t i = 0; i < data->group_count() && data->Decode(i, group_); ++i) {
       // A gap takes in the keys on both sides of it, whose versions may have gone on inside it.
       if (i == 0 && block.begin != saved_end_) {
-        salvage_.gaps.push_back({last_key_, KeyAfter(group_.entries().front().key)});
+        AddGapUpTo(KeyAfter(group_.entries().front().key));
       }
       for (const Entry& entry : group_.entries()) WINNOW_RETURN_IF_ERROR(SaveEntry(entry));
     }
@@ -184,6 +192,7 @@ class TableSalvager {
 
   const std::string_view bytes_;
   const uint64_t identity_;
+  const KeyRange& range_;
   const absl::FunctionRef<absl::Status(const Entry&)> keep_;
   Scratch uncompressed_;
   EntryGroup group_;
@@ -197,8 +206,9 @@ class TableSalvager {
 }  // namespace
 
 absl::StatusOr<TableSalvage> SalvageTable(std::string_view bytes, uint64_t identity,
+                                          const KeyRange& range,
                                           absl::FunctionRef<absl::Status(const Entry&)> keep) {
-  return TableSalvager(bytes, identity, keep).Run();
+  return TableSalvager(bytes, identity, range, keep).Run();
 }
 
 }  // namespace winnow

@@ -4,33 +4,28 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "table/entry.h"
 
 namespace winnow {
 
-// The keys in [begin, end), or with no end, from `begin` on.
-struct KeyGap {
-  std::string begin = {};
-  std::optional<std::string> end = {};
-};
-
 struct TableSalvage {
   std::vector<RangeTombstone> range_tombstones = {};
-  // Where the table may have held more, in order. If range tombstones may be lost, that is all
-  // keys.
-  std::vector<KeyGap> gaps = {};
+  // Where the table may have held more, in order. If range tombstones may be lost, that is its
+  // whole range.
+  std::vector<KeyRange> gaps = {};
 };
 
-// Gives `keep` the entries of each intact block, in order. Safe on any bytes. The only errors are
-// those of `keep`, and Unimplemented for a block that a newer Winnow wrote.
+// Gives `keep` the entries of each intact block, in order. `range` is the table's, as far as it is
+// known, and bounds the gaps. Safe on any bytes. The only errors are those of `keep`, and
+// Unimplemented for a block that a newer Winnow wrote.
 absl::StatusOr<TableSalvage> SalvageTable(std::string_view bytes, uint64_t identity,
+                                          const KeyRange& range,
                                           absl::FunctionRef<absl::Status(const Entry&)> keep);
 
 }  // namespace winnow

@@ -9,10 +9,10 @@ target_link_libraries(winnow_test_support PUBLIC winnow_filter GTest::gmock)
 # The programs that have tests for ThreadSanitizer: those with "Concurrent" in their name.
 add_custom_target(concurrent_tests)
 
-# One test program from every *_test.cc in the current folder, linked with the given libraries.
+# One test program from every *_test.cc in or below the current folder, linked with the given libraries.
 # Test code is optimised lightly: it compiles faster, and the time goes into the libraries.
 function(winnow_add_tests target)
-  file(GLOB sources CONFIGURE_DEPENDS *_test.cc)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *_test.cc)
   add_executable(${target} ${sources})
   target_compile_options(${target} PRIVATE -Og)
   target_link_libraries(${target} PRIVATE ${ARGN} winnow_test_support GTest::gmock_main)

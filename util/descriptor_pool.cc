@@ -5,8 +5,11 @@
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
+#include <span>
+#include <string>
 #include <thread>
 #include <utility>
+#include <vector>
 
 #include "util/status.h"
 
@@ -27,30 +30,26 @@ class DescriptorPool final : public FileSystem,
   DescriptorPool(std::shared_ptr<FileSystem> files, size_t limit, absl::StatusCode removed_code)
       : files_(std::move(files)), limit_(limit), removed_code_(removed_code) {}
 
-  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const std::string& path) override;
-  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const std::string& path) override {
+  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) override;
+  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) override {
     return MakingRoom([&] { return files_->CreateFile(path); });
   }
-  absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const std::string& path) override {
+  absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override {
     return MakingRoom([&] { return files_->OpenDirectory(path); });
   }
-  absl::StatusOr<std::vector<std::string>> List(const std::string& path) override {
+  absl::StatusOr<std::vector<std::string>> List(const Path& path) override {
     return MakingRoom([&] { return files_->List(path); });
   }
-  absl::Status CreateDirectory(const std::string& path) override {
-    return files_->CreateDirectory(path);
-  }
-  absl::Status Remove(const std::string& path) override { return files_->Remove(path); }
-  absl::Status Rename(const std::string& from, const std::string& to) override {
+  absl::Status CreateDirectory(const Path& path) override { return files_->CreateDirectory(path); }
+  absl::Status Remove(const Path& path) override { return files_->Remove(path); }
+  absl::Status Rename(const Path& from, const Path& to) override {
     return files_->Rename(from, to);
   }
-  absl::Status Link(const std::string& from, const std::string& to) override {
-    return files_->Link(from, to);
-  }
+  absl::Status Link(const Path& from, const Path& to) override { return files_->Link(from, to); }
   uint64_t DescriptorLimit() override { return files_->DescriptorLimit(); }
 
   // Gives `seat`, which the caller has locked, a descriptor.
-  absl::Status Seat(PoolSeat& seat, const std::string& path) {
+  absl::Status Seat(PoolSeat& seat, const Path& path) {
     WINNOW_ASSIGN_OR_RETURN(seat.file, MakingRoom([&] { return files_->OpenFile(path); }));
     const std::lock_guard lock(mutex_);
     while (seated_.size() >= limit_ && CloseIdleFile()) {
@@ -106,7 +105,7 @@ class DescriptorPool final : public FileSystem,
 
 class PooledFile final : public ReadableFile {
  public:
-  PooledFile(std::shared_ptr<DescriptorPool> pool, std::string path)
+  PooledFile(std::shared_ptr<DescriptorPool> pool, Path path)
       : pool_(std::move(pool)), path_(std::move(path)) {}
   ~PooledFile() override { pool_->Leave(seat_); }
 
@@ -127,7 +126,8 @@ class PooledFile final : public ReadableFile {
     if (seat_.file == nullptr) {
       const absl::Status status = pool_->Seat(seat_, path_);
       if (absl::IsNotFound(status)) {
-        return {pool_->removed_code(), Cat(path_, ": was removed while in use; reopen the store")};
+        return {pool_->removed_code(),
+                Cat(path_.text(), ": was removed while in use; reopen the store")};
       }
       WINNOW_RETURN_IF_ERROR(status);
     }
@@ -138,12 +138,12 @@ class PooledFile final : public ReadableFile {
 
  private:
   const std::shared_ptr<DescriptorPool> pool_;
-  const std::string path_;
+  const Path path_;
   uint64_t size_ = 0;
   mutable PoolSeat seat_;
 };
 
-absl::StatusOr<std::unique_ptr<ReadableFile>> DescriptorPool::OpenFile(const std::string& path) {
+absl::StatusOr<std::unique_ptr<ReadableFile>> DescriptorPool::OpenFile(const Path& path) {
   auto file = std::make_unique<PooledFile>(shared_from_this(), path);
   WINNOW_RETURN_IF_ERROR(file->Open());
   return file;

@@ -1,6 +1,7 @@
 #include "util/file_system.h"
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -51,22 +52,30 @@ absl::Status CopyContents(const ReadableFile& source, WritableFile& copy) {
   return copy.Sync();
 }
 
-absl::Status CreateMissingDirectories(FileSystem& files, const std::string& path) {
-  const std::string parent = ParentDirectory(path);
-  if (parent == path) return absl::OkStatus();
-  absl::Status status = files.CreateDirectory(path);
-  if (absl::IsNotFound(status)) {
-    WINNOW_RETURN_IF_ERROR(CreateMissingDirectories(files, parent));
-    status = files.CreateDirectory(path);
-  }
-  return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
-}
-
 }  // namespace
 
 absl::Status FileError(std::string_view path, std::string_view action, int error_number) {
   return {CodeForErrno(error_number),
           Cat(path, ": cannot ", action, ": ", std::generic_category().message(error_number))};
+}
+
+// A Status has room only for a code and a message, unless it is to print with a payload.
+bool IsMediaError(const absl::Status& error) {
+  const auto is_cause = [&](int error_number) {
+    return MessageOf(error).ends_with(std::generic_category().message(error_number));
+  };
+  // File systems use the last two for a failed checksum and for a damaged structure.
+  return absl::IsInternal(error) &&
+         std::ranges::any_of(std::array{EIO, EBADMSG, EUCLEAN}, is_cause);
+}
+
+Path::Path(std::shared_ptr<const Directory> base, std::string_view name)
+    : base_(std::move(base)),
+      text_(name.empty() ? base_->path() : PathIn(base_->path(), name)),
+      name_offset_(text_.size() - name.size()) {}
+
+std::string PathIn(std::string_view directory, std::string_view name) {
+  return Cat(directory, directory.ends_with('/') ? "" : "/", name);
 }
 
 std::string ParentDirectory(std::string_view path) {
@@ -83,13 +92,12 @@ absl::StatusOr<std::string> ReadWholeFile(const ReadableFile& file) {
   return contents;
 }
 
-absl::StatusOr<std::string> ReadWholeFile(FileSystem& files, const std::string& path) {
+absl::StatusOr<std::string> ReadWholeFile(FileSystem& files, const Path& path) {
   WINNOW_ASSIGN_OR_RETURN(const auto file, files.OpenFile(path));
   return ReadWholeFile(*file);
 }
 
-absl::Status WriteSyncedFile(FileSystem& files, const std::string& path,
-                             std::string_view contents) {
+absl::Status WriteSyncedFile(FileSystem& files, const Path& path, std::string_view contents) {
   WINNOW_ASSIGN_OR_RETURN(const auto file, files.CreateFile(path));
   absl::Status status = file->Append(contents);
   if (status.ok()) status = file->Sync();
@@ -97,8 +105,8 @@ absl::Status WriteSyncedFile(FileSystem& files, const std::string& path,
   return status;
 }
 
-absl::Status LinkOrCopy(FileSystem& files, const std::string& from, const ReadableFile& source,
-                        const std::string& to) {
+absl::Status LinkOrCopy(FileSystem& files, const Path& from, const ReadableFile& source,
+                        const Path& to) {
   if (files.Link(from, to).ok()) return absl::OkStatus();
   WINNOW_ASSIGN_OR_RETURN(const auto copy, files.CreateFile(to));
   absl::Status status = CopyContents(source, *copy);
@@ -107,9 +115,18 @@ absl::Status LinkOrCopy(FileSystem& files, const std::string& from, const Readab
 }
 
 absl::Status CreateDirectories(FileSystem& files, const std::string& path) {
-  WINNOW_RETURN_IF_ERROR(CreateMissingDirectories(files, path));
-  // Even those that existed: whoever made one may not have synced it. A parent that may not be
-  // read, or whose file system has no sync, is no reason to refuse the directory.
+  const std::string parent = ParentDirectory(path);
+  if (parent == path) return absl::OkStatus();
+  absl::Status status = files.CreateDirectory(path);
+  if (absl::IsNotFound(status)) {
+    WINNOW_RETURN_IF_ERROR(CreateDirectories(files, parent));
+    status = files.CreateDirectory(path);
+  }
+  return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
+}
+
+absl::Status SyncParents(FileSystem& files, const std::string& path) {
+  // A parent that may not be read, or whose file system has no sync, is no reason to fail.
   for (std::string child = path; ParentDirectory(child) != child; child = ParentDirectory(child)) {
     absl::Status status = SyncDirectory(files, ParentDirectory(child));
     if (!status.ok() && !absl::IsPermissionDenied(status) && !absl::IsInvalidArgument(status)) {
@@ -119,7 +136,7 @@ absl::Status CreateDirectories(FileSystem& files, const std::string& path) {
   return absl::OkStatus();
 }
 
-absl::Status SyncDirectory(FileSystem& files, const std::string& path) {
+absl::Status SyncDirectory(FileSystem& files, const Path& path) {
   WINNOW_ASSIGN_OR_RETURN(const auto directory, files.OpenDirectory(path));
   return directory->Sync();
 }

@@ -10,8 +10,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
 namespace winnow {
@@ -38,32 +40,62 @@ class WritableFile {
   virtual void StartWriteBack(uint64_t offset, uint64_t bytes) = 0;
 };
 
+// An open directory. It stays the same directory, whatever becomes of its path.
 class Directory {
  public:
   virtual ~Directory() = default;
+
+  // As it was opened.
+  virtual const std::string& path() const = 0;
+
   // Makes the directory's entries durable.
   virtual absl::Status Sync() = 0;
+
   // Excludes every other Lock of this directory, in any process, until this object is destroyed.
   virtual absl::Status Lock() = 0;
+};
+
+// Where to find a file: from the working directory as usual, or from an open one as with openat.
+class Path {
+ public:
+  // NOLINTBEGIN(google-explicit-constructor): a string is a path.
+  Path(std::string text) : text_(std::move(text)) {}
+  Path(const char* text) : text_(text) {}
+  // NOLINTEND(google-explicit-constructor)
+  // With no name, it is `base` itself.
+  Path(std::shared_ptr<const Directory> base, std::string_view name);
+
+  // Null for the working directory.
+  const Directory* base() const { return base_.get(); }
+  const char* from_base() const {
+    return base_ != nullptr && name_offset_ == text_.size() ? "." : text_.c_str() + name_offset_;
+  }
+  // The whole path, for messages.
+  const std::string& text() const { return text_; }
+
+ private:
+  std::shared_ptr<const Directory> base_;
+  std::string text_;
+  size_t name_offset_ = 0;
 };
 
 class FileSystem {
  public:
   virtual ~FileSystem() = default;
 
-  virtual absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const std::string& path) = 0;
+  virtual absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) = 0;
   // Never replaces a file: AlreadyExists.
-  virtual absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const std::string& path) = 0;
-  virtual absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const std::string& path) = 0;
-  virtual absl::Status CreateDirectory(const std::string& path) = 0;
+  virtual absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) = 0;
+  virtual absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) = 0;
+  virtual absl::Status CreateDirectory(const Path& path) = 0;
   // The names in a directory, sorted, without "." and "..".
-  virtual absl::StatusOr<std::vector<std::string>> List(const std::string& path) = 0;
+  virtual absl::StatusOr<std::vector<std::string>> List(const Path& path) = 0;
   // Removes a file or an empty directory.
-  virtual absl::Status Remove(const std::string& path) = 0;
+  virtual absl::Status Remove(const Path& path) = 0;
   // Atomically replaces `to`. A directory replaces nothing but an empty directory.
-  virtual absl::Status Rename(const std::string& from, const std::string& to) = 0;
+  virtual absl::Status Rename(const Path& from, const Path& to) = 0;
   // Makes a hard link.
-  virtual absl::Status Link(const std::string& from, const std::string& to) = 0;
+  virtual absl::Status Link(const Path& from, const Path& to) = 0;
   // How many descriptors the process may have open.
   virtual uint64_t DescriptorLimit() = 0;
 };
@@ -73,23 +105,30 @@ std::shared_ptr<FileSystem> PosixFileSystem();
 // The Status for an errno value: "PATH: cannot ACTION: No space left on device".
 absl::Status FileError(std::string_view path, std::string_view action, int error_number);
 
+// Whether such an error came from a disk that cannot read what it holds. Other errors with the same
+// code, such as a stale NFS handle or a loop of links, say nothing about a file's bytes.
+bool IsMediaError(const absl::Status& error);
+
+std::string PathIn(std::string_view directory, std::string_view name);
 // "a/b" gives "a"; "b" gives ".".
 std::string ParentDirectory(std::string_view path);
 
 absl::StatusOr<std::string> ReadWholeFile(const ReadableFile& file);
-absl::StatusOr<std::string> ReadWholeFile(FileSystem& files, const std::string& path);
+absl::StatusOr<std::string> ReadWholeFile(FileSystem& files, const Path& path);
 
 // Creates and syncs a new file. If that fails, the file is removed.
-absl::Status WriteSyncedFile(FileSystem& files, const std::string& path, std::string_view contents);
+absl::Status WriteSyncedFile(FileSystem& files, const Path& path, std::string_view contents);
 
 // Gives `source`, which was opened as `from`, the new name `to`: by a hard link if possible, and
 // otherwise by a synced copy.
-absl::Status LinkOrCopy(FileSystem& files, const std::string& from, const ReadableFile& source,
-                        const std::string& to);
+absl::Status LinkOrCopy(FileSystem& files, const Path& from, const ReadableFile& source,
+                        const Path& to);
 
-// Creates a directory and any missing parents, durably. It may exist already.
+// Creates a directory and any missing parents. It may exist already.
 absl::Status CreateDirectories(FileSystem& files, const std::string& path);
+// Makes every name on the way to `path` durable, since whoever made one may not have.
+absl::Status SyncParents(FileSystem& files, const std::string& path);
 
-absl::Status SyncDirectory(FileSystem& files, const std::string& path);
+absl::Status SyncDirectory(FileSystem& files, const Path& path);
 
 }  // namespace winnow

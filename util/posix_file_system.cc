@@ -9,6 +9,11 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "util/file_system.h"
 #include "util/status.h"
@@ -27,14 +32,18 @@ absl::Status CheckCall(int result, std::string_view path, std::string_view actio
   return result < 0 ? FileError(path, action, errno) : absl::OkStatus();
 }
 
+// The descriptor that `path` starts from.
+int BaseOf(const Path& path);
+
 // An open descriptor, with its path for error messages.
 class Descriptor {
  public:
-  static absl::StatusOr<Descriptor> Open(const std::string& path, int flags) {
-    const int number =
-        RetryInterrupted([&] { return open(path.c_str(), flags | O_CLOEXEC, 0666); });
-    if (number < 0) return FileError(path, (flags & O_CREAT) != 0 ? "create" : "open", errno);
-    return Descriptor(number, path);
+  static absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
+    const int number = RetryInterrupted(
+        [&] { return openat(BaseOf(path), path.from_base(), flags | O_CLOEXEC, 0666); });
+    if (number < 0)
+      return FileError(path.text(), (flags & O_CREAT) != 0 ? "create" : "open", errno);
+    return Descriptor(number, path.text());
   }
 
   Descriptor(Descriptor&& other) noexcept
@@ -127,6 +136,9 @@ class PosixDirectory final : public Directory {
     if (locked_by_ == getpid()) flock(directory_.number(), LOCK_UN);
   }
 
+  const std::string& path() const override { return directory_.path(); }
+  int number() const { return directory_.number(); }
+
   absl::Status Sync() override {
     return CheckCall(RetryInterrupted([&] { return fsync(directory_.number()); }),
                      directory_.path(), "sync");
@@ -144,31 +156,39 @@ class PosixDirectory final : public Directory {
   pid_t locked_by_ = 0;
 };
 
+int BaseOf(const Path& path) {
+  return path.base() == nullptr ? AT_FDCWD
+                                : static_cast<const PosixDirectory*>(path.base())->number();
+}
+
 class PosixFiles final : public FileSystem {
  public:
-  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const std::string& path) override {
+  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) override {
     // O_NONBLOCK keeps a named pipe from hanging the open, and does nothing to a regular file.
     WINNOW_ASSIGN_OR_RETURN(Descriptor file, Descriptor::Open(path, O_RDONLY | O_NONBLOCK));
     return std::make_unique<PosixReadableFile>(std::move(file));
   }
 
-  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const std::string& path) override {
+  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) override {
     WINNOW_ASSIGN_OR_RETURN(Descriptor file, Descriptor::Open(path, O_WRONLY | O_CREAT | O_EXCL));
     return std::make_unique<PosixWritableFile>(std::move(file));
   }
 
-  absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const std::string& path) override {
+  absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override {
     WINNOW_ASSIGN_OR_RETURN(Descriptor directory, Descriptor::Open(path, O_RDONLY | O_DIRECTORY));
     return std::make_unique<PosixDirectory>(std::move(directory));
   }
 
-  absl::Status CreateDirectory(const std::string& path) override {
-    return CheckCall(mkdir(path.c_str(), 0777), path, "create the folder");
+  absl::Status CreateDirectory(const Path& path) override {
+    return CheckCall(mkdirat(BaseOf(path), path.from_base(), 0777), path.text(),
+                     "create the folder");
   }
 
-  absl::StatusOr<std::vector<std::string>> List(const std::string& path) override {
-    const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
-    if (directory == nullptr) return FileError(path, "list", errno);
+  absl::StatusOr<std::vector<std::string>> List(const Path& path) override {
+    const int number = openat(BaseOf(path), path.from_base(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(number < 0 ? nullptr : fdopendir(number),
+                                                        closedir);
+    if (directory == nullptr) return FileError(path.text(), "list", errno);
     std::vector<std::string> names;
     while (true) {
       errno = 0;
@@ -177,21 +197,26 @@ class PosixFiles final : public FileSystem {
       const std::string_view name = entry->d_name;
       if (name != "." && name != "..") names.emplace_back(name);
     }
-    if (errno != 0) return FileError(path, "list", errno);
+    if (errno != 0) return FileError(path.text(), "list", errno);
     std::sort(names.begin(), names.end());
     return names;
   }
 
-  absl::Status Remove(const std::string& path) override {
-    return CheckCall(std::remove(path.c_str()), path, "remove");
+  absl::Status Remove(const Path& path) override {
+    int result = unlinkat(BaseOf(path), path.from_base(), 0);
+    if (result < 0 && errno == EISDIR)
+      result = unlinkat(BaseOf(path), path.from_base(), AT_REMOVEDIR);
+    return CheckCall(result, path.text(), "remove");
   }
 
-  absl::Status Rename(const std::string& from, const std::string& to) override {
-    return CheckCall(std::rename(from.c_str(), to.c_str()), to, "rename into place");
+  absl::Status Rename(const Path& from, const Path& to) override {
+    return CheckCall(renameat(BaseOf(from), from.from_base(), BaseOf(to), to.from_base()),
+                     to.text(), "rename into place");
   }
 
-  absl::Status Link(const std::string& from, const std::string& to) override {
-    return CheckCall(link(from.c_str(), to.c_str()), from, "link");
+  absl::Status Link(const Path& from, const Path& to) override {
+    return CheckCall(linkat(BaseOf(from), from.from_base(), BaseOf(to), to.from_base(), 0),
+                     from.text(), "link");
   }
 
   uint64_t DescriptorLimit() override {

@@ -20,6 +20,8 @@ namespace winnow {
 class DB;
 
 struct Tuning {
+  // A copy with each size that is 0 worked out from the write buffer.
+  Tuning WithDefaults(const Options& options) const;
   // A data block ends once it holds this much, before compression.
   size_t block_bytes = 2048;
   // A compaction's output ends at this size; 0 is a quarter of the write buffer.
@@ -41,6 +43,9 @@ struct Tuning {
 };
 
 struct Environment {
+  uint64_t ChooseSeed() const;
+  // The file system as a store uses it: within the options' limit on descriptors.
+  std::shared_ptr<FileSystem> LimitedFiles(const Options& options) const;
   std::shared_ptr<FileSystem> files = PosixFileSystem();
   std::shared_ptr<Clock> clock = std::make_shared<Clock>();
   // Null is threads of the store's own. Close stops it, so each Open needs a new one.

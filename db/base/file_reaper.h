@@ -1,35 +1,44 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
-#include <string>
 #include <utility>
 
-#include "util/file_system.h"
+#include "db/format/file_names.h"
+#include "table/table.h"
+#include "util/folder.h"
 
 namespace winnow {
 
 // Removes a store's dead files for as long as the store can be sure that they are dead.
 // Thread-safe. A file that stays behind is removed by the next Open.
-class FileReaper {
+class FileReaper : public std::enable_shared_from_this<FileReaper> {
  public:
-  explicit FileReaper(std::shared_ptr<FileSystem> files) : files_(std::move(files)) {}
+  explicit FileReaper(Folder folder) : folder_(std::move(folder)) {}
 
-  void Remove(const std::string& path) {
-    const std::shared_lock lock(mutex_);
-    if (!stopped_) files_->Remove(path).IgnoreError();
-  }
+  void Remove(const NumberedFile& file);
+
+  // Shares `table` out. Its file goes with its last user, unless the durable manifest lists it
+  // then.
+  std::shared_ptr<const Table> Track(Table table, bool is_listed);
+  void SetListed(const Table& table, bool is_listed);
 
   // For when the store gives up its lock, or no longer knows which manifest is durable.
-  void Stop() {
-    const std::lock_guard lock(mutex_);
-    stopped_ = true;
-  }
+  void Stop();
 
  private:
-  const std::shared_ptr<FileSystem> files_;
-  std::shared_mutex mutex_;
+  struct TrackedTable;
+
+  void Release(const Table& table);
+
+  const Folder folder_;
+
+  std::mutex tables_mutex_;
+  std::map<const Table*, bool> is_listed_;
+
+  std::shared_mutex removal_mutex_;  // Held across a removal, so that none happens after Stop.
   bool stopped_ = false;
 };
 

@@ -35,8 +35,6 @@ class StoreClock {
     return std::max(seen, time);
   }
 
-  Clock& wall_clock() const { return *clock_; }
-
  private:
   Micros Wall() const { return std::min(absl::ToUnixMicros(clock_->Now()), kNever - 1); }
 

@@ -13,10 +13,9 @@ constexpr double kMostLevelRatio = 10;
 
 // Completes a plan whose inputs and levels are chosen.
 CompactionPlan Completed(const Version& version, CompactionPlan plan) {
-  std::erase_if(plan.inputs, [](const std::vector<TableRef>& run) { return run.empty(); });
-  for (const std::vector<TableRef>& run : plan.inputs) plan.territory.range.Cover(TotalRange(run));
-  for (size_t level = plan.territory.output_level + 1; level < kLevelCount; ++level) {
-    for (const TableRef& table : version.Run(level).Overlapping(plan.territory.range)) {
+  plan.bounds.range = TotalRange(plan.inputs);
+  for (size_t level = plan.bounds.output_level + 1; level < kLevelCount; ++level) {
+    for (const TableRef& table : Overlapping(version.levels[level], plan.bounds.range)) {
       plan.older_ranges.push_back(table->range());
     }
   }
@@ -26,7 +25,7 @@ CompactionPlan Completed(const Version& version, CompactionPlan plan) {
 
 class Picker {
  public:
-  Picker(const Version& version, const Tuning& tuning, std::span<const Territory> busy)
+  Picker(const Version& version, const Tuning& tuning, std::span<const CompactionBounds> busy)
       : version_(version),
         tuning_(tuning),
         targets_(LevelTargets(version, tuning)),
@@ -38,7 +37,7 @@ class Picker {
     const TableRef& oldest = version_.levels[0].back();
     if (IsSmall(oldest)) return std::nullopt;
     for (size_t level = 1; level < kLevelCount; ++level) {
-      if (!version_.Run(level).Overlapping(oldest->range()).empty()) return std::nullopt;
+      if (!Overlapping(version_.levels[level], oldest->range()).empty()) return std::nullopt;
     }
     return IfFree(Move(oldest, 0, kLastLevel));
   }
@@ -58,19 +57,19 @@ class Picker {
       CompactionPlan plan = MergeLevel0("level 0 is full");
       if (IsFree(plan)) return plan;
       // Writers wait on level 0, so no new job may take what it is waiting for.
-      busy_.push_back(plan.territory);
+      busy_.push_back(plan.bounds);
     }
     return std::nullopt;
   }
 
   std::optional<CompactionPlan> Reclaim(const Horizon& horizon) const {
-    for (const SortedTables& run : version_.Runs()) {
-      for (const TableRef& table : run.tables) {
+    for (const std::vector<TableRef>& level : version_.levels) {
+      for (const TableRef& table : level) {
         const bool expired = table->properties().reclaim_time <= horizon.time;
-        if (!expired && !table->filter_damaged()) continue;
+        if (!expired && !table.filter_damaged) continue;
         const std::string_view reason = expired ? "keys have expired" : "a filter is damaged";
-        auto plan = IfFree(run.level == 0 ? MergeLevel0(reason)
-                                          : Merge(reason, {{table}}, run.level, run.level));
+        auto plan = IfFree(table.level == 0 ? MergeLevel0(reason)
+                                            : Merge(reason, {table}, table.level, table.level));
         if (plan) return plan;
       }
     }
@@ -81,7 +80,7 @@ class Picker {
     for (size_t level = 1; level < kLevelCount; ++level) {
       for (const TableRef& table : version_.levels[level]) {
         if (!WorthReclaiming(version_, level, {&table, 1}, horizon)) continue;
-        auto plan = IfFree(Merge(kReason, {{table}}, level, std::min(level + 1, kLastLevel)));
+        auto plan = IfFree(Merge(kReason, {table}, level, std::min(level + 1, kLastLevel)));
         if (plan) return plan;
       }
     }
@@ -94,8 +93,9 @@ class Picker {
   }
 
   bool IsFree(const CompactionPlan& plan) const {
-    return std::none_of(busy_.begin(), busy_.end(),
-                        [&](const Territory& other) { return other.Conflicts(plan.territory); });
+    return std::none_of(busy_.begin(), busy_.end(), [&](const CompactionBounds& other) {
+      return other.Conflicts(plan.bounds);
+    });
   }
 
   std::optional<CompactionPlan> IfFree(CompactionPlan plan) const {
@@ -118,7 +118,7 @@ class Picker {
   std::optional<CompactionPlan> ShrinkLevel(size_t level) const {
     std::vector<std::pair<double, const TableRef*>> costs;
     for (const TableRef& table : version_.levels[level]) {
-      const uint64_t overlap = TotalBytes(version_.Run(level + 1).Overlapping(table->range()));
+      const uint64_t overlap = TotalBytes(Overlapping(version_.levels[level + 1], table->range()));
       costs.emplace_back(static_cast<double>(overlap) / static_cast<double>(table->file_bytes()),
                          &table);
     }
@@ -126,7 +126,7 @@ class Picker {
     for (const auto& [cost, table] : costs) {
       auto plan = IfFree(cost == 0 && !IsSmall(*table)
                              ? Move(*table, level, level + 1)
-                             : Merge("a level is full", {{*table}}, level, level + 1));
+                             : Merge("a level is full", {*table}, level, level + 1));
       if (plan) return plan;
     }
     return std::nullopt;
@@ -134,43 +134,39 @@ class Picker {
 
   CompactionPlan MergeLevel0(std::string_view reason) const {
     const std::span<const TableRef> tables = version_.levels[0];
-    std::vector<std::vector<TableRef>> inputs;
-    for (const TableRef& table :
-         tables.last(std::min(tables.size(), tuning_.level0_tables_per_compaction))) {
-      inputs.push_back({table});
-    }
+    const std::span<const TableRef> oldest =
+        tables.last(std::min(tables.size(), tuning_.level0_tables_per_compaction));
     size_t output = 1;
     while (output < kLastLevel && targets_[output] == 0 && version_.levels[output].empty()) {
       ++output;
     }
-    return Merge(reason, std::move(inputs), 0, output);
+    return Merge(reason, {oldest.begin(), oldest.end()}, 0, output);
   }
 
   CompactionPlan Move(const TableRef& table, size_t from, size_t to) const {
-    return Completed(version_, {"a table overlaps nothing", {from, to}, {{table}}, true});
+    return Completed(version_, {"a table overlaps nothing", {from, to}, {table}, true});
   }
 
   // Adds the output level's tables that overlap the inputs, and a small neighbour on either side,
   // so that small tables do not pile up.
-  CompactionPlan Merge(std::string_view reason, std::vector<std::vector<TableRef>> inputs,
-                       size_t from, size_t to) const {
-    KeyRange range;
-    for (const std::vector<TableRef>& run : inputs) range.Cover(TotalRange(run));
+  CompactionPlan Merge(std::string_view reason, std::vector<TableRef> inputs, size_t from,
+                       size_t to) const {
+    const KeyRange range = TotalRange(inputs);
     if (from == to) inputs.clear();
     const std::vector<TableRef>& level = version_.levels[to];
-    const std::span<const TableRef> overlapping = version_.Run(to).Overlapping(range);
+    const SortedRun overlapping = Overlapping(level, range);
     const TableRef* first = overlapping.data();
     const TableRef* end = first + overlapping.size();
     if (first != level.data() && IsSmall(first[-1])) --first;
     if (end != level.data() + level.size() && IsSmall(*end)) ++end;
-    inputs.emplace_back(first, end);
+    inputs.insert(inputs.end(), first, end);
     return Completed(version_, {reason, {from, to}, std::move(inputs)});
   }
 
   const Version& version_;
   const Tuning& tuning_;
   const std::array<uint64_t, kLevelCount> targets_;
-  std::vector<Territory> busy_;
+  std::vector<CompactionBounds> busy_;
 };
 
 }  // namespace
@@ -194,7 +190,7 @@ std::array<uint64_t, kLevelCount> LevelTargets(const Version& version, const Tun
 
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
                                              const Horizon& horizon,
-                                             std::span<const Territory> busy) {
+                                             std::span<const CompactionBounds> busy) {
   Picker picker(version, tuning, busy);
   if (auto plan = picker.MoveFromLevel0()) return plan;
   if (auto plan = picker.ShrinkFullestLevel()) return plan;
@@ -206,11 +202,11 @@ std::optional<CompactionPlan> PlanManualCompaction(const Version& version,
   CompactionPlan plan = {"it was asked for", {0, kLastLevel}};
   // A table may only go down with every older table that overlaps it, so the range grows.
   KeyRange reach = range.value_or(KeyRange());
-  for (const SortedTables& run : version.Runs()) {
-    const std::span<const TableRef> tables = range ? run.Overlapping(reach) : run.tables;
+  for (const SortedRun run : version.Runs()) {
+    const SortedRun tables = range ? Overlapping(run, reach) : run;
     if (tables.empty()) continue;
     reach.Cover(TotalRange(tables));
-    plan.inputs.emplace_back(tables.begin(), tables.end());
+    plan.inputs.insert(plan.inputs.end(), tables.begin(), tables.end());
   }
   if (plan.inputs.empty()) return std::nullopt;
   return Completed(version, std::move(plan));

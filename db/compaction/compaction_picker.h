@@ -15,14 +15,14 @@
 namespace winnow {
 
 // The part of the tree that a compaction has to itself while it runs.
-struct Territory {
+struct CompactionBounds {
   // Compactions out of level 0 also go one at a time, oldest tables first.
-  bool Conflicts(const Territory& other) const {
+  bool Conflicts(const CompactionBounds& other) const {
     return (first_level == 0 && other.first_level == 0) ||
            (first_level <= other.output_level && other.first_level <= output_level &&
             range.Overlaps(other.range));
   }
-  bool operator==(const Territory&) const = default;
+  bool operator==(const CompactionBounds&) const = default;
 
   size_t first_level = 0;
   size_t output_level = 0;
@@ -31,8 +31,8 @@ struct Territory {
 
 struct CompactionPlan {
   std::string_view reason = {};
-  Territory territory = {};
-  std::vector<std::vector<TableRef>> inputs = {};  // Sorted runs.
+  CompactionBounds bounds = {};
+  std::vector<TableRef> inputs = {};  // In the version's order.
   // The one input table overlaps nothing on its way, and goes down without a rewrite.
   bool is_move = false;
   std::vector<KeyRange> older_ranges = {};  // Of the tables below the output level.
@@ -48,7 +48,7 @@ std::array<uint64_t, kLevelCount> LevelTargets(const Version& version, const Tun
 // filter.
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
                                              const Horizon& horizon,
-                                             std::span<const Territory> busy);
+                                             std::span<const CompactionBounds> busy);
 
 // Merges all tables that touch `range`, or all if there is none, into the last level.
 std::optional<CompactionPlan> PlanManualCompaction(const Version& version,

@@ -12,9 +12,9 @@ constexpr double kLeastBytesWorthAFlush = 4 << 10;
 // The tables that some deletes may apply to.
 class Targets {
  public:
-  void Add(const SortedTables& run) {
+  void Add(const SortedRun run) {
     runs_.push_back(run);
-    for (const TableRef& table : run.tables) {
+    for (const TableRef& table : run) {
       bytes_ += static_cast<double>(table->file_bytes());
       puts_ += static_cast<double>(table->properties().entries - table->properties().deletes);
     }
@@ -29,8 +29,8 @@ class Targets {
   double FreedBy(std::span<const RangeTombstone> tombstones) const {
     double freed = 0;
     for (const RangeTombstone& tombstone : tombstones) {
-      for (const SortedTables& run : runs_) {
-        for (const TableRef& table : run.Overlapping(tombstone.range)) {
+      for (const SortedRun run : runs_) {
+        for (const TableRef& table : Overlapping(run, tombstone.range)) {
           if (table->properties().smallest_sequence >= tombstone.sequence) continue;
           freed += static_cast<double>(table->file_bytes()) *
                    ShareInRange(*table.table, tombstone.range);
@@ -41,7 +41,7 @@ class Targets {
   }
 
  private:
-  std::vector<SortedTables> runs_;
+  std::vector<SortedRun> runs_;
   double bytes_ = 0;
   double puts_ = 0;
 };
@@ -68,10 +68,10 @@ bool WorthReclaiming(const Version& version, size_t level, std::span<const Table
   if (std::none_of(tables.begin(), tables.end(), has_garbage)) return false;
 
   Targets targets;
-  for (const TableRef& table : tables) targets.Add({level, {&table, 1}});
+  for (const TableRef& table : tables) targets.Add({&table, 1});
   const KeyRange range = TotalRange(tables);
   for (size_t below = level + 1; below < kLevelCount; ++below) {
-    targets.Add({below, version.Run(below).Overlapping(range)});
+    targets.Add(Overlapping(version.levels[below], range));
   }
   double freed = 0;
   for (const TableRef& table : tables) {
@@ -93,7 +93,7 @@ bool WorthFlushing(const Memtable& memtable, const Version& version, const Horiz
   if (deletes == 0 && tombstones.empty()) return false;
 
   Targets targets;
-  for (const SortedTables& run : version.Runs()) targets.Add(run);
+  for (const SortedRun run : version.Runs()) targets.Add(run);
   // The memtable's own bytes stand for its log. Each delete may free itself and one put there, and
   // a range tombstone any share of it.
   const auto own_bytes = static_cast<double>(memtable.used_bytes());

@@ -1,30 +1,65 @@
-// The work of a flush and of a compaction: inputs in, an edit out. Neither changes the store. The
-// new tables' files go with the edit unless it is installed.
 #pragma once
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <span>
-#include <vector>
+#include <utility>
 
 #include "absl/status/statusor.h"
-#include "db/base/store_context.h"
 #include "db/compaction/compaction_picker.h"
-#include "db/merge/compaction_stream.h"
+#include "db/compaction/run_writer.h"
 #include "db/tree/installer.h"
-#include "db/tree/read_view.h"
+#include "db/tree/read_state.h"
+#include "db/tree/table_loader.h"
 
 namespace winnow {
+
+// A flush of all sealed memtables into one table of level 0, or a compaction.
+struct Job {
+  std::optional<CompactionPlan> plan = {};  // None for a flush.
+  // What Build made. Its new tables' files go with it unless it is installed.
+  absl::StatusOr<Edit> edit = Edit();
+};
+
+// Does the work of jobs, on whichever thread calls it. Thread-safe.
+class JobRunner {
+ public:
+  JobRunner(TableOutput output, const TableLoader& loader, const ReadState& readers,
+            Installer& installer, EventReporter events, StoreCounters& counters)
+      : output_(std::move(output)),
+        loader_(loader),
+        readers_(readers),
+        installer_(installer),
+        events_(std::move(events)),
+        counters_(counters) {}
+
+  // Writes the job's tables. It does not change the store.
+  void Build(Job& job) const;
+  // Installs what was built, and counts and reports the result.
+  absl::Status Install(const Job& job) const;
+
+  // Makes each Build, from now on, end early with an error that is not reported.
+  void Cancel() { cancelled_ = true; }
+
+ private:
+  absl::StatusOr<Edit> Flush(const ReadView& view, Horizon horizon) const;
+  absl::StatusOr<Edit> Compact(const CompactionPlan& plan, Horizon horizon) const;
+  absl::Status AddMergedTables(MergeInput input, const RunSpec& spec, Edit& edit) const;
+  void CountFlush(const Edit& edit) const;
+  void CountCompaction(const CompactionPlan& plan, const Edit& edit) const;
+
+  const TableOutput output_;
+  const TableLoader& loader_;
+  const ReadState& readers_;
+  Installer& installer_;
+  const EventReporter events_;
+  StoreCounters& counters_;
+  std::atomic<bool> cancelled_ = false;
+};
 
 // The merge of some memtables, which are newer than all of `version` and must outlive it.
 MergeInput MemtableInput(std::span<const std::shared_ptr<const Memtable>> memtables,
                          const Version& version, Horizon horizon);
-
-// Writes all of the view's sealed memtables as one table of level 0.
-absl::StatusOr<Edit> RunFlush(StoreContext& context, const ReadView& view, Horizon horizon,
-                              const std::atomic<bool>& cancel);
-
-absl::StatusOr<Edit> RunCompaction(StoreContext& context, const CompactionPlan& plan,
-                                   Horizon horizon, const std::atomic<bool>& cancel);
 
 }  // namespace winnow

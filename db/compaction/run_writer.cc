@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <string>
 #include <utility>
 
+#include "db/base/store_errors.h"
 #include "db/format/file_names.h"
 #include "table/table_builder.h"
 #include "util/status.h"
@@ -16,9 +18,8 @@ namespace {
 // memory for building its filter when entries are tiny.
 constexpr uint64_t kLeastTableBytesPerKey = 16;
 
-TableOptions TableOptionsFor(const StoreContext& context, const RunSpec& spec) {
-  TableOptions options = {context.tuning.block_bytes, context.options.compression,
-                          context.options.filter};
+TableOptions TableOptionsFor(const TableOutput& output, const RunSpec& spec) {
+  TableOptions options = output.options;
   options.spare_ribbon_columns +=
       static_cast<int>(std::log2(std::max(spec.store_to_run_ratio, 1.0)));
   options.expected_keys = spec.expected_keys_per_table;
@@ -27,13 +28,13 @@ TableOptions TableOptionsFor(const StoreContext& context, const RunSpec& spec) {
 
 class RunWriter {
  public:
-  RunWriter(StoreContext& context, CompactionStream& stream, const RunSpec& spec)
-      : context_(context), stream_(stream), spec_(spec), options_(TableOptionsFor(context, spec)) {}
+  RunWriter(const TableOutput& output, CompactionStream& stream, const RunSpec& spec)
+      : output_(output), stream_(stream), spec_(spec), options_(TableOptionsFor(output, spec)) {}
 
   absl::Status Write() {
     while (const Entry* entry = stream_.Next()) {
       if (spec_.cancel != nullptr && spec_.cancel->load(std::memory_order_relaxed)) {
-        return context_.ClosedError();
+        return ClosedError(output_.folder.path());
       }
       if (builder_ && IsFull() && !SameKey(builder_->last_key(), entry->key)) {
         WINNOW_RETURN_IF_ERROR(EndTable(entry->key));
@@ -52,13 +53,12 @@ class RunWriter {
   bool IsFull() const {
     return spec_.level > 0 &&
            std::max(builder_->file_bytes(), builder_->key_count() * kLeastTableBytesPerKey) >=
-               context_.tuning.table_bytes;
+               output_.table_bytes;
   }
 
   absl::Status BeginTable() {
-    const FileId id = context_.file_ids.Next();
-    WINNOW_ASSIGN_OR_RETURN(auto file,
-                            context_.files->CreateFile(TablePath(spec_.directory, id.number)));
+    const FileId id = output_.file_ids.Next();
+    WINNOW_ASSIGN_OR_RETURN(auto file, output_.folder.CreateFile(TableName(id.number)));
     tables_.push_back({spec_.level, id.number, id.identity});
     builder_.emplace(std::move(file), id, options_);
     return absl::OkStatus();
@@ -82,7 +82,7 @@ class RunWriter {
     return absl::OkStatus();
   }
 
-  StoreContext& context_;
+  const TableOutput& output_;
   CompactionStream& stream_;
   const RunSpec& spec_;
   const TableOptions options_;
@@ -93,13 +93,13 @@ class RunWriter {
 
 }  // namespace
 
-absl::StatusOr<std::vector<ListedTable>> WriteRun(StoreContext& context, CompactionStream& stream,
-                                                  const RunSpec& spec) {
-  RunWriter writer(context, stream, spec);
+absl::StatusOr<std::vector<ListedTable>> WriteRun(const TableOutput& output,
+                                                  CompactionStream& stream, const RunSpec& spec) {
+  RunWriter writer(output, stream, spec);
   const absl::Status status = writer.Write();
   if (status.ok()) return writer.TakeTables();
   for (const ListedTable& table : writer.TakeTables()) {
-    context.files->Remove(TablePath(spec.directory, table.number)).IgnoreError();
+    output.folder.Remove(TableName(table.number)).IgnoreError();
   }
   return status;
 }

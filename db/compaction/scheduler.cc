@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "db/base/store_errors.h"
 #include "db/compaction/jobs.h"
 #include "util/status.h"
 
@@ -11,25 +12,6 @@ namespace {
 
 constexpr absl::Duration kFirstRetryDelay = absl::Milliseconds(20);
 constexpr absl::Duration kLongestRetryDelay = absl::Seconds(4);
-
-void CountFlush(StoreContext& context, const Edit& edit) {
-  if (edit.added_tables.empty()) return;
-  const TableRef& table = edit.added_tables.front();
-  ++context.counters.flushes;
-  context.counters.flush_bytes += table->file_bytes();
-  context.Report(Event::Kind::kFlush, Cat("flushed ", table->properties().entries, " entries to ",
-                                          table->path(), " (", table->file_bytes(), " bytes)"));
-}
-
-void CountCompaction(StoreContext& context, const CompactionPlan& plan, const Edit& edit) {
-  const uint64_t written = plan.is_move ? 0 : TotalBytes(edit.added_tables);
-  ++context.counters.compactions;
-  context.counters.compaction_bytes += written;
-  context.Report(
-      Event::Kind::kCompaction,
-      Cat(plan.is_move ? "moved " : "merged ", edit.removed_tables.size(), " table(s) into level ",
-          edit.added_level, ", writing ", written, " bytes, because ", plan.reason));
-}
 
 }  // namespace
 
@@ -40,18 +22,18 @@ void Scheduler::StartDueJobs() {
 
 void Scheduler::StartDueJobsLocked() {
   if (stopped_ || !installer_.halted().ok()) return;
-  const std::shared_ptr<const ReadView> view = views_.Current();
+  const std::shared_ptr<const ReadView> view = readers_.views.Current();
   if (!flushing_ && backoff(Lane::kFlush).error.ok() && !view->sealed_memtables().empty()) {
     flushing_ = true;
     Post({});
   }
-  if (!context_.tuning.automatic_compaction || manual_waiting_ > 0) return;
-  const Horizon horizon = snapshots_.CurrentHorizon();
+  if (!tuning_.automatic_compaction || manual_waiting_ > 0) return;
+  const Horizon horizon = readers_.snapshots.CurrentHorizon();
   while (backoff(Lane::kCompaction).error.ok() &&
-         std::ssize(compacting_) < context_.options.background_threads + manual_running_) {
-    auto plan = PickCompaction(view->tree->version(), context_.tuning, horizon, compacting_);
+         std::ssize(compacting_) < most_compactions_ + manual_running_) {
+    auto plan = PickCompaction(view->tree->version(), tuning_, horizon, compacting_);
     if (!plan) return;
-    compacting_.push_back(plan->territory);
+    compacting_.push_back(plan->bounds);
     Post({std::move(plan)});
   }
 }
@@ -59,31 +41,11 @@ void Scheduler::StartDueJobsLocked() {
 // Building and installing are separate tasks, so that a simulation can put other work between them.
 void Scheduler::Post(Job job) {
   const auto shared = std::make_shared<Job>(std::move(job));
-  executor_.Post(shared->lane(), absl::ZeroDuration(), [this, shared] {
-    Build(*shared);
-    executor_.Post(shared->lane(), absl::ZeroDuration(),
-                   [this, shared] { Retire(*shared, Install(*shared), /*back_off=*/true); });
+  executor_.Post(LaneOf(*shared), absl::ZeroDuration(), [this, shared] {
+    jobs_.Build(*shared);
+    executor_.Post(LaneOf(*shared), absl::ZeroDuration(),
+                   [this, shared] { Retire(*shared, jobs_.Install(*shared), /*back_off=*/true); });
   });
-}
-
-void Scheduler::Build(Job& job) {
-  // The inputs are fixed before the horizon is read, so a later snapshot is newer than them all.
-  const std::shared_ptr<const ReadView> view = job.plan ? nullptr : views_.Current();
-  Horizon horizon = snapshots_.CurrentHorizon();
-  job.edit = job.plan ? RunCompaction(context_, *job.plan, std::move(horizon), stopped_)
-                      : RunFlush(context_, *view, std::move(horizon), stopped_);
-}
-
-absl::Status Scheduler::Install(Job& job) {
-  absl::Status status = job.edit.ok() ? installer_.Install(*job.edit)
-                                      : WithRepairAdvice(job.edit.status(), context_.directory);
-  if (status.ok()) {
-    job.plan ? CountCompaction(context_, *job.plan, *job.edit) : CountFlush(context_, *job.edit);
-  } else if (!stopped_) {
-    context_.ReportError(absl::IsDataLoss(status) ? Event::Kind::kDamage : Event::Kind::kJobFailed,
-                         status);
-  }
-  return status;
 }
 
 void Scheduler::Retire(Job& job, const absl::Status& status, bool back_off) {
@@ -92,13 +54,13 @@ void Scheduler::Retire(Job& job, const absl::Status& status, bool back_off) {
 
   const std::lock_guard lock(mutex_);
   if (job.plan) {
-    std::erase(compacting_, job.plan->territory);
+    std::erase(compacting_, job.plan->bounds);
   } else {
     flushing_ = false;
-    retired_flush_sequence_ = views_.Current()->flushed_sequence;
+    retired_flush_sequence_ = readers_.views.Current()->flushed_sequence;
   }
-  if (status.ok()) backoff(job.lane()).delay = absl::ZeroDuration();
-  if (!status.ok() && back_off) BackOff(job.lane(), status);
+  if (status.ok()) backoff(LaneOf(job)).delay = absl::ZeroDuration();
+  if (!status.ok() && back_off) BackOff(LaneOf(job), status);
   StartDueJobsLocked();
   progress_.notify_all();
 }
@@ -118,12 +80,13 @@ void Scheduler::BackOff(Lane lane, const absl::Status& error) {
 
 absl::Status Scheduler::Await(std::unique_lock<std::mutex>& lock, std::initializer_list<Lane> lanes,
                               OnFailure on_failure, absl::FunctionRef<bool()> done) {
+  WINNOW_ASSERT(lock.owns_lock());
   if (on_failure == OnFailure::kRetryOnce) {
     for (const Lane lane : lanes) backoff(lane).error = absl::OkStatus();
   }
   StartDueJobsLocked();
   while (true) {
-    if (stopped_) return context_.ClosedError();
+    if (stopped_) return ClosedError(directory_);
     WINNOW_RETURN_IF_ERROR(installer_.halted());
     if (done()) return absl::OkStatus();
     for (const Lane lane : lanes) WINNOW_RETURN_IF_ERROR(backoff(lane).error);
@@ -134,7 +97,7 @@ absl::Status Scheduler::Await(std::unique_lock<std::mutex>& lock, std::initializ
 absl::Status Scheduler::AwaitNoSealedMemtable(OnFailure on_failure) {
   std::unique_lock lock(mutex_);
   return Await(lock, {Lane::kFlush}, on_failure,
-               [&] { return views_.Current()->sealed_memtables().empty(); });
+               [&] { return readers_.views.Current()->sealed_memtables().empty(); });
 }
 
 absl::Status Scheduler::AwaitFlushed(Sequence sequence) {
@@ -159,8 +122,8 @@ absl::Status Scheduler::AwaitIdle() {
 
 absl::Status Scheduler::FlushNow() {
   Job job;
-  Build(job);
-  absl::Status status = Install(job);
+  jobs_.Build(job);
+  absl::Status status = jobs_.Install(job);
   Retire(job, status, /*back_off=*/true);
   return status;
 }
@@ -172,13 +135,14 @@ absl::Status Scheduler::CompactNow(const std::optional<KeyRange>& range) {
       Await(lock, {}, OnFailure::kReturnItsError, [&] { return compacting_.empty(); });
   --manual_waiting_;
   Job job;
-  if (status.ok()) job.plan = PlanManualCompaction(views_.Current()->tree->version(), range);
+  if (status.ok())
+    job.plan = PlanManualCompaction(readers_.views.Current()->tree->version(), range);
   if (job.plan) {
-    compacting_.push_back(job.plan->territory);
+    compacting_.push_back(job.plan->bounds);
     ++manual_running_;
     lock.unlock();
-    Build(job);
-    status = Install(job);
+    jobs_.Build(job);
+    status = jobs_.Install(job);
     Retire(job, status, /*back_off=*/false);
     lock.lock();
     --manual_running_;
@@ -192,6 +156,7 @@ void Scheduler::Stop() {
   {
     std::unique_lock lock(mutex_);
     stopped_ = true;
+    jobs_.Cancel();
     progress_.notify_all();
     progress_.wait(lock, [&] { return manual_running_ == 0; });
   }

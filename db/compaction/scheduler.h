@@ -1,20 +1,21 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <condition_variable>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "absl/status/statusor.h"
-#include "db/base/snapshot_list.h"
-#include "db/base/store_context.h"
+#include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "db/compaction/compaction_picker.h"
+#include "db/compaction/jobs.h"
 #include "db/tree/installer.h"
-#include "db/tree/view_publisher.h"
 #include "util/executor.h"
 
 namespace winnow {
@@ -26,13 +27,15 @@ class Scheduler {
   // What a waiter does about a job that has failed and is backing off.
   enum class OnFailure { kReturnItsError, kRetryOnce };
 
-  Scheduler(StoreContext& context, Executor& executor, ViewPublisher& views,
-            const SnapshotList& snapshots, Installer& installer)
-      : context_(context),
+  Scheduler(std::string directory, const Tuning& tuning, int most_compactions, Executor& executor,
+            const ReadState& readers, const Installer& installer, JobRunner& jobs)
+      : directory_(std::move(directory)),
+        tuning_(tuning),
+        most_compactions_(most_compactions),
         executor_(executor),
-        views_(views),
-        snapshots_(snapshots),
-        installer_(installer) {}
+        readers_(readers),
+        installer_(installer),
+        jobs_(jobs) {}
 
   void StartDueJobs();
 
@@ -52,22 +55,14 @@ class Scheduler {
  private:
   using Lane = Executor::Lane;
 
-  struct Job {
-    Lane lane() const { return plan ? Lane::kCompaction : Lane::kFlush; }
-
-    std::optional<CompactionPlan> plan = {};  // None for a flush.
-    absl::StatusOr<Edit> edit = Edit();
-  };
-
   struct Backoff {
     absl::Status error;  // While this is set, the lane starts no job.
     absl::Duration delay;
     uint64_t failures = 0;
   };
 
-  void Build(Job& job);
-  absl::Status Install(Job& job);
-  // Lets go of the job's files and territory, and starts whatever is due next.
+  static Lane LaneOf(const Job& job) { return job.plan ? Lane::kCompaction : Lane::kFlush; }
+  // Lets go of the job's files and bounds, and starts whatever is due next.
   void Retire(Job& job, const absl::Status& status, bool back_off);
 
   // These need the lock.
@@ -78,18 +73,20 @@ class Scheduler {
                      OnFailure on_failure, absl::FunctionRef<bool()> done);
   Backoff& backoff(Lane lane) { return backoffs_[static_cast<size_t>(lane)]; }
 
-  StoreContext& context_;
+  const std::string directory_;
+  const Tuning tuning_;
+  const int most_compactions_;
   Executor& executor_;
-  ViewPublisher& views_;
-  const SnapshotList& snapshots_;
-  Installer& installer_;
+  const ReadState& readers_;
+  const Installer& installer_;
+  JobRunner& jobs_;
 
   std::mutex mutex_;
   std::condition_variable progress_;
-  std::atomic<bool> stopped_ = false;
+  bool stopped_ = false;
   bool flushing_ = false;
   Sequence retired_flush_sequence_ = 0;  // As the view's, but only once the job has tidied up.
-  std::vector<Territory> compacting_;
+  std::vector<CompactionBounds> compacting_;
   int manual_waiting_ = 0;
   int manual_running_ = 0;
   std::array<Backoff, 2> backoffs_;

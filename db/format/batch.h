@@ -6,9 +6,10 @@
 #include <string>
 #include <string_view>
 
-#include "absl/status/statusor.h"
+#include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "table/entry.h"
+#include "util/assert.h"
 #include "util/coding.h"
 #include "winnow/write_batch.h"
 
@@ -59,6 +60,7 @@ template <typename Visit>
 void ForEachChange(std::string_view encoded, Sequence first, const Visit& visit) {
   for (Decoder in(encoded); !in.empty();) {
     Entry change = DecodeChange(in);
+    WINNOW_ASSERT(in.ok());
     change.sequence = first++;
     visit(change);
   }

@@ -6,10 +6,6 @@
 
 namespace winnow {
 
-std::string PathIn(std::string_view directory, std::string_view name) {
-  return Cat(directory, directory.ends_with('/') ? "" : "/", name);
-}
-
 std::optional<NumberedFile> NumberedFile::Parse(std::string_view name) {
   NumberedFile file = {name.ends_with(".log") ? FileType::kLog : FileType::kTable, 0};
   std::from_chars(name.data(), name.data() + name.size(), file.number);

@@ -14,23 +14,18 @@ inline constexpr std::string_view kManifestName = "MANIFEST";
 inline constexpr std::string_view kNewManifestName = "MANIFEST.new";
 inline constexpr std::string_view kLockName = "LOCK";
 
-std::string PathIn(std::string_view directory, std::string_view name);
-
 // A table's or a log's name: "000042.sst", "000043.log".
 struct NumberedFile {
   static std::optional<NumberedFile> Parse(std::string_view name);
   std::string name() const;
-  std::string PathIn(std::string_view directory) const { return winnow::PathIn(directory, name()); }
 
   FileType type = FileType::kTable;
   uint64_t number = 0;
 };
 
-inline std::string TablePath(std::string_view directory, uint64_t number) {
-  return NumberedFile{FileType::kTable, number}.PathIn(directory);
+inline std::string TableName(uint64_t number) {
+  return NumberedFile{FileType::kTable, number}.name();
 }
-inline std::string LogPath(std::string_view directory, uint64_t number) {
-  return NumberedFile{FileType::kLog, number}.PathIn(directory);
-}
+inline std::string LogName(uint64_t number) { return NumberedFile{FileType::kLog, number}.name(); }
 
 }  // namespace winnow

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "db/format/file_names.h"
 #include "util/coding.h"
 #include "util/hash.h"
 #include "util/status.h"
@@ -46,17 +47,17 @@ void SealRecord(std::span<char> record, uint64_t identity, uint64_t offset) {
   StoreFixed(record.data(), HeaderCheck(record.data(), identity + offset));
 }
 
-absl::StatusOr<LogWriter> LogWriter::Create(FileSystem& files, const std::string& path,
-                                            const FileId& id) {
-  WINNOW_ASSIGN_OR_RETURN(auto file, files.CreateFile(path));
+absl::StatusOr<LogWriter> LogWriter::Create(const Folder& folder, const FileId& id) {
+  WINNOW_ASSIGN_OR_RETURN(auto file, folder.CreateFile(LogName(id.number)));
   absl::Status status = file->Append(EncodeFileHeader(FileType::kLog, id));
   if (status.ok()) status = file->Sync();
   if (status.ok()) return LogWriter(std::move(file), id);
-  files.Remove(path).IgnoreError();
+  folder.Remove(LogName(id.number)).IgnoreError();
   return status;
 }
 
 absl::Status LogWriter::Append(Sequence first, std::span<const Changes> group) {
+  WINNOW_ASSERT(!broken_);
   size_t most_bytes = kRecordHeaderBytes + 2 * kMaxVarintBytes;
   for (const Changes& changes : group) most_bytes += changes.encoded.size();
   char* const start = record_.Take(most_bytes).data();
@@ -121,6 +122,17 @@ absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
   contents.dropped_records = good_records < contents.records.size();
   contents.records.resize(good_records);
   return contents;
+}
+
+absl::Status CheckSequences(std::span<const LogRecord> records, Sequence last) {
+  for (const LogRecord& record : records) {
+    if (record.first_sequence != last + 1) {
+      return absl::DataLossError(
+          Cat("the record at offset ", record.offset, " does not follow the one before it"));
+    }
+    last = record.last_sequence();
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace winnow

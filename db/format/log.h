@@ -11,14 +11,15 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "db/format/batch.h"
 #include "table/file_header.h"
 #include "util/file_system.h"
+#include "util/folder.h"
 #include "util/scratch.h"
 
 namespace winnow {
@@ -31,8 +32,7 @@ void SealRecord(std::span<char> record, uint64_t identity, uint64_t offset);
 class LogWriter {
  public:
   // Creates the file and syncs its header. If that fails, the file is removed.
-  static absl::StatusOr<LogWriter> Create(FileSystem& files, const std::string& path,
-                                          const FileId& id);
+  static absl::StatusOr<LogWriter> Create(const Folder& folder, const FileId& id);
 
   // Writes one record with one call to the file.
   absl::Status Append(Sequence first, std::span<const Changes> group);
@@ -58,6 +58,7 @@ class LogWriter {
 };
 
 struct LogRecord {
+  Sequence last_sequence() const { return first_sequence + changes.count - 1; }
   uint64_t offset = 0;
   uint64_t end = 0;
   uint64_t synced_bytes = 0;
@@ -79,5 +80,8 @@ struct LogContents {
 // message does not name the file.
 absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
                                      std::optional<uint64_t> closed_bytes);
+
+// DataLoss unless the records number their changes on from `last`, with no gap or repeat.
+absl::Status CheckSequences(std::span<const LogRecord> records, Sequence last);
 
 }  // namespace winnow

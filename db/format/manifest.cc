@@ -10,6 +10,13 @@
 
 namespace winnow {
 
+std::set<std::string> Manifest::FileNames() const {
+  std::set<std::string> names;
+  for (const ListedLog& log : logs) names.insert(LogName(log.number));
+  for (const ListedTable& table : tables) names.insert(TableName(table.number));
+  return names;
+}
+
 std::string EncodeManifest(const Manifest& manifest) {
   std::string out = EncodeFileHeader(FileType::kManifest, {.store = manifest.store_id});
   AppendVarint(out, manifest.next_file_number);
@@ -88,20 +95,19 @@ absl::Status CheckManifest(const Manifest& manifest) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<Manifest> LoadManifest(FileSystem& files, const std::string& directory) {
-  const std::string path = PathIn(directory, kManifestName);
-  WINNOW_ASSIGN_OR_RETURN(const std::string bytes, ReadWholeFile(files, path));
+absl::StatusOr<Manifest> LoadManifest(const Folder& folder) {
+  WINNOW_ASSIGN_OR_RETURN(const std::string bytes, folder.ReadFile(kManifestName));
   absl::StatusOr<Manifest> manifest = ParseManifest(bytes);
-  if (!manifest.ok()) return WithContext(path, manifest.status());
+  if (!manifest.ok()) return WithContext(folder.PathOf(kManifestName), manifest.status());
   return manifest;
 }
 
-StoreOutcome StoreManifest(FileSystem& files, const std::string& directory, Directory& handle,
-                           const Manifest& manifest) {
+StoreOutcome StoreManifest(const Folder& folder, const Manifest& manifest) {
   if (const absl::Status broken = CheckManifest(manifest); !broken.ok()) {
-    return {absl::InternalError(Cat(directory, ": the new manifest ", MessageOf(broken)))};
+    return {absl::InternalError(Cat(folder.path(), ": the new manifest ", MessageOf(broken)))};
   }
-  const std::string staged = PathIn(directory, kNewManifestName);
+  FileSystem& files = folder.files();
+  const Path staged = folder / kNewManifestName;
   const std::string bytes = EncodeManifest(manifest);
   absl::Status status = WriteSyncedFile(files, staged, bytes);
   if (absl::IsAlreadyExists(status)) {
@@ -111,11 +117,11 @@ StoreOutcome StoreManifest(FileSystem& files, const std::string& directory, Dire
   if (!status.ok()) return {status};
 
   // The new files' names must be durable before the manifest that lists them can be.
-  status = handle.Sync();
+  status = folder.Sync();
   if (!status.ok()) return {status, true};
-  status = files.Rename(staged, PathIn(directory, kManifestName));
+  status = files.Rename(staged, folder / kManifestName);
   if (!status.ok()) return {status, !absl::IsResourceExhausted(status)};
-  status = handle.Sync();
+  status = folder.Sync();
   return {status, !status.ok()};
 }
 

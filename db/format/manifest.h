@@ -4,13 +4,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "table/entry.h"
-#include "util/file_system.h"
+#include "util/folder.h"
 
 namespace winnow {
 
@@ -38,6 +39,8 @@ struct ListedTable {
 
 struct Manifest {
   bool operator==(const Manifest&) const = default;
+  // Of the logs and tables.
+  std::set<std::string> FileNames() const;
 
   uint64_t store_id = 0;
   uint64_t next_file_number = 1;
@@ -56,7 +59,7 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view bytes);
 // is open, and below level 0 the tables of a level are in order and do not overlap.
 absl::Status CheckManifest(const Manifest& manifest);
 
-absl::StatusOr<Manifest> LoadManifest(FileSystem& files, const std::string& directory);
+absl::StatusOr<Manifest> LoadManifest(const Folder& folder);
 
 struct StoreOutcome {
   absl::Status status = {};
@@ -66,7 +69,6 @@ struct StoreOutcome {
 };
 
 // Replaces the manifest durably. The files that it lists must have been synced.
-StoreOutcome StoreManifest(FileSystem& files, const std::string& directory, Directory& handle,
-                           const Manifest& manifest);
+StoreOutcome StoreManifest(const Folder& folder, const Manifest& manifest);
 
 }  // namespace winnow

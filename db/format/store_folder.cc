@@ -12,27 +12,35 @@
 
 namespace winnow {
 
-absl::StatusOr<FolderKind> InspectFolder(FileSystem& files, const std::string& directory) {
-  if (directory.empty() || directory.find('\0') != std::string::npos) {
+absl::StatusOr<Folder> OpenStoreFolder(const std::shared_ptr<FileSystem>& files,
+                                       const std::string& path, IfMissing if_missing) {
+  if (path.empty() || path.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError("a store's path must not be empty or hold a NUL byte");
   }
+  absl::StatusOr<Folder> folder = Folder::Open(files, path);
+  if (absl::IsFailedPrecondition(folder.status())) {
+    return absl::FailedPreconditionError(Cat(path, ": is not a Winnow store: it is not a folder"));
+  }
+  if (!absl::IsNotFound(folder.status())) return folder;
+  if (if_missing == IfMissing::kFail) return RequireStore(FolderKind::kEmpty, path);
+  WINNOW_RETURN_IF_ERROR(CreateDirectories(*files, path));
+  return Folder::Open(files, path);
+}
+
+absl::StatusOr<FolderKind> InspectFolder(const Folder& folder) {
   const auto refuse = [&](std::string_view why) {
-    return absl::FailedPreconditionError(Cat(directory, ": is not a Winnow store: ", why));
+    return absl::FailedPreconditionError(Cat(folder.path(), ": is not a Winnow store: ", why));
   };
-  absl::StatusOr<std::vector<std::string>> names = files.List(directory);
-  if (absl::IsNotFound(names.status())) return FolderKind::kEmpty;
-  if (absl::IsFailedPrecondition(names.status())) return refuse("it is not a folder");
-  WINNOW_RETURN_IF_ERROR(names.status());
+  WINNOW_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
 
   const auto has = [&](std::string_view name) {
-    return std::binary_search(names->begin(), names->end(), name);
+    return std::binary_search(names.begin(), names.end(), name);
   };
-  const bool has_store_files = std::any_of(names->begin(), names->end(), NumberedFile::Parse);
+  const bool has_store_files = std::any_of(names.begin(), names.end(), NumberedFile::Parse);
   if (has(kManifestName)) {
-    if (has_store_files || has(kLockName) || names->size() == 1) return FolderKind::kStore;
+    if (has_store_files || has(kLockName) || names.size() == 1) return FolderKind::kStore;
     // Other programs have files of that name too.
-    WINNOW_ASSIGN_OR_RETURN(const std::string bytes,
-                            ReadWholeFile(files, PathIn(directory, kManifestName)));
+    WINNOW_ASSIGN_OR_RETURN(const std::string bytes, folder.ReadFile(kManifestName));
     if (bytes.starts_with(FileMagic(FileType::kManifest))) return FolderKind::kStore;
     return refuse("its MANIFEST is some other program's");
   }
@@ -41,11 +49,11 @@ absl::StatusOr<FolderKind> InspectFolder(FileSystem& files, const std::string& d
   }
   if (has_store_files) {
     // A listing may miss a name that a live writer is replacing.
-    return absl::IsNotFound(files.OpenFile(PathIn(directory, kManifestName)).status())
+    return absl::IsNotFound(folder.OpenFile(kManifestName).status())
                ? FolderKind::kStoreWithoutManifest
                : FolderKind::kStore;
   }
-  for (const std::string& name : *names) {
+  for (const std::string& name : names) {
     if (name == kLockName || name == kNewManifestName || name == "lost+found") continue;
     return refuse(Cat("it holds other files, such as \"", absl::CHexEscape(name), "\""));
   }
@@ -61,24 +69,23 @@ absl::Status RequireStore(FolderKind kind, const std::string& directory) {
       Cat(PathIn(directory, kManifestName), ": is missing, though there are tables or logs"));
 }
 
-absl::StatusOr<std::unique_ptr<Directory>> LockFolder(FileSystem& files,
-                                                      const std::string& directory) {
-  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<Directory> handle, files.OpenDirectory(directory));
+absl::StatusOr<std::unique_ptr<Directory>> LockFolder(const Folder& folder) {
+  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<Directory> handle,
+                          folder.files().OpenDirectory(folder / ""));
   const absl::Status status = handle->Lock();
   if (status.ok()) return handle;
   if (!absl::IsFailedPrecondition(status)) return status;
-  const std::string holder = ReadWholeFile(files, PathIn(directory, kLockName)).value_or("");
+  const std::string holder = folder.ReadFile(kLockName).value_or("");
   int pid = 0;
   return absl::FailedPreconditionError(
-      Cat(directory, ": is locked by ",
+      Cat(folder.path(), ": is locked by ",
           absl::SimpleAtoi(holder, &pid) ? Cat("process ", pid) : "another writer",
           ", which has it open for writing; a read-only open works beside it"));
 }
 
-void RecordLockHolder(FileSystem& files, const std::string& directory) {
-  const std::string path = PathIn(directory, kLockName);
-  files.Remove(path).IgnoreError();
-  if (const auto file = files.CreateFile(path); file.ok()) {
+void RecordLockHolder(const Folder& folder) {
+  folder.Remove(kLockName).IgnoreError();
+  if (const auto file = folder.CreateFile(kLockName); file.ok()) {
     (*file)->Append(Cat(getpid(), "\n")).IgnoreError();
   }
 }

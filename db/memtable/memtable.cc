@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <string>
 #include <utility>
 
 #include "util/counter.h"
@@ -56,6 +57,8 @@ void Memtable::PrepareFor(const Changes& changes) const {
 }
 
 size_t Memtable::Apply(const Changes& changes, Sequence first) {
+  WINNOW_ASSERT(entry_bytes() + RoomFor(changes) <= capacity_bytes_);
+  WINNOW_ASSERT(first > last_sequence());
   size_t user_bytes = 0;
   ForEachChange(changes.encoded, first, [&](const Entry& change) {
     user_bytes += change.key.size() + change.value.size();
@@ -99,13 +102,12 @@ void Memtable::AddEntry(const Entry& entry, uint64_t hash) {
 }
 
 void Memtable::AddRangeTombstone(const Entry& entry) {
-  std::vector<RangeTombstone> merged = {
-      {{std::string(entry.key), std::string(entry.value)}, entry.sequence}};
   size_t kept = tombstones_.size();
-  for (; kept > 0 && tombstones_[kept - 1]->tombstones().size() <= merged.size(); --kept) {
-    const std::vector<RangeTombstone>& older = tombstones_[kept - 1]->tombstones();
-    merged.insert(merged.end(), older.begin(), older.end());
+  for (size_t count = 1; kept > 0 && tombstones_[kept - 1]->tombstones().size() <= count; --kept) {
+    count += tombstones_[kept - 1]->tombstones().size();
   }
+  std::vector<RangeTombstone> merged = Flatten(std::span(tombstones_).subspan(kept));
+  merged.push_back({{std::string(entry.key), std::string(entry.value)}, entry.sequence});
   auto set = std::make_shared<const RangeTombstoneSet>(std::move(merged));
   tombstone_bytes_ += entry.key.size() + entry.value.size() + kTombstoneOverheadBytes;
 
@@ -139,7 +141,7 @@ void Memtable::AddRangeTombstones(RangeTombstoneSets& sets) const {
 
 Sequence Memtable::NewestRangeTombstone(std::string_view key, Sequence visible) const {
   const std::shared_lock lock(tombstones_mutex_);
-  return FindCoverage(tombstones_, key, visible).sequence;
+  return FindFragment(tombstones_, key, visible).sequence;
 }
 
 }  // namespace winnow

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
+#include <string_view>
 #include <utility>
 
 #include "util/prefetch.h"
@@ -9,32 +11,32 @@
 namespace winnow {
 namespace {
 
-// A run is merged into the one before it unless that one is this many times larger, and not tiny.
-constexpr size_t kRunSizeRatio = 64;
-constexpr size_t kLeastRunEntries = 256;
+// A part is merged into the one before it unless that one is this many times larger, and not tiny.
+constexpr size_t kPartSizeRatio = 64;
+constexpr size_t kLeastPartEntries = 256;
 
 class MemtableCursor final : public Cursor {
  public:
-  MemtableCursor(MemtableArena arena, std::shared_ptr<const SortedRun> run)
-      : arena_(arena), run_(std::move(run)) {}
+  MemtableCursor(MemtableArena arena, std::shared_ptr<const SortedEntries> part)
+      : arena_(arena), part_(std::move(part)) {}
 
   void TakeSeekStep(SeekStep step, std::string_view key) override {
     switch (step) {
       case SeekStep::kFindIndex:
-        return run_->heads.Prefetch(key);
+        return part_->heads.Prefetch(key);
       case SeekStep::kSearchIndex:
-        begin_ = end_ = run_->LowerBound(arena_, key);
-        return FetchLine(run_->positions.data() + end_);
+        begin_ = end_ = part_->LowerBound(arena_, key);
+        return FetchLine(part_->positions.data() + end_);
       case SeekStep::kFetch:
-        return Prefetch(end_, std::min(end_ + 1, run_->positions.size()));
-      case SeekStep::kShow:
-        return ShowNextBatch();
+        return Prefetch(end_, std::min(end_ + 1, part_->positions.size()));
+      case SeekStep::kPosition:
+        return LoadNextBatch();
     }
   }
 
   void SeekBefore(std::optional<std::string_view> key) override {
-    begin_ = end_ = key ? run_->LowerBound(arena_, *key) : run_->positions.size();
-    ShowPreviousBatch();
+    begin_ = end_ = key ? part_->LowerBound(arena_, *key) : part_->positions.size();
+    LoadPreviousBatch();
   }
 
  private:
@@ -43,34 +45,34 @@ class MemtableCursor final : public Cursor {
   // Batches grow from a single entry, since most seeks take little from a memtable.
   size_t NextBatchSize() const { return std::min(2 * (end_ - begin_) + 1, kBatchEntries); }
 
-  void ShowNextBatch() override {
-    const size_t count = std::min(NextBatchSize(), run_->positions.size() - end_);
+  void LoadNextBatch() override {
+    const size_t count = std::min(NextBatchSize(), part_->positions.size() - end_);
     begin_ = std::exchange(end_, end_ + count);
-    Prefetch(end_, std::min(end_ + count, run_->positions.size()));
-    ShowBatch(0);
+    Prefetch(end_, std::min(end_ + count, part_->positions.size()));
+    LoadBatch(0);
   }
 
-  void ShowPreviousBatch() override {
+  void LoadPreviousBatch() override {
     const size_t count = std::min(NextBatchSize(), begin_);
     end_ = std::exchange(begin_, begin_ - count);
     Prefetch(begin_ - std::min(count, begin_), begin_);
-    ShowBatch(count - 1);
+    LoadBatch(count - 1);
   }
 
   void Prefetch(size_t begin, size_t end) const {
     for (size_t i = begin; i < end; ++i) {
-      FetchLines(arena_.address(run_->positions[i]), 3 * kCacheLineBytes);
+      FetchLines(arena_.address(part_->positions[i]), 3 * kCacheLineBytes);
     }
   }
 
-  void ShowBatch(size_t position) {
-    if (begin_ == end_) return ShowNothing();
-    for (size_t i = begin_; i < end_; ++i) batch_[i - begin_] = arena_.Read(run_->positions[i]);
-    Show({batch_.data(), end_ - begin_}, position);
+  void LoadBatch(size_t position) {
+    if (begin_ == end_) return SetInvalid();
+    for (size_t i = begin_; i < end_; ++i) batch_[i - begin_] = arena_.Read(part_->positions[i]);
+    SetBatch({batch_.data(), end_ - begin_}, position);
   }
 
   const MemtableArena arena_;
-  const std::shared_ptr<const SortedRun> run_;
+  const std::shared_ptr<const SortedEntries> part_;
   size_t begin_ = 0;
   size_t end_ = 0;
   std::array<Entry, kBatchEntries> batch_;
@@ -81,19 +83,20 @@ class MemtableCursor final : public Cursor {
 void MemtableOrder::AddCursors(ArenaPosition end, std::vector<std::unique_ptr<Cursor>>& cursors) {
   const std::lock_guard lock(mutex_);
   if (end > sorted_end_) SortUpTo(end);
-  for (const auto& run : runs_) cursors.push_back(std::make_unique<MemtableCursor>(arena_, run));
+  for (const auto& part : parts_) cursors.push_back(std::make_unique<MemtableCursor>(arena_, part));
 }
 
 void MemtableOrder::SortUpTo(ArenaPosition end) {
-  SortedRun run = SortRun(arena_, sorted_end_, end);
+  SortedEntries part = SortEntries(arena_, sorted_end_, end);
   sorted_end_ = end;
-  memory_bytes_ += run.positions.size() * (sizeof(ArenaPosition) + sizeof(uint64_t));
-  while (!runs_.empty() && runs_.back()->positions.size() <
-                               std::max(kRunSizeRatio * run.positions.size(), kLeastRunEntries)) {
-    run = MergeRuns(arena_, *runs_.back(), run);
-    runs_.pop_back();
+  memory_bytes_ += part.positions.size() * (sizeof(ArenaPosition) + sizeof(uint64_t));
+  while (!parts_.empty() &&
+         parts_.back()->positions.size() <
+             std::max(kPartSizeRatio * part.positions.size(), kLeastPartEntries)) {
+    part = MergeEntries(arena_, *parts_.back(), part);
+    parts_.pop_back();
   }
-  runs_.push_back(std::make_shared<const SortedRun>(std::move(run)));
+  parts_.push_back(std::make_shared<const SortedEntries>(std::move(part)));
 }
 
 }  // namespace winnow

@@ -14,8 +14,8 @@ namespace winnow {
 // Puts a memtable's entries in key order, but only when somebody asks. Writes and point reads never
 // need the order, and one sort of integer heads costs a fraction of keeping a tree sorted.
 //
-// Each request sorts the entries added since the last into a run, and merges runs of similar size,
-// so scans between writes stay cheap and see only a few runs. Thread-safe.
+// Each request sorts the entries added since the last into a part, and merges parts of similar
+// size, so scans between writes stay cheap and see only a few parts. Thread-safe.
 class MemtableOrder {
  public:
   explicit MemtableOrder(MemtableArena arena) : arena_(arena) {}
@@ -32,7 +32,7 @@ class MemtableOrder {
   const MemtableArena arena_;
   std::mutex mutex_;
   ArenaPosition sorted_end_ = MemtableArena::kFirst;
-  std::vector<std::shared_ptr<const SortedRun>> runs_;  // Oldest and largest first.
+  std::vector<std::shared_ptr<const SortedEntries>> parts_;  // Oldest and largest first.
   std::atomic<size_t> memory_bytes_ = 0;
 };
 

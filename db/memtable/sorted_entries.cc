@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "util/assert.h"
 #include "util/prefetch.h"
 
 namespace winnow {
@@ -50,7 +52,8 @@ void SortItems(MemtableArena arena, std::span<SortItem> all, size_t first_skip) 
 
 }  // namespace
 
-SortedRun SortRun(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
+SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
+  WINNOW_ASSERT(begin < end);
   std::string_view prefix = arena.key(begin);
   size_t count = 0;
   for (ArenaPosition at = begin; at != end; at = arena.After(at), ++count) {
@@ -75,16 +78,17 @@ SortedRun SortRun(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
   return {std::move(positions), KeyHeads(std::string(prefix), std::move(heads))};
 }
 
-SortedRun MergeRuns(MemtableArena arena, const SortedRun& older, const SortedRun& newer) {
+SortedEntries MergeEntries(MemtableArena arena, const SortedEntries& older,
+                           const SortedEntries& newer) {
   const size_t skip = SharedLength(older.heads.prefix(), newer.heads.prefix());
   PageVector<ArenaPosition> positions;
   PageVector<uint64_t> heads;
   positions.reserve(older.positions.size() + newer.positions.size());
   heads.reserve(positions.capacity());
-  const auto take = [&](const SortedRun& run, size_t begin, size_t end) {
-    positions.insert(positions.end(), run.positions.data() + begin, run.positions.data() + end);
-    if (run.heads.prefix().size() == skip) {
-      heads.insert(heads.end(), run.heads.heads().data() + begin, run.heads.heads().data() + end);
+  const auto take = [&](const SortedEntries& part, size_t begin, size_t end) {
+    positions.insert(positions.end(), part.positions.data() + begin, part.positions.data() + end);
+    if (part.heads.prefix().size() == skip) {
+      heads.insert(heads.end(), part.heads.heads().data() + begin, part.heads.heads().data() + end);
     }
     while (heads.size() < positions.size()) {
       heads.push_back(KeyHead(arena.key(positions[heads.size()]), skip));

@@ -10,7 +10,7 @@
 
 namespace winnow {
 
-struct SortedRun {
+struct SortedEntries {
   size_t LowerBound(MemtableArena arena, std::string_view key) const {
     return heads.CountLess<false>(
         key, [&](size_t i) { return arena.key(positions[i]).substr(heads.prefix().size()); });
@@ -21,9 +21,10 @@ struct SortedRun {
 };
 
 // Sorts the entries in [begin, end), of which there is at least one.
-SortedRun SortRun(MemtableArena arena, ArenaPosition begin, ArenaPosition end);
+SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPosition end);
 
 // Mostly copies `older`, with no look at its entries.
-SortedRun MergeRuns(MemtableArena arena, const SortedRun& older, const SortedRun& newer);
+SortedEntries MergeEntries(MemtableArena arena, const SortedEntries& older,
+                           const SortedEntries& newer);
 
 }  // namespace winnow

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "table/table_cursor.h"
+
 namespace winnow {
 namespace {
 
@@ -29,15 +31,25 @@ bool OverlapsAny(const std::vector<KeyRange>& disjoint, const KeyRange& range) {
 
 }  // namespace
 
+MergeInput MergeInput::Of(std::span<const TableRef> tables) {
+  MergeInput input = {.range_tombstones = GatherRangeTombstones(tables)};
+  for (const SortedRun run : SplitIntoRuns(tables)) {
+    input.cursors.push_back(std::make_unique<TableCursor>(run));
+  }
+  return input;
+}
+
 CompactionStream::CompactionStream(MergeInput input)
     : merged_(std::move(input.cursors)),
       horizon_(std::move(input.horizon)),
       last_sequence_(input.last_sequence),
       older_ranges_(Coalesce(std::move(input.older_ranges))) {
-  std::erase_if(input.range_tombstones,
+  WINNOW_ASSERT(std::ranges::is_sorted(horizon_.snapshots));
+  std::vector<RangeTombstone> tombstones = Flatten(input.range_tombstones);
+  std::erase_if(tombstones,
                 [&](const RangeTombstone& each) { return each.sequence > last_sequence_; });
-  if (input.range_tombstones.empty()) return;
-  tombstones_ = {std::make_shared<const RangeTombstoneSet>(std::move(input.range_tombstones))};
+  if (tombstones.empty()) return;
+  tombstones_ = {std::make_shared<const RangeTombstoneSet>(std::move(tombstones))};
   for (const RangeTombstone& tombstone : tombstones_.front()->tombstones()) {
     if (tombstone.sequence > horizon_.oldest_sequence() ||
         OverlapsAny(older_ranges_, tombstone.range)) {
@@ -79,11 +91,11 @@ Sequence CompactionStream::StripeOf(Sequence sequence) const {
 }
 
 bool CompactionStream::IsRangeDeleted(const Entry& entry, Sequence stripe) {
-  if (coverage_stripe_ != stripe || !coverage_.Holds(entry.key)) {
-    coverage_ = FindCoverage(tombstones_, entry.key, stripe);
-    coverage_stripe_ = stripe;
+  if (fragment_stripe_ != stripe || !fragment_.Holds(entry.key)) {
+    fragment_ = FindFragment(tombstones_, entry.key, stripe);
+    fragment_stripe_ = stripe;
   }
-  return entry.sequence < coverage_.sequence;
+  return entry.sequence < fragment_.sequence;
 }
 
 bool CompactionStream::OlderTableMayHold(std::string_view key) {

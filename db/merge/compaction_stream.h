@@ -2,19 +2,24 @@
 
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
 #include "db/base/snapshot_list.h"
 #include "db/merge/merged_cursor.h"
 #include "db/merge/range_tombstones.h"
+#include "table/sorted_run.h"
 
 namespace winnow {
 
 // What a flush or compaction merges, and what it must allow for.
 struct MergeInput {
+  // The tables must outlive the merge.
+  static MergeInput Of(std::span<const TableRef> tables);
   std::vector<std::unique_ptr<Cursor>> cursors = {};
-  std::vector<RangeTombstone> range_tombstones = {};
+  RangeTombstoneSets range_tombstones = {};
   Horizon horizon = {};
   // Where tables older than the input may hold keys. In any order, and they may overlap.
   std::vector<KeyRange> older_ranges = {};
@@ -53,8 +58,8 @@ class CompactionStream {
   size_t older_ranges_passed_ = 0;
   RangeTombstoneSets tombstones_;
   std::vector<RangeTombstone> kept_tombstones_;
-  Coverage coverage_;
-  std::optional<Sequence> coverage_stripe_;
+  TombstoneFragment fragment_;
+  std::optional<Sequence> fragment_stripe_;
 
   bool started_ = false;
   std::string previous_key_;

@@ -27,19 +27,24 @@ class MergedCursor {
   const absl::Status& status() const { return status_; }
 
   // These need Valid(). The entry lasts until the next move.
-  const Entry& entry() const { return heap_.front()->entry(); }
-  const Cursor* source() const { return heap_.front(); }
+  const Entry& entry() const { return front().entry(); }
+  const Cursor* source() const { return &front(); }
   void Step() {
-    forward_ ? heap_.front()->Next() : heap_.front()->Prev();
+    forward_ ? front().Next() : front().Prev();
     SettleFront();
   }
   // Seeks only the source of the current entry, onward to `key`.
   void SkipSourceTo(std::string_view key) {
-    forward_ ? heap_.front()->Seek(key) : heap_.front()->SeekBefore(key);
+    forward_ ? front().Seek(key) : front().SeekBefore(key);
     SettleFront();
   }
 
  private:
+  Cursor& front() const {
+    WINNOW_ASSERT(Valid());
+    return *heap_.front();
+  }
+
   bool Precedes(const Cursor* a, const Cursor* b) const {
     return SortsBefore(a->entry(), b->entry()) == forward_;
   }

@@ -5,6 +5,8 @@
 #include <tuple>
 #include <utility>
 
+#include "util/assert.h"
+
 namespace winnow {
 
 RangeTombstoneSet::RangeTombstoneSet(std::vector<RangeTombstone> tombstones)
@@ -31,28 +33,47 @@ RangeTombstoneSet::RangeTombstoneSet(std::vector<RangeTombstone> tombstones)
   }
 }
 
-void RangeTombstoneSet::Narrow(std::string_view key, Sequence visible, Coverage& coverage) const {
+void RangeTombstoneSet::Narrow(std::string_view key, Sequence visible,
+                               TombstoneFragment& fragment) const {
+  WINNOW_ASSERT(fragment.Holds(key));
   const auto after = std::upper_bound(edges_.begin(), edges_.end(), key);
-  if (after != edges_.begin()) coverage.begin = std::max(coverage.begin, after[-1]);
-  if (after != edges_.end()) coverage.end = std::min(coverage.end.value_or(*after), *after);
+  if (after != edges_.begin()) fragment.begin = std::max(fragment.begin, after[-1]);
+  if (after != edges_.end()) fragment.end = std::min(fragment.end.value_or(*after), *after);
 
   const Sequence newest = newest_[static_cast<size_t>(after - edges_.begin())];
   if (newest <= visible) {
-    coverage.sequence = std::max(coverage.sequence, newest);
+    fragment.sequence = std::max(fragment.sequence, newest);
     return;
   }
   for (const RangeTombstone& tombstone : tombstones_) {
     if (tombstone.range.begin > key) break;
     if (tombstone.sequence <= visible && key < tombstone.range.end) {
-      coverage.sequence = std::max(coverage.sequence, tombstone.sequence);
+      fragment.sequence = std::max(fragment.sequence, tombstone.sequence);
     }
   }
 }
 
-Coverage FindCoverage(const RangeTombstoneSets& sets, std::string_view key, Sequence visible) {
-  Coverage coverage;
-  for (const auto& set : sets) set->Narrow(key, visible, coverage);
-  return coverage;
+RangeTombstoneSets GatherRangeTombstones(std::span<const TableRef> tables) {
+  std::vector<RangeTombstone> all;
+  for (const TableRef& table : tables) {
+    all.insert(all.end(), table->range_tombstones().begin(), table->range_tombstones().end());
+  }
+  if (all.empty()) return {};
+  return {std::make_shared<const RangeTombstoneSet>(std::move(all))};
+}
+
+std::vector<RangeTombstone> Flatten(std::span<const RangeTombstoneSets::value_type> sets) {
+  std::vector<RangeTombstone> all;
+  for (const auto& set : sets)
+    all.insert(all.end(), set->tombstones().begin(), set->tombstones().end());
+  return all;
+}
+
+TombstoneFragment FindFragment(const RangeTombstoneSets& sets, std::string_view key,
+                               Sequence visible) {
+  TombstoneFragment fragment;
+  for (const auto& set : sets) set->Narrow(key, visible, fragment);
+  return fragment;
 }
 
 }  // namespace winnow

@@ -2,15 +2,17 @@
 
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "table/entry.h"
+#include "table/sorted_run.h"
 
 namespace winnow {
 
 // A stretch of keys over which the same range tombstones apply.
-struct Coverage {
+struct TombstoneFragment {
   bool Holds(std::string_view key) const {
     return CompareKeys(begin, key) <= 0 && (!end || CompareKeys(key, *end) < 0);
   }
@@ -29,9 +31,9 @@ class RangeTombstoneSet {
   // Ordered by where they begin.
   const std::vector<RangeTombstone>& tombstones() const { return tombstones_; }
 
-  // Adds this set's tombstones up to sequence `visible` to `coverage`, which holds `key`. It takes
+  // Adds this set's tombstones up to sequence `visible` to `fragment`, which holds `key`. It takes
   // logarithmic time, or linear where a newer tombstone than that covers the key.
-  void Narrow(std::string_view key, Sequence visible, Coverage& coverage) const;
+  void Narrow(std::string_view key, Sequence visible, TombstoneFragment& fragment) const;
 
  private:
   std::vector<RangeTombstone> tombstones_;
@@ -41,6 +43,11 @@ class RangeTombstoneSet {
 
 using RangeTombstoneSets = std::vector<std::shared_ptr<const RangeTombstoneSet>>;
 
-Coverage FindCoverage(const RangeTombstoneSets& sets, std::string_view key, Sequence visible);
+// One set of all the tables' tombstones, or no set if they have none.
+RangeTombstoneSets GatherRangeTombstones(std::span<const TableRef> tables);
+std::vector<RangeTombstone> Flatten(std::span<const RangeTombstoneSets::value_type> sets);
+
+TombstoneFragment FindFragment(const RangeTombstoneSets& sets, std::string_view key,
+                               Sequence visible);
 
 }  // namespace winnow

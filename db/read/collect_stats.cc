@@ -1,6 +1,8 @@
 #include "db/read/collect_stats.h"
 
 #include <algorithm>
+#include <memory>
+#include <vector>
 
 #include "db/tree/filter_budget.h"
 
@@ -21,10 +23,10 @@ void AddCounters(const StoreCounters& counters, Stats& stats) {
   stats.compactions = counters.compactions;
   stats.stall_micros = counters.stall_micros;
   stats.damaged_filters = counters.damaged_filters;
-  stats.prefix_filter_skips = counters.prefix_filter_skips;
 }
 
 void AddSlot(const ReaderSlot& slot, Stats& stats) {
+  stats.prefix_filter_skips += slot.prefix_filter_skips;
   stats.block_reads += slot.block_counts.reads;
   stats.block_cache_hits += slot.block_counts.cache_hits;
   for (size_t i = 0; i < kLevelCount; ++i) {
@@ -70,11 +72,11 @@ void AddTables(const Version& version, double bits_per_key, Stats& stats) {
 
 }  // namespace
 
-Stats CollectStats(Reader& reader) {
+Stats CollectStats(const ViewPublisher& views, const StoreCounters& counters, double bits_per_key) {
   Stats stats;
   stats.levels.resize(kLevelCount);
-  AddCounters(reader.context().counters, stats);
-  reader.views().ForEachSlot([&](const ReaderSlot& slot) { AddSlot(slot, stats); });
+  AddCounters(counters, stats);
+  views.ForEachSlot([&](const ReaderSlot& slot) { AddSlot(slot, stats); });
   for (size_t i = 0; i < kLevelCount; ++i) {
     LevelStats& level = stats.levels[i];
     level.level = static_cast<int>(i);
@@ -84,12 +86,11 @@ Stats CollectStats(Reader& reader) {
     stats.filter_negatives += level.filter_negatives;
     stats.filter_false_positives += level.filter_false_positives;
   }
-  if (reader.cache() != nullptr) stats.block_cache_memory_bytes = reader.cache()->memory_bytes();
-  if (const std::shared_ptr<const ReadView> view = reader.views().Current()) {
+  if (const std::shared_ptr<const ReadView> view = views.Current()) {
     for (const auto& memtable : view->memtables) {
       stats.memtable_memory_bytes += memtable->memory_bytes();
     }
-    AddTables(view->tree->version(), reader.context().options.filter.bits_per_key, stats);
+    AddTables(view->tree->version(), bits_per_key, stats);
   }
   return stats;
 }

@@ -1,6 +1,9 @@
 #include "db/read/explain.h"
 
+#include <memory>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "db/format/file_names.h"
 #include "util/status.h"
@@ -27,7 +30,7 @@ class ExplainingTracer final : public LookupTracer {
     PassRunsUpTo(candidate.run);
     ++next_run_;
     const TableRef& table = *candidate.table;
-    const TableFilterInfo* info = table->filter_info();
+    const TableFilterInfo* info = table.filter_info.get();
     Explanation::Step step = {static_cast<int>(candidate.level), NameOf(table), outcome};
     if (blocks_.holds_block_of(*table.table)) {
       step.source =
@@ -35,7 +38,7 @@ class ExplainingTracer final : public LookupTracer {
     }
     step.filter = info != nullptr && table.filter != nullptr
                       ? info->Describe(table.filter_columns())
-                      : (table->filter_damaged() ? "damaged" : "none");
+                      : (table.filter_damaged ? "damaged" : "none");
     step.false_positive_rate = table.FalsePositiveRate();
     steps_.push_back(std::move(step));
   }
@@ -46,22 +49,20 @@ class ExplainingTracer final : public LookupTracer {
   }
 
  private:
-  static std::string NameOf(const TableRef& table) {
-    return NumberedFile{FileType::kTable, table->id().number}.name();
-  }
+  static std::string NameOf(const TableRef& table) { return TableName(table->id().number); }
 
   // The lookup never hears of the runs in which the key has no candidate.
   void PassRunsUpTo(size_t end) {
     for (; next_run_ < end; ++next_run_) {
-      const Tree::Run& run = runs_[next_run_];
-      steps_.push_back({static_cast<int>(run.level),
-                        run.level == 0 ? NameOf(run.tables.front()) : Cat("level ", run.level),
+      const TableRef& first = runs_[next_run_].front();
+      steps_.push_back({static_cast<int>(first.level),
+                        first.level == 0 ? NameOf(first) : Cat("level ", first.level),
                         Explanation::Outcome::kOutOfRange});
     }
   }
 
   const std::vector<std::shared_ptr<const Memtable>>& memtables_;
-  const std::vector<Tree::Run>& runs_;
+  const std::vector<SortedRun>& runs_;
   const BlockReader& blocks_;
   size_t next_memtable_ = 0;
   size_t next_run_ = 0;

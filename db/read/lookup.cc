@@ -9,12 +9,13 @@ void Lookup::SearchMemtable(const ReadScope& scope, const Memtable& memtable) {
   const Match match = memtable.Find(key_, hash_, scope.sequence, entry);
   const Sequence range_tombstone =
       match == Match::kFound ? scope.view.NewestRangeTombstone(key_, scope.sequence) : 0;
-  const Outcome outcome = Judge(scope, match, entry, range_tombstone);
+  const Outcome outcome = Resolve(scope, match, entry, range_tombstone);
   if (scope.tracer != nullptr) scope.tracer->OnMemtable(outcome);
 }
 
 absl::Status Lookup::SearchTable(const ReadScope& scope) {
-  const Tree::Candidate& candidate = candidates_[next_++];
+  const Tree::Candidate& candidate = next_table();
+  ++next_;
   const Table& table = *candidate.table->table;
   const Sequence range_tombstone = scope.view.NewestRangeTombstone(key_, scope.sequence);
   Outcome outcome = Outcome::kDeleted;
@@ -28,7 +29,7 @@ absl::Status Lookup::SearchTable(const ReadScope& scope) {
       settled_ = true;
       return match.status();
     }
-    outcome = Judge(scope, *match, entry, range_tombstone);
+    outcome = Resolve(scope, *match, entry, range_tombstone);
   }
   auto& counts = outcome == Outcome::kFalsePositive ? scope.slot.filter_false_positives
                                                     : scope.slot.filter_true_positives;
@@ -38,8 +39,8 @@ absl::Status Lookup::SearchTable(const ReadScope& scope) {
   return absl::OkStatus();
 }
 
-Outcome Lookup::Judge(const ReadScope& scope, Match match, const Entry& entry,
-                      Sequence range_tombstone) {
+Outcome Lookup::Resolve(const ReadScope& scope, Match match, const Entry& entry,
+                        Sequence range_tombstone) {
   if (match == Match::kNone) return Outcome::kFalsePositive;
   if (match == Match::kTooNew) return Outcome::kTooNew;
   settled_ = true;

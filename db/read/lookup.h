@@ -1,6 +1,7 @@
 // The point read: one key's way through a view, from the newest data to the oldest.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
@@ -86,7 +87,10 @@ class Lookup {
   }
 
   bool needs_table() const { return !settled_ && next_ < candidates_.size(); }
-  const Tree::Candidate& next_table() const { return candidates_[next_]; }
+  const Tree::Candidate& next_table() const {
+    WINNOW_ASSERT(needs_table());
+    return candidates_[next_];
+  }
   // Whether it met an entry or a tombstone for the key.
   bool settled() const { return settled_; }
   std::string_view key() const { return key_; }
@@ -118,8 +122,8 @@ class Lookup {
   }
 
   void SearchMemtable(const ReadScope& scope, const Memtable& memtable);
-  Explanation::Outcome Judge(const ReadScope& scope, Match match, const Entry& entry,
-                             Sequence range_tombstone);
+  Explanation::Outcome Resolve(const ReadScope& scope, Match match, const Entry& entry,
+                               Sequence range_tombstone);
 
   std::string_view key_;
   uint64_t hash_;

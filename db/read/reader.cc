@@ -1,20 +1,14 @@
 #include "db/read/reader.h"
 
+#include <optional>
 #include <utility>
 
+#include "db/base/store_errors.h"
 #include "db/read/explain.h"
 #include "db/read/store_iterator.h"
 #include "util/status.h"
 
 namespace winnow {
-
-Reader::Reader(std::shared_ptr<StoreContext> context)
-    : context_(std::move(context)),
-      cache_(context_->options.block_cache_size == 0
-                 ? nullptr
-                 : std::make_unique<BlockCache>(context_->options.block_cache_size,
-                                                context_->tuning.cache_doorkeeper)),
-      snapshots_(last_visible_, context_->clock) {}
 
 LookupResults Reader::FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot) {
   LookupResults results;
@@ -55,7 +49,7 @@ std::unique_ptr<Iterator> Reader::NewIterator(const IteratorOptions& options) {
 absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
                                     absl::FunctionRef<absl::Status(const ReadScope&)> read) {
   if (snapshot != nullptr) return WithScope(snapshot, read);
-  const Micros time = context_->clock.Now();
+  const Micros time = state_->clock.Now();
   return WithScope(nullptr, [&](ReadScope& scope) {
     scope.time = time;
     return read(scope);
@@ -67,16 +61,18 @@ absl::Status Reader::FindAgain(std::string_view key, absl::FunctionRef<void(cons
 }
 
 absl::Status Reader::ReadError(const absl::Status& status) const {
-  absl::Status error = WithRepairAdvice(status, context_->directory);
-  if (absl::IsDataLoss(error)) context_->ReportError(Event::Kind::kDamage, error);
+  absl::Status error = WithRepairAdvice(status, directory_);
+  if (absl::IsDataLoss(error)) events_.ReportError(Event::Kind::kDamage, error);
   return error;
 }
 
+absl::Status Reader::NotOpenError() const { return ClosedError(directory_); }
+
 absl::Status Reader::RewindTo(const Snapshot& snapshot, ReadScope& scope) const {
-  const std::optional<Moment> moment = snapshots_.MomentOf(snapshot);
+  const std::optional<Moment> moment = state_->snapshots.MomentOf(snapshot);
   if (!moment) {
     return absl::FailedPreconditionError(
-        Cat(context_->directory, ": the snapshot is not of this store, or was moved from"));
+        Cat(directory_, ": the snapshot is not of this store, or was moved from"));
   }
   scope.sequence = moment->sequence;
   scope.time = moment->time;

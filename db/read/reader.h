@@ -1,28 +1,35 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
-#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <utility>
 
 #include "absl/cleanup/cleanup.h"
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "db/base/snapshot_list.h"
-#include "db/base/store_context.h"
+#include "db/base/event_reporter.h"
 #include "db/read/lookup.h"
 #include "db/read/multi_get.h"
+#include "db/tree/read_state.h"
 #include "db/tree/view_publisher.h"
 #include "table/block_cache.h"
 #include "winnow/iterator.h"
 
 namespace winnow {
 
-// A store's read side: what has been published to readers, and the calls that read it.
+// A store's read side: the calls that read what has been published, and the block cache.
 // Thread-safe. Iterators share in owning it, so that they may outlive their DB.
 class Reader : public std::enable_shared_from_this<Reader> {
  public:
-  explicit Reader(std::shared_ptr<StoreContext> context);
+  // `cache` may be null.
+  Reader(std::string directory, std::shared_ptr<ReadState> state, std::unique_ptr<BlockCache> cache,
+         EventReporter events)
+      : state_(std::move(state)),
+        cache_(std::move(cache)),
+        directory_(std::move(directory)),
+        events_(std::move(events)) {}
 
   // Looks `key` up, and calls `use(const Lookup&)` with the answer.
   template <typename Use>
@@ -38,12 +45,13 @@ class Reader : public std::enable_shared_from_this<Reader> {
   template <typename Read>
   absl::Status WithScope(const Snapshot* snapshot, const Read& read) {
     // View first: if the sequence were read first, a compaction could drop the version it needs.
-    const ViewPublisher::Pin pin(views_);
+    ReadState& state = *state_;
+    const ViewPublisher::Pin pin(state.views);
     if (!pin) [[unlikely]] {
-      return context_->ClosedError();
+      return NotOpenError();
     }
-    ReadScope scope = {pin.view(), pin.slot(), cache_.get(), context_->clock,
-                       last_visible_.load(std::memory_order_acquire)};
+    ReadScope scope = {pin.view(), pin.slot(), cache_.get(), state.clock,
+                       state.last_visible.load(std::memory_order_acquire)};
     if (snapshot != nullptr) [[unlikely]] {
       if (absl::Status status = RewindTo(*snapshot, scope); !status.ok()) return status;
     }
@@ -58,12 +66,10 @@ class Reader : public std::enable_shared_from_this<Reader> {
   // What to return for a read that failed. Damage is reported as an event too.
   absl::Status ReadError(const absl::Status& status) const;
 
-  StoreContext& context() const { return *context_; }
-  ViewPublisher& views() { return views_; }
-  SnapshotList& snapshots() { return snapshots_; }
-  const BlockCache* cache() const { return cache_.get(); }
-  // Raised by the writer once a group's changes are all in the memtable.
-  std::atomic<Sequence>& last_visible() { return last_visible_; }
+  bool is_open() const { return !state_->views.closed(); }
+  absl::Status NotOpenError() const;
+
+  size_t cache_memory_bytes() const { return cache_ == nullptr ? 0 : cache_->memory_bytes(); }
 
  private:
   template <typename Use>
@@ -81,7 +87,8 @@ class Reader : public std::enable_shared_from_this<Reader> {
   template <typename Use>
   absl::Status Answer(const ReadScope& scope, const Lookup& lookup, const Use& use) {
     // The clock was read after the sequence, and a write in between may have renewed the key.
-    if (lookup.expired() && !scope.time && last_visible_.load() != scope.sequence) [[unlikely]] {
+    if (lookup.expired() && !scope.time && state_->last_visible.load() != scope.sequence)
+        [[unlikely]] {
       return FindAgain(lookup.key(), use);
     }
     use(lookup);
@@ -91,11 +98,10 @@ class Reader : public std::enable_shared_from_this<Reader> {
   absl::Status FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use);
   absl::Status RewindTo(const Snapshot& snapshot, ReadScope& scope) const;
 
-  const std::shared_ptr<StoreContext> context_;
+  const std::shared_ptr<ReadState> state_;
   const std::unique_ptr<BlockCache> cache_;
-  SnapshotList snapshots_;
-  ViewPublisher views_;
-  alignas(kCacheLineBytes) std::atomic<Sequence> last_visible_ = 0;
+  const std::string directory_;
+  const EventReporter events_;
 };
 
 }  // namespace winnow

@@ -1,6 +1,8 @@
 #include "db/read/scan_sources.h"
 
 #include <algorithm>
+#include <optional>
+#include <string>
 
 #include "table/prefix_rule.h"
 #include "table/table_cursor.h"
@@ -10,59 +12,60 @@ namespace {
 
 // Each table is judged by the rule that it was written under, whatever the options say now.
 bool MayHoldPrefix(const TableRef& table, std::string_view scan_prefix) {
-  const TableFilterInfo* info = table->filter_info();
-  if (info == nullptr || table.filter == nullptr) return true;
-  const std::optional<std::string_view> prefix = PrefixOf(info->prefix, scan_prefix);
+  if (table.filter == nullptr) return true;
+  const std::optional<std::string_view> prefix = PrefixOf(table.filter_info->prefix, scan_prefix);
   return !prefix || table.filter->MayContain(HashPrefix(*prefix));
 }
 
-std::span<const Table* const> WithinBounds(std::span<const Table* const> tables,
-                                           const ScanBounds& bounds) {
-  if (bounds.lower.empty() && !bounds.upper) return tables;
-  const auto first = std::partition_point(tables.begin(), tables.end(), [&](const Table* table) {
-    return table->range().end <= bounds.lower;
+// Only the tables at the ends can be ruled out: all that lies between them has the prefix.
+SortedRun WithPrefix(SortedRun run, std::string_view prefix) {
+  if (!run.empty() && !MayHoldPrefix(run.front(), prefix)) run = run.subspan(1);
+  if (!run.empty() && !MayHoldPrefix(run.back(), prefix)) run = run.first(run.size() - 1);
+  return run;
+}
+
+SortedRun WithinBounds(SortedRun run, const IteratorOptions& limits) {
+  if (limits.lower_bound->empty() && !limits.upper_bound) return run;
+  const auto first = std::partition_point(run.begin(), run.end(), [&](const TableRef& table) {
+    return table->range().end <= *limits.lower_bound;
   });
-  return {first, std::partition_point(first, tables.end(), [&](const Table* table) {
-            return !bounds.upper || table->range().begin < *bounds.upper;
+  return {first, std::partition_point(first, run.end(), [&](const TableRef& table) {
+            return !limits.upper_bound || table->range().begin < *limits.upper_bound;
           })};
 }
 
 }  // namespace
 
-ScanBounds ScanBounds::Of(const IteratorOptions& options) {
-  ScanBounds bounds = {options.lower_bound.value_or(""), options.upper_bound};
-  if (!options.prefix) return bounds;
-  bounds.lower = std::max(bounds.lower, *options.prefix);
-  std::optional<std::string> after = KeyAfterPrefix(*options.prefix);
-  if (after && (!bounds.upper || *after < *bounds.upper)) bounds.upper = std::move(after);
-  return bounds;
+IteratorOptions WithTightBounds(IteratorOptions limits) {
+  if (!limits.lower_bound) limits.lower_bound.emplace();
+  if (!limits.prefix) return limits;
+  if (*limits.lower_bound < *limits.prefix) limits.lower_bound = limits.prefix;
+  std::optional<std::string> after = KeyAfterPrefix(*limits.prefix);
+  if (after && (!limits.upper_bound || *after < *limits.upper_bound)) {
+    limits.upper_bound = std::move(after);
+  }
+  return limits;
 }
 
-ScanSources::ScanSources(const ReadScope& scope, const ScanBounds& bounds,
-                         const std::optional<std::string>& prefix, StoreCounters& counters)
+ScanSources::ScanSources(const ReadScope& scope, const IteratorOptions& limits)
     : range_tombstones_(scope.view.tree->range_tombstones()) {
-  const std::vector<Tree::Run>& runs = scope.view.tree->runs();
+  WINNOW_ASSERT(limits.lower_bound.has_value());
+  const std::vector<SortedRun>& runs = scope.view.tree->runs();
   cursors_.reserve(runs.size() + 4);
   for (const auto& memtable : scope.view.memtables) {
     memtable->AddCursors(cursors_);
     memtable->AddRangeTombstones(range_tombstones_);
   }
-  for (const Tree::Run& run : runs) {
-    std::span<const Table* const> tables = WithinBounds(run.files, bounds);
-    if (prefix) {
-      std::vector<const Table*>& kept = filtered_runs_.emplace_back();
-      for (const Table* const& table : tables) {
-        const auto index = static_cast<size_t>(&table - run.files.data());
-        if (MayHoldPrefix(run.tables[index], *prefix)) kept.push_back(table);
-      }
-      counters.prefix_filter_skips += tables.size() - kept.size();
-      tables = kept;
-    }
+  for (size_t run = 0; run < runs.size(); ++run) {
+    const SortedRun within = WithinBounds(runs[run], limits);
+    const SortedRun tables = limits.prefix ? WithPrefix(within, *limits.prefix) : within;
+    AddAsOnlyWriter(scope.slot.prefix_filter_skips, within.size() - tables.size());
     if (tables.empty()) continue;
     cursors_.push_back(
         std::make_unique<TableCursor>(tables, scope.cache, &scope.slot.block_counts));
     if (!range_tombstones_.empty()) {
-      largest_sequences_.emplace_back(cursors_.back().get(), run.largest_sequence);
+      largest_sequences_.emplace_back(cursors_.back().get(),
+                                      scope.view.tree->largest_sequence(run));
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "db/read/store_iterator.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -21,14 +22,14 @@ class StoreIterator final : public Iterator {
       : reader_(std::move(reader)),
         view_(scope.view.shared_from_this()),
         moment_{scope.sequence, scope.time ? *scope.time : scope.clock.Now()},
-        bounds_(ScanBounds::Of(options)),
-        sources_(scope, bounds_, options.prefix, reader_->context().counters),
+        limits_(WithTightBounds(options)),
+        sources_(scope, limits_),
         merged_(sources_.TakeCursors()) {}
 
   // A target may be this iterator's own key or value, so each seek copies it first.
   void Seek(std::string_view target) override {
     if (!BeginMove()) return;
-    target_ = std::max<std::string_view>(target, bounds_.lower);
+    target_ = std::max<std::string_view>(target, *limits_.lower_bound);
     merged_.Seek(target_);
     FindNextLive();
   }
@@ -36,7 +37,8 @@ class StoreIterator final : public Iterator {
   void SeekForPrev(std::string_view target) override {
     if (!BeginMove()) return;
     target_ = KeyAfter(target);
-    merged_.SeekBefore(bounds_.upper && *bounds_.upper < target_ ? *bounds_.upper : target_);
+    merged_.SeekBefore(limits_.upper_bound && *limits_.upper_bound < target_ ? *limits_.upper_bound
+                                                                             : target_);
     FindPreviousLive();
   }
 
@@ -44,7 +46,7 @@ class StoreIterator final : public Iterator {
 
   void SeekToLast() override {
     if (!BeginMove()) return;
-    merged_.SeekBefore(bounds_.upper);
+    merged_.SeekBefore(limits_.upper_bound);
     FindPreviousLive();
   }
 
@@ -79,8 +81,8 @@ class StoreIterator final : public Iterator {
 
   bool BeginMove() {
     valid_ = false;
-    if (reader_->views().closed()) [[unlikely]] {
-      status_.Update(reader_->context().ClosedError());
+    if (!reader_->is_open()) [[unlikely]] {
+      status_.Update(reader_->NotOpenError());
     }
     return status_.ok();
   }
@@ -101,12 +103,12 @@ class StoreIterator final : public Iterator {
   bool SkipIfRangeDeleted() {
     if (sources_.range_tombstones().empty()) return false;
     const Entry& entry = merged_.entry();
-    if (!coverage_ || !coverage_->Holds(entry.key)) {
-      coverage_ = FindCoverage(sources_.range_tombstones(), entry.key, moment_.sequence);
+    if (!fragment_ || !fragment_->Holds(entry.key)) {
+      fragment_ = FindFragment(sources_.range_tombstones(), entry.key, moment_.sequence);
     }
-    if (entry.sequence >= coverage_->sequence) return false;
-    if (sources_.LargestSequence(merged_.source()) < coverage_->sequence) {
-      merged_.SkipSourceTo(forward_ ? *coverage_->end : coverage_->begin);
+    if (entry.sequence >= fragment_->sequence) return false;
+    if (sources_.LargestSequence(merged_.source()) < fragment_->sequence) {
+      merged_.SkipSourceTo(forward_ ? *fragment_->end : fragment_->begin);
     } else {
       merged_.Step();
     }
@@ -129,7 +131,7 @@ class StoreIterator final : public Iterator {
     forward_ = true;
     while (merged_.Valid()) {
       const Entry& entry = merged_.entry();
-      if (bounds_.upper && CompareKeys(entry.key, *bounds_.upper) >= 0) break;
+      if (limits_.upper_bound && CompareKeys(entry.key, *limits_.upper_bound) >= 0) break;
       if (entry.sequence > moment_.sequence) {
         merged_.Step();
       } else if (!SkipIfRangeDeleted()) {
@@ -148,7 +150,8 @@ class StoreIterator final : public Iterator {
     forward_ = false;
     while (merged_.Valid()) {
       const Entry& entry = merged_.entry();
-      if (valid_ ? !SameKey(entry.key, key_) : CompareKeys(entry.key, bounds_.lower) < 0) break;
+      if (valid_ ? !SameKey(entry.key, key_) : CompareKeys(entry.key, *limits_.lower_bound) < 0)
+        break;
       if (SkipIfRangeDeleted()) continue;
       if (entry.sequence <= moment_.sequence) {
         valid_ = entry.IsLiveAt(moment_.time);
@@ -164,10 +167,10 @@ class StoreIterator final : public Iterator {
   const std::shared_ptr<Reader> reader_;
   const std::shared_ptr<const ReadView> view_;
   const Moment moment_;
-  const ScanBounds bounds_;
+  const IteratorOptions limits_;
   ScanSources sources_;
   MergedCursor merged_;
-  std::optional<Coverage> coverage_;
+  std::optional<TombstoneFragment> fragment_;
 
   bool valid_ = false;
   bool forward_ = true;

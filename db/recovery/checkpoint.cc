@@ -1,7 +1,7 @@
 #include "db/recovery/checkpoint.h"
 
 #include <string>
-#include <vector>
+#include <utility>
 
 #include "db/compaction/jobs.h"
 #include "db/compaction/run_writer.h"
@@ -11,46 +11,41 @@
 namespace winnow {
 namespace {
 
-absl::Status FillCheckpoint(StoreContext& context, const ReadView& view, Sequence sequence,
+absl::Status FillCheckpoint(const TableOutput& store, const ReadView& view, const Moment& moment,
                             const std::string& directory) {
-  FileSystem& files = *context.files;
+  FileSystem& files = store.folder.files();
+  TableOutput copy = store;
+  WINNOW_ASSIGN_OR_RETURN(copy.folder, store.folder.OpenFolder(directory));
   const Version& version = view.tree->version();
-  for (const Tree::Run& run : view.tree->runs()) {
-    for (const Table* table : run.files) {
-      WINNOW_RETURN_IF_ERROR(LinkOrCopy(files, table->path(), table->file(),
-                                        TablePath(directory, table->id().number)));
-    }
+  for (const TableRef& table : version.Tables()) {
+    const std::string name = TableName(table->id().number);
+    WINNOW_RETURN_IF_ERROR(
+        LinkOrCopy(files, store.folder / name, table->file(), copy.folder / name));
   }
-  Manifest manifest = {.store_id = context.file_ids.store_id(),
-                       .flushed_sequence = sequence,
-                       .time = context.clock.Now()};
-  MergeInput input = MemtableInput(view.memtables, version, {.time = manifest.time});
-  input.last_sequence = sequence;
-  CompactionStream stream(std::move(input));
-  WINNOW_ASSIGN_OR_RETURN(manifest.tables, WriteRun(context, stream, {directory}));
-  for (ListedTable& table : version.ListTables()) manifest.tables.push_back(std::move(table));
-  manifest.next_file_number = context.file_ids.next_number();
-  WINNOW_RETURN_IF_ERROR(
-      WriteSyncedFile(files, PathIn(directory, kManifestName), EncodeManifest(manifest)));
-  return SyncDirectory(files, directory);
-}
 
-void RemoveFolder(FileSystem& files, const std::string& directory) {
-  for (const std::string& name : files.List(directory).value_or(std::vector<std::string>())) {
-    files.Remove(PathIn(directory, name)).IgnoreError();
-  }
-  files.Remove(directory).IgnoreError();
+  Manifest manifest = {.store_id = store.file_ids.store_id(),
+                       .flushed_sequence = moment.sequence,
+                       .time = moment.time};
+  MergeInput input = MemtableInput(view.memtables, version, {.time = moment.time});
+  input.last_sequence = moment.sequence;
+  CompactionStream stream(std::move(input));
+  WINNOW_ASSIGN_OR_RETURN(manifest.tables, WriteRun(copy, stream, {}));
+  for (ListedTable& table : version.ListTables()) manifest.tables.push_back(std::move(table));
+  manifest.next_file_number = store.file_ids.next_number();
+  WINNOW_RETURN_IF_ERROR(
+      WriteSyncedFile(files, copy.folder / kManifestName, EncodeManifest(manifest)));
+  return copy.folder.Sync();
 }
 
 }  // namespace
 
-absl::Status WriteCheckpoint(StoreContext& context, const ReadView& view, Sequence sequence,
+absl::Status WriteCheckpoint(const TableOutput& store, const ReadView& view, const Moment& moment,
                              std::string_view directory) {
   while (directory.size() > 1 && directory.ends_with('/')) directory.remove_suffix(1);
   if (directory.empty() || directory.find('\0') != std::string_view::npos) {
     return absl::InvalidArgumentError("a checkpoint's path must not be empty or hold a NUL byte");
   }
-  FileSystem& files = *context.files;
+  FileSystem& files = store.folder.files();
   const std::string target(directory);
   absl::Status existing = files.OpenDirectory(target).status();
   if (existing.ok() || absl::IsFailedPrecondition(existing)) {
@@ -59,12 +54,13 @@ absl::Status WriteCheckpoint(StoreContext& context, const ReadView& view, Sequen
   }
   if (!absl::IsNotFound(existing)) return existing;
 
-  const std::string staged = Cat(target, ".partial-", absl::Hex(context.file_ids.Next().identity));
+  const std::string staged = Cat(target, ".partial-", absl::Hex(store.file_ids.Next().identity));
   absl::Status status = CreateDirectories(files, staged);
-  if (status.ok()) status = FillCheckpoint(context, view, sequence, staged);
+  if (status.ok()) status = SyncParents(files, staged);
+  if (status.ok()) status = FillCheckpoint(store, view, moment, staged);
   if (status.ok()) status = files.Rename(staged, target);
   if (status.ok()) return SyncDirectory(files, ParentDirectory(target));
-  RemoveFolder(files, staged);
+  RemoveFolder(files, staged).IgnoreError();
   return status;
 }
 

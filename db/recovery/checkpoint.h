@@ -3,15 +3,16 @@
 #include <string_view>
 
 #include "absl/status/status.h"
-#include "db/base/store_context.h"
+#include "db/compaction/run_writer.h"
 #include "db/tree/read_view.h"
 
 namespace winnow {
 
-// Makes `directory` a store that holds `view` as of `sequence`. The memtables are written as one
-// more table, so the checkpoint needs no log. It is built under a temporary name and then renamed,
-// so it appears whole or not at all.
-absl::Status WriteCheckpoint(StoreContext& context, const ReadView& view, Sequence sequence,
+// Makes `directory` a store that holds what `view` has at `moment`. `store` is where the view's
+// tables are, and how the store makes new ones. The memtables are written as one more table, so the
+// checkpoint needs no log. It is built under a temporary name and then renamed, so it appears whole
+// or not at all.
+absl::Status WriteCheckpoint(const TableOutput& store, const ReadView& view, const Moment& moment,
                              std::string_view directory);
 
 }  // namespace winnow

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 
@@ -12,29 +13,16 @@
 namespace winnow {
 namespace {
 
-absl::Status ReadFoundHeader(FileSystem& files, const std::string& path, FoundFile& found) {
-  WINNOW_ASSIGN_OR_RETURN(const auto file, files.OpenFile(path));
-  WINNOW_ASSIGN_OR_RETURN(found.bytes, file->Size());
-  std::string header(std::min(found.bytes, kFileHeaderBytes), '\0');
-  WINNOW_RETURN_IF_ERROR(file->ReadAt(0, header));
-  found.id = UncheckedFileId(header);
-  found.has_magic = header.starts_with(FileMagic(found.name.type));
-  const absl::Status status = ParseFileHeader(found.name.type, header).status();
-  found.header_is_intact = status.ok();
-  return WithContext(path, status);
-}
-
-absl::StatusOr<std::vector<FoundFile>> FindFiles(FileSystem& files, const std::string& directory) {
-  WINNOW_ASSIGN_OR_RETURN(const std::vector<std::string> names, files.List(directory));
+absl::StatusOr<std::vector<FoundFile>> FindFiles(const Folder& folder) {
+  WINNOW_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
   std::vector<FoundFile> found;
   for (const std::string& name : names) {
     const std::optional<NumberedFile> numbered = NumberedFile::Parse(name);
     if (!numbered) continue;
-    FoundFile file = {*numbered};
-    const absl::Status status = ReadFoundHeader(files, numbered->PathIn(directory), file);
-    if (absl::IsNotFound(status)) continue;
-    if (!IsDamage(status)) WINNOW_RETURN_IF_ERROR(status);
-    found.push_back(file);
+    const absl::StatusOr<FoundFile> file = FoundFile::Read(folder, *numbered);
+    if (absl::IsNotFound(file.status())) continue;
+    if (!IsDamage(file.status())) WINNOW_RETURN_IF_ERROR(file.status());
+    found.push_back(file.value_or(FoundFile{*numbered}));
   }
   std::stable_sort(found.begin(), found.end(), [](const FoundFile& a, const FoundFile& b) {
     return a.name.number < b.name.number;
@@ -42,29 +30,17 @@ absl::StatusOr<std::vector<FoundFile>> FindFiles(FileSystem& files, const std::s
   return found;
 }
 
-// A crash can leave files that are newer than the manifest. But a log takes no record until a
-// manifest lists it, and a listed file goes only once a later manifest is in place.
-std::vector<Damage> FindSignsOfStaleManifest(const Inventory& inventory,
-                                             const std::string& directory) {
-  const Manifest& manifest = inventory.manifest;
-  std::set<std::string> missing;
-  for (const ListedLog& log : manifest.logs) missing.insert(LogPath(directory, log.number));
-  for (const ListedTable& table : manifest.tables) {
-    missing.insert(TablePath(directory, table.number));
+// Empty if the manifest is current.
+std::vector<Damage> ListStaleManifest(const Folder& folder, const Inventory& inventory) {
+  std::set<std::string> missing = inventory.manifest.FileNames();
+  for (const FoundFile& file : inventory.files) missing.erase(file.name.name());
+  const absl::Status status =
+      CheckManifestIsCurrent(folder, inventory.manifest, inventory.files, !missing.empty());
+  if (status.ok()) return {};
+  std::vector<Damage> damage = {{folder.PathOf(kManifestName), std::string(MessageOf(status))}};
+  for (const std::string& name : missing) {
+    damage.push_back({folder.PathOf(name), Cat(folder.PathOf(name), ": is missing")});
   }
-  for (const FoundFile& file : inventory.files) missing.erase(file.name.PathIn(directory));
-
-  const auto proves_it = [&](const FoundFile& file) {
-    const bool has_records = file.name.type == FileType::kLog && file.bytes > kFileHeaderBytes;
-    return file.header_is_intact && file.id.store == manifest.store_id &&
-           file.id.number >= manifest.next_file_number && (has_records || !missing.empty());
-  };
-  const auto newer = std::find_if(inventory.files.begin(), inventory.files.end(), proves_it);
-  if (newer == inventory.files.end()) return {};
-  const std::string path = PathIn(directory, kManifestName);
-  std::vector<Damage> damage = {
-      {path, Cat(path, ": is out of date: ", newer->name.name(), " was written after it")}};
-  for (const std::string& each : missing) damage.push_back({each, Cat(each, ": is missing")});
   return damage;
 }
 
@@ -72,8 +48,8 @@ std::vector<Damage> FindSignsOfStaleManifest(const Inventory& inventory,
 uint64_t LikeliestStoreId(const std::vector<FoundFile>& files) {
   std::map<uint64_t, std::pair<size_t, uint64_t>> claims;  // Intact headers, and bytes.
   for (const FoundFile& file : files) {
-    claims[file.id.store].first += file.header_is_intact;
-    claims[file.id.store].second += file.bytes;
+    claims[file.id().store].first += file.header_is_intact;
+    claims[file.id().store].second += file.bytes;
   }
   const auto most =
       std::max_element(claims.begin(), claims.end(),
@@ -81,50 +57,86 @@ uint64_t LikeliestStoreId(const std::vector<FoundFile>& files) {
   return most == claims.end() ? 0 : most->first;
 }
 
-void MakeUpManifest(Inventory& inventory, const std::string& directory) {
+void MakeUpManifest(const Folder& folder, Inventory& inventory) {
   inventory.has_own_manifest = false;
   Manifest& manifest = inventory.manifest;
   manifest = {.store_id = LikeliestStoreId(inventory.files), .time = manifest.time};
   for (const FoundFile& file : inventory.files) {
-    if (file.header_is_intact && file.id.store != manifest.store_id) {
-      const std::string path = file.name.PathIn(directory);
+    if (file.header_is_intact && file.id().store != manifest.store_id) {
+      const std::string path = folder.PathOf(file.name.name());
       inventory.damage.push_back({path, Cat(path, ": belongs to another store")});
     } else if (file.name.type == FileType::kLog) {
-      manifest.logs.push_back({file.name.number, file.id.identity});
+      manifest.logs.push_back({file.name.number, file.id().identity});
     } else {
-      manifest.tables.push_back({0, file.name.number, file.id.identity, file.bytes});
+      manifest.tables.push_back({0, file.name.number, file.id().identity, file.bytes});
     }
   }
 }
 
 }  // namespace
 
-absl::StatusOr<Inventory> TakeInventory(FileSystem& files, const std::string& directory) {
-  WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, InspectFolder(files, directory));
+absl::StatusOr<FoundFile> FoundFile::Read(const Folder& folder, const NumberedFile& name) {
+  WINNOW_ASSIGN_OR_RETURN(const auto file, folder.OpenFile(name.name()));
+  FoundFile found = {name};
+  WINNOW_ASSIGN_OR_RETURN(found.bytes, file->Size());
+  found.header.resize(std::min(found.bytes, kFileHeaderBytes));
+  WINNOW_RETURN_IF_ERROR(file->ReadAt(0, found.header));
+  const absl::Status status = ParseFileHeader(name.type, found.header).status();
+  if (absl::IsUnimplemented(status)) return WithContext(folder.PathOf(name.name()), status);
+  found.header_is_intact = status.ok();
+  return found;
+}
+
+bool FoundFile::BelongsTo(uint64_t store_id) const {
+  constexpr size_t kBytesBeforeIdentity = 32;
+  std::string_view start = std::string_view{header}.substr(0, kBytesBeforeIdentity);
+  start = start.substr(0, start.find_last_not_of('\0') + 1);
+  return EncodeFileHeader(name.type, {store_id, name.number}).starts_with(start);
+}
+
+// A crash can leave files that are newer than the manifest. But a log takes no record until a
+// manifest lists it, and a listed file goes only once a later manifest is in place.
+absl::Status CheckManifestIsCurrent(const Folder& folder, const Manifest& manifest,
+                                    std::span<const FoundFile> files, bool any_missing) {
+  for (const FoundFile& file : files) {
+    if (file.name.number < manifest.next_file_number || !file.BelongsTo(manifest.store_id))
+      continue;
+    const bool has_records = file.name.type == FileType::kLog && file.bytes > kFileHeaderBytes;
+    if (has_records || (any_missing && file.header_is_intact)) {
+      return absl::DataLossError(Cat(folder.PathOf(kManifestName), ": is out of date: ",
+                                     file.name.name(), " was written after it"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Inventory> TakeInventory(const Folder& folder) {
+  WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, InspectFolder(folder));
   const absl::StatusOr<Manifest> manifest =
-      kind == FolderKind::kStore ? LoadManifest(files, directory) : RequireStore(kind, directory);
+      kind == FolderKind::kStore ? LoadManifest(folder) : RequireStore(kind, folder.path());
   if (!IsDamage(manifest.status())) WINNOW_RETURN_IF_ERROR(manifest.status());
 
   Inventory inventory = {manifest.value_or(Manifest()), manifest.ok()};
-  WINNOW_ASSIGN_OR_RETURN(inventory.files, FindFiles(files, directory));
+  WINNOW_ASSIGN_OR_RETURN(inventory.files, FindFiles(folder));
   if (kind == FolderKind::kStoreWithoutManifest &&
-      std::none_of(inventory.files.begin(), inventory.files.end(),
-                   [](const FoundFile& file) { return file.has_magic; })) {
-    return absl::FailedPreconditionError(Cat(
-        directory, ": is not a Winnow store: it has no manifest, and no file that Winnow wrote"));
+      std::none_of(inventory.files.begin(), inventory.files.end(), [](const FoundFile& file) {
+        return file.header.starts_with(FileMagic(file.name.type));
+      })) {
+    return absl::FailedPreconditionError(
+        Cat(folder.path(),
+            ": is not a Winnow store: it has no manifest, and no file that Winnow wrote"));
   }
   if (manifest.ok()) {
-    std::vector<Damage> signs = FindSignsOfStaleManifest(inventory, directory);
+    std::vector<Damage> signs = ListStaleManifest(folder, inventory);
     if (signs.empty()) return inventory;
     // A live writer leaves the same signs, but it has replaced the manifest by then.
-    WINNOW_ASSIGN_OR_RETURN(const Manifest latest, LoadManifest(files, directory));
+    WINNOW_ASSIGN_OR_RETURN(const Manifest latest, LoadManifest(folder));
     if (latest != *manifest) return inventory;
     inventory.damage = std::move(signs);
   } else {
-    inventory.damage = {
-        {PathIn(directory, kManifestName), std::string(MessageOf(manifest.status()))}};
+    inventory.damage = {{folder.PathOf(kManifestName), std::string(MessageOf(manifest.status()))}};
   }
-  MakeUpManifest(inventory, directory);
+  MakeUpManifest(folder, inventory);
   return inventory;
 }
 

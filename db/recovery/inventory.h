@@ -2,25 +2,38 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "db/format/file_names.h"
 #include "db/format/manifest.h"
-#include "util/file_system.h"
 #include "winnow/verify.h"
 
 namespace winnow {
 
 // A table or log in the folder.
 struct FoundFile {
+  // A damaged header is no error.
+  static absl::StatusOr<FoundFile> Read(const Folder& folder, const NumberedFile& name);
+
+  // As its header has it. Only a guess unless the header is intact.
+  FileId id() const { return UncheckedFileId(header); }
+  // Whether that store wrote it: it has the store's header, or a crash left it with only part of
+  // one, or with zeros.
+  bool BelongsTo(uint64_t store_id) const;
+
   NumberedFile name = {};
-  FileId id = {};  // As its header has it. Only a guess unless the header is intact.
-  bool has_magic = false;
-  bool header_is_intact = false;
   uint64_t bytes = 0;
+  std::string header = {};
+  bool header_is_intact = false;
 };
+
+// DataLoss if one of `files` shows that `manifest` is older than the folder, as after a partial
+// restore. `any_missing` is whether a file that it lists is gone.
+absl::Status CheckManifestIsCurrent(const Folder& folder, const Manifest& manifest,
+                                    std::span<const FoundFile> files, bool any_missing);
 
 struct Inventory {
   // The store's own manifest, or else one made up from the headers of the folder's files. That one
@@ -31,8 +44,8 @@ struct Inventory {
   std::vector<Damage> damage = {};    // To the manifest, or to the set of files.
 };
 
-// A manifest that is older than the files around it, as after a partial restore, counts as damaged.
-// It writes nothing, and works beside a live writer.
-absl::StatusOr<Inventory> TakeInventory(FileSystem& files, const std::string& directory);
+// A manifest that is not current counts as damaged. It writes nothing, and works beside a live
+// writer.
+absl::StatusOr<Inventory> TakeInventory(const Folder& folder);
 
 }  // namespace winnow

@@ -2,12 +2,14 @@
 // unchanged.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "absl/status/statusor.h"
-#include "db/base/store_context.h"
+#include "db/format/log.h"
 #include "db/format/manifest.h"
 #include "db/memtable/memtable.h"
 #include "db/tree/installer.h"
@@ -16,25 +18,26 @@ namespace winnow {
 
 // The end of the open log that could not be replayed, and that no sync is known to have covered.
 struct DroppedTail {
-  std::string path = {};
+  std::string name = {};
   uint64_t offset = 0;
   uint64_t bytes = 0;
   bool has_intact_records = false;
 };
 
 struct Recovered {
-  // Each replayed log is a sealed memtable, behind an empty one for new writes.
-  StoreState state = {};
-  std::shared_ptr<Memtable> memtable = nullptr;
+  StoreState state = {};  // With a memtable for each log, and none yet for new writes.
+  uint64_t store_id = 0;
+  uint64_t next_file_number = 0;
   Sequence last_sequence = 0;
+  Micros time = 0;
   std::optional<DroppedTail> dropped_tail = {};
 };
 
-absl::StatusOr<Recovered> NewStoreState(StoreContext& context);
+// For a read-only store it starts over whenever a live writer removes a file from under it.
+absl::StatusOr<Recovered> Recover(const Folder& folder, const TableLoader& loader, bool read_only);
 
-// Also resumes the context's clock and file numbers. For a read-only store it starts over whenever
-// a live writer removes a file from under it.
-absl::StatusOr<Recovered> Recover(StoreContext& context);
+// A memtable that holds just these records, which are in order.
+absl::StatusOr<std::shared_ptr<const Memtable>> Replay(std::span<const LogRecord> records);
 
 // DataLoss if `table` is not the file that the manifest of store `store_id` lists.
 absl::Status CheckListedTable(const Table& table, const ListedTable& listed, uint64_t store_id);

@@ -1,8 +1,11 @@
 // Repair changes a store in one step, by replacing its manifest. Before that step it only adds
 // files, and after it, it only removes names whose files it has kept. So it may stop anywhere.
 #include <algorithm>
+#include <optional>
 #include <set>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/escaping.h"
 #include "db/format/store_folder.h"
@@ -18,35 +21,28 @@ namespace {
 constexpr std::string_view kStagingName = "repair.tmp";
 constexpr std::string_view kReportName = "REPORT";
 
-absl::Status RemoveFlatFolder(FileSystem& files, const std::string& folder) {
-  WINNOW_ASSIGN_OR_RETURN(const std::vector<std::string> names, files.List(folder));
-  for (const std::string& name : names) WINNOW_RETURN_IF_ERROR(files.Remove(PathIn(folder, name)));
-  return files.Remove(folder);
-}
-
 // Removes the staging folder, and first those of its tables that were linked into the store for a
 // manifest that never came: they would make the real one look out of date.
-absl::Status ClearStaging(FileSystem& files, const std::string& directory, Directory& handle) {
-  const std::string staging = PathIn(directory, kStagingName);
-  const absl::StatusOr<std::vector<std::string>> names = files.List(staging);
+absl::Status ClearStaging(const Folder& store) {
+  const Path staging = store / kStagingName;
+  const absl::StatusOr<std::vector<std::string>> names = store.files().List(staging);
   if (!names.ok()) return absl::IsNotFound(names.status()) ? absl::OkStatus() : names.status();
-  const absl::StatusOr<Manifest> manifest = LoadManifest(files, directory);
+  const absl::StatusOr<Manifest> manifest = LoadManifest(store);
   for (const std::string& name : *names) {
     const std::optional<NumberedFile> file = NumberedFile::Parse(name);
     if (manifest.ok() && file && file->number >= manifest->next_file_number) {
-      files.Remove(file->PathIn(directory)).IgnoreError();
+      store.Remove(name).IgnoreError();
     }
   }
-  WINNOW_RETURN_IF_ERROR(handle.Sync());
-  return RemoveFlatFolder(files, staging);
+  WINNOW_RETURN_IF_ERROR(store.Sync());
+  return RemoveFolder(store.files(), staging);
 }
 
 // A store does not record its options, but its newest readable table shows those that matter most.
-Options OptionsOfNewestTable(FileSystem& files, const std::string& directory,
-                             const Inventory& inventory) {
+Options OptionsOfNewestTable(const Folder& store, const Inventory& inventory) {
   Options options;
   for (auto file = inventory.files.rbegin(); file != inventory.files.rend(); ++file) {
-    const absl::StatusOr<Table> table = Table::Open(files, file->name.PathIn(directory));
+    const absl::StatusOr<Table> table = Table::Open(store.files(), store / file->name.name());
     if (!table.ok() || !IsKnownCompression(table->properties().compression)) continue;
     options.compression = table->properties().compression;
     const auto filter = TableFilterInfo::Parse(table->ReadSection(Section::kFilter).value_or(""));
@@ -70,107 +66,106 @@ std::string DescribeRepair(const RepairReport& report) {
 // Puts a rebuilt tree in the place of the old one.
 class TreeReplacer {
  public:
-  TreeReplacer(StoreContext& context, Directory& handle, const Inventory& inventory,
+  TreeReplacer(const Folder& store, const Folder& staging, const Inventory& inventory,
                const RebuiltTree& tree)
-      : files_(*context.files), directory_(context.directory), handle_(handle), tree_(tree) {
+      : store_(store), staging_(staging), tree_(tree) {
     // Unlisted files are kept too: they may hold what is lost, and Open would remove them.
     for (const FoundFile& file : inventory.files) replaced_.insert(file.name.name());
     for (const ListedTable& table : tree.manifest.tables) {
-      replaced_.erase(NumberedFile{FileType::kTable, table.number}.name());
+      replaced_.erase(TableName(table.number));
     }
   }
 
   absl::Status Replace(RepairReport& report) {
-    WINNOW_ASSIGN_OR_RETURN(report.originals_directory, CreateOriginalsFolder());
-    StoreOutcome outcome = {KeepOriginals(report)};
+    WINNOW_ASSIGN_OR_RETURN(const Path originals, CreateOriginalsFolder());
+    report.originals_directory = originals.text();
+    StoreOutcome outcome = {KeepOriginals(originals, report)};
     if (outcome.status.ok()) outcome.status = LinkNewTables();
-    if (outcome.status.ok()) outcome = StoreManifest(files_, directory_, handle_, tree_.manifest);
+    if (outcome.status.ok()) outcome = StoreManifest(store_, tree_.manifest);
     if (!outcome.status.ok()) {
-      if (!outcome.in_doubt) RemoveFlatFolder(files_, report.originals_directory).IgnoreError();
+      if (!outcome.in_doubt) RemoveFolder(store_.files(), originals).IgnoreError();
       return outcome.status;
     }
     // The store is whole by now, and the report matters more than a name that stays behind.
-    for (const std::string& name : replaced_) files_.Remove(PathIn(directory_, name)).IgnoreError();
+    for (const std::string& name : replaced_) store_.Remove(name).IgnoreError();
     return absl::OkStatus();
   }
 
  private:
-  absl::StatusOr<std::string> CreateOriginalsFolder() {
+  absl::StatusOr<Path> CreateOriginalsFolder() {
     for (uint64_t number = 1;; ++number) {
-      std::string folder = PathIn(directory_, Cat("originals-", number));
-      const absl::Status status = files_.CreateDirectory(folder);
+      Path folder = store_ / Cat("originals-", number);
+      const absl::Status status = store_.files().CreateDirectory(folder);
       if (status.ok()) return folder;
       if (!absl::IsAlreadyExists(status)) return status;
     }
   }
 
   // The report is kept with them, since a crash at the end would lose the one that is returned.
-  absl::Status KeepOriginals(const RepairReport& report) {
-    const std::string& folder = report.originals_directory;
-    for (const std::string& name : replaced_) {
-      WINNOW_RETURN_IF_ERROR(Share(name, directory_, folder));
-    }
-    const absl::Status status = Share(kManifestName, directory_, folder);
+  absl::Status KeepOriginals(const Path& path, const RepairReport& report) {
+    WINNOW_ASSIGN_OR_RETURN(const Folder originals, store_.OpenFolder(path));
+    for (const std::string& name : replaced_)
+      WINNOW_RETURN_IF_ERROR(Share(name, store_, originals));
+    const absl::Status status = Share(kManifestName, store_, originals);
     if (!absl::IsNotFound(status)) WINNOW_RETURN_IF_ERROR(status);
     WINNOW_RETURN_IF_ERROR(
-        WriteSyncedFile(files_, PathIn(folder, kReportName), DescribeRepair(report)));
-    return SyncDirectory(files_, folder);
+        WriteSyncedFile(store_.files(), originals / kReportName, DescribeRepair(report)));
+    return originals.Sync();
   }
 
   absl::Status LinkNewTables() {
-    const std::string staging = PathIn(directory_, kStagingName);
-    WINNOW_RETURN_IF_ERROR(SyncDirectory(files_, staging));
+    WINNOW_RETURN_IF_ERROR(staging_.Sync());
     for (const ListedTable& table : tree_.manifest.tables) {
       if (table.number < tree_.first_new_number) continue;
-      WINNOW_RETURN_IF_ERROR(
-          Share(NumberedFile{FileType::kTable, table.number}.name(), staging, directory_));
+      WINNOW_RETURN_IF_ERROR(Share(TableName(table.number), staging_, store_));
     }
     return absl::OkStatus();
   }
 
-  absl::Status Share(std::string_view name, const std::string& from, const std::string& to) {
-    WINNOW_ASSIGN_OR_RETURN(const auto file, files_.OpenFile(PathIn(from, name)));
-    return LinkOrCopy(files_, PathIn(from, name), *file, PathIn(to, name));
+  static absl::Status Share(std::string_view name, const Folder& from, const Folder& to) {
+    WINNOW_ASSIGN_OR_RETURN(const auto file, from.OpenFile(name));
+    return LinkOrCopy(from.files(), from / name, *file, to / name);
   }
 
-  FileSystem& files_;
-  const std::string& directory_;
-  Directory& handle_;
+  const Folder& store_;
+  const Folder& staging_;
   const RebuiltTree& tree_;
   std::set<std::string> replaced_;
 };
 
-absl::StatusOr<RepairReport> RepairSurveyed(StoreContext& context, Directory& handle,
+absl::StatusOr<RepairReport> RepairSurveyed(const Environment& environment, const Folder& store,
                                             const Survey& survey) {
   const Inventory& inventory = survey.inventory;
   const uint64_t after_files = inventory.files.empty() ? 1 : inventory.files.back().name.number + 1;
-  context.file_ids.Resume(inventory.manifest.store_id,
-                          std::max(inventory.manifest.next_file_number, after_files));
-  const std::string staging = PathIn(context.directory, kStagingName);
-  WINNOW_RETURN_IF_ERROR(CreateDirectories(*context.files, staging));
-  WINNOW_ASSIGN_OR_RETURN(const RebuiltTree tree, RebuildTree(context, survey, staging));
+  FileIdSource file_ids(environment.ChooseSeed());
+  file_ids.Resume(inventory.manifest.store_id,
+                  std::max(inventory.manifest.next_file_number, after_files));
+  WINNOW_RETURN_IF_ERROR(store.files().CreateDirectory(store / kStagingName));
+  WINNOW_RETURN_IF_ERROR(store.Sync());
+  WINNOW_ASSIGN_OR_RETURN(const Folder staging, store.OpenFolder(store / kStagingName));
+  const Options options = OptionsOfNewestTable(store, inventory);
+  const TableOutput output(staging, file_ids, options, environment.tuning.WithDefaults(options));
+  WINNOW_ASSIGN_OR_RETURN(const RebuiltTree tree, RebuildTree(store, survey, output));
   RepairReport report = {survey.report.damage, tree.lost, tree.entries};
-  WINNOW_RETURN_IF_ERROR(TreeReplacer(context, handle, inventory, tree).Replace(report));
+  WINNOW_RETURN_IF_ERROR(TreeReplacer(store, staging, inventory, tree).Replace(report));
   return report;
 }
 
 }  // namespace
 
 absl::StatusOr<RepairReport> RepairIn(const Environment& environment, std::string_view path) {
-  const StoreContext reading(environment, path, {});
-  FileSystem& files = *reading.files;
-  const std::string& directory = reading.directory;
-  WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, InspectFolder(files, directory));
-  if (kind == FolderKind::kEmpty) return RequireStore(kind, directory);
-  WINNOW_ASSIGN_OR_RETURN(const auto lock, LockFolder(files, directory));
-  WINNOW_RETURN_IF_ERROR(ClearStaging(files, directory, *lock));
-  WINNOW_ASSIGN_OR_RETURN(const Survey survey, SurveyStore(reading));
+  WINNOW_ASSIGN_OR_RETURN(const Folder store,
+                          OpenStoreFolder(environment.LimitedFiles({}), std::string(path)));
+  WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, InspectFolder(store));
+  if (kind == FolderKind::kEmpty) return RequireStore(kind, store.path());
+  WINNOW_ASSIGN_OR_RETURN(const auto lock, LockFolder(store));
+  WINNOW_RETURN_IF_ERROR(ClearStaging(store));
+  WINNOW_ASSIGN_OR_RETURN(const Survey survey, SurveyStore(store));
   if (survey.report.ok()) return RepairReport{.entries_saved = survey.report.entries};
 
-  RecordLockHolder(files, directory);
-  StoreContext writing(environment, path, OptionsOfNewestTable(files, directory, survey.inventory));
-  absl::StatusOr<RepairReport> report = RepairSurveyed(writing, *lock, survey);
-  ClearStaging(files, directory, *lock).IgnoreError();
+  RecordLockHolder(store);
+  absl::StatusOr<RepairReport> report = RepairSurveyed(environment, store, survey);
+  ClearStaging(store).IgnoreError();
   return report;
 }
 

@@ -1,18 +1,19 @@
 #include "db/recovery/repair_tables.h"
 
 #include <algorithm>
-#include <deque>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <utility>
 
 #include "db/compaction/jobs.h"
 #include "db/compaction/run_writer.h"
 #include "db/format/log.h"
+#include "db/recovery/recovery.h"
 #include "db/recovery/tree_check.h"
 #include "table/table_builder.h"
 #include "table/table_check.h"
-#include "table/table_cursor.h"
 #include "table/table_salvage.h"
 #include "util/status.h"
 
@@ -20,9 +21,9 @@ namespace winnow {
 namespace {
 
 // Reads a whole file, with zeros for the pages that the disk cannot read.
-absl::StatusOr<std::string> ReadWhatIsReadable(FileSystem& files, const std::string& path) {
+absl::StatusOr<std::string> ReadWhatIsReadable(const Folder& folder, std::string_view name) {
   constexpr size_t kDiskPageBytes = 4096;
-  WINNOW_ASSIGN_OR_RETURN(const auto file, files.OpenFile(path));
+  WINNOW_ASSIGN_OR_RETURN(const auto file, folder.OpenFile(name));
   if (auto whole = ReadWholeFile(*file); !IsDamage(whole.status())) return whole;
   WINNOW_ASSIGN_OR_RETURN(const uint64_t size, file->Size());
   std::string bytes(size, '\0');
@@ -35,30 +36,33 @@ absl::StatusOr<std::string> ReadWhatIsReadable(FileSystem& files, const std::str
   return bytes;
 }
 
-// Runs that do not overlap within themselves, as few as can be, so that a merge has few buffers.
-std::vector<TableRun> PackIntoRuns(TableRun tables) {
-  std::sort(tables.begin(), tables.end(),
-            [](const Table* a, const Table* b) { return a->range().begin < b->range().begin; });
-  std::vector<TableRun> runs;
-  for (const Table* table : tables) {
-    const auto fits = std::find_if(runs.begin(), runs.end(), [&](const TableRun& run) {
-      return run.back()->range().end <= table->range().begin;
-    });
-    (fits == runs.end() ? runs.emplace_back() : *fits).push_back(table);
+// Orders tables into as few sorted runs as can be, so that a merge of them has few buffers.
+std::vector<TableRef> PackIntoRuns(std::vector<TableRef> left) {
+  std::sort(left.begin(), left.end(), [](const TableRef& a, const TableRef& b) {
+    return a->range().begin < b->range().begin;
+  });
+  std::vector<TableRef> packed;
+  while (!left.empty()) {
+    std::string_view run_end;
+    for (TableRef& table : std::exchange(left, {})) {
+      const bool fits = run_end <= table->range().begin;
+      if (fits) run_end = table->range().end;
+      (fits ? packed : left).push_back(std::move(table));
+    }
   }
-  return runs;
+  return packed;
 }
 
 class TreeRebuilder {
  public:
-  TreeRebuilder(StoreContext& context, const Survey& survey, const std::string& staging)
-      : context_(context),
+  TreeRebuilder(const Folder& store, const Survey& survey, const TableOutput& staging)
+      : store_(store),
         survey_(survey),
         inventory_(survey.inventory),
         old_(inventory_.manifest),
         staging_(staging),
         tree_({{old_.store_id, 0, old_.flushed_sequence, old_.time},
-               context.file_ids.next_number()}) {}
+               staging.file_ids.next_number()}) {}
 
   absl::StatusOr<RebuiltTree> Run() {
     if (!inventory_.has_own_manifest) {
@@ -70,15 +74,15 @@ class TreeRebuilder {
       WINNOW_RETURN_IF_ERROR(SaveLog(*log));
     }
     for (const ListedTable& table : old_.tables) {
-      const bool damaged = IsDamaged(TablePath(context_.directory, table.number));
+      const bool damaged = IsDamaged(store_.PathOf(TableName(table.number)));
       WINNOW_RETURN_IF_ERROR(damaged ? SaveDamagedTable(table) : Add(table));
     }
     WINNOW_ASSIGN_OR_RETURN(const bool in_order, IsInOrder());
     if (!in_order) WINNOW_RETURN_IF_ERROR(MergeAll());
-    for (const Table& table : tables_) {
-      tree_.entries += table.properties().entries + table.range_tombstones().size();
+    for (const TableRef& table : tables_) {
+      tree_.entries += table->properties().entries + table->range_tombstones().size();
     }
-    tree_.manifest.next_file_number = context_.file_ids.next_number();
+    tree_.manifest.next_file_number = staging_.file_ids.next_number();
     return std::move(tree_);
   }
 
@@ -93,11 +97,11 @@ class TreeRebuilder {
     std::optional<NumberedFile> source;
     for (const FoundFile& file : inventory_.files) {
       const bool has_name = file.name.type == name.type && file.name.number == name.number;
-      const bool may_be_it = file.header_is_intact ? file.id.identity == identity : has_name;
+      const bool may_be_it = file.header_is_intact ? file.id().identity == identity : has_name;
       if (may_be_it && (has_name || !source)) source = file.name;
     }
     if (!source) return std::string();
-    return ReadWhatIsReadable(*context_.files, source->PathIn(context_.directory));
+    return ReadWhatIsReadable(store_, source->name());
   }
 
   // Logs come from the newest to the oldest.
@@ -107,15 +111,12 @@ class TreeRebuilder {
     if (log.closed_bytes && bytes.size() > *log.closed_bytes) bytes.resize(*log.closed_bytes);
     std::vector<LogRecord> records;
     uint64_t saved_bytes = kFileHeaderBytes;
-    size_t room = 0;
     for (const LogRecord& record : FindLogRecords(bytes, log.identity)) {
       // A record whose numbers a later log took again is from a write that failed or was dropped.
-      const Sequence least =
-          records.empty() ? 1 : records.back().first_sequence + records.back().changes.count;
+      const Sequence least = records.empty() ? 1 : records.back().last_sequence() + 1;
       if (record.first_sequence < least || record.first_sequence >= later_logs_start_) continue;
       records.push_back(record);
       saved_bytes += record.end - record.offset;
-      room += Memtable::RoomFor(record.changes);
     }
     if (saved_bytes != log.closed_bytes.value_or(bytes.size())) {
       NoteLoss({}, {}, Cat("writes in ", name.name(), ", to any key, cannot be read"));
@@ -123,10 +124,8 @@ class TreeRebuilder {
     if (records.empty()) return absl::OkStatus();
     later_logs_start_ = records.front().first_sequence;
 
-    WINNOW_ASSIGN_OR_RETURN(const std::shared_ptr<Memtable> memtable, Memtable::Create(0, room));
-    for (const LogRecord& record : records) memtable->Apply(record.changes, record.first_sequence);
-    const std::shared_ptr<const Memtable> memtables[] = {memtable};
-    MergeInput input = MemtableInput(memtables, {}, {.time = old_.time});
+    WINNOW_ASSIGN_OR_RETURN(const std::shared_ptr<const Memtable> memtable, Replay(records));
+    MergeInput input = MemtableInput({&memtable, 1}, {}, {.time = old_.time});
     // Above every key, so that each delete is kept.
     input.older_ranges = {{"", std::string(kMaxKeyBytes + 1, '\xff')}};
     return AddRun(std::move(input), 0);
@@ -135,16 +134,14 @@ class TreeRebuilder {
   absl::Status SaveDamagedTable(const ListedTable& listed) {
     const NumberedFile name = {FileType::kTable, listed.number};
     WINNOW_ASSIGN_OR_RETURN(const std::string bytes, ReadListed(name, listed.identity));
-    const FileId id = context_.file_ids.Next();
-    WINNOW_ASSIGN_OR_RETURN(auto file, context_.files->CreateFile(TablePath(staging_, id.number)));
-    TableBuilder builder(
-        std::move(file), id,
-        {context_.tuning.block_bytes, context_.options.compression, context_.options.filter});
+    const FileId id = staging_.file_ids.Next();
+    WINNOW_ASSIGN_OR_RETURN(auto file, staging_.folder.CreateFile(TableName(id.number)));
+    TableBuilder builder(std::move(file), id, staging_.options);
     const auto keep = [&](const Entry& entry) { return builder.Add(entry); };
-    WINNOW_ASSIGN_OR_RETURN(const TableSalvage salvage, SalvageTable(bytes, listed.identity, keep));
-    for (const KeyGap& gap : salvage.gaps) {
-      const std::string& end = listed.range.end;
-      NoteLoss(std::max(gap.begin, listed.range.begin), std::min(gap.end.value_or(end), end),
+    WINNOW_ASSIGN_OR_RETURN(const TableSalvage salvage,
+                            SalvageTable(bytes, listed.identity, listed.range, keep));
+    for (const KeyRange& gap : salvage.gaps) {
+      NoteLoss(gap.begin, gap.end,
                Cat(name.name(), bytes.empty() ? " is gone" : " cannot be read in full"));
     }
     if (builder.key_count() == 0 && salvage.range_tombstones.empty()) return absl::OkStatus();
@@ -157,73 +154,64 @@ class TreeRebuilder {
 
   // With no manifest, all keys have been reported already.
   void NoteLoss(std::string begin, std::optional<std::string> end, std::string reason) {
-    if (!inventory_.has_own_manifest || (end && *end <= begin)) return;
+    if (!inventory_.has_own_manifest) return;
     tree_.lost.push_back({std::move(begin), std::move(end), std::move(reason)});
   }
 
   absl::StatusOr<bool> IsInOrder() const {
     Manifest manifest = tree_.manifest;
-    manifest.next_file_number = context_.file_ids.next_number();
+    manifest.next_file_number = staging_.file_ids.next_number();
     if (!inventory_.has_own_manifest || !CheckManifest(manifest).ok()) return false;
-    RunList list;
-    for (size_t i = 0; i < tables_.size(); ++i) list.Add(tables_[i], manifest.tables[i].level);
-    WINNOW_ASSIGN_OR_RETURN(const std::vector<Damage> misplaced, CheckRunOrder(list.runs()));
+    WINNOW_ASSIGN_OR_RETURN(const std::vector<Damage> misplaced, CheckTableOrder(tables_));
     return misplaced.empty();
   }
 
   // Tables keep every entry's sequence, so a merge orders any set of them, and drops duplicates.
   absl::Status MergeAll() {
-    const std::deque<Table> inputs = std::exchange(tables_, {});
+    const std::vector<TableRef> inputs = PackIntoRuns(std::exchange(tables_, {}));
     tree_.manifest.tables.clear();
-    MergeInput input = {.horizon = {.time = old_.time}};
-    TableRun all;
-    for (const Table& table : inputs) {
-      all.push_back(&table);
-      input.range_tombstones.insert(input.range_tombstones.end(), table.range_tombstones().begin(),
-                                    table.range_tombstones().end());
-    }
-    const std::vector<TableRun> runs = PackIntoRuns(std::move(all));
-    for (const TableRun& run : runs) input.cursors.push_back(std::make_unique<TableCursor>(run));
+    MergeInput input = MergeInput::Of(inputs);
+    input.horizon.time = old_.time;
     return AddRun(std::move(input), kLastLevel);
   }
 
   absl::Status AddRun(MergeInput input, size_t level) {
     CompactionStream stream(std::move(input));
-    WINNOW_ASSIGN_OR_RETURN(const auto written, WriteRun(context_, stream, {staging_, level}));
+    WINNOW_ASSIGN_OR_RETURN(const auto written, WriteRun(staging_, stream, {level}));
     for (const ListedTable& table : written) WINNOW_RETURN_IF_ERROR(Add(table));
     return absl::OkStatus();
   }
 
   // Needs only the level and the number.
   absl::Status Add(const ListedTable& listed) {
-    const std::string& folder =
-        listed.number < tree_.first_new_number ? context_.directory : staging_;
-    WINNOW_ASSIGN_OR_RETURN(Table table,
-                            Table::Open(*context_.files, TablePath(folder, listed.number)));
+    const Folder& folder = listed.number < tree_.first_new_number ? store_ : staging_.folder;
+    TableRef table = {.level = listed.level};
+    WINNOW_ASSIGN_OR_RETURN(table.table,
+                            Table::OpenShared(folder.files(), folder / TableName(listed.number)));
     Manifest& manifest = tree_.manifest;
-    manifest.tables.push_back(
-        {listed.level, listed.number, table.id().identity, table.file_bytes(), table.range()});
+    manifest.tables.push_back(ListingOf(table));
+    manifest.tables.back().number = listed.number;
     manifest.flushed_sequence =
-        std::max(manifest.flushed_sequence, table.properties().largest_sequence);
+        std::max(manifest.flushed_sequence, table->properties().largest_sequence);
     tables_.push_back(std::move(table));
     return absl::OkStatus();
   }
 
-  StoreContext& context_;
+  const Folder& store_;
   const Survey& survey_;
   const Inventory& inventory_;
   const Manifest& old_;
-  const std::string& staging_;
+  const TableOutput& staging_;
   RebuiltTree tree_;
-  std::deque<Table> tables_;  // As the new manifest lists them.
+  std::vector<TableRef> tables_;  // As the new manifest lists them.
   Sequence later_logs_start_ = kMaxSequence;
 };
 
 }  // namespace
 
-absl::StatusOr<RebuiltTree> RebuildTree(StoreContext& context, const Survey& survey,
-                                        const std::string& staging) {
-  return TreeRebuilder(context, survey, staging).Run();
+absl::StatusOr<RebuiltTree> RebuildTree(const Folder& store, const Survey& survey,
+                                        const TableOutput& staging) {
+  return TreeRebuilder(store, survey, staging).Run();
 }
 
 }  // namespace winnow

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "db/base/store_context.h"
+#include "db/compaction/run_writer.h"
 #include "db/format/manifest.h"
 #include "db/recovery/verify.h"
 #include "winnow/verify.h"
@@ -23,8 +22,8 @@ struct RebuiltTree {
 
 // Keeps each sound table, and copies what is readable in each log and damaged table into a new
 // table in its place. If the order of the tables is not known, it merges them all by sequence. It
-// writes only in the folder `staging`, and holds one damaged file in memory at a time.
-absl::StatusOr<RebuiltTree> RebuildTree(StoreContext& context, const Survey& survey,
-                                        const std::string& staging);
+// writes only to `staging`, and holds one damaged file in memory at a time.
+absl::StatusOr<RebuiltTree> RebuildTree(const Folder& store, const Survey& survey,
+                                        const TableOutput& staging);
 
 }  // namespace winnow

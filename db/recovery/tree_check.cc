@@ -15,50 +15,45 @@ namespace winnow {
 namespace {
 
 // The newest of one run's range tombstones over each key.
-class RunCoverage {
+class RunTombstones {
  public:
-  explicit RunCoverage(const TableRun& run) {
-    std::vector<RangeTombstone> all;
-    for (const Table* table : run) {
-      all.insert(all.end(), table->range_tombstones().begin(), table->range_tombstones().end());
-    }
-    sets_ = {std::make_shared<const RangeTombstoneSet>(std::move(all))};
-    coverage_ = FindCoverage(sets_, {}, kMaxSequence);
-  }
+  explicit RunTombstones(SortedRun run)
+      : sets_(GatherRangeTombstones(run)), fragment_(FindFragment(sets_, {}, kMaxSequence)) {}
 
   // 0 if there is none.
   Sequence At(std::string_view key) {
-    if (!coverage_.Holds(key)) coverage_ = FindCoverage(sets_, key, kMaxSequence);
-    return coverage_.sequence;
+    if (!fragment_.Holds(key)) fragment_ = FindFragment(sets_, key, kMaxSequence);
+    return fragment_.sequence;
   }
 
  private:
   RangeTombstoneSets sets_;
-  Coverage coverage_;
+  TombstoneFragment fragment_;
 };
 
-const Table& TableAround(const TableRun& run, std::string_view key) {
-  return **std::partition_point(run.begin(), run.end() - 1,
-                                [&](const Table* table) { return table->range().end <= key; });
+const TableRef& TableAround(SortedRun run, std::string_view key) {
+  return *std::partition_point(run.begin(), run.end() - 1,
+                               [&](const TableRef& table) { return table->range().end <= key; });
 }
 
 }  // namespace
 
-absl::StatusOr<std::vector<Damage>> CheckRunOrder(const std::vector<TableRun>& runs) {
+absl::StatusOr<std::vector<Damage>> CheckTableOrder(std::span<const TableRef> tables) {
+  const std::vector<SortedRun> runs = SplitIntoRuns(tables);
   if (runs.size() < 2) return std::vector<Damage>();
   std::vector<std::unique_ptr<Cursor>> cursors;
   std::map<const Cursor*, size_t> run_of;
-  std::vector<RunCoverage> coverage;
-  for (const TableRun& run : runs) {
+  std::vector<RunTombstones> tombstones;
+  for (const SortedRun run : runs) {
     cursors.push_back(std::make_unique<TableCursor>(run));
     run_of.emplace(cursors.back().get(), run_of.size());
-    coverage.emplace_back(run);
+    tombstones.emplace_back(run);
   }
 
   std::map<std::string, std::string> too_new;  // Each such table's path, and that of one above it.
   const auto note = [&](size_t a, size_t b, std::string_view key) {
-    too_new.emplace(TableAround(runs[std::max(a, b)], key).path(),
-                    TableAround(runs[std::min(a, b)], key).path());
+    too_new.emplace(TableAround(runs[std::max(a, b)], key)->path(),
+                    TableAround(runs[std::min(a, b)], key)->path());
   };
   MergedCursor merged(std::move(cursors));
   std::string last_key;
@@ -71,7 +66,7 @@ absl::StatusOr<std::vector<Damage>> CheckRunOrder(const std::vector<TableRun>& r
       note(run, last_run, entry.key);
     }
     for (size_t other = 0; other < runs.size(); ++other) {
-      const Sequence tombstone = other == run ? 0 : coverage[other].At(entry.key);
+      const Sequence tombstone = other == run ? 0 : tombstones[other].At(entry.key);
       if (tombstone != 0 && (other < run) != (tombstone > entry.sequence)) {
         note(run, other, entry.key);
       }

@@ -4,10 +4,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
+#include "db/base/environment.h"
 #include "db/format/log.h"
+#include "db/format/store_folder.h"
 #include "db/recovery/recovery.h"
 #include "db/recovery/tree_check.h"
 #include "table/table_check.h"
@@ -19,7 +22,7 @@ namespace {
 constexpr int kMostSurveyAttempts = 1000;
 
 struct SurveyedTable {
-  absl::StatusOr<Table> table;
+  absl::StatusOr<std::shared_ptr<const Table>> table;
   std::optional<TableCheck> check = {};
 };
 
@@ -29,9 +32,8 @@ using SurveyedTables = std::map<uint64_t, SurveyedTable>;
 // One attempt. It ends with Unavailable if a live writer removes a file from under it.
 class Surveyor {
  public:
-  Surveyor(const StoreContext& context, const Inventory& inventory, SurveyedTables& tables)
-      : files_(*context.files),
-        directory_(context.directory),
+  Surveyor(const Folder& folder, const Inventory& inventory, SurveyedTables& tables)
+      : folder_(folder),
         manifest_(inventory.manifest),
         has_own_manifest_(inventory.has_own_manifest),
         tables_(tables),
@@ -43,13 +45,15 @@ class Surveyor {
     WINNOW_RETURN_IF_ERROR(OpenFiles());
     for (size_t i = 0; i < logs_.size(); ++i) {
       const ListedLog& log = manifest_.logs[i];
-      WINNOW_RETURN_IF_ERROR(NoteDamage(LogPath(directory_, log.number), CheckLog(log, logs_[i])));
+      WINNOW_RETURN_IF_ERROR(
+          NoteDamage(folder_.PathOf(LogName(log.number)), CheckLog(log, logs_[i])));
     }
     for (const ListedTable& table : manifest_.tables) {
-      WINNOW_RETURN_IF_ERROR(NoteDamage(TablePath(directory_, table.number), CheckListed(table)));
+      WINNOW_RETURN_IF_ERROR(
+          NoteDamage(folder_.PathOf(TableName(table.number)), CheckListed(table)));
     }
     if (!has_own_manifest_) return std::move(report_);
-    WINNOW_ASSIGN_OR_RETURN(const std::vector<Damage> misplaced, CheckRunOrder(sound_.runs()));
+    WINNOW_ASSIGN_OR_RETURN(const std::vector<Damage> misplaced, CheckTableOrder(sound_));
     report_.damage.insert(report_.damage.end(), misplaced.begin(), misplaced.end());
     return std::move(report_);
   }
@@ -61,7 +65,7 @@ class Surveyor {
   absl::Status OpenFiles() {
     bool any_missing = false;
     for (const ListedLog& log : manifest_.logs) {
-      logs_.push_back(files_.OpenFile(LogPath(directory_, log.number)));
+      logs_.push_back(folder_.OpenFile(LogName(log.number)));
       any_missing |= absl::IsNotFound(logs_.back().status());
     }
     SurveyedTables earlier = std::exchange(tables_, {});
@@ -71,18 +75,18 @@ class Surveyor {
         tables_.insert(std::move(known));
         continue;
       }
-      absl::StatusOr<Table> table = Table::Open(files_, TablePath(directory_, listed.number));
+      auto table = Table::OpenShared(folder_.files(), folder_ / TableName(listed.number));
       any_missing |= absl::IsNotFound(table.status());
       tables_.emplace(listed.number, SurveyedTable{std::move(table)});
     }
     if (!any_missing || !has_own_manifest_) return absl::OkStatus();
-    WINNOW_ASSIGN_OR_RETURN(const Manifest latest, LoadManifest(files_, directory_));
+    WINNOW_ASSIGN_OR_RETURN(const Manifest latest, LoadManifest(folder_));
     if (latest == manifest_) return absl::OkStatus();
-    return absl::UnavailableError(Cat(directory_, ": changes too fast to be checked"));
+    return absl::UnavailableError(Cat(folder_.path(), ": changes too fast to be checked"));
   }
 
   absl::Status CheckLog(const ListedLog& log, const OpenedLog& file) {
-    const std::string path = LogPath(directory_, log.number);
+    const std::string path = folder_.PathOf(LogName(log.number));
     // After damage, nothing says where the next log should start.
     const std::optional<Sequence> before = std::exchange(last_sequence_, std::nullopt);
     WINNOW_RETURN_IF_ERROR(ListedFileError(file.status(), path));
@@ -95,16 +99,14 @@ class Surveyor {
           std::string_view{bytes}.substr(0, log.closed_bytes.value_or(bytes.size()));
       return ListLogDamage(path, FindLogRecords(within, log.identity), contents);
     }
-    std::optional<Sequence> last = before;
-    for (const LogRecord& record : contents->records) {
-      if (last && record.first_sequence != *last + 1) {
-        return absl::DataLossError(Cat(path, ": the record at offset ", record.offset,
-                                       " does not follow the one before it"));
-      }
-      last = record.first_sequence + record.changes.count - 1;
-      report_.entries += record.changes.count;
+    const std::vector<LogRecord>& records = contents->records;
+    for (const LogRecord& record : records) report_.entries += record.changes.count;
+    if (!records.empty()) {
+      const Sequence last = before.value_or(records.front().first_sequence - 1);
+      WINNOW_RETURN_IF_ERROR(WithContext(path, CheckSequences(records, last)));
     }
-    if (has_own_manifest_) last_sequence_ = last;
+    if (has_own_manifest_)
+      last_sequence_ = records.empty() ? before : records.back().last_sequence();
     return absl::OkStatus();
   }
 
@@ -125,8 +127,10 @@ class Surveyor {
   }
 
   absl::Status CheckListed(const ListedTable& listed) {
-    auto& [table, check] = tables_.at(listed.number);
-    WINNOW_RETURN_IF_ERROR(ListedFileError(table.status(), TablePath(directory_, listed.number)));
+    auto& [opened, check] = tables_.at(listed.number);
+    WINNOW_RETURN_IF_ERROR(
+        ListedFileError(opened.status(), folder_.PathOf(TableName(listed.number))));
+    const std::shared_ptr<const Table>& table = *opened;
     if (!check) {
       WINNOW_ASSIGN_OR_RETURN(check, CheckTable(*table));
     }
@@ -141,7 +145,7 @@ class Surveyor {
       return absl::DataLossError(
           Cat(table->path(), ": holds changes newer than the manifest allows"));
     }
-    if (check->damage.empty()) sound_.Add(*table, listed.level);
+    if (check->damage.empty()) sound_.push_back({table, listed.level});
     return absl::OkStatus();
   }
 
@@ -152,25 +156,24 @@ class Surveyor {
     return absl::OkStatus();
   }
 
-  FileSystem& files_;
-  const std::string& directory_;
+  const Folder& folder_;
   const Manifest& manifest_;
   const bool has_own_manifest_;
   SurveyedTables& tables_;
   std::vector<OpenedLog> logs_;
   std::optional<Sequence> last_sequence_;
-  RunList sound_;
+  std::vector<TableRef> sound_;
   VerifyReport report_;
 };
 
 }  // namespace
 
-absl::StatusOr<Survey> SurveyStore(const StoreContext& context) {
+absl::StatusOr<Survey> SurveyStore(const Folder& folder) {
   SurveyedTables tables;
   std::optional<Manifest> tried;
   for (int attempts = 1;; ++attempts) {
-    WINNOW_ASSIGN_OR_RETURN(Inventory inventory, TakeInventory(*context.files, context.directory));
-    absl::StatusOr<VerifyReport> report = Surveyor(context, inventory, tables).Run();
+    WINNOW_ASSIGN_OR_RETURN(Inventory inventory, TakeInventory(folder));
+    absl::StatusOr<VerifyReport> report = Surveyor(folder, inventory, tables).Run();
     if (report.ok()) return Survey{std::move(inventory), *std::move(report)};
     if (!absl::IsUnavailable(report.status()) || tried == inventory.manifest ||
         attempts == kMostSurveyAttempts) {
@@ -181,8 +184,10 @@ absl::StatusOr<Survey> SurveyStore(const StoreContext& context) {
 }
 
 absl::StatusOr<VerifyReport> VerifyIn(const Environment& environment, std::string_view path) {
-  const StoreContext context(environment, path, {.read_only = true});
-  WINNOW_ASSIGN_OR_RETURN(Survey survey, SurveyStore(context));
+  WINNOW_ASSIGN_OR_RETURN(
+      const Folder folder,
+      OpenStoreFolder(environment.LimitedFiles({.read_only = true}), std::string(path)));
+  WINNOW_ASSIGN_OR_RETURN(Survey survey, SurveyStore(folder));
   return std::move(survey.report);
 }
 

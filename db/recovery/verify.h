@@ -1,7 +1,6 @@
 #pragma once
 
 #include "absl/status/statusor.h"
-#include "db/base/store_context.h"
 #include "db/recovery/inventory.h"
 #include "winnow/verify.h"
 
@@ -13,6 +12,6 @@ struct Survey {
   VerifyReport report = {};
 };
 
-absl::StatusOr<Survey> SurveyStore(const StoreContext& context);
+absl::StatusOr<Survey> SurveyStore(const Folder& folder);
 
 }  // namespace winnow

@@ -44,19 +44,19 @@ double NextColumnWorth(const FilterDemand& demand, int columns) {
 }  // namespace
 
 std::vector<FilterDemand> FilterDemands(const Version& version) {
-  const std::vector<SortedTables> runs = version.Runs();
+  const std::vector<SortedRun> runs = version.Runs();
   std::vector<FilterDemand> demands;
   for (const std::vector<TableRef>& level : version.levels) {
     for (const TableRef& table : level) {
       double keys_in_range = 0;
-      for (const SortedTables& run : runs) {
-        for (const TableRef& other : run.Overlapping(table->range())) {
+      for (const SortedRun run : runs) {
+        for (const TableRef& other : Overlapping(run, table->range())) {
           keys_in_range += static_cast<double>(other->properties().keys) *
                            ShareInRange(*other.table, table->range());
         }
       }
-      demands.push_back(
-          {table->filter_info(), table->properties().keys, keys_in_range, table.filter_columns()});
+      demands.push_back({table.filter_info.get(), table->properties().keys, keys_in_range,
+                         table.filter_columns()});
     }
   }
   return demands;
@@ -101,22 +101,6 @@ double FalseReadsBound(std::span<const FilterDemand> demands, double bits_per_ke
     entropy += own * std::log2(demand.keys_in_range / own);
   }
   return keys == 0 ? 0 : std::exp2(entropy / keys - bits_per_key);
-}
-
-void BalanceFilters(StoreContext& context, Version& version) {
-  const std::vector<int> chosen =
-      ChooseFilterColumns(FilterDemands(version), context.options.filter);
-  auto next = chosen.begin();
-  for (std::vector<TableRef>& level : version.levels) {
-    for (TableRef& table : level) {
-      const int columns = *next++;
-      if (columns == table.filter_columns()) continue;
-      auto filter = columns == 0 ? nullptr : table->LoadFilter(context, columns);
-      // If a wider filter cannot be read now, the narrower one serves until the next try.
-      const bool keep_old = filter == nullptr && columns > table.filter_columns();
-      if (!keep_old || table->filter_damaged()) table.filter = std::move(filter);
-    }
-  }
 }
 
 }  // namespace winnow

@@ -1,4 +1,5 @@
 // Shares filter memory out between tables so that an absent key causes the fewest false reads.
+// Pure.
 //
 // A key probes one filter in each sorted run, so its cost is the sum of their rates. A column
 // halves one table's rate for a bit per key, and is worth most in a table that is small and often
@@ -9,7 +10,6 @@
 #include <span>
 #include <vector>
 
-#include "db/base/store_context.h"
 #include "db/tree/version.h"
 #include "filter/table_filter.h"
 #include "winnow/options.h"
@@ -27,15 +27,12 @@ struct FilterDemand {
 // One demand for each table, level by level.
 std::vector<FilterDemand> FilterDemands(const Version& version);
 
-// How many columns of each filter to load. Pure. The total keeps within 1% over `bits_per_key`,
+// How many columns of each filter to load. The total keeps within 1% over `bits_per_key`,
 // apart from Bloom filters and tiny tables, which cannot shrink; it never exceeds `memory_limit`.
 std::vector<int> ChooseFilterColumns(std::span<const FilterDemand> demands,
                                      const FilterOptions& options);
 
 // The fewest false reads for each absent key that any filters could give: 2^(H - bits_per_key).
 double FalseReadsBound(std::span<const FilterDemand> demands, double bits_per_key);
-
-// Gives each of the version's tables its chosen width, reading only the filters that change.
-void BalanceFilters(StoreContext& context, Version& version);
 
 }  // namespace winnow

@@ -1,32 +1,47 @@
 #include "db/tree/installer.h"
 
 #include <algorithm>
-#include <set>
+#include <map>
 #include <utility>
 
 #include "db/format/file_names.h"
-#include "db/tree/filter_budget.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
 
 void EditTables(const Edit& edit, Version& version) {
-  std::set<const StoredTable*> removed;
-  for (const TableRef& table : edit.removed_tables) removed.insert(table.table.get());
+  // As the version has them: their filters may have changed since the edit was planned.
+  std::map<const Table*, TableRef> removed;
+  for (const TableRef& table : edit.removed_tables) removed[table.table.get()] = {};
+  size_t found = 0;
   for (std::vector<TableRef>& level : version.levels) {
-    std::erase_if(level,
-                  [&](const TableRef& table) { return removed.contains(table.table.get()); });
+    found += std::erase_if(level, [&](const TableRef& table) {
+      const auto entry = removed.find(table.table.get());
+      if (entry != removed.end()) entry->second = table;
+      return entry != removed.end();
+    });
+  }
+  WINNOW_ASSERT(found == edit.removed_tables.size());
+
+  std::vector<TableRef> added = edit.added_tables;
+  for (TableRef& table : added) {
+    if (const auto moved = removed.find(table.table.get()); moved != removed.end())
+      table = moved->second;
+    table.level = edit.added_level;
   }
   std::vector<TableRef>& level = version.levels[edit.added_level];
-  level.insert(level.begin(), edit.added_tables.begin(), edit.added_tables.end());
+  level.insert(level.begin(), added.begin(), added.end());
   if (edit.added_level == 0) return;
   std::sort(level.begin(), level.end(), [](const TableRef& a, const TableRef& b) {
     return a->range().begin < b->range().begin;
   });
 }
 
-StoreState Edited(StoreState state, const Edit& edit, const std::string& directory) {
+StoreState Edited(StoreState state, const Edit& edit) {
+  WINNOW_ASSERT(edit.new_memtable == nullptr || edit.new_log);
+  WINNOW_ASSERT(!edit.closed_log_bytes || !state.logs.empty());
+  WINNOW_ASSERT(edit.flushed_memtables < state.memtables.size());
   if (edit.closed_log_bytes) state.logs.back().closed_bytes = edit.closed_log_bytes;
   if (edit.new_log) {
     state.logs.push_back({edit.new_log->number, edit.new_log->identity});
@@ -40,7 +55,7 @@ StoreState Edited(StoreState state, const Edit& edit, const std::string& directo
     state.memtables.pop_back();
   }
   while (!state.logs.empty() && state.logs.front().number < state.memtables.back().first_log) {
-    state.leftovers.push_back(LogPath(directory, state.logs.front().number));
+    state.leftovers.push_back({FileType::kLog, state.logs.front().number});
     state.logs.erase(state.logs.begin());
   }
   EditTables(edit, state.version);
@@ -49,50 +64,51 @@ StoreState Edited(StoreState state, const Edit& edit, const std::string& directo
 
 }  // namespace
 
-Installer::Installer(StoreContext& context, ViewPublisher& views, Directory* directory,
-                     StoreState state)
-    : context_(context),
-      views_(views),
-      directory_(directory),
+Installer::Installer(Folder folder, const FileIdSource& file_ids, const TableLoader& loader,
+                     FileReaper& reaper, ReadState& readers, StoreState state)
+    : folder_(std::move(folder)),
+      file_ids_(file_ids),
+      loader_(loader),
+      reaper_(reaper),
+      readers_(readers),
       state_(std::move(state)),
-      saved_time_(context.clock.latest()) {
+      saved_time_(readers.clock.latest()) {
   Publish(/*tables_changed=*/true);
 }
 
 absl::Status Installer::Install(const Edit& edit) {
   // These are let go after the lock: freeing a memtable or removing a file takes a while.
   std::shared_ptr<const ReadView> old_view;
-  std::vector<std::string> leftovers;
+  std::vector<NumberedFile> leftovers;
   {
     const std::lock_guard lock(mutex_);
     WINNOW_RETURN_IF_ERROR(halted());
-    StoreState next = Edited(state_, edit, context_.directory);
-    const Manifest manifest = {context_.file_ids.store_id(),
-                               context_.file_ids.next_number(),
+    StoreState next = Edited(state_, edit);
+    const Manifest manifest = {file_ids_.store_id(),
+                               file_ids_.next_number(),
                                next.flushed_sequence,
-                               context_.clock.latest(),
+                               readers_.clock.latest(),
                                next.logs,
                                next.version.ListTables()};
-    const StoreOutcome outcome =
-        StoreManifest(*context_.files, context_.directory, *directory_, manifest);
+    const StoreOutcome outcome = StoreManifest(folder_, manifest);
     if (outcome.in_doubt) return Halt(outcome.status);
     WINNOW_RETURN_IF_ERROR(outcome.status);
 
-    for (const TableRef& table : edit.removed_tables) table->set_dead(true);
-    for (const TableRef& table : edit.added_tables) table->set_dead(false);
+    for (const TableRef& table : edit.removed_tables) reaper_.SetListed(*table.table, false);
+    for (const TableRef& table : edit.added_tables) reaper_.SetListed(*table.table, true);
     leftovers.swap(next.leftovers);
-    old_view = views_.Current();
+    old_view = readers_.views.Current();
     state_ = std::move(next);
     saved_time_ = manifest.time;
     Publish(!edit.removed_tables.empty() || !edit.added_tables.empty());
   }
-  for (const std::string& path : leftovers) context_.reaper->Remove(path);
+  for (const NumberedFile& file : leftovers) reaper_.Remove(file);
   return absl::OkStatus();
 }
 
 void Installer::Publish(bool tables_changed) {
   if (tables_changed) {
-    BalanceFilters(context_, state_.version);
+    loader_.LoadFilters(state_.version);
     tree_ = std::make_shared<const Tree>(state_.version);
   }
   auto view = std::make_shared<ReadView>();
@@ -101,20 +117,20 @@ void Installer::Publish(bool tables_changed) {
   view->flushed_sequence = state_.flushed_sequence;
   sealed_memtables_ = view->sealed_memtables().size();
   level0_tables_ = state_.version.levels[0].size();
-  views_.Publish(std::move(view));
+  readers_.views.Publish(std::move(view));
 }
 
 void Installer::Close() {
   const std::lock_guard lock(mutex_);
-  views_.Publish(nullptr);
+  readers_.views.Publish(nullptr);
   state_ = {};
   tree_.reset();
-  context_.reaper->Stop();
+  reaper_.Stop();
 }
 
 absl::Status Installer::Halt(const absl::Status& cause) {
   std::call_once(halt_once_, [&] {
-    context_.reaper->Stop();
+    reaper_.Stop();
     halt_error_ = {cause.code(),
                    Cat(MessageOf(cause), "; the store takes no writes until it is reopened")};
     is_halted_.store(true, std::memory_order_release);

@@ -5,15 +5,17 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "absl/status/status.h"
-#include "db/base/store_context.h"
+#include "db/base/file_id_source.h"
+#include "db/base/file_reaper.h"
 #include "db/format/manifest.h"
 #include "db/memtable/memtable.h"
+#include "db/tree/read_state.h"
+#include "db/tree/read_view.h"
+#include "db/tree/table_loader.h"
 #include "db/tree/version.h"
-#include "db/tree/view_publisher.h"
 
 namespace winnow {
 
@@ -28,8 +30,8 @@ struct StoreState {
   Sequence flushed_sequence = 0;
   std::vector<ListedLog> logs = {};            // Oldest first.
   std::vector<LoggedMemtable> memtables = {};  // Newest first, and at least one.
-  // Paths that are dead, and safe to remove once a new manifest is durable.
-  std::vector<std::string> leftovers = {};
+  // Files that are dead, and safe to remove once a new manifest is durable.
+  std::vector<NumberedFile> leftovers = {};
 };
 
 // One atomic change to that.
@@ -40,16 +42,17 @@ struct Edit {
 
   size_t flushed_memtables = 0;  // How many of the oldest go, with their logs.
   std::vector<TableRef> removed_tables = {};
-  std::vector<TableRef> added_tables = {};
+  std::vector<TableRef> added_tables = {};  // One that is also removed just changes its level.
   size_t added_level = 0;
 };
 
-// Makes changes durable, and then shows them to readers. Thread-safe. Its lock is the only one in
-// the store that is held across I/O, and no reader takes it.
+// Makes changes durable, and then shows them to readers. Thread-safe. Its lock is held while the
+// manifest is written and filters are read, and no reader takes it.
 class Installer {
  public:
-  // Publishes `state`. `directory` is null for a read-only store, which installs nothing.
-  Installer(StoreContext& context, ViewPublisher& views, Directory* directory, StoreState state);
+  // Publishes `state`. A read-only store installs nothing more.
+  Installer(Folder folder, const FileIdSource& file_ids, const TableLoader& loader,
+            FileReaper& reaper, ReadState& readers, StoreState state);
 
   // After an error nothing has changed in memory.
   absl::Status Install(const Edit& edit);
@@ -66,15 +69,17 @@ class Installer {
 
   size_t sealed_memtables() const { return sealed_memtables_; }
   size_t level0_tables() const { return level0_tables_.load(std::memory_order_relaxed); }
-  // The store's time in the last manifest.
-  Micros saved_time() const { return saved_time_; }
+  // Whether the store has acted on a later time than the last manifest records.
+  bool has_unsaved_time() const { return readers_.clock.latest() > saved_time_; }
 
  private:
   void Publish(bool tables_changed);
 
-  StoreContext& context_;
-  ViewPublisher& views_;
-  Directory* const directory_;
+  const Folder folder_;
+  const FileIdSource& file_ids_;
+  const TableLoader& loader_;
+  FileReaper& reaper_;
+  ReadState& readers_;
 
   std::mutex mutex_;
   StoreState state_;

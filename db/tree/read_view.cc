@@ -5,27 +5,23 @@
 
 namespace winnow {
 
-Tree::Tree(Version version) : version_(std::move(version)) {
-  std::vector<RangeTombstone> tombstones;
-  for (const SortedTables& tables : version_.Runs()) {
-    Run& run = runs_.emplace_back(Run{tables});
-    for (const TableRef& table : run.tables) {
-      run.files.push_back(table.table.get());
-      run.largest_sequence = std::max(run.largest_sequence, table->properties().largest_sequence);
-      tombstones.insert(tombstones.end(), table->range_tombstones().begin(),
-                        table->range_tombstones().end());
-    }
-  }
-  if (!tombstones.empty()) {
-    range_tombstones_.push_back(std::make_shared<const RangeTombstoneSet>(std::move(tombstones)));
+Tree::Tree(Version version)
+    : version_(std::move(version)),
+      runs_(version_.Runs()),
+      range_tombstones_(GatherRangeTombstones(version_.Tables())) {
+  for (const SortedRun run : runs_) {
+    WINNOW_ASSERT(IsSortedRun(run));
+    Sequence& largest = largest_sequences_.emplace_back();
+    for (const TableRef& table : run)
+      largest = std::max(largest, table->properties().largest_sequence);
   }
   PlaceFences();
 }
 
 void Tree::PlaceFences() {
   std::vector<std::string_view> edges;
-  for (const Run& run : runs_) {
-    for (const Table* table : run.files) {
+  for (const SortedRun run : runs_) {
+    for (const TableRef& table : run) {
       edges.emplace_back(table->range().begin);
       edges.emplace_back(table->range().end);
     }
@@ -37,11 +33,11 @@ void Tree::PlaceFences() {
   starts_ = {0, 0};
   for (const std::string_view edge : edges) {
     for (uint32_t i = 0; i < runs_.size(); ++i) {
-      const std::span<const TableRef> tables = runs_[i].tables;
+      const SortedRun tables = runs_[i];
       if (passed[i] < tables.size() && tables[passed[i]]->range().end <= edge) ++passed[i];
       if (passed[i] == tables.size() || edge < tables[passed[i]]->range().begin) continue;
       const TableRef& table = tables[passed[i]];
-      candidates_.push_back({table.filter.get(), &table, i, static_cast<uint32_t>(runs_[i].level)});
+      candidates_.push_back({table.filter.get(), &table, i, static_cast<uint32_t>(table.level)});
     }
     starts_.push_back(candidates_.size());
   }
@@ -53,7 +49,7 @@ Sequence ReadView::NewestRangeTombstone(std::string_view key, Sequence visible) 
     if (!memtable->has_range_tombstones()) continue;
     if (const Sequence newest = memtable->NewestRangeTombstone(key, visible)) return newest;
   }
-  return FindCoverage(tree->range_tombstones(), key, visible).sequence;
+  return FindFragment(tree->range_tombstones(), key, visible).sequence;
 }
 
 }  // namespace winnow

@@ -26,16 +26,13 @@ class Tree {
     uint32_t level;
   };
 
-  struct Run : SortedTables {
-    std::vector<const Table*> files = {};  // The same tables, as a TableCursor takes them.
-    Sequence largest_sequence = 0;
-  };
-
   explicit Tree(Version version);
   Tree(const Tree&) = delete;
 
   const Version& version() const { return version_; }
-  const std::vector<Run>& runs() const { return runs_; }
+  const std::vector<SortedRun>& runs() const { return runs_; }
+  // No change in that run is newer.
+  Sequence largest_sequence(size_t run) const { return largest_sequences_[run]; }
   // Those of all the tables: one set, or none.
   const RangeTombstoneSets& range_tombstones() const { return range_tombstones_; }
 
@@ -49,8 +46,9 @@ class Tree {
   void PlaceFences();
 
   const Version version_;
-  std::vector<Run> runs_;
-  RangeTombstoneSets range_tombstones_;
+  const std::vector<SortedRun> runs_;
+  const RangeTombstoneSets range_tombstones_;
+  std::vector<Sequence> largest_sequences_;
   SortedKeys fences_;
   std::vector<size_t> starts_;  // Where the candidates for the stretch before each fence start.
   std::vector<Candidate> candidates_;
@@ -61,6 +59,7 @@ struct ReadView : std::enable_shared_from_this<ReadView> {
   Sequence NewestRangeTombstone(std::string_view key, Sequence visible) const;
   // Those that wait for a flush: all but the first.
   std::span<const std::shared_ptr<const Memtable>> sealed_memtables() const {
+    WINNOW_ASSERT(!memtables.empty());
     return std::span(memtables).subspan(1);
   }
 

@@ -11,7 +11,6 @@
 #include "absl/functional/function_ref.h"
 #include "db/tree/read_view.h"
 #include "table/block_reader.h"
-#include "util/page_buffer.h"
 
 namespace winnow {
 
@@ -23,6 +22,7 @@ struct alignas(kCacheLineBytes) ReaderSlot {
   PerLevel filter_negatives = {};
   PerLevel filter_false_positives = {};
   PerLevel filter_true_positives = {};
+  std::atomic<uint64_t> prefix_filter_skips = 0;
   BlockCounts block_counts;
   BlockReader blocks{&block_counts};
 };

@@ -1,18 +1,20 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <functional>
 #include <mutex>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "db/format/batch.h"
+#include "util/clock.h"
 
 namespace winnow {
 
@@ -23,11 +25,8 @@ class CommitQueue {
   using CommitGroup = std::function<absl::Status(std::span<const Changes> group, bool sync)>;
 
   // `commit` is never called by two threads at once, nor with this queue's lock held.
-  CommitQueue(CommitGroup commit, size_t most_group_bytes,
-              std::chrono::nanoseconds most_gather_time = std::chrono::milliseconds(1))
-      : commit_(std::move(commit)),
-        most_group_bytes_(most_group_bytes),
-        most_gather_time_(most_gather_time) {}
+  CommitQueue(CommitGroup commit, size_t most_group_bytes, Clock& clock)
+      : commit_(std::move(commit)), most_group_bytes_(most_group_bytes), clock_(clock) {}
 
   absl::Status Write(const Changes& changes, bool sync);
 
@@ -41,7 +40,8 @@ class CommitQueue {
   void RunIfIdle(absl::FunctionRef<void()> action);
 
  private:
-  struct Writer {
+  // One call's place in the queue.
+  struct Request {
     enum class State { kWaiting, kLeading, kDone };
 
     bool can_share_sync() const { return sync && !must_lead; }
@@ -51,33 +51,33 @@ class CommitQueue {
     bool must_lead = false;
     std::atomic<State> state = State::kWaiting;
     absl::Status status = {};
-    Writer* next = nullptr;
+    Request* next = nullptr;
     std::optional<std::condition_variable> wake = {};  // Made only if it has to sleep.
   };
 
-  absl::Status Submit(Writer& writer, const absl::FunctionRef<bool()>* condition);
-  // Queues `writer`, and returns with the lock held once it leads or is done.
-  std::unique_lock<std::mutex> AwaitTurn(Writer& writer);
+  absl::Status Submit(Request& request, const absl::FunctionRef<bool()>* condition);
+  // Queues `request`, and returns with the lock held once it leads or is done.
+  std::unique_lock<std::mutex> AwaitTurn(Request& request);
   // Writers that sync in a loop would settle into two groups that take turns at the disk. So before
   // a sync, the leader waits briefly until as many are in line as when the last one ended.
   void GatherSyncWriters(std::unique_lock<std::mutex>& lock);
   absl::Status CommitAndTime(bool sync);
   // Ends the turn of the writers up to `last`, and makes the next one the leader.
-  void HandOver(const Writer& last, const absl::Status& status);
+  void HandOver(const Request& last, const absl::Status& status);
 
   const CommitGroup commit_;
   const size_t most_group_bytes_;
-  const std::chrono::nanoseconds most_gather_time_;
+  Clock& clock_;
   std::mutex mutex_;
-  Writer* first_ = nullptr;
-  Writer* last_ = nullptr;
+  Request* first_ = nullptr;
+  Request* last_ = nullptr;
   size_t sync_writers_ = 0;  // Those in line that can share a sync.
   size_t expected_sync_writers_ = 0;
   std::condition_variable gathered_;
 
   // The leader's.
   std::vector<Changes> group_;
-  std::chrono::nanoseconds last_sync_time_ = {};
+  absl::Duration last_sync_time_;
 };
 
 }  // namespace winnow

@@ -17,12 +17,12 @@ bool Matches(const Lookup& lookup, std::optional<std::string_view> expected) {
 }
 
 // Whether the key matches now; none if memory alone cannot tell.
-std::optional<bool> Recheck(Reader& reader, std::string_view key,
+std::optional<bool> Recheck(Reader& reader, ReadState& state, std::string_view key,
                             std::optional<std::string_view> expected, const Observation& before) {
-  if (before.expiry != kNever && reader.context().clock.HasPassed(before.expiry)) {
+  if (before.expiry != kNever && state.clock.HasPassed(before.expiry)) {
     return std::nullopt;
   }
-  if (reader.last_visible().load(std::memory_order_relaxed) == before.sequence) return true;
+  if (state.last_visible.load(std::memory_order_relaxed) == before.sequence) return true;
   std::optional<bool> matches;
   const auto search = [&](const ReadScope& scope) {
     Lookup lookup;
@@ -42,13 +42,13 @@ std::optional<bool> Recheck(Reader& reader, std::string_view key,
 
 }  // namespace
 
-absl::StatusOr<bool> WriteIfEqual(Reader& reader, CommitQueue& queue, std::string_view key,
-                                  std::optional<std::string_view> expected, const Changes& changes,
-                                  bool sync) {
+absl::StatusOr<bool> WriteIfEqual(Reader& reader, ReadState& state, CommitQueue& queue,
+                                  std::string_view key, std::optional<std::string_view> expected,
+                                  const Changes& changes, bool sync) {
   while (true) {
     // Before the view is pinned, so that the view is sure to hold every change up to it. The read's
     // own sequence may count changes to a memtable that came after the view.
-    Observation seen = {.sequence = reader.last_visible().load(std::memory_order_acquire)};
+    Observation seen = {.sequence = state.last_visible.load(std::memory_order_acquire)};
     WINNOW_RETURN_IF_ERROR(reader.Find(key, nullptr, [&](const Lookup& lookup) {
       seen.matches = Matches(lookup, expected);
       if (lookup.found()) seen.expiry = lookup.expiry();
@@ -59,7 +59,7 @@ absl::StatusOr<bool> WriteIfEqual(Reader& reader, CommitQueue& queue, std::strin
     }
     std::optional<bool> matches;
     WINNOW_RETURN_IF_ERROR(queue.WriteIf(changes, sync, [&] {
-      matches = Recheck(reader, key, expected, seen);
+      matches = Recheck(reader, state, key, expected, seen);
       return matches.value_or(false);
     }));
     if (matches) return *matches;

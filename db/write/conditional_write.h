@@ -15,8 +15,8 @@ namespace winnow {
 //
 // The key is read before joining the queue, so a read from disk holds up no other writer. At the
 // head of the queue only the memtables are searched, for changes since that read.
-absl::StatusOr<bool> WriteIfEqual(Reader& reader, CommitQueue& queue, std::string_view key,
-                                  std::optional<std::string_view> expected, const Changes& changes,
-                                  bool sync);
+absl::StatusOr<bool> WriteIfEqual(Reader& reader, ReadState& state, CommitQueue& queue,
+                                  std::string_view key, std::optional<std::string_view> expected,
+                                  const Changes& changes, bool sync);
 
 }  // namespace winnow

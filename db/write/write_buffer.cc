@@ -30,11 +30,11 @@ absl::Status WriteBuffer::Commit(std::span<const Changes> group, bool sync) {
   Sequence last = last_visible_.load(std::memory_order_relaxed);
   const uint64_t log_bytes_before = log_->size();
   WINNOW_RETURN_IF_ERROR(log_->Append(last + 1, group));
-  AddAsOnlyWriter(context_.counters.log_bytes, log_->size() - log_bytes_before);
+  AddAsOnlyWriter(counters_.log_bytes, log_->size() - log_bytes_before);
   if (sync) WINNOW_RETURN_IF_ERROR(SyncLog());
 
   for (const Changes& changes : group) {
-    AddAsOnlyWriter(context_.counters.user_bytes, memtable_->Apply(changes, last + 1));
+    AddAsOnlyWriter(counters_.user_bytes, memtable_->Apply(changes, last + 1));
     last += changes.count;
   }
   last_visible_.store(last, std::memory_order_release);
@@ -48,8 +48,7 @@ absl::Status WriteBuffer::Seal() {
 
 absl::Status WriteBuffer::Rotate(size_t room, Scheduler::OnFailure on_failure) {
   WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush(on_failure));
-  WINNOW_ASSIGN_OR_RETURN(auto memtable,
-                          Memtable::Create(context_.options.write_buffer_size, room));
+  WINNOW_ASSIGN_OR_RETURN(auto memtable, Memtable::Create(memtable_bytes_, room));
   WINNOW_RETURN_IF_ERROR(SwitchLog(std::move(memtable)));
   scheduler_.StartDueJobs();
   return absl::OkStatus();
@@ -59,13 +58,13 @@ absl::Status WriteBuffer::Rotate(size_t room, Scheduler::OnFailure on_failure) {
 // newest log can end short, and a crash leaves a prefix of the writes, never a hole.
 absl::Status WriteBuffer::SwitchLog(std::shared_ptr<Memtable> new_memtable) {
   WINNOW_RETURN_IF_ERROR(SyncLog());
-  const FileId id = context_.file_ids.Next();
-  const std::string path = LogPath(context_.directory, id.number);
-  WINNOW_ASSIGN_OR_RETURN(LogWriter log, LogWriter::Create(*context_.files, path, id));
+  const FileId id = file_ids_.Next();
+  WINNOW_ASSIGN_OR_RETURN(LogWriter log, LogWriter::Create(folder_, id));
   Edit edit = {.new_log = id, .new_memtable = new_memtable};
   if (log_) edit.closed_log_bytes = log_->size();
   if (absl::Status status = installer_.Install(edit); !status.ok()) {
-    context_.reaper->Remove(path);
+    // After a halt, the manifest that survives may be the one that lists it.
+    if (installer_.halted().ok()) folder_.Remove(LogName(id.number)).IgnoreError();
     return status;
   }
   log_ = std::move(log);
@@ -85,7 +84,7 @@ absl::Status WriteBuffer::Close() {
   if (status.ok()) status = SyncLog();
   if (status.ok() && log_) {
     status = installer_.Install({.closed_log_bytes = log_->size()});
-  } else if (status.ok() && context_.clock.latest() > installer_.saved_time()) {
+  } else if (status.ok() && installer_.has_unsaved_time()) {
     // No write is at stake, so a disk that is too full to save the time is no error.
     status = installer_.Install({});
     if (absl::IsResourceExhausted(status)) status = installer_.halted();

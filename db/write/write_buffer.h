@@ -4,9 +4,10 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "absl/status/status.h"
-#include "db/base/store_context.h"
+#include "db/base/store_errors.h"
 #include "db/compaction/scheduler.h"
 #include "db/format/batch.h"
 #include "db/format/log.h"
@@ -20,13 +21,18 @@ namespace winnow {
 // queue chooses.
 class WriteBuffer {
  public:
-  WriteBuffer(StoreContext& context, Installer& installer, Scheduler& scheduler,
-              std::shared_ptr<Memtable> memtable, std::atomic<Sequence>& last_visible)
-      : context_(context),
+  // `memtable` is the one that the installer has published. Later ones take `memtable_bytes`.
+  WriteBuffer(Folder folder, FileIdSource& file_ids, Installer& installer, Scheduler& scheduler,
+              WriteGate& gate, std::atomic<Sequence>& last_visible, StoreCounters& counters,
+              std::shared_ptr<Memtable> memtable, size_t memtable_bytes)
+      : folder_(std::move(folder)),
+        file_ids_(file_ids),
         installer_(installer),
         scheduler_(scheduler),
-        gate_(context, installer, scheduler),
+        gate_(gate),
         last_visible_(last_visible),
+        counters_(counters),
+        memtable_bytes_(memtable_bytes),
         memtable_(std::move(memtable)) {}
 
   // Numbers a group's changes, logs them, applies them, and shows them all at once. With no
@@ -41,17 +47,20 @@ class WriteBuffer {
 
  private:
   absl::Status CheckWritable() const {
-    return closed_ ? context_.ClosedError() : installer_.halted();
+    return closed_ ? ClosedError(folder_.path()) : installer_.halted();
   }
   absl::Status Rotate(size_t room, Scheduler::OnFailure on_failure);
   absl::Status SwitchLog(std::shared_ptr<Memtable> new_memtable);
   absl::Status SyncLog();
 
-  StoreContext& context_;
+  const Folder folder_;
+  FileIdSource& file_ids_;
   Installer& installer_;
   Scheduler& scheduler_;
-  WriteGate gate_;
+  WriteGate& gate_;
   std::atomic<Sequence>& last_visible_;
+  StoreCounters& counters_;
+  const size_t memtable_bytes_;
   std::shared_ptr<Memtable> memtable_;
   std::optional<LogWriter> log_;  // None until the first write.
   bool closed_ = false;

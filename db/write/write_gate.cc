@@ -17,20 +17,19 @@ constexpr absl::Duration kLongestSleep = absl::Milliseconds(100);
 }  // namespace
 
 absl::Status WriteGate::Throttle(size_t bytes) {
-  const Tuning& tuning = context_.tuning;
   const size_t tables = installer_.level0_tables();
-  if (tables >= tuning.level0_stop_tables) {
+  if (tables >= tuning_.level0_stop_tables) {
     return Stall("level 0 is compacted",
-                 [&] { return scheduler_.AwaitLevel0Below(tuning.level0_stop_tables); });
+                 [&] { return scheduler_.AwaitLevel0Below(tuning_.level0_stop_tables); });
   }
-  const double headroom = static_cast<double>(tuning.level0_stop_tables - tables) /
+  const double headroom = static_cast<double>(tuning_.level0_stop_tables - tables) /
                           static_cast<double>(std::max<size_t>(
-                              tuning.level0_stop_tables - tuning.level0_slowdown_tables, 1));
+                              tuning_.level0_stop_tables - tuning_.level0_slowdown_tables, 1));
   delay_owed_ += absl::Seconds(static_cast<double>(bytes) / (kSlowedBytesPerSecond * headroom));
   if (delay_owed_ < kShortestSleep) return absl::OkStatus();
   const absl::Duration delay = std::min(std::exchange(delay_owed_, {}), kLongestSleep);
-  context_.clock.wall_clock().Sleep(delay);
-  context_.counters.stall_micros += static_cast<uint64_t>(absl::ToInt64Microseconds(delay));
+  clock_.Sleep(delay);
+  counters_.stall_micros += static_cast<uint64_t>(absl::ToInt64Microseconds(delay));
   return absl::OkStatus();
 }
 
@@ -41,12 +40,11 @@ absl::Status WriteGate::AwaitFlush(Scheduler::OnFailure on_failure) {
 }
 
 absl::Status WriteGate::Stall(std::string_view reason, absl::FunctionRef<absl::Status()> wait) {
-  context_.Report(Event::Kind::kStall, Cat("writes wait until ", reason));
-  Clock& clock = context_.clock.wall_clock();
-  const absl::Time start = clock.Now();
+  events_.Report(Event::Kind::kStall, Cat("writes wait until ", reason));
+  const absl::Duration start = clock_.Elapsed();
   absl::Status status = wait();
-  context_.counters.stall_micros += static_cast<uint64_t>(
-      absl::ToInt64Microseconds(std::max(clock.Now() - start, absl::ZeroDuration())));
+  counters_.stall_micros +=
+      static_cast<uint64_t>(absl::ToInt64Microseconds(clock_.Elapsed() - start));
   return status;
 }
 

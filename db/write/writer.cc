@@ -8,27 +8,10 @@
 #include "util/status.h"
 
 namespace winnow {
-namespace {
-
-constexpr size_t kMostGroupBytes = size_t{1} << 20;
-
-}  // namespace
-
-Writer::Writer(Reader& reader, Installer& installer, std::shared_ptr<Executor> executor,
-               std::shared_ptr<Memtable> memtable)
-    : reader_(reader),
-      context_(reader.context()),
-      executor_(std::move(executor)),
-      installer_(installer),
-      scheduler_(context_, *executor_, reader.views(), reader.snapshots(), installer),
-      buffer_(context_, installer, scheduler_, std::move(memtable), reader.last_visible()),
-      queue_(
-          [this](std::span<const Changes> group, bool sync) { return buffer_.Commit(group, sync); },
-          std::min(kMostGroupBytes, context_.options.write_buffer_size / 8)) {}
 
 absl::Status Writer::Start() {
   absl::Status status = scheduler_.FlushNow();
-  if (context_.tuning.automatic_compaction) PostUpkeep();
+  if (tuning_.automatic_compaction) PostUpkeep();
   return status;
 }
 
@@ -36,7 +19,7 @@ absl::StatusOr<Changes> Writer::Prepare(const WriteBatch& batch, const WriteOpti
                                         std::string& storage) {
   WINNOW_RETURN_IF_ERROR(BatchAccess::Check(batch, options.ttl));
   if (!options.ttl && !BatchAccess::HasTtl(batch)) return BatchAccess::ChangesOf(batch);
-  return BatchAccess::ResolveTtls(batch, options.ttl, context_.clock.Now(), storage);
+  return BatchAccess::ResolveTtls(batch, options.ttl, state_.clock.Now(), storage);
 }
 
 absl::Status Writer::Write(const WriteBatch& batch, const WriteOptions& options) {
@@ -49,11 +32,11 @@ absl::StatusOr<bool> Writer::WriteIf(std::string_view key, std::optional<std::st
                                      const WriteBatch& batch, const WriteOptions& options) {
   std::string storage;
   WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
-  return WriteIfEqual(reader_, queue_, key, expected, changes, options.sync);
+  return WriteIfEqual(reader_, state_, queue_, key, expected, changes, options.sync);
 }
 
 absl::Status Writer::Flush() {
-  const Sequence last = reader_.last_visible().load();
+  const Sequence last = state_.last_visible.load();
   WINNOW_RETURN_IF_ERROR(queue_.RunAlone([&] { return buffer_.Seal(); }));
   return scheduler_.AwaitFlushed(last);
 }
@@ -64,7 +47,7 @@ absl::Status Writer::Compact(const std::optional<KeyRange>& range) {
 }
 
 absl::Status Writer::WaitForCompaction() {
-  if (context_.tuning.automatic_compaction && MemtableIsWorthFlushing()) {
+  if (tuning_.automatic_compaction && MemtableIsWorthFlushing()) {
     WINNOW_RETURN_IF_ERROR(Flush());
   }
   return scheduler_.AwaitIdle();
@@ -76,12 +59,12 @@ absl::Status Writer::Close() {
 }
 
 void Writer::PostUpkeep() {
-  executor_->Post(Executor::Lane::kFlush, context_.tuning.upkeep_interval, [this] {
+  executor_.Post(Executor::Lane::kFlush, tuning_.upkeep_interval, [this] {
     if (MemtableIsWorthFlushing()) {
       // A task must not wait for another, so this gives way to writers and to an earlier flush.
       // If sealing fails, the next round tries again.
       queue_.RunIfIdle([&] {
-        if (installer_.sealed_memtables() == 0) buffer_.Seal().IgnoreError();
+        if (state_.views.Current()->sealed_memtables().empty()) buffer_.Seal().IgnoreError();
       });
     }
     scheduler_.StartDueJobs();
@@ -90,9 +73,9 @@ void Writer::PostUpkeep() {
 }
 
 bool Writer::MemtableIsWorthFlushing() {
-  const std::shared_ptr<const ReadView> view = reader_.views().Current();
+  const std::shared_ptr<const ReadView> view = state_.views.Current();
   return view != nullptr && WorthFlushing(*view->memtables.front(), view->tree->version(),
-                                          reader_.snapshots().CurrentHorizon());
+                                          state_.snapshots.CurrentHorizon());
 }
 
 }  // namespace winnow

@@ -2,12 +2,12 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "absl/status/statusor.h"
 #include "db/compaction/scheduler.h"
 #include "db/read/reader.h"
-#include "db/tree/installer.h"
 #include "db/write/commit_queue.h"
 #include "db/write/write_buffer.h"
 #include "util/executor.h"
@@ -15,12 +15,20 @@
 
 namespace winnow {
 
-// A store's write side: it wires the commit queue, the write buffer and background work together.
+// A store's write side: the calls that change it, each of which takes its turn in the commit queue.
 // Thread-safe.
 class Writer {
  public:
-  Writer(Reader& reader, Installer& installer, std::shared_ptr<Executor> executor,
-         std::shared_ptr<Memtable> memtable);
+  // `reader` serves conditional writes.
+  Writer(const Tuning& tuning, Reader& reader, ReadState& state, CommitQueue& queue,
+         WriteBuffer& buffer, Scheduler& scheduler, Executor& executor)
+      : tuning_(tuning),
+        reader_(reader),
+        state_(state),
+        queue_(queue),
+        buffer_(buffer),
+        scheduler_(scheduler),
+        executor_(executor) {}
   ~Writer() { scheduler_.Stop(); }
 
   // Flushes what Open replayed, which also installs a fresh manifest, and starts background work.
@@ -44,13 +52,13 @@ class Writer {
   void PostUpkeep();
   bool MemtableIsWorthFlushing();
 
+  const Tuning tuning_;
   Reader& reader_;
-  StoreContext& context_;
-  const std::shared_ptr<Executor> executor_;
-  Installer& installer_;
-  Scheduler scheduler_;
-  WriteBuffer buffer_;
-  CommitQueue queue_;
+  ReadState& state_;
+  CommitQueue& queue_;
+  WriteBuffer& buffer_;
+  Scheduler& scheduler_;
+  Executor& executor_;
 };
 
 }  // namespace winnow

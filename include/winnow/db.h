@@ -19,6 +19,7 @@
 #include "winnow/filter.h"
 #include "winnow/iterator.h"
 #include "winnow/options.h"
+#include "winnow/path.h"
 #include "winnow/snapshot.h"
 #include "winnow/stats.h"
 #include "winnow/verify.h"
@@ -37,6 +38,10 @@ class DB {
   // One writer may have a store open at a time, beside any number of read-only readers.
   static absl::StatusOr<std::unique_ptr<DB>> Open(std::string_view path,
                                                   const Options& options = {});
+  static absl::StatusOr<std::unique_ptr<DB>> Open(const FilesystemPath auto& path,
+                                                  const Options& options = {}) {
+    return Open(path.native(), options);
+  }
 
   // Made by Open.
   struct Parts;
@@ -97,6 +102,9 @@ class DB {
   // Makes `directory`, which must not exist, a store of its own that holds this moment's keys.
   // Tables are hard-linked where possible, and copied otherwise.
   absl::Status Checkpoint(std::string_view directory) const;
+  absl::Status Checkpoint(const FilesystemPath auto& directory) const {
+    return Checkpoint(directory.native());
+  }
 
   // Looks `key` up, and tells what each memtable and table answered.
   absl::StatusOr<Explanation> Explain(std::string_view key, const ReadOptions& options = {}) const;

@@ -29,6 +29,9 @@ using AnyFilter = std::variant<BloomFilter, BlockedBloomFilter, CountingBloomFil
 // Like each filter's own Parse and Load, for when the kind is not known.
 absl::StatusOr<AnyFilter> ParseFilter(std::string_view bytes);
 absl::StatusOr<AnyFilter> LoadFilter(std::string_view path);
+absl::StatusOr<AnyFilter> LoadFilter(const FilesystemPath auto& path) {
+  return LoadFilter(path.native());
+}
 
 // "bloom", "blocked", "counting", "scalable", "cuckoo" or "ribbon".
 std::string_view FilterKindName(const AnyFilter& filter);

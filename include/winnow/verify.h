@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "winnow/path.h"
 
 namespace winnow {
 
@@ -31,6 +32,9 @@ struct VerifyReport {
 // filter. Damage goes into the report; an error means that the check itself could not run. It
 // writes nothing, and works beside a live writer.
 absl::StatusOr<VerifyReport> Verify(std::string_view path);
+absl::StatusOr<VerifyReport> Verify(const FilesystemPath auto& path) {
+  return Verify(path.native());
+}
 
 // Keys in [begin, end) may be missing, or may have gone back to an older value.
 struct LostRange {
@@ -49,5 +53,8 @@ struct RepairReport {
 // Makes a damaged store open again with all that is still readable, rebuilding a lost manifest.
 // The store must not be open for writing.
 absl::StatusOr<RepairReport> Repair(std::string_view path);
+absl::StatusOr<RepairReport> Repair(const FilesystemPath auto& path) {
+  return Repair(path.native());
+}
 
 }  // namespace winnow

@@ -2,7 +2,8 @@
 #include <new>
 #include <thread>
 
-#include "tests/db/store_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace {
 
@@ -32,7 +33,7 @@ using Allocation = StoreFixture;
 TEST_F(Allocation, AnAbsentKeyAllocatesNothingEvenOnANewThread) {
   options_.filter.bits_per_key = 24;
   Open();
-  Fill(20000, false);
+  FillEven(20000, false);
   ASSERT_OK(db_->DeleteRange(NumberKey(100), NumberKey(200)));
   std::vector<std::string> absent;
   absent.reserve(1000);

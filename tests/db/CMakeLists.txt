@@ -1,1 +1,2 @@
-winnow_add_tests(db_tests winnow)
+# Its folders mirror the rooms of db/.
+winnow_add_tests(db_tests winnow_fixture)

@@ -1,7 +1,9 @@
 #include <cmath>
+#include <filesystem>
 #include <limits>
 
-#include "tests/db/store_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -124,7 +126,7 @@ TEST_F(Api, CompressionsMixInOneStore) {
 
 TEST_F(Api, ExportFilterHoldsTheLiveKeysAtTheRateAskedFor) {
   Open();
-  Fill(5000, false);
+  FillEven(5000, false);
   ASSERT_OK(db_->DeleteRange(NumberKey(0), NumberKey(5000)));
   ASSERT_OK_AND_ASSIGN(const BloomFilter filter, db_->ExportFilter(0.01));
   int dead_maybes = 0;
@@ -160,6 +162,19 @@ TEST_F(Api, IteratorsAndSnapshotsMayOutliveTheStore) {
   iterator->Next();
   EXPECT_ERROR(iterator->status(), kFailedPrecondition, "closed");
   EXPECT_ERROR(db_->Get("a", {&snapshot}), kFailedPrecondition, "not of this store");
+}
+
+TEST(Paths, MayBeThoseOfTheStandardLibrary) {
+  const TempDirectory directory;
+  const std::filesystem::path root = directory.path();
+  ASSERT_OK_AND_ASSIGN(const auto db, DB::Open(root / "store"));
+  ASSERT_OK(db->Put("key", "value"));
+  ASSERT_OK(db->Checkpoint(root / "copy"));
+  EXPECT_EQ(Verify(root / "copy")->entries, 1);
+  EXPECT_EQ(Repair(root / "copy")->entries_saved, 1);
+  ASSERT_OK(db->ExportFilter(0.01)->Save(root / "filter"));
+  EXPECT_TRUE(BloomFilter::Load(root / "filter")->MayContain("key"));
+  EXPECT_OK(LoadFilter(root / "filter"));
 }
 
 TEST_F(BadInput, EveryCallFailsAfterClose) {

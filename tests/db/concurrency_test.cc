@@ -1,18 +1,14 @@
 #include <atomic>
+#include <functional>
 #include <latch>
 #include <thread>
 
-#include "db/write/commit_queue.h"
-#include "tests/db/store_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
+#include "util/hash.h"
 
 namespace winnow::test {
 namespace {
-
-void RunThreads(int count, const std::function<void(int)>& body) {
-  std::vector<std::jthread> threads;
-  threads.reserve(static_cast<size_t>(count));
-  for (int i = 0; i < count; ++i) threads.emplace_back(body, i);
-}
 
 class ConcurrentStore : public StoreFixture {
  protected:
@@ -167,47 +163,6 @@ TEST_F(ConcurrentStore, CloseBesideBusyCallersLosesNoAcknowledgedWrite) {
       ASSERT_EQ(Get(KeyOf(thread, i)), Noise(i, 100));
     }
   }
-}
-
-TEST(ConcurrentCommitQueue, CommitsEachWriteOnceAndSharesGroups) {
-  std::string committed;
-  size_t largest_group = 0;
-  CommitQueue queue(
-      [&](std::span<const Changes> group, bool sync) {
-        largest_group = std::max(largest_group, group.size());
-        for (const Changes& changes : group) {
-          committed += changes.encoded;
-          EXPECT_TRUE(sync || changes.encoded != "s");
-        }
-        std::this_thread::yield();
-        return absl::AbortedError("shared by the group");
-      },
-      /*most_group_bytes=*/3);
-  RunThreads(6, [&](int thread) {
-    for (int i = 0; i < 300; ++i) {
-      const bool sync = thread % 2 == 0;
-      EXPECT_ERROR(queue.Write({sync ? "s" : "w", 1}, sync), kAborted, "shared");
-    }
-  });
-  EXPECT_EQ(std::count(committed.begin(), committed.end(), 's'), 900);
-  EXPECT_EQ(committed.size(), 1800);
-  EXPECT_THAT(largest_group, testing::AnyOf(2, 3));
-}
-
-TEST(ConcurrentCommitQueue, WritersThatSyncInALoopComeToShareEachSync) {
-  constexpr int kWritesEach = 12;
-  int syncs = 0;
-  CommitQueue queue(
-      [&](std::span<const Changes>, bool) {
-        ++syncs;
-        std::this_thread::sleep_for(std::chrono::milliseconds(80));  // A slow disk.
-        return absl::OkStatus();
-      },
-      /*most_group_bytes=*/100, /*most_gather_time=*/std::chrono::seconds(1));
-  RunThreads(8, [&](int) {
-    for (int i = 0; i < kWritesEach; ++i) EXPECT_OK(queue.Write({"s", 1}, true));
-  });
-  EXPECT_LE(syncs, kWritesEach + 3);
 }
 
 }  // namespace

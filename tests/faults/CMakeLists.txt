@@ -1,1 +1,1 @@
-winnow_add_tests(faults_test winnow_simulator)
+winnow_add_tests(faults_test winnow_fixture)

@@ -1,5 +1,8 @@
 // Crashes and faults at each file-system call in turn.
-#include "tests/faults/fault_fixture.h"
+#include <functional>
+
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -9,8 +12,9 @@ class EveryCall : public FaultFixture {
   EveryCall() { tuning_.level0_compaction_tables = 2; }
 
   absl::Status Write(int number, bool sync) {
-    const Changes changes = {{.key = NumberedKey(number % 5), .stored = {std::string(1500, 'v')}},
-                             {.key = "last", .stored = {Cat(number)}}};
+    const ChangeList changes = {
+        {.key = NumberedKey(number % 5), .stored = {std::string(1500, 'v')}},
+        {.key = "last", .stored = {Cat(number)}}};
     WriteBatch batch;
     for (const Change& change : changes) batch.Put(change.key, change.stored.value);
     absl::Status status = db_->Write(batch, {.sync = sync});
@@ -23,7 +27,7 @@ class EveryCall : public FaultFixture {
   absl::Status LiveALife() {
     StartWithHook();
     for (int number = 0; number < 30; ++number) {
-      if (number % 20 == 0) WINNOW_RETURN_IF_ERROR(Open());
+      if (number % 20 == 0) WINNOW_RETURN_IF_ERROR(TryOpen());
       WINNOW_RETURN_IF_ERROR(Write(number, number % 7 == 3));
       if (number % 3 == 0) executor_->RunDue();
     }
@@ -54,7 +58,7 @@ class EveryCall : public FaultFixture {
   }
 
   testing::AssertionResult Recovers(bool lost_power) {
-    if (const absl::Status status = Open(); !status.ok()) return IsOk(status);
+    if (const absl::Status status = TryOpen(); !status.ok()) return IsOk(status);
     const auto problem = history_.Recover(Need(ScanAll(*db_)), absl::UnixEpoch(), lost_power);
     return problem ? testing::AssertionFailure() << *problem : testing::AssertionSuccess();
   }
@@ -110,12 +114,12 @@ TEST_F(EveryCall, PowerLossDuringRecoveryKeepsEverySyncedWrite) {
     for (uint64_t seed = 0; seed < 8; ++seed) {
       hook_ = nullptr;
       StartWithHook();
-      ASSERT_OK(Open());
+      Open();
       for (int number = 0; number < 14; ++number) ASSERT_OK(Write(number, number == 12));
       Kill();
       PlanKill(nth);
       files_->SetHook(hook_);
-      ASSERT_TRUE(Open().ok() || has_struck_);
+      ASSERT_TRUE(TryOpen().ok() || has_struck_);
       LosePower(nth * 8 + seed);
       ASSERT_TRUE(Recovers(true)) << "call " << nth << ", seed " << seed;
     }
@@ -126,7 +130,7 @@ class DirectorySync : public FaultFixture, public testing::WithParamInterface<Su
 
 TEST_P(DirectorySync, FailingAfterTheManifestsRenameStopsWritesAndLosesNothing) {
   tuning_.automatic_compaction = false;
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(FillTable(0, 30));
   ASSERT_OK(FillTable(20, 50));
   bool has_new_table = false;
@@ -142,17 +146,17 @@ TEST_P(DirectorySync, FailingAfterTheManifestsRenameStopsWritesAndLosesNothing) 
   });
   EXPECT_ERROR(db_->Compact(), kInternal, kStore);
   executor_->RunFor(absl::Minutes(1));
-  EXPECT_FALSE(Put("refused", "").ok());
+  EXPECT_FALSE(TryPut("refused", "").ok());
   EXPECT_TRUE(HoldsAcknowledged());
   EXPECT_FALSE(db_->Close().ok());
   db_.reset();
   EXPECT_EQ(failures, 1);
 
   LosePower(1, GetParam());
-  ASSERT_OK(Open());
+  Open();
   EXPECT_EQ(TableCount(*db_), GetParam() == Survival::kEverything ? 1 : 2);
   EXPECT_TRUE(HoldsAcknowledged());
-  EXPECT_OK(Put("accepted", ""));
+  EXPECT_OK(TryPut("accepted", ""));
 }
 
 INSTANTIATE_TEST_SUITE_P(Rename, DirectorySync,

@@ -1,7 +1,8 @@
 // Files that were changed, cut or removed while the store was closed.
 #include "table/file_header.h"
 #include "table/table_format.h"
-#include "tests/faults/fault_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -15,18 +16,17 @@ class DamagedStore : public FaultFixture {
     tuning_ = {.block_bytes = 150, .automatic_compaction = false};
     options_.filter.prefix = PrefixRule::FixedLength(9);
     options_.compression = Compression::kSnappy;
-    ASSERT_OK(Open());
+    Open();
     ASSERT_OK(Fill(0, 30));
     ASSERT_OK(db_->Compact());
     options_.compression = Compression::kNone;
     options_.filter.kind = FilterKind::kRibbon;
-    ASSERT_OK(Open());
-    DeleteRange(5, 9);
+    Open();
+    DeleteRange(NumberedKey(5), NumberedKey(9));
     ASSERT_OK(FillTable(20, 26));
-    ASSERT_OK(db_->Delete(NumberedKey(21)));
-    acknowledged_.erase(NumberedKey(21));
+    Delete(NumberedKey(21));
     ASSERT_OK(FillTable(7, 8));
-    DeleteRange(12, 14);
+    DeleteRange(NumberedKey(12), NumberedKey(14));
     ASSERT_OK(Fill(28, 33));
     ASSERT_OK(db_->Close());
     db_.reset();
@@ -34,11 +34,6 @@ class DamagedStore : public FaultFixture {
     tables_ = NamesEndingIn(".sst");
     ASSERT_EQ(tables_.size(), 3);
     ASSERT_EQ(NamesEndingIn(".log").size(), 1);
-  }
-
-  void DeleteRange(int first, int last) {
-    ASSERT_OK(db_->DeleteRange(NumberedKey(first), NumberedKey(last)));
-    for (int number = first; number < last; ++number) acknowledged_.erase(NumberedKey(number));
   }
 
   SectionOffsets SectionsOf(const std::string& table) const {
@@ -56,7 +51,7 @@ class DamagedStore : public FaultFixture {
     const Image before = TakeImage();
     for (const bool read_only : {false, true, false}) {
       options_.read_only = read_only;
-      const absl::Status status = Open();
+      const absl::Status status = TryOpen();
       ASSERT_FALSE(status.ok());
       EXPECT_THAT(status.ToString(), testing::HasSubstr(name));
       ASSERT_TRUE(TakeImage() == before);
@@ -111,7 +106,7 @@ TEST_F(DamagedStore, SlowAFlippedBitInAnyByteIsNoticedAndNeverGivesAWrongAnswer)
         ExpectRefusal(name);
         continue;
       }
-      ASSERT_OK(Open());
+      Open();
       EXPECT_EQ(ExpectRightAnswersOrErrors(name) > 0, in_data);
       EXPECT_EQ(db_->Compact().ok(), !in_data);
       EXPECT_EQ(ExpectRightAnswersOrErrors(name) > 0, in_data);
@@ -141,18 +136,18 @@ TEST_F(DamagedStore, AMissingFileIsNamedAndNothingChanges) {
 
 TEST_F(DamagedStore, TheLockFileMayBeEmptyOrMissing) {
   files_->SetContents(PathOf("LOCK"), "");
-  ASSERT_OK(Open());
+  Open();
   db_.reset();
   files_->Erase(PathOf("LOCK"));
-  ASSERT_OK(Open());
+  Open();
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
 TEST_F(DamagedStore, TwoTablesOfOneSizeWithSwappedNamesAreDetected) {
   StartAfresh();
-  ASSERT_OK(Open());
+  Open();
   for (const char* value : {"old", "new"}) {
-    ASSERT_OK(Put("key", value));
+    Put("key", value);
     ASSERT_OK(db_->Flush());
   }
   db_.reset();
@@ -187,7 +182,7 @@ TEST_F(DamagedStore, SlowAFlipOfAnyBitOfAFilterHidesNoKeyAndIsCountedAndReported
       SCOPED_TRACE(Cat(table, " at bit ", bit));
       Restore(image_);
       FlipBit(table, bit / 8, bit);
-      ASSERT_OK(Open());
+      Open();
       EXPECT_EQ(ExpectRightAnswersOrErrors(table), 0);
       EXPECT_EQ(db_->GetStats().damaged_filters, 1);
       ASSERT_EQ(EventsOf(Event::Kind::kDamage).size(), 1);
@@ -202,10 +197,10 @@ TEST_F(DamagedStore, ATableWithADamagedFilterIsRewrittenWithNoCall) {
     SCOPED_TRACE(table);
     Restore(image_);
     FlipBit(table, FilterBlockOf(table).first);
-    ASSERT_OK(Open());
+    Open();
     executor_->RunFor(absl::Seconds(10));
     EXPECT_FALSE(files_->Exists(PathOf(table)));
-    ASSERT_OK(Open());
+    Open();
     EXPECT_EQ(db_->GetStats().damaged_filters, 0);
     EXPECT_TRUE(HoldsAcknowledged());
   }
@@ -214,7 +209,7 @@ TEST_F(DamagedStore, ATableWithADamagedFilterIsRewrittenWithNoCall) {
 TEST_F(DamagedStore, ADamagedBlockFailsOnlyTheReadsThatNeedItAndItsTableIsKept) {
   tuning_ = {.level0_compaction_tables = 2};
   FlipBit(tables_[0], kFileHeaderBytes);
-  ASSERT_OK(Open());
+  Open();
   executor_->RunFor(absl::Minutes(1));
   EXPECT_ERROR(db_->Get(NumberedKey(0)), kDataLoss, tables_[0]);
   EXPECT_EQ(Need(db_->Get(NumberedKey(27))), acknowledged_.at(NumberedKey(27)).value);
@@ -222,7 +217,7 @@ TEST_F(DamagedStore, ADamagedBlockFailsOnlyTheReadsThatNeedItAndItsTableIsKept) 
   EXPECT_THAT(EventsOf(Event::Kind::kDamage), testing::Not(testing::IsEmpty()));
   db_.reset();
   FlipBit(tables_[0], kFileHeaderBytes);
-  ASSERT_OK(Open());
+  Open();
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
@@ -232,7 +227,7 @@ TEST_F(DamagedStore, FilesThatAreNotTheStoresOwnAreLeftAlone) {
                          {"999998.log", "a log of some other program, which is not a store's"},
                          {"999999.sst", std::string(100, 'x')}};
   for (const auto& [name, bytes] : foreign) files_->SetContents(PathOf(name), bytes);
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(db_->Compact());
   db_.reset();
   for (const auto& [name, bytes] : foreign) EXPECT_EQ(TakeImage()[name], bytes) << name;

@@ -1,5 +1,6 @@
 // Flushes and compactions that fail, and disks that fill.
-#include "tests/faults/fault_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -20,7 +21,7 @@ class JobFaults : public FaultFixture {
 TEST_F(JobFaults, ACompactionThatCannotReadABlockFailsAndKeepsItsInputs) {
   tuning_.automatic_compaction = false;
   tuning_.block_bytes = 200;
-  ASSERT_OK(Open());
+  Open();
   for (int table = 0; table < 3; ++table) ASSERT_OK(FillTable(table * 20, table * 20 + 50));
   const std::vector<std::string> inputs = NamesEndingIn(".sst");
   for (const std::string& input : inputs) {
@@ -39,7 +40,7 @@ TEST_F(JobFaults, AnUnfinishedTableOrManifestIsDiscardedAndTriedAgainWithBackOff
     for (const auto kind : {FileCall::kCreateFile, FileCall::kAppend, FileCall::kSyncFile}) {
       SCOPED_TRACE(Cat("cannot ", NameOf(kind), " ", file));
       StartAfresh();
-      ASSERT_OK(Open());
+      Open();
       FillUntilRotation();
       const Image before = TakeImage();
       files_->FailAll(kind, {.bytes_written = 10}, file);
@@ -53,23 +54,23 @@ TEST_F(JobFaults, AnUnfinishedTableOrManifestIsDiscardedAndTriedAgainWithBackOff
       files_->ClearFaults();
       executor_->RunFor(absl::Seconds(10));
       EXPECT_EQ(TableCount(*db_), 1);
-      ASSERT_OK(Put("after", "", {.sync = true}));
+      Put("after", "", {.sync = true});
       LosePower(1);
-      ASSERT_OK(Open());
+      Open();
       EXPECT_TRUE(HoldsAcknowledged());
     }
   }
 }
 
 TEST_F(JobFaults, AWriterStalledBehindAFailingFlushGetsItsError) {
-  ASSERT_OK(Open());
+  Open();
   files_->FailAll(FileCall::kAppend, {}, ".sst");
   EXPECT_ERROR(FillUntilError(), kInternal, ".sst");
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
 TEST_F(JobFaults, AWriterStalledBehindAFailingCompactionGetsItsError) {
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(FillTable(0, 10));
   const std::string first_table = NamesEndingIn(".sst").front();
   files_->FailAll(FileCall::kRead, {}, first_table);
@@ -85,13 +86,13 @@ TEST_F(JobFaults, AWriterStalledBehindAFailingCompactionGetsItsError) {
 TEST_F(JobFaults, StalledWritersResumeWhenLevelZeroDrainsAndDeeperWorkRemains) {
   // A tree that is in shape under one tuning, and far from it under the next.
   tuning_ = {.table_bytes = 2000, .base_level_bytes = 40'000};
-  ASSERT_OK(Open());
+  Open();
   for (int round = 0; round < 40; ++round) {
     for (int number = round; number < 4000; number += 40) ASSERT_OK(Fill(number, number + 1, 100));
     ASSERT_OK(db_->WaitForCompaction());
   }
   tuning_.automatic_compaction = false;
-  ASSERT_OK(Open());
+  Open();
   for (int table = 0; table < 4; ++table) ASSERT_OK(FillTable(0, 10));
   tuning_ = {.table_bytes = 2000,
              .base_level_bytes = 1000,
@@ -105,7 +106,7 @@ TEST_F(JobFaults, StalledWritersResumeWhenLevelZeroDrainsAndDeeperWorkRemains) {
     if (event.kind != Event::Kind::kCompaction) return;
     compactions_since_drained += db_->GetStats().levels[0].tables < 4 ? 1 : 0;
   };
-  ASSERT_OK(Open());
+  Open();
   for (int number = 0; stalls == 0 && number < 1000; ++number) {
     ASSERT_OK(Fill(number, number + 1, 100));
   }
@@ -124,7 +125,7 @@ TEST_F(FullDisk, ReadsGoOnRetriesBackOffAndWritesResumeWhenSpaceReturns) {
     SCOPED_TRACE(capacity);
     StartAfresh();
     files_->SetCapacity(capacity);
-    ASSERT_OK(Open());
+    Open();
     EXPECT_ERROR(FillUntilError(), kResourceExhausted, kStore);
     EXPECT_TRUE(HoldsAcknowledged());
     const uint64_t creations = files_->Count(FileCall::kCreateFile);
@@ -134,19 +135,19 @@ TEST_F(FullDisk, ReadsGoOnRetriesBackOffAndWritesResumeWhenSpaceReturns) {
     files_->SetCapacity(SimFileSystem::kUnlimited);
     executor_->RunFor(absl::Seconds(10));
     ASSERT_OK(Fill(0, 100, 200));
-    ASSERT_OK(Put("after", "", {.sync = true}));
+    Put("after", "", {.sync = true});
     LosePower(capacity);
-    ASSERT_OK(Open());
+    Open();
     EXPECT_TRUE(HoldsAcknowledged());
   }
 }
 
 TEST_F(FullDisk, WritesThatKeepFailingLeaveNoPileOfFiles) {
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(Fill(0, 10));
   files_->SetCapacity(files_->UsedBytes() + 3000);
   for (int attempt = 0; attempt < 200; ++attempt) {
-    EXPECT_ERROR(Put("large", std::string(4000, 'v')), kResourceExhausted, kStore);
+    EXPECT_ERROR(TryPut("large", std::string(4000, 'v')), kResourceExhausted, kStore);
     executor_->RunFor(absl::Milliseconds(100));
   }
   EXPECT_LE(TakeImage().size(), 8);
@@ -154,26 +155,26 @@ TEST_F(FullDisk, WritesThatKeepFailingLeaveNoPileOfFiles) {
 }
 
 TEST_F(FullDisk, OpenServesReadsAndAcceptsWritesOnceThereIsSpace) {
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(FillTable(0, 50));
   ASSERT_OK(Fill(40, 90));
   Kill();
   files_->SetCapacity(0);
   for (int attempt = 0; attempt < 2; ++attempt) {
-    ASSERT_OK(Open());
+    Open();
     EXPECT_TRUE(HoldsAcknowledged());
-    EXPECT_ERROR(Put("refused", ""), kResourceExhausted, kStore);
+    EXPECT_ERROR(TryPut("refused", ""), kResourceExhausted, kStore);
   }
   files_->SetCapacity(SimFileSystem::kUnlimited);
   executor_->RunFor(absl::Seconds(10));
-  ASSERT_OK(Put("accepted", "", {.sync = true}));
+  Put("accepted", "", {.sync = true});
   LosePower(1, Survival::kNothing);
-  ASSERT_OK(Open());
+  Open();
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
 TEST_F(FullDisk, AFailedCheckpointLeavesNothingBehind) {
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(FillTable(0, 50));
   ASSERT_OK(Fill(40, 90));
   files_->SetCapacity(files_->UsedBytes() + 100);

@@ -1,5 +1,7 @@
+#include "db/base/snapshot_list.h"
 #include "table/file_header.h"
-#include "tests/faults/fault_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -13,7 +15,7 @@ class LogFaults : public FaultFixture {
 
   // Writes five records and kills the process. Returns the state before each, and after the last.
   std::vector<Moment> WriteRecordsAndDie(const WriteOptions& options) {
-    EXPECT_OK(Open());
+    EXPECT_OK(TryOpen());
     std::vector<Moment> moments = {{kFileHeaderBytes, {}}};
     for (int number = 0; number < 5; ++number) {
       EXPECT_OK(Fill(number, number + 1, 20, options));
@@ -31,28 +33,28 @@ TEST_F(LogFaults, WritesGoOnInANewLogAfterAnAppendIsCutShort) {
   for (uint64_t written = 0; written < 80; ++written) {
     SCOPED_TRACE(written);
     StartAfresh();
-    ASSERT_OK(Open());
-    ASSERT_OK(Put("before", "1"));
+    Open();
+    Put("before", "1");
     const std::string log = NamesEndingIn(".log").back();
     files_->FailNth(FileCall::kAppend, 1, {.bytes_written = written}, ".log");
-    EXPECT_ERROR(Put("cut short", "2"), kInternal, log);
-    ASSERT_OK(Put("after", "3", {.sync = true}));
+    EXPECT_ERROR(TryPut("cut short", "2"), kInternal, log);
+    Put("after", "3", {.sync = true});
     EXPECT_NE(NamesEndingIn(".log").back(), log);
     ASSERT_TRUE(HoldsAcknowledged());
     LosePower(written);
-    ASSERT_OK(Open());
+    Open();
     ASSERT_TRUE(HoldsAcknowledged());
   }
 }
 
 TEST_F(LogFaults, AFailedSyncIsNeverRetriedAndStopsWritesAndDeletionsUntilReopening) {
   tuning_.level0_compaction_tables = 2;
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(FillTable(0, 20));
   ASSERT_OK(FillTable(0, 20));
   const std::string log = NamesEndingIn(".log").back();
   files_->FailNth(FileCall::kSyncFile, 1, {}, ".log");
-  EXPECT_ERROR(Put("doubtful", "", {.sync = true}), kInternal, log);
+  EXPECT_ERROR(TryPut("doubtful", "", {.sync = true}), kInternal, log);
 
   const Image before = TakeImage();
   files_->SetHook([&](const FileCall& call) {
@@ -60,8 +62,8 @@ TEST_F(LogFaults, AFailedSyncIsNeverRetriedAndStopsWritesAndDeletionsUntilReopen
     return std::nullopt;
   });
   executor_->RunFor(absl::Minutes(1));
-  EXPECT_FALSE(Put("refused", "").ok());
-  EXPECT_FALSE(Put("refused", "", {.sync = true}).ok());
+  EXPECT_FALSE(TryPut("refused", "").ok());
+  EXPECT_FALSE(TryPut("refused", "", {.sync = true}).ok());
   EXPECT_FALSE(db_->Compact().ok());
   EXPECT_TRUE(HoldsAcknowledged());
   EXPECT_FALSE(db_->Close().ok());
@@ -71,12 +73,12 @@ TEST_F(LogFaults, AFailedSyncIsNeverRetriedAndStopsWritesAndDeletionsUntilReopen
 
   // The doubtful record can be read back but is not on disk, so what follows must not rest on it.
   files_->ClearFaults();
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK_AND_ASSIGN(acknowledged_, ScanAll(*db_));
   EXPECT_GE(acknowledged_.size(), 20);
-  ASSERT_OK(Put("after", "", {.sync = true}));
+  Put("after", "", {.sync = true});
   LosePower(1);
-  ASSERT_OK(Open());
+  Open();
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
@@ -89,18 +91,18 @@ TEST_F(LogFaults, AWriteAfterATornTailSurvivesTheNextCrash) {
     if (whole + 1 < moments.size() && moments[whole + 1].log_bytes == length) ++whole;
     Restore(image);
     files_->SetContents(PathOf(log_), image.at(log_).substr(0, length));
-    ASSERT_OK(Open());
+    Open();
     acknowledged_ = moments[whole].contents;
-    ASSERT_OK(Put("after", "", {.sync = true}));
+    Put("after", "", {.sync = true});
     LosePower(length);
-    ASSERT_OK(Open());
+    Open();
     ASSERT_TRUE(HoldsAcknowledged());
     EXPECT_THAT(NamesEndingIn(".damaged"), testing::IsEmpty());
   }
 }
 
 TEST_F(LogFaults, DamageToTheOlderOfTwoLogsIsAnErrorAndNeverAHole) {
-  ASSERT_OK(Open());
+  Open();
   for (int number = 0; NamesEndingIn(".log").size() < 2; ++number) {
     ASSERT_OK(Fill(number, number + 1, 500));
   }
@@ -110,7 +112,7 @@ TEST_F(LogFaults, DamageToTheOlderOfTwoLogsIsAnErrorAndNeverAHole) {
   for (size_t offset = kFileHeaderBytes; offset < image.at(older).size(); offset += 37) {
     Restore(image);
     FlipBit(older, offset, offset);
-    const absl::Status status = Open();
+    const absl::Status status = TryOpen();
     EXPECT_ERROR(status, kDataLoss, older);
     EXPECT_ERROR(status, kDataLoss, "offset");
   }
@@ -126,7 +128,7 @@ TEST_F(LogFaults, DamageBeforeARecordedSyncIsAnErrorThatNamesTheOffset) {
       Restore(image);
       FlipBit(log_, offset, offset);
       const Image damaged = TakeImage();
-      const absl::Status status = Open();
+      const absl::Status status = TryOpen();
       EXPECT_ERROR(status, kDataLoss, log_);
       EXPECT_ERROR(status, kDataLoss, Cat("offset ", start));
       ASSERT_TRUE(TakeImage() == damaged);
@@ -142,12 +144,12 @@ TEST_F(LogFaults, DamageToUnsyncedRecordsGivesThePrefixAndKeepsAndReportsTheRest
     Restore(image);
     FlipBit(log_, offset, offset);
     const std::string damaged = files_->Contents(PathOf(log_));
-    ASSERT_OK(Open());
+    Open();
     EXPECT_TRUE(Holds(*db_, moments[2].contents));
     const std::vector<Event> losses = EventsOf(Event::Kind::kRecoveryLoss);
     ASSERT_EQ(losses.size(), 1);
     EXPECT_ERROR(losses[0].status, kDataLoss, log_);
-    ASSERT_OK(Open());
+    Open();
     EXPECT_EQ(files_->Contents(PathOf(log_ + ".damaged")), damaged);
   }
 }
@@ -156,11 +158,11 @@ TEST_F(LogFaults, AValueThatHoldsALogIsNotMistakenForRecords) {
   WriteRecordsAndDie({.sync = true});
   const std::string other_log = files_->Contents(PathOf(log_));
   StartAfresh();
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(db_->Put("backup", other_log));
   Kill();
   FlipBit(NamesEndingIn(".log").at(0), kFileHeaderBytes);
-  ASSERT_OK(Open());
+  Open();
   EXPECT_TRUE(Holds(*db_, {}));
 }
 

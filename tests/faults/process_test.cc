@@ -1,11 +1,12 @@
 // Real processes, threads and files.
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <iostream>
 
 #include "tests/faults/child_process.h"
-#include "tests/faults/fault_fixture.h"
+#include "tests/fixture/store_fixture.h"
 
 namespace winnow::test {
 namespace {
@@ -50,7 +51,7 @@ class WriteScript {
   uint64_t count() const { return count_; }
 
  private:
-  Changes Next() {
+  ChangeList Next() {
     return {workload_.AnyChange(), workload_.AnyChange(), workload_.AnyChange(),
             Change{.key = "count", .stored = {Cat(++count_)}}};
   }

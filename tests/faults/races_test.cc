@@ -1,5 +1,9 @@
 // Things that happen in the middle of a call, placed there through the clock and the file system.
-#include "tests/faults/fault_fixture.h"
+#include <functional>
+#include <map>
+
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -46,7 +50,7 @@ TEST_F(Races, AKeyThatIsRenewedInTimeNeverLooksExpiredToASlowReader) {
 
 // A listing of a large folder may miss a name that is being replaced.
 TEST_F(Races, AReaderIsNotMisledByAListingThatMissesTheManifest) {
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(FillTable(0, 10));
   const std::string manifest = files_->Contents(PathOf("MANIFEST"));
   files_->Erase(PathOf("MANIFEST"));
@@ -62,7 +66,7 @@ TEST_F(Races, AReaderIsNotMisledByAListingThatMissesTheManifest) {
 TEST_F(Races, ANewStoreSurvivesPowerLossInFoldersThatNobodySynced) {
   for (const char* folder : {"/a", "/a/b", "/a/b/c"}) ASSERT_OK(files_->CreateDirectory(folder));
   ASSERT_OK_AND_ASSIGN(db_, OpenIn(NewEnvironment(), "/a/b/c/store", options_));
-  ASSERT_OK(Put("key", "value", {.sync = true}));
+  Put("key", "value", {.sync = true});
   LosePower(1, Survival::kNothing);
   ASSERT_OK_AND_ASSIGN(db_, OpenIn(NewEnvironment(), "/a/b/c/store", options_));
   EXPECT_TRUE(HoldsAcknowledged());

@@ -2,7 +2,8 @@
 #include <future>
 #include <thread>
 
-#include "tests/faults/fault_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -13,13 +14,13 @@ TEST_F(Resources, TwoThousandTablesWorkUnderALimitOfSixtyFourDescriptors) {
   files_->SetDescriptorLimit(64);
   tuning_ = {.block_bytes = 1, .table_bytes = 1, .automatic_compaction = false};
   options_.write_buffer_size = 1 << 20;
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(Fill(0, 4000));
   ASSERT_OK(db_->Compact());
   ASSERT_GE(TableCount(*db_), 2000);
   for (const bool read_only : {true, false}) {
     options_.read_only = read_only;
-    ASSERT_OK(Open());
+    Open();
     EXPECT_TRUE(HoldsAcknowledged());
   }
 
@@ -34,7 +35,7 @@ TEST_F(Resources, TwoThousandTablesWorkUnderALimitOfSixtyFourDescriptors) {
   EXPECT_LT(files_->TakeReads().size(), 400);
 
   tuning_.table_bytes = 0;
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(db_->Compact());
   EXPECT_LT(TableCount(*db_), 10);
   EXPECT_TRUE(HoldsAcknowledged());
@@ -43,7 +44,7 @@ TEST_F(Resources, TwoThousandTablesWorkUnderALimitOfSixtyFourDescriptors) {
 TEST_F(Resources, AScanThatRunsOutOfDescriptorsSaysSo) {
   tuning_ = {.block_bytes = 100, .table_bytes = 200, .automatic_compaction = false};
   options_.max_open_files = 2;
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(Fill(0, 200));
   ASSERT_OK(db_->Compact());
   files_->SetDescriptorLimit(0);
@@ -54,7 +55,7 @@ TEST_F(Resources, AScanThatRunsOutOfDescriptorsSaysSo) {
 
 TEST_F(Resources, AReaderWithFewDescriptorsSaysWhenTheWriterDeletedATable) {
   tuning_ = {.block_bytes = 100, .table_bytes = 200, .automatic_compaction = false};
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(Fill(0, 200));
   ASSERT_OK(db_->Compact());
   ASSERT_OK_AND_ASSIGN(const auto roomy, OpenIn(NewEnvironment(), kStore, {.read_only = true}));
@@ -70,7 +71,7 @@ TEST_F(Resources, AReaderWithFewDescriptorsSaysWhenTheWriterDeletedATable) {
 
 TEST_F(Resources, SlowAThreadThatReadOnceAndThenSleptPinsNoDeadFile) {
   options_.write_buffer_size = 4 << 20;
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(FillTable(0, 1000));
   const std::string first_table = NamesEndingIn(".sst").front();
   std::promise<void> has_read;
@@ -96,19 +97,19 @@ TEST_F(Resources, SlowAThreadThatReadOnceAndThenSleptPinsNoDeadFile) {
 }
 
 TEST_F(Resources, AReadOnlyOpenChangesNothingAndWorksOnAReadOnlyDisk) {
-  ASSERT_OK(Open());
+  Open();
   ASSERT_OK(FillTable(0, 50));
   ASSERT_OK(Fill(40, 90));
   Kill();
   files_->SetReadOnly(true);
-  EXPECT_ERROR(Open(), kPermissionDenied, kStore);
+  EXPECT_ERROR(TryOpen(), kPermissionDenied, kStore);
   files_->SetHook([](const FileCall& call) {
     EXPECT_THAT(call.kind, testing::AnyOf(FileCall::kOpenFile, FileCall::kOpenDirectory,
                                           FileCall::kList, FileCall::kRead, FileCall::kSize));
     return std::nullopt;
   });
   options_.read_only = true;
-  ASSERT_OK(Open());
+  Open();
   executor_->RunFor(absl::Minutes(1));
   EXPECT_TRUE(HoldsAcknowledged());
   EXPECT_OK(db_->Close());

@@ -8,7 +8,7 @@
 #include <iostream>
 
 #include "tests/faults/child_process.h"
-#include "tests/faults/fault_fixture.h"
+#include "tests/fixture/store_fixture.h"
 
 namespace winnow::test {
 namespace {

@@ -113,10 +113,11 @@ std::string MakeTable(Decoder input) {
   return part(file + EncodeFooter(offsets, kTableId.identity));
 }
 
-void ReadTable(const Table& table, uint64_t salvaged) {
+void ReadTable(Table opened, uint64_t salvaged) {
+  const TableRef run[] = {{std::make_shared<const Table>(std::move(opened))}};
+  const Table& table = *run[0].table;
   const absl::StatusOr<TableCheck> check = CheckTable(table);
   const bool sound = check.ok() && check->damage.empty();
-  const Table* const run[] = {&table};
   TableCursor cursor(run);
   TableCursor seeker(run);
   BlockReader reader;
@@ -147,10 +148,12 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string bytes =
       winnow::MakeTable(winnow::Decoder({reinterpret_cast<const char*>(data), size}));
   uint64_t salvaged = 0;
-  winnow::SalvageTable(bytes, winnow::kTableId.identity, [&](const winnow::Entry&) {
+  winnow::SalvageTable(bytes, winnow::kTableId.identity, {"", "\xff"}, [&](const winnow::Entry&) {
     ++salvaged;
     return absl::OkStatus();
   }).IgnoreError();
-  if (const auto table = winnow::OpenBytes(bytes); table.ok()) winnow::ReadTable(*table, salvaged);
+  if (auto table = winnow::OpenBytes(bytes); table.ok()) {
+    winnow::ReadTable(*std::move(table), salvaged);
+  }
   return 0;
 }

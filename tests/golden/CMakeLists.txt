@@ -33,7 +33,8 @@ foreach(target IN ITEMS write_sample_store write_sample_store_other_char)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin UNITY_BUILD_BATCH_SIZE 0)
 endforeach()
 # Its sources are linted as the libraries.
-set_target_properties(write_sample_store_other_char PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+set_target_properties(write_sample_store_other_char PROPERTIES
+  EXPORT_COMPILE_COMMANDS OFF UNITY_BUILD ON)
 
 add_test(NAME SampleStore.HasTheSameFilesUnderSignedAndUnsignedChar
   COMMAND sh -c "rm -rf one other && \"$0\" one && \"$1\" other && diff -r one other"

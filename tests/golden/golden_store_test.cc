@@ -41,7 +41,7 @@ TEST(GoldenStore, HasEveryCompressionAndFilterKind) {
   std::set<int> filters;
   for (const auto& file : std::filesystem::directory_iterator(WINNOW_GOLDEN_STORE)) {
     if (file.path().extension() != ".sst") continue;
-    ASSERT_OK_AND_ASSIGN(const Table table, Table::Open(*PosixFileSystem(), file.path()));
+    ASSERT_OK_AND_ASSIGN(const Table table, Table::Open(*PosixFileSystem(), file.path().string()));
     Scratch scratch;
     const std::string_view stored = table.ReadStoredBlocks(0, 1, scratch).value();
     compressions.insert(table.CheckDataBlock(0, stored).value().packed.compression);

@@ -23,13 +23,13 @@ std::optional<std::string_view> FirstDifferentKey(const Contents& first, const C
 
 }  // namespace
 
-bool HasNoEffect(const Changes& changes) {
+bool HasNoEffect(const ChangeList& changes) {
   return std::all_of(changes.begin(), changes.end(), [](const Change& change) {
     return change.kind == Change::Kind::kDeleteRange && change.key == change.end;
   });
 }
 
-void Apply(const Changes& changes, Contents& contents) {
+void Apply(const ChangeList& changes, Contents& contents) {
   for (const Change& change : changes) {
     switch (change.kind) {
       case Change::Kind::kPut:
@@ -70,7 +70,7 @@ std::string Show(const Stored* stored) {
   return Cat(Show(stored->value), " until ", absl::ToUnixMicros(stored->expiry));
 }
 
-std::string Show(const Changes& changes) {
+std::string Show(const ChangeList& changes) {
   std::string text;
   for (const Change& change : changes) {
     text += change.kind == Change::Kind::kPut ? " put " : " delete ";
@@ -81,24 +81,24 @@ std::string Show(const Changes& changes) {
   return text;
 }
 
-void History::Acknowledge(Changes changes) {
+void History::Acknowledge(ChangeList changes) {
   if (HasNoEffect(changes)) return;
   Apply(changes, latest_);
   unsynced_.push_back(std::move(changes));
   failed_.clear();
 }
 
-void History::Fail(Changes changes) { failed_.push_back(std::move(changes)); }
+void History::Fail(ChangeList changes) { failed_.push_back(std::move(changes)); }
 
 void History::MarkDurable() {
-  for (const Changes& changes : unsynced_) Apply(changes, durable_);
+  for (const ChangeList& changes : unsynced_) Apply(changes, durable_);
   unsynced_.clear();
 }
 
 std::optional<std::string> History::Recover(const Contents& found, absl::Time now,
                                             bool may_lose_unsynced) {
   if (!FirstDifferentKey(latest_, found, now)) return std::nullopt;
-  for (const Changes& changes : failed_) {
+  for (const ChangeList& changes : failed_) {
     Contents state = latest_;
     Apply(changes, state);
     if (FirstDifferentKey(state, found, now)) continue;

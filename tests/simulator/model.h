@@ -31,10 +31,10 @@ struct Change {
 };
 
 // One atomic write.
-using Changes = std::vector<Change>;
+using ChangeList = std::vector<Change>;
 
-bool HasNoEffect(const Changes& changes);
-void Apply(const Changes& changes, Contents& contents);
+bool HasNoEffect(const ChangeList& changes);
+void Apply(const ChangeList& changes, Contents& contents);
 
 // Null if `key` is absent or has expired.
 const Stored* FindLive(const Contents& contents, std::string_view key, absl::Time now);
@@ -46,7 +46,7 @@ std::optional<std::string> FindDifference(const Contents& wanted, const Contents
 // Escaped and shortened, for a message.
 std::string Show(std::string_view bytes);
 std::string Show(const Stored* stored);
-std::string Show(const Changes& changes);
+std::string Show(const ChangeList& changes);
 
 // The writes that a store was given, and so the states that it may be found in after a crash.
 class History {
@@ -54,9 +54,9 @@ class History {
   // What a running store must show.
   const Contents& latest() const { return latest_; }
 
-  void Acknowledge(Changes changes);
+  void Acknowledge(ChangeList changes);
   // A write that returned an error. It may appear after reopening, unless a later one succeeds.
-  void Fail(Changes changes);
+  void Fail(ChangeList changes);
   // All acknowledged writes so far must now survive power loss.
   void MarkDurable();
   // No write that has failed so far may appear any more.
@@ -69,9 +69,9 @@ class History {
 
  private:
   Contents durable_;
-  std::vector<Changes> unsynced_;
+  std::vector<ChangeList> unsynced_;
   Contents latest_;
-  std::vector<Changes> failed_;
+  std::vector<ChangeList> failed_;
 };
 
 }  // namespace winnow::test

@@ -5,8 +5,8 @@
 namespace winnow::test {
 namespace {
 
-Changes PutEach(std::string_view keys) {
-  Changes changes;
+ChangeList PutEach(std::string_view keys) {
+  ChangeList changes;
   for (const char key : keys) changes.push_back({.key = {key}});
   return changes;
 }

@@ -89,7 +89,7 @@ void SimulatedStore::WriteOne(const WriteOptions& options) {
 }
 
 void SimulatedStore::WriteSeveral(const WriteOptions& options) {
-  Changes changes(random.Below(random.OneIn(10) ? 60 : 8));
+  ChangeList changes(random.Below(random.OneIn(10) ? 60 : 8));
   WriteBatch batch;
   for (Change& change : changes) {
     change = workload.AnyChange();
@@ -129,14 +129,15 @@ void SimulatedStore::WriteIf(const WriteOptions& options) {
   if (wrote.ok() && *wrote != (expected == current)) {
     throw Violation(Cat("a conditional write to ", Show(change.key), " gave the wrong verdict"));
   }
-  Record(wrote.status(), expected == current ? Changes{std::move(change)} : Changes{}, options);
+  Record(wrote.status(), expected == current ? ChangeList{std::move(change)} : ChangeList{},
+         options);
 }
 
 absl::Time SimulatedStore::ExpiryAfter(std::optional<absl::Duration> ttl) const {
   return clock->highest() + ttl.value_or(absl::InfiniteDuration());
 }
 
-void SimulatedStore::Record(const absl::Status& status, Changes changes,
+void SimulatedStore::Record(const absl::Status& status, ChangeList changes,
                             const WriteOptions& options) {
   if (trace != nullptr) *trace << (options.sync ? "sync write" : "write") << Show(changes) << "\n";
   if (!Succeeded(status)) return history.Fail(std::move(changes));

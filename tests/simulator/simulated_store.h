@@ -1,10 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <ostream>
-#include <string>
+#include <string_view>
 
+#include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "db/base/environment.h"
 #include "tests/simulator/fault_injector.h"
 #include "tests/simulator/model.h"
@@ -19,6 +23,7 @@ namespace winnow::test {
 class SteppedClock final : public Clock {
  public:
   absl::Time Now() override { return now_; }
+  absl::Duration Elapsed() override { return delays_->Elapsed(); }
   void Sleep(absl::Duration duration) override { delays_->Advance(duration); }
 
   void Move(absl::Duration change) {
@@ -78,7 +83,7 @@ struct SimulatedStore {
   void WriteSeveral(const WriteOptions& options);
   void WriteIf(const WriteOptions& options);
   absl::Time ExpiryAfter(std::optional<absl::Duration> ttl) const;
-  void Record(const absl::Status& status, Changes changes, const WriteOptions& options);
+  void Record(const absl::Status& status, ChangeList changes, const WriteOptions& options);
 
   const uint64_t sync_one_in_;
   bool exists_ = false;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "absl/time/time.h"
 #include "db/base/environment.h"
 #include "tests/simulator/model.h"
 #include "tests/support/sim_random.h"

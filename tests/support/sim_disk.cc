@@ -56,10 +56,10 @@ void LoseUnsyncedBytes(SimNode& file, SimRandom& random, Survival survival) {
 
 SimDisk::SimDisk() : root_(std::make_shared<SimNode>()) { root_->is_directory = true; }
 
-SimDisk::Place SimDisk::Find(std::string_view path) const {
+SimDisk::Place SimDisk::Find(std::string_view path, const std::shared_ptr<SimNode>& base) const {
   Place place;
   if (path.empty()) place.error_number = ENOENT;
-  if (!path.empty()) place.node = root_;
+  if (!path.empty()) place.node = base != nullptr ? base : root_;
   while (!path.empty()) {
     const std::string_view name = path.substr(0, path.find('/'));
     path.remove_prefix(std::min(path.size(), name.size() + 1));

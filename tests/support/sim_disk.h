@@ -9,7 +9,9 @@
 #include <utility>
 #include <vector>
 
+#include "tests/simulator/model.h"
 #include "tests/support/sim_random.h"
+#include "util/file_system.h"
 
 namespace winnow::test {
 
@@ -46,7 +48,8 @@ class SimDisk {
 
   SimDisk();
 
-  Place Find(std::string_view path) const;
+  // Starts from `base`, if there is one.
+  Place Find(std::string_view path, const std::shared_ptr<SimNode>& base = nullptr) const;
 
   // Points `place` at `node`, or removes it if `node` is null. These two are not yet durable.
   void Set(const Place& place, const std::shared_ptr<SimNode>& node);

@@ -5,7 +5,9 @@
 #include <atomic>
 #include <mutex>
 #include <set>
+#include <span>
 #include <stdexcept>
+#include <utility>
 
 #include "util/status.h"
 
@@ -174,6 +176,10 @@ class SimDirectory final : public Directory, SimDescriptor {
  public:
   using SimDescriptor::SimDescriptor;
 
+  const std::string& path() const override { return path_; }
+  const std::shared_ptr<SimNode>& node() const { return node_; }
+  uint64_t process() const { return process_; }
+
   absl::Status Sync() override {
     const auto turn = Begin(FileCall::kSyncDirectory);
     if (turn.status.ok()) machine_->disk.SyncDirectory(*node_);
@@ -187,6 +193,17 @@ class SimDirectory final : public Directory, SimDescriptor {
     return holds_lock_ ? absl::OkStatus() : turn.Fail(EWOULDBLOCK);
   }
 };
+
+Machine::Turn BeginAt(Machine& machine, FileCall::Kind kind, const Path& path) {
+  const auto* base = static_cast<const SimDirectory*>(path.base());
+  return machine.Begin({kind, path.text()},
+                       base != nullptr ? std::optional(base->process()) : std::nullopt);
+}
+
+SimDisk::Place Find(const Machine& machine, const Path& path) {
+  const auto* base = static_cast<const SimDirectory*>(path.base());
+  return machine.disk.Find(path.from_base(), base != nullptr ? base->node() : nullptr);
+}
 
 std::shared_ptr<SimNode> NewNode(bool is_directory) {
   auto node = std::make_shared<SimNode>();
@@ -235,57 +252,57 @@ std::string_view NameOf(FileCall::Kind kind) {
 
 SimFileSystem::SimFileSystem() : machine_(std::make_shared<Machine>()) {}
 
-absl::StatusOr<std::unique_ptr<ReadableFile>> SimFileSystem::OpenFile(const std::string& path) {
-  const auto turn = machine_->Begin({FileCall::kOpenFile, path});
+absl::StatusOr<std::unique_ptr<ReadableFile>> SimFileSystem::OpenFile(const Path& path) {
+  const auto turn = BeginAt(*machine_, FileCall::kOpenFile, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
-  const SimDisk::Place place = machine_->disk.Find(path);
+  const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
   if (const int error = machine_->CheckExists(place)) return turn.Fail(error);
-  return std::make_unique<SimReadableFile>(machine_, place.node, path);
+  return std::make_unique<SimReadableFile>(machine_, place.node, path.text());
 }
 
-absl::StatusOr<std::unique_ptr<WritableFile>> SimFileSystem::CreateFile(const std::string& path) {
-  const auto turn = machine_->Begin({FileCall::kCreateFile, path});
+absl::StatusOr<std::unique_ptr<WritableFile>> SimFileSystem::CreateFile(const Path& path) {
+  const auto turn = BeginAt(*machine_, FileCall::kCreateFile, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
-  const SimDisk::Place place = machine_->disk.Find(path);
+  const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
   if (const int error = machine_->CheckCanCreate(place)) return turn.Fail(error);
   const std::shared_ptr<SimNode> file = NewNode(false);
   machine_->disk.Set(place, file);
-  return std::make_unique<SimWritableFile>(machine_, file, path);
+  return std::make_unique<SimWritableFile>(machine_, file, path.text());
 }
 
-absl::StatusOr<std::unique_ptr<Directory>> SimFileSystem::OpenDirectory(const std::string& path) {
-  const auto turn = machine_->Begin({FileCall::kOpenDirectory, path});
+absl::StatusOr<std::unique_ptr<Directory>> SimFileSystem::OpenDirectory(const Path& path) {
+  const auto turn = BeginAt(*machine_, FileCall::kOpenDirectory, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
-  const SimDisk::Place place = machine_->disk.Find(path);
+  const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckDirectory(place)) return turn.Fail(error);
-  return std::make_unique<SimDirectory>(machine_, place.node, path);
+  return std::make_unique<SimDirectory>(machine_, place.node, path.text());
 }
 
-absl::Status SimFileSystem::CreateDirectory(const std::string& path) {
-  const auto turn = machine_->Begin({FileCall::kCreateDirectory, path});
+absl::Status SimFileSystem::CreateDirectory(const Path& path) {
+  const auto turn = BeginAt(*machine_, FileCall::kCreateDirectory, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
-  const SimDisk::Place place = machine_->disk.Find(path);
+  const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckCanCreate(place)) return turn.Fail(error);
   machine_->disk.Set(place, NewNode(true));
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<std::string>> SimFileSystem::List(const std::string& path) {
-  const auto turn = machine_->Begin({FileCall::kList, path});
+absl::StatusOr<std::vector<std::string>> SimFileSystem::List(const Path& path) {
+  const auto turn = BeginAt(*machine_, FileCall::kList, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
-  const SimDisk::Place place = machine_->disk.Find(path);
+  const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckDirectory(place)) return turn.Fail(error);
   std::vector<std::string> names;
   for (const auto& [name, node] : place.node->entries) names.push_back(name);
   return names;
 }
 
-absl::Status SimFileSystem::Remove(const std::string& path) {
-  const auto turn = machine_->Begin({FileCall::kRemove, path});
+absl::Status SimFileSystem::Remove(const Path& path) {
+  const auto turn = BeginAt(*machine_, FileCall::kRemove, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
-  const SimDisk::Place place = machine_->disk.Find(path);
+  const SimDisk::Place place = Find(*machine_, path);
   if (machine_->read_only) return turn.Fail(EROFS);
   if (const int error = machine_->CheckExists(place)) return turn.Fail(error);
   if (place.directory == nullptr) return turn.Fail(EBUSY);
@@ -294,11 +311,11 @@ absl::Status SimFileSystem::Remove(const std::string& path) {
   return absl::OkStatus();
 }
 
-absl::Status SimFileSystem::Rename(const std::string& from, const std::string& to) {
-  const auto turn = machine_->Begin({FileCall::kRename, to});
+absl::Status SimFileSystem::Rename(const Path& from, const Path& to) {
+  const auto turn = BeginAt(*machine_, FileCall::kRename, to);
   if (!turn.fault || !turn.fault->renames_anyway) WINNOW_RETURN_IF_ERROR(turn.status);
-  const SimDisk::Place source = machine_->disk.Find(from);
-  const SimDisk::Place target = machine_->disk.Find(to);
+  const SimDisk::Place source = Find(*machine_, from);
+  const SimDisk::Place target = Find(*machine_, to);
   if (machine_->read_only) return turn.Fail(EROFS);
   if (const int error = machine_->CheckExists(source)) return turn.Fail(error);
   if (target.error_number != 0) return turn.Fail(target.error_number);
@@ -314,12 +331,12 @@ absl::Status SimFileSystem::Rename(const std::string& from, const std::string& t
   return turn.status;
 }
 
-absl::Status SimFileSystem::Link(const std::string& from, const std::string& to) {
-  const auto turn = machine_->Begin({FileCall::kLink, to});
+absl::Status SimFileSystem::Link(const Path& from, const Path& to) {
+  const auto turn = BeginAt(*machine_, FileCall::kLink, to);
   WINNOW_RETURN_IF_ERROR(turn.status);
-  const SimDisk::Place source = machine_->disk.Find(from);
-  const SimDisk::Place target = machine_->disk.Find(to);
-  if (const int error = machine_->CheckExists(source)) return FileError(from, "link", error);
+  const SimDisk::Place source = Find(*machine_, from);
+  const SimDisk::Place target = Find(*machine_, to);
+  if (const int error = machine_->CheckExists(source)) return FileError(from.text(), "link", error);
   if (const int error = machine_->CheckCanCreate(target)) return turn.Fail(error);
   if (source.node->is_directory) return turn.Fail(EPERM);
   machine_->disk.Set(target, source.node);

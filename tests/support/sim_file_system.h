@@ -18,6 +18,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "tests/support/sim_disk.h"
 #include "util/file_system.h"
 
@@ -77,14 +78,14 @@ class SimFileSystem final : public FileSystem {
 
   SimFileSystem();
 
-  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const std::string& path) override;
-  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const std::string& path) override;
-  absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const std::string& path) override;
-  absl::Status CreateDirectory(const std::string& path) override;
-  absl::StatusOr<std::vector<std::string>> List(const std::string& path) override;
-  absl::Status Remove(const std::string& path) override;
-  absl::Status Rename(const std::string& from, const std::string& to) override;
-  absl::Status Link(const std::string& from, const std::string& to) override;
+  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) override;
+  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) override;
+  absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override;
+  absl::Status CreateDirectory(const Path& path) override;
+  absl::StatusOr<std::vector<std::string>> List(const Path& path) override;
+  absl::Status Remove(const Path& path) override;
+  absl::Status Rename(const Path& from, const Path& to) override;
+  absl::Status Link(const Path& from, const Path& to) override;
   uint64_t DescriptorLimit() override;
 
   // The process dies, and all that it wrote is kept. Its locks are released, its open files fail

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <thread>
+#include <vector>
 
 namespace winnow::test {
 
@@ -16,6 +18,12 @@ testing::AssertionResult IsError(const absl::Status& status, absl::StatusCode co
   }
   return testing::AssertionFailure()
          << "got \"" << status << "\", wanted " << code << " with \"" << words << "\"";
+}
+
+void RunThreads(int count, const std::function<void(int)>& body) {
+  std::vector<std::jthread> threads;
+  threads.reserve(static_cast<size_t>(count));
+  for (int i = 0; i < count; ++i) threads.emplace_back(body, i);
 }
 
 TempDirectory::TempDirectory()

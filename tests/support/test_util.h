@@ -5,9 +5,12 @@
 #include <gtest/gtest.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
+#include "absl/status/statusor.h"
 #include "util/status.h"
 
 namespace winnow::test {
@@ -21,6 +24,9 @@ const absl::Status& StatusOf(const absl::StatusOr<Value>& result) {
 testing::AssertionResult IsOk(const absl::Status& status);
 testing::AssertionResult IsError(const absl::Status& status, absl::StatusCode code,
                                  std::string_view words);
+
+// Runs `body(0)` to `body(count - 1)`, each on a thread of its own, and waits for them all.
+void RunThreads(int count, const std::function<void(int)>& body);
 
 // A new empty folder, removed with all that it holds.
 class TempDirectory {

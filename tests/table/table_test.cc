@@ -1,8 +1,8 @@
-#include "table/table.h"
-
+#include <algorithm>
 #include <deque>
 #include <set>
 
+#include "table/table.h"
 #include "table/table_builder.h"
 #include "table/table_cursor.h"
 #include "tests/support/sim_file_system.h"
@@ -53,7 +53,7 @@ class TableFile : public testing::Test {
   }
 
   void CheckSearchesFor(const Table& table, const std::string& key) {
-    const Table* run[] = {&table};
+    const TableRef run[] = {{Table::OpenShared(files_, "/t.sst").value()}};
     TableCursor cursor(run);
     const auto first_from = [&](Sequence sequence) {
       return std::lower_bound(entries_.begin(), entries_.end(), Entry{key, {}, sequence},
@@ -92,7 +92,7 @@ TEST_F(TableFile, ReadsBackEveryEntryInEveryWay) {
     MakeEntries(random_.Pick({1, 30, 400}));
     const Table table = Write({.block_bytes = random_.Pick<size_t>({1, 300, 8000}),
                                .compression = static_cast<Compression>(round % 4)});
-    const Table* run[] = {&table};
+    const TableRef run[] = {{Table::OpenShared(files_, "/t.sst").value()}};
     TableCursor cursor(run);
     size_t i = 0;
     for (cursor.Seek({}); cursor.Valid(); cursor.Next()) {

@@ -9,6 +9,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "winnow/path.h"
 
 namespace winnow {
 
@@ -23,7 +24,11 @@ class StoredFilter {
 
   // Replaces the file atomically and durably: whatever fails, it is whole, as the old or the new.
   absl::Status Save(std::string_view path) const;
+  absl::Status Save(const FilesystemPath auto& path) const { return Save(path.native()); }
   static absl::StatusOr<Filter> Load(std::string_view path);
+  static absl::StatusOr<Filter> Load(const FilesystemPath auto& path) {
+    return Load(path.native());
+  }
 };
 
 class PageBuffer;

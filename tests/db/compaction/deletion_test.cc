@@ -1,5 +1,8 @@
 // Keys that were deleted or have expired stay so, and their space comes back.
-#include "tests/db/store_fixture.h"
+#include <algorithm>
+
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -40,13 +43,13 @@ TEST_F(Deletion, HoldsOverMoreLevel0TablesThanOneCompactionTakes) {
   EXPECT_GT(db_->GetStats().compactions, 3);
   ASSERT_OK(db_->Compact());
   EXPECT_EQ(Scan(), "");
-  EXPECT_EQ(TableCount(), 0);
+  EXPECT_EQ(TableCount(*db_), 0);
 }
 
 TEST_F(Deletion, KeepsTombstoneWhileOlderTableHoldsKey) {
   tuning_.base_level_bytes = 1000;
   Open();
-  Fill(300, true);
+  FillEven(300, true);
   ASSERT_OK(db_->Compact());
   ASSERT_OK(db_->Delete(NumberKey(100)));
   for (size_t i = 0; i < tuning_.level0_compaction_tables; ++i, Flush())
@@ -86,7 +89,7 @@ TEST_F(Deletion, ARangeHoldsThoughItsTablesFilterLacksTheKey) {
 
 TEST_F(Deletion, ARangeCostsTheSameHoweverManyKeysItHolds) {
   OpenWithoutCompaction();
-  Fill(20000, true);
+  FillEven(20000, true);
   Flush();
   const Stats before = db_->GetStats();
   ASSERT_OK(db_->DeleteRange(NumberKey(2), NumberKey(39998)));
@@ -95,7 +98,7 @@ TEST_F(Deletion, ARangeCostsTheSameHoweverManyKeysItHolds) {
   EXPECT_EQ(db_->GetStats().block_reads, 0);
   EXPECT_EQ(Scan(), Cat(NumberKey(0), "=", Noise(0, 20), " ", NumberKey(39998), "=",
                         Noise(39998, 20), " "));
-  EXPECT_LE(db_->GetStats().block_reads, 4 * TableCount());
+  EXPECT_LE(db_->GetStats().block_reads, 4 * TableCount(*db_));
 }
 
 TEST_F(Deletion, ABoundedSeekBesideManyDeletedKeysVisitsOnlyItsOwnRange) {
@@ -129,7 +132,7 @@ TEST_F(Expiry, NeverUncoversAnOlderValue) {
   EXPECT_EQ(Get("k"), kAbsent);
   ASSERT_OK(db_->Compact());
   EXPECT_EQ(Scan(), "");
-  EXPECT_EQ(TableCount(), 0);
+  EXPECT_EQ(TableCount(*db_), 0);
 }
 
 TEST_F(Expiry, ABatchsOwnTtlOverridesTheWrites) {
@@ -151,22 +154,24 @@ TEST_F(Expiry, ABatchsOwnTtlOverridesTheWrites) {
 
 TEST_F(Space, ComesBackAfterARangeDeleteWithNoFurtherCall) {
   Open();
-  Fill(20000, false);
+  FillEven(20000, false);
   const uint64_t full = files_->UsedBytes();
-  ASSERT_OK(db_->DeleteRange(NumberKey(4000), "z"));
+  DeleteRange(NumberKey(4000), "z");
   executor_->RunFor(absl::Seconds(5));
   EXPECT_LT(files_->UsedBytes(), full / 5);
+  EXPECT_TRUE(HoldsAcknowledged());
 }
 
 TEST_F(Space, ComesBackAfterPointDeletesWithNoFurtherCall) {
   Open();
-  Fill(3000, false, 500);
+  FillEven(3000, false, 500);
   const uint64_t full = files_->UsedBytes();
   for (uint64_t i = 0; i < 3000; ++i) {
-    if (i % 10 != 0) ASSERT_OK(db_->Delete(NumberKey(2 * i)));
+    if (i % 10 != 0) Delete(NumberKey(2 * i));
   }
   executor_->RunFor(absl::Seconds(5));
   EXPECT_LT(files_->UsedBytes(), full / 5);
+  EXPECT_TRUE(HoldsAcknowledged());
 }
 
 TEST_F(Space, ComesBackAfterExpiryOnceNoSnapshotNeedsIt) {
@@ -174,12 +179,17 @@ TEST_F(Space, ComesBackAfterExpiryOnceNoSnapshotNeedsIt) {
   for (uint64_t i = 0; i < 3000; ++i) {
     Put(NumberKey(Scattered(i, 3000)), Noise(i, 500), {.ttl = absl::Seconds(30)});
   }
+  Put("lasting", "1");
+  Put("later", "2", {.ttl = absl::Hours(1)});
+  const std::string all = Scan();
   std::optional<Snapshot> snapshot = db_->GetSnapshot();
   executor_->RunFor(absl::Seconds(60));
   EXPECT_GT(files_->UsedBytes(), 3000 * 400);
+  EXPECT_TRUE(Scan({.snapshot = &*snapshot}) == all);
   snapshot.reset();
   executor_->RunFor(absl::Seconds(5));
   EXPECT_LT(files_->UsedBytes(), 1000);
+  EXPECT_EQ(Scan(), "lasting=1 later=2 ");
 }
 
 TEST_F(Space, AQueueStopsGrowing) {
@@ -189,7 +199,7 @@ TEST_F(Space, AQueueStopsGrowing) {
   uint64_t late_peak = 0;
   for (uint64_t i = 0; i < 12 * kLive; ++i) {
     Put(NumberKey(i), Noise(i, 40));
-    if (i >= kLive) ASSERT_OK(db_->Delete(NumberKey(i - kLive)));
+    if (i >= kLive) Delete(NumberKey(i - kLive));
     if (i % 500 != 0) continue;
     executor_->RunDue();
     uint64_t& peak = i < 4 * kLive ? early_peak : late_peak;
@@ -197,6 +207,7 @@ TEST_F(Space, AQueueStopsGrowing) {
   }
   EXPECT_LT(late_peak, early_peak * 5 / 4);
   EXPECT_LT(late_peak, 3 * kLive * 52);
+  EXPECT_TRUE(HoldsAcknowledged());
 }
 
 }  // namespace

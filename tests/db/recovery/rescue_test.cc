@@ -1,11 +1,12 @@
-#include <atomic>
+#include <algorithm>
 #include <map>
 #include <thread>
 
 #include "db/format/file_names.h"
 #include "db/format/manifest.h"
 #include "table/table.h"
-#include "tests/db/store_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -34,20 +35,15 @@ class Rescue : public StoreFixture {
     db_.reset();
     sound_ = files_->ContentsOfDirectory("/store");
     sound_.erase("LOCK");
-    manifest_ = LoadManifest(*files_, "/store").value();
-    newer_ = TablePath("/store", manifest_.tables.front().number);
-    older_ = TablePath("/store", manifest_.tables.back().number);
-    log_ = LogPath("/store", manifest_.logs.back().number);
+    manifest_ = ParseManifest(sound_.at("MANIFEST")).value();
+    newer_ = PathOf(TableName(manifest_.tables.front().number));
+    older_ = PathOf(TableName(manifest_.tables.back().number));
+    log_ = PathOf(LogName(manifest_.logs.back().number));
   }
 
-  Environment World() { return {files_, clock_, nullptr, ++seed_, tuning_}; }
-  VerifyReport Verified() { return VerifyIn(World(), "/store").value(); }
-  RepairReport Repaired() { return RepairIn(World(), "/store").value(); }
+  VerifyReport Verified() { return VerifyIn(NewEnvironment(), "/store").value(); }
+  RepairReport Repaired() { return RepairIn(NewEnvironment(), "/store").value(); }
 
-  void Restore() {
-    files_->Erase("/store");
-    for (const auto& [name, bytes] : sound_) files_->SetContents(PathIn("/store", name), bytes);
-  }
   void Flip(const std::string& path, uint64_t offset) {
     std::string bytes = files_->Contents(path);
     bytes.at(offset) = static_cast<char>(bytes.at(offset) ^ (1 << offset % 8));
@@ -58,7 +54,8 @@ class Rescue : public StoreFixture {
   // The store must be sound, and each key that has changed must lie in a range that was reported.
   size_t CountChangedKeys(const RepairReport& report) {
     for (const Damage& damage : Verified().damage) ADD_FAILURE() << damage.message;
-    const auto db = OpenIn(World(), "/store", {.read_only = true, .block_cache_size = 0}).value();
+    const auto db =
+        OpenIn(NewEnvironment(), "/store", {.read_only = true, .block_cache_size = 0}).value();
     size_t changed = 0;
     for (const auto& pair : expected_) {
       const std::string& key = pair.first;
@@ -106,10 +103,10 @@ TEST_F(Rescue, LeavesASoundStoreAlone) {
 
 TEST_F(Rescue, RefusesAStoreInUseAndAFolderThatIsNoStore) {
   Open();
-  EXPECT_ERROR(RepairIn(World(), "/store"), kFailedPrecondition, "locked");
-  EXPECT_ERROR(VerifyIn(World(), "/none"), kNotFound, "/none");
+  EXPECT_ERROR(RepairIn(NewEnvironment(), "/store"), kFailedPrecondition, "locked");
+  EXPECT_ERROR(VerifyIn(NewEnvironment(), "/none"), kNotFound, "/none");
   files_->SetContents("/other/000001.log", "another program's");
-  EXPECT_ERROR(RepairIn(World(), "/other"), kFailedPrecondition, "not a Winnow store");
+  EXPECT_ERROR(RepairIn(NewEnvironment(), "/other"), kFailedPrecondition, "not a Winnow store");
 }
 
 // WINNOW_RESCUE_STRIDE=1 tries every byte.
@@ -119,14 +116,14 @@ TEST_F(Rescue, SlowReportsEveryChangeAfterAnyFlipCutOrRemoval) {
     const std::string path = PathIn("/store", name);
     for (size_t offset = 0; offset < bytes.size() && !HasFailure(); offset += stride) {
       SCOPED_TRACE(Cat(name, " at ", offset));
-      Restore();
+      Restore(sound_);
       Flip(path, offset);
       ExpectRescue(name);
-      Restore();
+      Restore(sound_);
       files_->SetContents(path, bytes.substr(0, offset));
       ExpectRescue(name);
     }
-    Restore();
+    Restore(sound_);
     files_->Erase(path);
     ExpectRescue(name);
   }
@@ -135,7 +132,7 @@ TEST_F(Rescue, SlowReportsEveryChangeAfterAnyFlipCutOrRemoval) {
 TEST_F(Rescue, LosesNothingWithATablesHeaderFilterIndexPropertiesOrFooter) {
   const SectionOffsets sections = OpenTable(newer_).sections();
   for (const uint64_t offset : {uint64_t{35}, sections[1], sections[2], sections[3], sections[4]}) {
-    Restore();
+    Restore(sound_);
     Flip(newer_, offset);
     const RepairReport report = Repaired();
     EXPECT_THAT(report.lost, IsEmpty()) << offset;
@@ -191,7 +188,7 @@ TEST_F(Rescue, RepairMayFailOrLosePowerAtAnyCallAndRunAgain) {
   for (const std::string& victim : {std::string("/store/MANIFEST"), newer_}) {
     for (uint64_t trial = 0, stopped = 1; stopped != 0 && !HasFailure(); ++trial) {
       SCOPED_TRACE(Cat(victim, ", trial ", trial));
-      Restore();
+      Restore(sound_);
       Flip(victim, files_->Contents(victim).size() - 1);
       uint64_t calls = stopped = 0;
       files_->SetHook([&](const FileCall&) -> std::optional<Fault> {
@@ -201,13 +198,25 @@ TEST_F(Rescue, RepairMayFailOrLosePowerAtAnyCallAndRunAgain) {
         files_->LosePower(trial);
         return std::nullopt;
       });
-      RepairIn(World(), "/store").IgnoreError();
+      RepairIn(NewEnvironment(), "/store").IgnoreError();
       files_->ClearFaults();
       files_->Restart();
       EXPECT_EQ(CountChangedKeys(Repaired()), 0);
       EXPECT_FALSE(files_->Exists("/store/repair.tmp"));
     }
   }
+}
+
+TEST_F(Rescue, OnlyADiskThatCannotReadCountsAsDamage) {
+  const Image before = TakeImage();
+  for (const int error_number : {ESTALE, ELOOP, ETIMEDOUT}) {
+    files_->FailAll(FileCall::kRead, {error_number}, older_);
+    EXPECT_ERROR(VerifyIn(NewEnvironment(), kStore), kInternal, older_);
+    EXPECT_ERROR(RepairIn(NewEnvironment(), kStore), kInternal, older_);
+    EXPECT_TRUE(TakeImage() == before);
+  }
+  files_->FailAll(FileCall::kRead, {EIO}, older_);
+  EXPECT_EQ(Verified().damage.at(0).file, older_);
 }
 
 TEST(Verify, RaisesNoAlarmBesideAConcurrentWriter) {

@@ -1,4 +1,5 @@
-#include "tests/db/store_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -11,7 +12,7 @@ class BlockCaching : public StoreFixture {
   void SetUp() override {
     options_ = {.write_buffer_size = 16 << 20, .compression = Compression::kNone};
     Open();
-    Fill(kKeys, true, 500);
+    FillEven(kKeys, true, 500);
     Settle();
     options_.block_cache_size = 1 << 20;
   }

@@ -1,9 +1,11 @@
 // What the store's filters save, and what they cost.
+#include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "table/table_format.h"
-#include "tests/db/store_fixture.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/test_util.h"
 
 namespace winnow::test {
 namespace {
@@ -40,7 +42,7 @@ TEST_F(Filtering, ALookupReadsOnlyTablesWhoseFilterSaidMaybeAndNeverAFilter) {
     for (uint64_t i = 0; i < 300; ++i) Put(NumberKey(2 * (100 * i + table)), "value");
   }
   Open();
-  ASSERT_EQ(TableCount(), 100);
+  ASSERT_EQ(TableCount(*db_), 100);
   files_->TraceReads();
   uint64_t reads = 0;
   for (uint64_t number = 20000; number < 20200; ++number) {
@@ -67,7 +69,7 @@ TEST_F(Filtering, ALookupReadsOnlyTablesWhoseFilterSaidMaybeAndNeverAFilter) {
 
 TEST_F(Filtering, TheBudgetHoldsAfterARandomLoadAndPredictsTheFalseReads) {
   Open();
-  Fill(kKeys, false);
+  FillEven(kKeys, false);
   ExpectBudgetHolds();
   const double predicted = db_->GetStats().predicted_false_reads;
   EXPECT_NEAR(FalseReadsPerAbsentKey(kKeys, 200000), predicted, 0.25 * predicted);
@@ -79,7 +81,7 @@ TEST_F(Filtering, TheBudgetHoldsAfterARandomLoadAndPredictsTheFalseReads) {
 
 TEST_F(Filtering, TheBudgetHoldsAfterASequentialLoadThatRewritesNothing) {
   Open();
-  Fill(kKeys, true);
+  FillEven(kKeys, true);
   ExpectBudgetHolds();
   const Stats stats = db_->GetStats();
   EXPECT_EQ(stats.compaction_bytes_written, 0);
@@ -89,7 +91,7 @@ TEST_F(Filtering, TheBudgetHoldsAfterASequentialLoadThatRewritesNothing) {
 
 TEST_F(Filtering, TheBudgetHoldsAfterHeavyOverwritesAndAfterDeletingMostKeys) {
   Open();
-  for (int round = 0; round < 3; ++round) Fill(kKeys, false);
+  for (int round = 0; round < 3; ++round) FillEven(kKeys, false);
   ExpectBudgetHolds();
   for (uint64_t i = 0; i < kKeys; ++i) {
     if (i % 10 != 0) ASSERT_OK(db_->Delete(NumberKey(2 * Scattered(i, kKeys))));
@@ -100,7 +102,7 @@ TEST_F(Filtering, TheBudgetHoldsAfterHeavyOverwritesAndAfterDeletingMostKeys) {
 
 TEST_F(Filtering, AChangedBudgetAppliesAtOpen) {
   Open();
-  Fill(kKeys, false);
+  FillEven(kKeys, false);
   Settle();
   for (const double bits : {5.0, 13.5}) {
     options_.filter.bits_per_key = bits;
@@ -120,7 +122,7 @@ TEST_F(Filtering, AMemoryLimitHoldsAndAnswersStayRight) {
       EXPECT_LE(db_->GetStats().filter_memory_bytes, options_.filter.memory_limit);
     };
     Open();
-    Fill(kKeys, false);
+    FillEven(kKeys, false);
     Settle();
     EXPECT_GT(db_->GetStats().filter_memory_bytes, options_.filter.memory_limit / 2);
     ExpectEveryKeyIsFound();
@@ -131,7 +133,7 @@ TEST_F(Filtering, AMemoryLimitHoldsAndAnswersStayRight) {
 TEST_F(Filtering, OldFiltersStillSkipTablesUnderOtherOptions) {
   options_.filter = {.kind = FilterKind::kBloom, .prefix = PrefixRule::FixedLength(9)};
   Open();
-  Fill(kKeys, false);
+  FillEven(kKeys, false);
   Settle();
   const std::string expected = Scan({.prefix = "0000000123"});
   ASSERT_FALSE(expected.empty());
@@ -150,7 +152,7 @@ TEST_F(Filtering, OldFiltersStillSkipTablesUnderOtherOptions) {
 TEST_F(Filtering, CompactGivesFiltersToAStoreWrittenWithoutThem) {
   options_.filter.kind = FilterKind::kNone;
   Open();
-  Fill(kKeys, true);
+  FillEven(kKeys, true);
   Settle();
   options_.filter = {};
   Open();
@@ -230,7 +232,7 @@ TEST_F(Filtering, MultiGetReadsEachBlockOnce) {
 
 TEST_F(Filtering, PutIfAbsentSettlesNewKeysByTheFiltersAlone) {
   Open();
-  Fill(kKeys, false);
+  FillEven(kKeys, false);
   for (uint64_t i = 0; i < 5000; ++i) ASSERT_TRUE(*db_->PutIfAbsent(NumberKey(22 * i + 1), "new"));
   EXPECT_LT(db_->GetStats().block_reads, 50);
 }

@@ -1,0 +1,46 @@
+#include "db/base/file_reaper.h"
+
+#include "util/assert.h"
+
+namespace winnow {
+
+struct FileReaper::TrackedTable {
+  TrackedTable(Table table, std::shared_ptr<FileReaper> reaper)
+      : table(std::move(table)), reaper(std::move(reaper)) {}
+  ~TrackedTable() { reaper->Release(table); }
+
+  const Table table;
+  const std::shared_ptr<FileReaper> reaper;
+};
+
+void FileReaper::Remove(const NumberedFile& file) {
+  const std::shared_lock lock(removal_mutex_);
+  if (!stopped_) folder_.Remove(file.name()).IgnoreError();
+}
+
+std::shared_ptr<const Table> FileReaper::Track(Table table, bool is_listed) {
+  const auto tracked = std::make_shared<TrackedTable>(std::move(table), shared_from_this());
+  const std::lock_guard lock(tables_mutex_);
+  is_listed_.emplace(&tracked->table, is_listed);
+  return {tracked, &tracked->table};
+}
+
+void FileReaper::SetListed(const Table& table, bool is_listed) {
+  const std::lock_guard lock(tables_mutex_);
+  WINNOW_ASSERT(is_listed_.contains(&table));
+  is_listed_.find(&table)->second = is_listed;
+}
+
+void FileReaper::Release(const Table& table) {
+  std::unique_lock lock(tables_mutex_);
+  const auto entry = is_listed_.extract(&table);
+  lock.unlock();
+  if (entry && !entry.mapped()) Remove({FileType::kTable, table.id().number});
+}
+
+void FileReaper::Stop() {
+  const std::lock_guard lock(removal_mutex_);
+  stopped_ = true;
+}
+
+}  // namespace winnow

@@ -1,0 +1,22 @@
+// Errors that several of a store's components give.
+#pragma once
+
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "util/status.h"
+
+namespace winnow {
+
+inline absl::Status ClosedError(std::string_view directory) {
+  return absl::FailedPreconditionError(Cat(directory, ": the store is closed"));
+}
+
+// Adds to a DataLoss error about one of a store's files what to do about it.
+inline absl::Status WithRepairAdvice(const absl::Status& status, std::string_view directory) {
+  if (!absl::IsDataLoss(status)) return status;
+  return absl::DataLossError(
+      Cat(MessageOf(status), "; `winnow repair ", directory, "` saves what is readable"));
+}
+
+}  // namespace winnow

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <utility>
+
+#include "absl/status/statusor.h"
+#include "db/base/event_reporter.h"
+#include "db/base/file_reaper.h"
+#include "db/base/store_counters.h"
+#include "db/tree/version.h"
+
+namespace winnow {
+
+// Opens a store's tables, and loads their filters within its budget. A filter that is damaged or
+// unknown is counted and reported, and is no error. Thread-safe.
+class TableLoader {
+ public:
+  TableLoader(Folder folder, const FilterOptions& options, FileReaper& reaper, EventReporter events,
+              StoreCounters& counters)
+      : folder_(std::move(folder)),
+        options_(options),
+        reaper_(reaper),
+        events_(std::move(events)),
+        counters_(counters) {}
+
+  // These two load no filter yet. A new table's file goes with its last user unless it is
+  // installed.
+  absl::StatusOr<TableRef> OpenListed(const ListedTable& listed) const;
+  absl::StatusOr<TableRef> OpenNew(const ListedTable& written) const;
+
+  // Gives each of the version's filters its share of the budget, reading only those that change.
+  void LoadFilters(Version& version) const;
+
+ private:
+  absl::StatusOr<TableRef> Open(const ListedTable& listed, bool is_listed) const;
+  absl::Status ReadFilterInfo(TableRef& table) const;
+  absl::Status LoadFilter(TableRef& table, int columns) const;
+  // Takes the table's filter away if `status` says that it is damaged. Returns any other error.
+  absl::Status NoteFilterDamage(TableRef& table, const absl::Status& status) const;
+
+  const Folder folder_;
+  const FilterOptions options_;
+  FileReaper& reaper_;
+  const EventReporter events_;
+  StoreCounters& counters_;
+};
+
+}  // namespace winnow

@@ -1,0 +1,42 @@
+#include "db/base/file_reaper.h"
+#include "table/table_builder.h"
+#include "tests/support/sim_file_system.h"
+#include "tests/support/test_util.h"
+
+namespace winnow::test {
+namespace {
+
+class Reaping : public testing::Test {
+ protected:
+  std::shared_ptr<const Table> NewTable(uint64_t number, bool is_listed) {
+    TableBuilder builder(folder_.CreateFile(TableName(number)).value(), {1, number, 3}, {});
+    EXPECT_OK(builder.Add({.key = "key", .sequence = 1}));
+    EXPECT_OK(builder.Finish());
+    return reaper_->Track(Table::Open(*files_, TableName(number)).value(), is_listed);
+  }
+
+  const std::shared_ptr<SimFileSystem> files_ = std::make_shared<SimFileSystem>();
+  const Folder folder_ = Folder::Open(files_, "/").value();
+  const std::shared_ptr<FileReaper> reaper_ = std::make_shared<FileReaper>(folder_);
+};
+
+TEST_F(Reaping, AFileGoesWithItsLastUserUnlessItIsListed) {
+  NewTable(1, true);
+  NewTable(2, false);
+  reaper_->SetListed(*NewTable(3, false), true);
+  std::shared_ptr<const Table> in_use = NewTable(4, true);
+  reaper_->SetListed(*in_use, false);
+  EXPECT_THAT(*folder_.List(), testing::ElementsAre(TableName(1), TableName(3), TableName(4)));
+  in_use.reset();
+  EXPECT_FALSE(files_->Exists(TableName(4)));
+}
+
+TEST_F(Reaping, NothingGoesAfterStop) {
+  std::shared_ptr<const Table> in_use = NewTable(1, false);
+  reaper_->Stop();
+  in_use.reset();
+  EXPECT_TRUE(files_->Exists(TableName(1)));
+}
+
+}  // namespace
+}  // namespace winnow::test

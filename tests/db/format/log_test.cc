@@ -1,0 +1,44 @@
+#include "db/format/log.h"
+#include "db/format/file_names.h"
+#include "tests/support/sim_file_system.h"
+#include "tests/support/test_util.h"
+
+namespace winnow::test {
+namespace {
+
+TEST(LogReading, TellsATornTailFromDamage) {
+  const auto files = std::make_shared<SimFileSystem>();
+  const FileId id = {1, 2, 3};
+  ASSERT_OK_AND_ASSIGN(LogWriter log, LogWriter::Create(Folder::Open(files, "/").value(), id));
+  WriteBatch batch;
+  batch.Put("key", "value");
+  const Changes changes[] = {BatchAccess::ChangesOf(batch)};
+  std::vector<uint64_t> starts;
+  for (Sequence sequence = 1; sequence <= 4; ++sequence) {
+    starts.push_back(log.size());
+    ASSERT_OK(log.Append(sequence, changes));
+    if (sequence == 2) ASSERT_OK(log.Sync());
+  }
+  const auto parse_with_damage = [&](size_t record, std::optional<uint64_t> closed_bytes) {
+    std::string bytes = files->Contents(LogName(id.number));
+    bytes[starts[record] + 5] ^= 1;
+    return ParseLog(bytes, id, closed_bytes);
+  };
+  EXPECT_ERROR(parse_with_damage(1, {}), kDataLoss, Cat("offset ", starts[1]));
+  EXPECT_EQ(parse_with_damage(2, {})->records.size(), 2);
+  EXPECT_TRUE(parse_with_damage(2, {})->dropped_records);
+  EXPECT_FALSE(parse_with_damage(3, {})->dropped_records);
+  EXPECT_ERROR(parse_with_damage(3, log.size()), kDataLoss, Cat("offset ", starts[3]));
+}
+
+TEST(LogReading, FindsAGapOrARepeatInTheSequences) {
+  const auto record = [](Sequence first) {
+    return LogRecord{.offset = 100 * first, .first_sequence = first, .changes = {.count = 2}};
+  };
+  EXPECT_OK(CheckSequences(std::vector{record(5), record(7)}, 4));
+  EXPECT_ERROR(CheckSequences(std::vector{record(5), record(7)}, 3), kDataLoss, "offset 500");
+  EXPECT_ERROR(CheckSequences(std::vector{record(5), record(6)}, 4), kDataLoss, "offset 600");
+}
+
+}  // namespace
+}  // namespace winnow::test

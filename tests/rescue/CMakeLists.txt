@@ -1,1 +1,0 @@
-winnow_add_tests(rescue_tests winnow)

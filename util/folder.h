@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "util/file_system.h"
+
+namespace winnow {
+
+// An open directory and its file system. Names are looked up in the directory itself, so they mean
+// the same files after it is moved, a link to it is changed, or the process calls chdir.
+// Thread-safe, and cheap to copy.
+class Folder {
+ public:
+  static absl::StatusOr<Folder> Open(std::shared_ptr<FileSystem> files, const Path& path);
+
+  FileSystem& files() const { return *files_; }
+  const std::string& path() const { return directory_->path(); }
+  Path operator/(std::string_view name) const { return {directory_, name}; }
+  // For messages.
+  std::string PathOf(std::string_view name) const { return PathIn(path(), name); }
+
+  // Another folder of the same file system.
+  absl::StatusOr<Folder> OpenFolder(const Path& path) const { return Open(files_, path); }
+  absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(std::string_view name) const {
+    return files_->OpenFile(*this / name);
+  }
+  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(std::string_view name) const {
+    return files_->CreateFile(*this / name);
+  }
+  absl::StatusOr<std::string> ReadFile(std::string_view name) const {
+    return ReadWholeFile(*files_, *this / name);
+  }
+  absl::Status Remove(std::string_view name) const { return files_->Remove(*this / name); }
+  absl::StatusOr<std::vector<std::string>> List() const { return files_->List(*this / ""); }
+  absl::Status Sync() const { return directory_->Sync(); }
+
+ private:
+  Folder(std::shared_ptr<FileSystem> files, std::shared_ptr<Directory> directory)
+      : files_(std::move(files)), directory_(std::move(directory)) {}
+
+  std::shared_ptr<FileSystem> files_;
+  std::shared_ptr<Directory> directory_;
+};
+
+// Removes a folder that holds only files. After an error it still removes what it can.
+absl::Status RemoveFolder(FileSystem& files, const Path& path);
+
+}  // namespace winnow
