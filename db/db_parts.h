@@ -50,4 +50,7 @@ struct DB::Parts {
   std::once_flag close_once;
 };
 
+// For the public calls that are not members of DB.
+inline const DB::Parts& PartsOf(const DB& db) { return *db.parts_; }
+
 }  // namespace winnow

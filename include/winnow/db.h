@@ -113,6 +113,8 @@ class DB {
   Stats GetStats() const;
 
  private:
+  friend const Parts& PartsOf(const DB& db);
+
   std::unique_ptr<Parts> parts_;
 };
 
