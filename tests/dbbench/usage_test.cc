@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "absl/base/config.h"
 #include "tests/dbbench/run_dbbench.h"
 #include "winnow/db.h"
 
@@ -43,6 +44,20 @@ TEST(DbbenchUsage, RefusesNonsenseBeforeItStarts) {
   for (const auto& [arguments, words] : kCases) {
     EXPECT_THAT(Dbbench(Cat(arguments, " --db=", folder / "db")), IsRefusedWith(words));
   }
+  EXPECT_THAT(FilesIn(folder.path()), IsEmpty());
+}
+
+TEST(DbbenchUsage, SaysThatItsThreadsDoNotFitInMemoryAndTidiesUp) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  GTEST_SKIP() << "AddressSanitizer needs more address space than any limit allows";
+#endif
+  const TempDirectory folder;
+  const ToolResult run =
+      RunTool({"bash", "-c",
+               "ulimit -s 8192 -v 400000; "
+               R"(TMPDIR="$1" "$0" --json --num=1000 --threads=64 --benchmarks=fillseq)",
+               DBBENCH_TOOL, folder.path()});
+  EXPECT_THAT(run, IsRefusedWith("out of memory"));
   EXPECT_THAT(FilesIn(folder.path()), IsEmpty());
 }
 

@@ -12,6 +12,7 @@
 #include "absl/strings/str_join.h"
 #include "tools/common/interrupt.h"
 #include "tools/common/output.h"
+#include "tools/common/process.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
 #include "winnow/version.h"
@@ -189,10 +190,13 @@ void Command::Examples(const std::vector<std::string>& lines) {
 
 void Command::OnRun(Action action) { (*actions_)[app_] = std::move(action); }
 
-CommandLine::CommandLine(const char* program, const std::string& summary)
-    : Command(nullptr, &owned_actions_), owned_app_(std::make_unique<CLI::App>(summary, program)) {
-  app_ = owned_app_.get();
+CommandLine::CommandLine(const char* program, const char* summary)
+    : Command(nullptr, &owned_actions_) {
   SetProgramName(program);
+  ReserveStandardDescriptors();
+  ExitWhenOutOfMemory();
+  owned_app_ = std::make_unique<CLI::App>(summary, program);
+  app_ = owned_app_.get();
   app_->formatter(std::make_shared<HelpFormatter>());
   app_->option_defaults()->group("Options");
   app_->set_help_flag("-h,--help", "Print this help");

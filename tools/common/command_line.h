@@ -100,7 +100,8 @@ class Command {
 // A whole program, with --help and --version.
 class CommandLine : public Command {
  public:
-  CommandLine(const char* program, const std::string& summary);
+  // Also sets up the guards of process.h, so it should come first in main.
+  CommandLine(const char* program, const char* summary);
   CommandLine(const CommandLine&) = delete;
   ~CommandLine();
 

@@ -22,10 +22,13 @@ ExitCode ExitCodeFor(const absl::Status& status) {
 
 void SetProgramName(std::string_view name) { program_name = name; }
 
-void PrintMessage(std::string_view message) {
+void PrintMessage(std::string_view message) { PrintFixedMessage(Printable(message)); }
+
+void PrintFixedMessage(std::string_view message) {
   // On a terminal, a progress bar may be on the line.
   const char* erase = isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : "";
-  std::fputs(Cat(erase, program_name, ": ", Printable(message), "\n").c_str(), stderr);
+  std::fprintf(stderr, "%s%.*s: %.*s\n", erase, static_cast<int>(program_name.size()),
+               program_name.data(), static_cast<int>(message.size()), message.data());
 }
 
 ExitCode Report(const absl::Status& status) {

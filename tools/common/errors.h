@@ -10,7 +10,7 @@ namespace winnow::tools {
 enum class ExitCode : int {
   kSuccess = 0,
   kAbsent = 1,
-  kError = 2,  // Bad usage, bad input or an I/O error.
+  kError = 2,  // Bad usage, bad input, an I/O error or too little memory.
   kDamage = 3,
 };
 
@@ -22,6 +22,8 @@ void SetProgramName(std::string_view name);
 
 // Writes "program: message" to stderr, made safe for a terminal.
 void PrintMessage(std::string_view message);
+// The same for a message that is already safe. It allocates nothing.
+void PrintFixedMessage(std::string_view message);
 
 // Prints `status` unless it is OK, and returns its exit code.
 ExitCode Report(const absl::Status& status);

@@ -1,6 +1,9 @@
 #include "tools/common/text_decoder.h"
 
-#include <unicode/unistr.h>
+#include <unicode/ustring.h>
+
+#include <algorithm>
+#include <iterator>
 
 namespace winnow::tools {
 
@@ -19,8 +22,12 @@ void TextDecoder::Decode(std::string_view bytes, bool last, std::string* text) {
     bytes.remove_prefix(std::min(bytes.size(), kPieceBytes));
     ucnv_toUnicode(converter_.getAlias(), &end, std::end(units), &next, bytes.data(), nullptr,
                    /*flush=*/last && bytes.empty() ? 1 : 0, &error_);
-    icu::UnicodeString(/*isTerminated=*/0, units, static_cast<int32_t>(end - units))
-        .toUTF8String(*text);
+    char utf8[3 * std::size(units)];
+    int32_t length = 0;
+    UErrorCode always_fits = U_ZERO_ERROR;
+    u_strToUTF8(utf8, sizeof(utf8), &length, units, static_cast<int32_t>(end - units),
+                &always_fits);
+    text->append(utf8, static_cast<size_t>(length));
   } while (!bytes.empty());
 }
 

@@ -2,16 +2,30 @@
 
 #include <malloc.h>
 
+#include <new>
+
 #include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
 #include "tools/common/interrupt.h"
 #include "tools/common/json.h"
 #include "tools/common/output.h"
+#include "tools/common/process.h"
 #include "tools/common/progress.h"
 #include "tools/common/units.h"
 
 namespace winnow::tools {
 namespace {
+
+// Rows are where a load is most likely to run out of memory. Catching that, instead of leaving it
+// to end the process, lets the load say how far it got.
+template <typename Action>
+auto CatchOutOfMemory(const Action& action) -> decltype(action()) {
+  try {
+    return action();
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError(ToAbsl(kOutOfMemory));
+  }
+}
 
 class BatchWriter {
  public:
@@ -19,11 +33,13 @@ class BatchWriter {
 
   absl::Status Add(const Row& row) {
     constexpr size_t kBatchBytes = size_t{256} << 10;
-    if (row.expiry) {
-      batch_.PutUntil(row.key, row.value, *row.expiry);
-    } else {
-      batch_.Put(row.key, row.value, ttl_);
-    }
+    const absl::Status added = CatchOutOfMemory([&] {
+      row.expiry ? batch_.PutUntil(row.key, row.value, *row.expiry)
+                 : batch_.Put(row.key, row.value, ttl_);
+      return absl::OkStatus();
+    });
+    if (!added.ok()) batch_.Clear();  // It may hold half of the row.
+    WINNOW_RETURN_IF_ERROR(added);
     return batch_.size_bytes() < kBatchBytes ? absl::OkStatus() : Commit();
   }
 
@@ -48,7 +64,7 @@ absl::Status ForEachRow(RowSource& source, const char* label,
   Progress progress(label, source.total_bytes(), "rows");
   Row row;
   for (uint64_t count = 1;; ++count) {
-    WINNOW_ASSIGN_OR_RETURN(const bool more, source.Next(&row));
+    WINNOW_ASSIGN_OR_RETURN(const bool more, CatchOutOfMemory([&] { return source.Next(&row); }));
     if (!more) return absl::OkStatus();
     WINNOW_RETURN_IF_ERROR(use(row));
     if (count % 1024 != 0) continue;
