@@ -4,14 +4,26 @@
 
 #include <leveldb/db.h>
 
+#include <bit>
 #include <map>
 #include <random>
+
+#include "util/coding.h"
 
 namespace winnow::test {
 
 const leveldb::Comparator* ReverseComparator();
 
 namespace {
+
+uint32_t MaskedCrc32c(std::string_view bytes) {
+  uint32_t crc = ~0U;
+  for (const char byte : bytes) {
+    crc ^= static_cast<uint8_t>(byte);
+    for (int bit = 0; bit < 8; ++bit) crc = (crc & 1) != 0 ? (crc >> 1) ^ 0x82f63b78 : crc >> 1;
+  }
+  return std::rotr(~crc, 15) + 0xa282ead8;
+}
 
 class ImportCommand : public ToolFixture {
  protected:
@@ -33,6 +45,23 @@ class ImportCommand : public ToolFixture {
       ASSERT_TRUE((remove ? db->Delete({}, key) : db->Put({}, key, Cat(random(), "\n", i))).ok());
     }
     ASSERT_TRUE(db->Put({}, "", "written last").ok());
+  }
+
+  // Rows 10 to 99 are records of one size. Returns the name of the log that holds them all.
+  std::string FillLog() const {
+    const std::unique_ptr<leveldb::DB> db = OpenSource();
+    for (int i = 10; i < 100; ++i) EXPECT_TRUE(db->Put({}, Cat(i), "value").ok());
+    return SourceFile(".log");
+  }
+  static constexpr size_t kRecordBytes = 29;
+
+  // The one with this extension, by a name that Save takes.
+  std::string SourceFile(const char* extension) const {
+    for (const auto& file : std::filesystem::directory_iterator(source_)) {
+      if (file.path().extension() == extension) return "leveldb" / file.path().filename();
+    }
+    ADD_FAILURE() << "there is no " << extension << " file";
+    return "";
   }
 
   std::map<std::string, std::string> SourceFiles() const {
@@ -84,6 +113,74 @@ TEST_F(ImportCommand, ImportsNothingFromADamagedTableOrLog) {
     EXPECT_THAT(Import(store_), Exits(3, "checksum mismatch")) << extension;
     EXPECT_FALSE(std::filesystem::exists(store_));
   }
+}
+
+TEST_F(ImportCommand, RefusesAStoreThatHasLostItsLog) {
+  FillLog();
+  std::filesystem::remove(folder_ / FillLog());  // The first rows are now in a table.
+  EXPECT_THAT(Import(store_), Exits(3, "is missing"));
+  EXPECT_FALSE(std::filesystem::exists(store_));
+}
+
+TEST_F(ImportCommand, GoesOnWithAnEmptyFileInPlaceOfALostLog) {
+  Save(FillLog(), "");
+  EXPECT_THAT(Import(store_), Exits(0, "loaded 0 rows"));
+}
+
+TEST_F(ImportCommand, RefusesALogWhoseDamagedHeaderHidesWrites) {
+  const std::string log = FillLog();
+  const std::string sound = FileBytes(folder_ / log);
+  ASSERT_EQ(sound.size(), 90 * kRecordBytes);
+  const auto expect_refusal = [&](size_t record, size_t offset, const std::string& bytes) {
+    const size_t start = record * kRecordBytes;
+    Save(log, std::string(sound).replace(start + offset, bytes.size(), bytes));
+    EXPECT_THAT(Import(store_), Exits(3, Cat("offset ", start, " has a damaged header")));
+    EXPECT_FALSE(std::filesystem::exists(store_));
+  };
+  expect_refusal(10, 5, "\x40");  // The high byte of the length.
+  expect_refusal(89, 5, "\x01");
+  expect_refusal(10, 0, "garbage");
+  expect_refusal(10, 0, std::string(7, '\0'));
+}
+
+TEST_F(ImportCommand, TakesALogThatACrashCutShortOrLeftPadded) {
+  const std::string log = FillLog();
+  const std::string sound = FileBytes(folder_ / log);
+  for (const size_t lost : {size_t{1}, kRecordBytes - 7, kRecordBytes - 3}) {
+    Save(log, sound.substr(0, sound.size() - lost));
+    const ToolResult run = Import(store_);
+    EXPECT_THAT(run, Exits(0, "loaded 89 rows"));
+    EXPECT_THAT(run.err, testing::HasSubstr("is incomplete"));
+  }
+  Save(log, sound + std::string(50'000, '\0'));
+  const ToolResult padded = Import(store_);
+  EXPECT_THAT(padded, Exits(0, "loaded 90 rows"));
+  EXPECT_EQ(padded.err, "");
+}
+
+TEST_F(ImportCommand, TellsAnUnknownCompressionFromDamage) {
+  FillLog();
+  OpenSource();  // Turns the log into a table of one data block.
+  const std::string table = SourceFile(".ldb");
+  std::string bytes = FileBytes(folder_ / table);
+  // The footer starts with the offset of what follows that block's type and checksum.
+  const size_t type = Decoder(std::string_view{bytes}.substr(bytes.size() - 48)).Varint() - 5;
+  bytes[type] = 4;  // Raw zlib, in Minecraft's fork.
+  Save(table, bytes);
+  EXPECT_THAT(Import(store_), Exits(3, "checksum mismatch"));
+  StoreFixed(&bytes[type + 1], MaskedCrc32c(bytes.substr(0, type + 1)));
+  Save(table, bytes);
+  EXPECT_THAT(Import(store_), Exits(2, "unsupported compression"));
+}
+
+TEST_F(ImportCommand, RefusesAStoreWhoseWriterHoldsFlock) {
+  FillLog();
+  const auto import_under = [&](const char* lock) {
+    return RunTool(
+        {"flock", lock, source_ + "/LOCK", WINNOW_TOOL, "import-leveldb", source_, store_});
+  };
+  EXPECT_THAT(import_under("--exclusive"), Exits(2, "open in another process"));
+  EXPECT_THAT(import_under("--shared"), Exits(0, "loaded 90 rows"));
 }
 
 TEST_F(ImportCommand, RefusesACustomComparatorByName) {

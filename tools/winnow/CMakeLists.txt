@@ -18,6 +18,9 @@ if(leveldb_FOUND)
   target_compile_definitions(winnow_cli PRIVATE WINNOW_HAVE_LEVELDB)
   # LevelDB is built without RTTI, so UBSan cannot check the dynamic type of its objects.
   target_compile_options(winnow_cli PRIVATE -fno-sanitize=vptr)
+  # Nor can a class that derives from one of them have any.
+  set_source_files_properties(leveldb_logs.cc PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-rtti)
   set_target_properties(winnow_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 else()
   message(STATUS "LevelDB was not found: `winnow import-leveldb` will say so")
