@@ -81,10 +81,10 @@ TEST(CsvAndTsv, ReadTheSameHoweverTheyWereSaved) {
 }
 
 TEST(JsonLines, ReadTheSameHoweverTheyWereSaved) {
-  const std::string text = R"({"id":"007","note":"two\nlines"}
+  const std::string text = R"({"ID":"007","Note":"two\nlines"}
 
   { "Note" : "say \"h\u00e9\"" , "ID" : 1.50, "more": [{"id": 2}] }
-{"id":"x","note":"C:\\temp"}
+{"ID":"x","Note":"C:\\temp"}
 )";
   for (const std::string& form : SavedForms(text)) {
     ExpectRows("t.jsonl", form, kByName, kStaff);
@@ -183,6 +183,18 @@ TEST(JsonLines, KeepValuesAsTheyWereTyped) {
     ExpectRows("t.jsonl", R"({"id":"\ud83d\ude42","note":)" + value + " }", kByName,
                {{"🙂", value}});
   }
+}
+
+TEST(JsonLines, SpellAFieldOneWayForTheWholeFile) {
+  const std::string both = "{\"_id\":1,\"id\":2,\"note\":3}\n";
+  const std::string underscored = "{\"_id\":4,\"note\":5}\n";
+  ExpectRows("t.jsonl", both + both, kByName, {{"2", "3"}, {"2", "3"}});
+  ExpectRows("t.jsonl", underscored + underscored, kByName, {{"4", "5"}, {"4", "5"}});
+  ExpectRefusal("t.jsonl", both + underscored, kByName,
+                R"(t.jsonl:2: this object has "_id" where the first has "id")");
+  ExpectRefusal("t.jsonl", underscored + both, kByName,
+                R"(t.jsonl:2: this object has "id" where the first has "_id")");
+  ExpectRefusal("t.jsonl", both + R"({"id":1,"_note":2})", kByName, R"(has "_note" where)");
 }
 
 TEST(JsonLines, KeepBytesThatAreNotUtf8OnRequest) {

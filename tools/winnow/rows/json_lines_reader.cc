@@ -26,10 +26,11 @@ class JsonLinesReader final : public RowReader {
 
  private:
   absl::Status ExtractNamed(Row* row) {
-    WINNOW_ASSIGN_OR_RETURN(const size_t key, Find(options_.key_column.value_or("key")));
+    WINNOW_ASSIGN_OR_RETURN(const size_t key,
+                            Find(options_.key_column.value_or("key"), &key_spelling_));
     WINNOW_RETURN_IF_ERROR(TakeKey(key, options_.hex, row));
     if (!options_.value_column) return absl::OkStatus();
-    WINNOW_ASSIGN_OR_RETURN(const size_t value, Find(*options_.value_column));
+    WINNOW_ASSIGN_OR_RETURN(const size_t value, Find(*options_.value_column, &value_spelling_));
     return Take(value, options_.hex, &row->value, &value_);
   }
 
@@ -58,12 +59,22 @@ class JsonLinesReader final : public RowReader {
     return ParseExpiry(object_.value(expiry), &row->expiry);
   }
 
-  absl::StatusOr<size_t> Find(const std::string& name) const {
-    const std::vector<size_t> found = FindName(object_.names(), name);
-    if (found.size() == 1) return found.front();
-    return absl::InvalidArgumentError(Cat(found.empty() ? "no" : "more than one",
-                                          " field is named ", Quoted(name), "; the fields are ",
-                                          ListNames(object_.names())));
+  // The first object settles how the file spells a name. Otherwise, one that lacks its "id" would
+  // be keyed by its "_id".
+  absl::StatusOr<size_t> Find(const std::string& name, std::optional<std::string>* spelling) const {
+    const std::vector<std::string_view>& names = object_.names();
+    const std::vector<size_t> found = FindName(names, name);
+    if (found.size() != 1) {
+      return absl::InvalidArgumentError(Cat(found.empty() ? "no" : "more than one",
+                                            " field is named ", Quoted(name), "; the fields are ",
+                                            ListNames(names)));
+    }
+    const std::string_view here = names[found.front()];
+    if (!spelling->has_value()) spelling->emplace(here);
+    if (here == **spelling) return found.front();
+    return absl::InvalidArgumentError(Cat("this object has ", Quoted(here), " where the first has ",
+                                          Quoted(**spelling),
+                                          "; every object must spell the field the same way"));
   }
 
   absl::Status TakeKey(size_t index, bool hex, Row* row) {
@@ -80,6 +91,8 @@ class JsonLinesReader final : public RowReader {
   TextSource* source_;
   RowReadOptions options_;
   JsonObject object_;
+  std::optional<std::string> key_spelling_;
+  std::optional<std::string> value_spelling_;
   std::string key_;
   std::string value_;
 };
