@@ -4,7 +4,8 @@ endif()
 
 winnow_add_tests(winnow_cli_tests winnow winnow_rows)
 add_dependencies(winnow_cli_tests winnow_cli)
-target_compile_definitions(winnow_cli_tests PRIVATE WINNOW_TOOL="$<TARGET_FILE:winnow_cli>")
+target_compile_definitions(winnow_cli_tests PRIVATE
+  WINNOW_TOOL="$<TARGET_FILE:winnow_cli>" WINNOW_MANUAL="${PROJECT_SOURCE_DIR}/docs/winnow.md")
 
 find_package(leveldb CONFIG QUIET)
 if(leveldb_FOUND)

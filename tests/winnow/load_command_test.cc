@@ -70,7 +70,6 @@ TEST_F(LoadCommand, TellsOfWhatItAssumed) {
               Exits(0, "c.csv:1: loaded this line as a row; if it is a title"));
   EXPECT_THAT(Winnow({"load", store_, Save("d.csv", "id,n\na,1\nTotal,1\n"), "--header"}),
               Exits(0, "d.csv:3: loaded \"Total\" as a key"));
-  EXPECT_THAT(Winnow({"load", store_, "-"}, "0x61 ==> 0x62\n"), Exits(0, "cut short"));
 }
 
 TEST_F(LoadCommand, LoadsNothingFromAFileWithABadRow) {
@@ -121,6 +120,16 @@ TEST_F(LoadCommand, RestoresADumpInEveryFormatExactly) {
   }
 }
 
+TEST_F(LoadCommand, TakesEitherFormOfAnLdbScanAndWarnsOfADump) {
+  for (const char* scan : {"0x61 : 0x62\n", "0x61 ==> 0x62\n"}) {
+    const ToolResult loaded = Winnow({"load", store_, "-"}, scan);
+    EXPECT_THAT(loaded, Exits(0, "loaded 1 row"));
+    EXPECT_EQ(loaded.err, "");
+  }
+  EXPECT_THAT(Winnow({"load", store_, "-"}, "0x61 ==> 0x62\nKeys in range: 1\n"),
+              Exits(0, "may stop at damage"));
+}
+
 TEST_F(LoadCommand, ReadsWhatRocksDbsLdbDumps) {
   if (RunTool({"ldb", "--version"}).exit_code == 127) GTEST_SKIP() << "ldb is not installed";
   std::string input;
@@ -133,7 +142,6 @@ TEST_F(LoadCommand, ReadsWhatRocksDbsLdbDumps) {
     const ToolResult loaded =
         Winnow({"load", folder_ / command, "-"}, RunTool({"ldb", rocks, command, "--hex"}).out);
     EXPECT_THAT(loaded, Exits(0, "loaded 257 rows"));
-    EXPECT_EQ(loaded.err, "");
     EXPECT_EQ(Contents(folder_ / command), AwkwardRows());
   }
 }

@@ -111,7 +111,7 @@ void AddLoadCommand(Command& program) {
   load.Examples({"winnow load store users.csv --key id --value email",
                  "winnow load store events.jsonl --key id --value payload --ttl 7d",
                  "zcat urls.gz | winnow load seen - --format lines",
-                 "ldb --db=rocks dump --hex | winnow load store - --format ldb"});
+                 "ldb --db=rocks scan --hex > rows && winnow load store rows --format ldb"});
 }
 
 }  // namespace winnow::tools

@@ -8,11 +8,10 @@ namespace {
 // The line that ends `ldb dump`, before the count.
 constexpr std::string_view kLdbTrailer = "Keys in range: ";
 
-// "0x6B ==> 0x76" from `dump`, or "0x6B : 0x76" from `scan`.
+// "0x6B ==> 0x76", or "0x6B : 0x76" from `scan` before RocksDB 8.7.
 struct LdbLine {
   std::string_view key;
   std::string_view value;
-  bool from_dump;
 };
 
 std::optional<LdbLine> SplitLdbLine(std::string_view line) {
@@ -20,7 +19,7 @@ std::optional<LdbLine> SplitLdbLine(std::string_view line) {
   if (!line.starts_with("0x") || space == std::string_view::npos) return std::nullopt;
   for (const std::string_view arrow : {" ==> 0x", " : 0x"}) {
     if (line.substr(space).starts_with(arrow)) {
-      return LdbLine{line.substr(0, space), line.substr(space + arrow.size() - 2), arrow[1] == '='};
+      return LdbLine{line.substr(0, space), line.substr(space + arrow.size() - 2)};
     }
   }
   return std::nullopt;
@@ -38,21 +37,16 @@ class LdbReader final : public RowReader {
       }
       const std::optional<LdbLine> parts = SplitLdbLine(line);
       if (!parts) {
-        return source_->Error(Cat(Quoted(line), " is not a line of `ldb dump --hex`"));
+        return source_->Error(Cat(Quoted(line), " is not a line of `ldb scan --hex`"));
       }
       absl::Status status = DecodeHex(parts->key, &key_);
       status.Update(DecodeHex(parts->value, &value_));
       if (!status.ok()) return source_->Error(MessageOf(status));
       ++rows_;
-      awaits_count_ = parts->from_dump;
       *row = {key_, value_};
       return true;
     }
     WINNOW_RETURN_IF_ERROR(source_->status());
-    if (awaits_count_) {
-      source_->Note(source_->line_number(),
-                    "the \"Keys in range\" line is missing, so the dump may have been cut short");
-    }
     return false;
   }
 
@@ -63,13 +57,13 @@ class LdbReader final : public RowReader {
                                 FormatCount(rows_), "; remove this line if that is intended"));
     }
     rows_ = 0;
-    awaits_count_ = false;
+    source_->Note(source_->line_number(),
+                  "`ldb dump` may stop at damage without saying so; `ldb scan --hex` reports it");
     return absl::OkStatus();
   }
 
   TextSource* source_;
   uint64_t rows_ = 0;
-  bool awaits_count_ = false;
   std::string key_;
   std::string value_;
 };

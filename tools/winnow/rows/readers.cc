@@ -36,7 +36,7 @@ absl::StatusOr<Format> FormatByContent(TextSource* source, const RowReadOptions&
   if (LooksLikeLdb(line)) return Format::kLdb;
   if (line.find(" ==> ") != std::string_view::npos) {
     return source->Error(
-        "this looks like `ldb dump` without --hex, which cannot be read safely; "
+        "this looks like `ldb` output without --hex, which cannot be read safely; "
         "run that again with --hex, or give --format lines");
   }
   do {
