@@ -16,28 +16,34 @@ absl::Status FillCheckpoint(const TableOutput& store, const ReadView& view, cons
   FileSystem& files = store.folder.files();
   TableOutput copy = store;
   WINNOW_ASSIGN_OR_RETURN(copy.folder, store.folder.OpenFolder(directory));
-  const Version& version = view.tree->version();
-  for (const TableRef& table : version.Tables()) {
+  for (const TableRef& table : view.tree->version().Tables()) {
     const std::string name = TableName(table->id().number);
     WINNOW_RETURN_IF_ERROR(
         LinkOrCopy(files, store.folder / name, table->file(), copy.folder / name));
   }
 
-  Manifest manifest = {.store_id = store.file_ids.store_id(),
-                       .flushed_sequence = moment.sequence,
-                       .time = moment.time};
-  MergeInput input = MemtableInput(view.memtables, version, {.time = moment.time});
-  input.last_sequence = moment.sequence;
-  CompactionStream stream(std::move(input));
-  WINNOW_ASSIGN_OR_RETURN(manifest.tables, WriteRun(copy, stream, {}));
-  for (ListedTable& table : version.ListTables()) manifest.tables.push_back(std::move(table));
-  manifest.next_file_number = store.file_ids.next_number();
+  WINNOW_ASSIGN_OR_RETURN(const Manifest manifest, CaptureMoment(copy, view, moment));
   WINNOW_RETURN_IF_ERROR(
       WriteSyncedFile(files, copy.folder / kManifestName, EncodeManifest(manifest)));
   return copy.folder.Sync();
 }
 
 }  // namespace
+
+absl::StatusOr<Manifest> CaptureMoment(const TableOutput& output, const ReadView& view,
+                                       const Moment& moment) {
+  const Version& version = view.tree->version();
+  Manifest manifest = {.store_id = output.file_ids.store_id(),
+                       .flushed_sequence = moment.sequence,
+                       .time = moment.time};
+  MergeInput input = MemtableInput(view.memtables, version, {.time = moment.time});
+  input.last_sequence = moment.sequence;
+  CompactionStream stream(std::move(input));
+  WINNOW_ASSIGN_OR_RETURN(manifest.tables, WriteRun(output, stream, {}));
+  for (ListedTable& table : version.ListTables()) manifest.tables.push_back(std::move(table));
+  manifest.next_file_number = output.file_ids.next_number();
+  return manifest;
+}
 
 absl::Status WriteCheckpoint(const TableOutput& store, const ReadView& view, const Moment& moment,
                              std::string_view directory) {

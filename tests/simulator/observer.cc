@@ -3,12 +3,15 @@
 #include <algorithm>
 #include <vector>
 
+#include "db/backup.h"
 #include "util/status.h"
 
 namespace winnow::test {
 namespace {
 
 constexpr std::string_view kCheckpointPath = "/data/checkpoint";
+constexpr std::string_view kRepositoryPath = "/disk/backups";
+constexpr std::string_view kRestoredPath = "/data/restored";
 
 }  // namespace
 
@@ -60,6 +63,7 @@ void Observer::UseReader() {
 }
 
 void Observer::TakeCheckpoint() {
+  if (!store_.random.OneIn(3)) return TendBackups();
   CheckCheckpoint();
   const bool of_reader = reader_ != nullptr && store_.random.OneIn(2);
   store_.Note(of_reader ? "checkpoint the reader" : "checkpoint");
@@ -73,14 +77,83 @@ void Observer::CheckCheckpoint() {
   const std::optional<Checkpoint> checkpoint = std::exchange(checkpoint_, std::nullopt);
   if (checkpoint && (checkpoint->acknowledged || store_.files->Exists(kCheckpointPath))) {
     store_.Note("open the checkpoint");
-    Verify(kCheckpointPath);
-    const FaultInjector::Truce truce(store_.faults);
-    const Contents found = Need(ScanAll(*OpenOther(kCheckpointPath, store_.random.OneIn(2))));
-    if (const auto problem = FindDifference(checkpoint->contents, found, store_.clock->highest())) {
-      throw Violation(Cat("in a checkpoint, ", *problem));
-    }
+    CheckCopy(kCheckpointPath, checkpoint->contents);
   }
   store_.files->Erase(kCheckpointPath);
+}
+
+void Observer::CheckCopy(std::string_view path, const Contents& wanted) {
+  Verify(path);
+  const FaultInjector::Truce truce(store_.faults);
+  const Contents found = Need(ScanAll(*OpenOther(path, store_.random.OneIn(2))));
+  if (const auto problem = FindDifference(wanted, found, store_.clock->highest())) {
+    throw Violation(Cat("in ", path, ", ", *problem));
+  }
+}
+
+void Observer::TendBackups() {
+  const std::vector<uint64_t> ids = CheckedBackupIds();
+  const uint64_t choice = ids.empty() ? 0 : store_.random.Below(5);
+  if (choice < 2) return TakeBackup(ids.empty() ? 1 : ids.back() + 1);
+  if (choice == 2) return PruneBackups(ids);
+  RestoreBackup(ids[store_.random.Below(ids.size())]);
+}
+
+std::vector<uint64_t> Observer::CheckedBackupIds() {
+  std::vector<uint64_t> ids;
+  if (store_.files->Exists(kRepositoryPath)) {
+    const FaultInjector::Truce truce(store_.faults);
+    for (const BackupInfo& backup : Need(ListBackupsIn(store_.NewEnvironment(), kRepositoryPath))) {
+      Need(backup.status);
+      if (!backups_.contains(backup.id)) throw Violation(Cat("nobody made backup ", backup.id));
+      ids.push_back(backup.id);
+    }
+  }
+  for (const auto& [id, backup] : backups_) {
+    if (backup.must_exist && !std::binary_search(ids.begin(), ids.end(), id)) {
+      throw Violation(Cat("backup ", id, " is gone"));
+    }
+  }
+  return ids;
+}
+
+void Observer::TakeBackup(uint64_t id) {
+  const bool of_reader = reader_ != nullptr && store_.random.OneIn(2);
+  store_.Note(Cat("backup ", id, of_reader ? " of the reader" : ""));
+  const auto report = Backup(of_reader ? *reader_ : *store_.db, kRepositoryPath);
+  backups_[id] = {of_reader ? reader_contents_ : store_.history.latest(),
+                  store_.Succeeded(report.status())};
+  if (report.ok() && report->backup.id != id)
+    throw Violation(Cat("backup ", id, " has another id"));
+  if (report.ok() && report->tables_replaced > 0 && !store_.faults.may_fail()) {
+    throw Violation("an earlier backup had lost a table");
+  }
+  if (of_reader && store_.faults.may_fail()) CloseReader();  // As after a checkpoint.
+}
+
+void Observer::PruneBackups(const std::vector<uint64_t>& ids) {
+  const size_t keep = store_.random.Between(1, 3);
+  store_.Note(Cat("prune to ", keep, " backups"));
+  for (size_t i = 0; i + keep < ids.size(); ++i) backups_.at(ids[i]).must_exist = false;
+  if (!store_.Succeeded(PruneBackupsIn(store_.NewEnvironment(), kRepositoryPath, keep).status()))
+    return;
+  // Even a backup whose own call failed is durable now, as the older ones may be gone.
+  backups_.at(ids.back()).must_exist = true;
+  if (CheckedBackupIds().size() != std::min(keep, ids.size())) {
+    throw Violation("a prune kept the wrong number of backups");
+  }
+}
+
+// What a failed restore leaves is left for the next to clear away.
+void Observer::RestoreBackup(uint64_t id) {
+  store_.Note(Cat("restore backup ", id));
+  if (store_.files->Exists(PathIn(kRestoredPath, "MANIFEST"))) store_.files->Erase(kRestoredPath);
+  if (!store_.Succeeded(
+          RestoreIn(store_.NewEnvironment(), kRepositoryPath, kRestoredPath, id).status()))
+    return;
+  if (store_.files->is_down()) return;
+  CheckCopy(kRestoredPath, backups_.at(id).contents);
+  store_.files->Erase(kRestoredPath);
 }
 
 void Observer::Verify(std::string_view path) {

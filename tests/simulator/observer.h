@@ -1,15 +1,18 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tests/simulator/simulated_store.h"
 
 namespace winnow::test {
 
-// Looks at a simulated store from outside: through read-only opens, checkpoints and its files.
-// Each call throws Violation if it sees what it should not.
+// Looks at a simulated store from outside: through read-only opens, checkpoints, backups and its
+// files. Each call throws Violation if it sees what it should not.
 class Observer {
  public:
   explicit Observer(SimulatedStore& store) : store_(store) {}
@@ -25,6 +28,9 @@ class Observer {
   // Opens and removes the last one. If it failed, it must be whole or missing.
   void CheckCheckpoint();
 
+  // Checks the list of backups. Then it backs up the store or the reader, prunes, or restores one.
+  void TendBackups();
+
   void Verify(std::string_view path);
   // Call when no iterator is open and no fault has happened since Open.
   void CheckForDeadFiles();
@@ -35,13 +41,28 @@ class Observer {
     bool acknowledged = false;
   };
 
+  struct KnownBackup {
+    Contents contents;
+    // Whether it was acknowledged, and no prune has been asked to remove it.
+    bool must_exist = false;
+  };
+
   std::unique_ptr<DB> OpenOther(std::string_view path, bool read_only);
   void DisturbReader();
+  // The store at `path` must be sound, and hold `wanted`.
+  void CheckCopy(std::string_view path, const Contents& wanted);
+
+  // The ids in the repository, once they are found to agree with `backups_`.
+  std::vector<uint64_t> CheckedBackupIds();
+  void TakeBackup(uint64_t id);
+  void PruneBackups(const std::vector<uint64_t>& ids);
+  void RestoreBackup(uint64_t id);
 
   SimulatedStore& store_;
   std::unique_ptr<DB> reader_;
   Contents reader_contents_;
   std::optional<Checkpoint> checkpoint_;
+  std::map<uint64_t, KnownBackup> backups_;  // By id: all that were ever begun.
 };
 
 }  // namespace winnow::test

@@ -1,0 +1,81 @@
+#include "db/backup/table_copy.h"
+
+#include <algorithm>
+#include <string>
+
+#include "db/format/file_names.h"
+#include "db/recovery/recovery.h"
+#include "table/table.h"
+#include "table/table_check.h"
+#include "util/scratch.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+constexpr uint64_t kCopyPieceBytes = uint64_t{1} << 20;
+
+absl::Status WriteCopy(const ReadableFile& source, const Folder& folder, std::string_view name) {
+  WINNOW_ASSIGN_OR_RETURN(const uint64_t size, source.Size());
+  WINNOW_ASSIGN_OR_RETURN(const auto copy, folder.CreateFile(name));
+  std::string piece;
+  for (uint64_t offset = 0; offset < size; offset += piece.size()) {
+    piece.resize(std::min(size - offset, kCopyPieceBytes));
+    WINNOW_RETURN_IF_ERROR(source.ReadAt(offset, piece));
+    WINNOW_RETURN_IF_ERROR(copy->Append(piece));
+  }
+  return copy->Sync();
+}
+
+absl::StatusOr<Table> OpenCopy(const Folder& folder, std::string_view name,
+                               const ListedTable& listed, uint64_t store_id) {
+  absl::StatusOr<Table> table = Table::Open(folder.files(), folder / name);
+  WINNOW_RETURN_IF_ERROR(ListedFileError(table.status(), folder.PathOf(name)));
+  WINNOW_RETURN_IF_ERROR(CheckListedTable(*table, listed, store_id));
+  return table;
+}
+
+absl::Status CheckCopy(const Folder& folder, std::string_view name, const ListedTable& listed,
+                       uint64_t store_id) {
+  WINNOW_ASSIGN_OR_RETURN(const Table table, OpenCopy(folder, name, listed, store_id));
+  WINNOW_ASSIGN_OR_RETURN(const TableCheck check, CheckTable(table));
+  for (const TableDamage& damage : check.damage) {
+    // A filter of a kind that this version does not know has still passed its checksum.
+    if (!absl::IsUnimplemented(damage.error)) return damage.error;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+absl::Status CopyTable(const ReadableFile& source, std::string_view source_path,
+                       const Folder& folder, const ListedTable& listed, uint64_t store_id) {
+  const std::string name = TableName(listed.number);
+  WINNOW_RETURN_IF_ERROR(WriteCopy(source, folder, name));
+  // The copy is checked, not the source, so that the bytes that pass are the bytes that are kept.
+  absl::Status status = CheckCopy(folder, name, listed, store_id);
+  if (!absl::IsDataLoss(status)) return status;
+  return WithContext(Cat(source_path, ": gave a damaged copy"), status);
+}
+
+absl::Status CheckTableChecksums(const Folder& folder, std::string_view name,
+                                 const ListedTable& listed, uint64_t store_id) {
+  WINNOW_ASSIGN_OR_RETURN(const Table table, OpenCopy(folder, name, listed, store_id));
+  WINNOW_RETURN_IF_ERROR(table.ReadSection(Section::kFilter).status());
+  const auto& offsets = table.index().offsets;
+  const size_t blocks = table.index().block_count();
+  Scratch scratch;
+  for (size_t first = 0, end = 0; first < blocks; first = end) {
+    while (end < blocks && offsets[end] - offsets[first] < kCopyPieceBytes) ++end;
+    WINNOW_ASSIGN_OR_RETURN(const std::string_view piece,
+                            table.ReadStoredBlocks(first, end, scratch));
+    for (size_t block = first; block < end; ++block) {
+      const std::string_view stored =
+          piece.substr(offsets[block] - offsets[first], offsets[block + 1] - offsets[block]);
+      WINNOW_RETURN_IF_ERROR(table.CheckDataBlock(block, stored).status());
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace winnow
