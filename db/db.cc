@@ -12,15 +12,21 @@
 #include "db/read/collect_stats.h"
 #include "db/read/reader.h"
 #include "db/recovery/checkpoint.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 #include "winnow/db.h"
 
 namespace winnow {
 namespace {
 
-absl::Status CheckHasWriter(const DB::Parts& parts) {
-  if (parts.write_side) return absl::OkStatus();
-  return absl::FailedPreconditionError(Cat(parts.folder.path(), ": the store is open read-only"));
+// Calls `write(Writer&)` if the store may be written here.
+template <typename Write>
+auto WithWriter(DB::Parts& parts, const Write& write) {
+  return CatchOutOfMemory([&]() -> decltype(write(parts.write_side->writer)) {
+    if (parts.reader->is_inherited()) return parts.reader->NotOpenError();
+    if (parts.write_side) return write(parts.write_side->writer);
+    return absl::FailedPreconditionError(Cat(parts.folder.path(), ": the store is open read-only"));
+  });
 }
 
 // Calls `use(value)` if the key is found.
@@ -28,10 +34,12 @@ template <typename Use>
 absl::StatusOr<bool> FindValue(Reader& reader, std::string_view key, const ReadOptions& options,
                                const Use& use) {
   bool found = false;
-  WINNOW_RETURN_IF_ERROR(reader.Find(key, options.snapshot, [&](const Lookup& lookup) {
+  const auto answer = [&](const Lookup& lookup) {
     found = lookup.found();
     if (found) use(lookup.value());
-  }));
+  };
+  WINNOW_RETURN_IF_ERROR(
+      CatchOutOfMemory([&] { return reader.Find(key, options.snapshot, answer); }));
   return found;
 }
 
@@ -41,11 +49,23 @@ absl::Status ForEachKey(Iterator& iterator, const Visit& visit) {
   return iterator.status();
 }
 
+absl::StatusOr<BloomFilter> FilterOfKeys(const DB& db, double false_positive_rate) {
+  WINNOW_RETURN_IF_ERROR(BloomFilter::Create(1, false_positive_rate).status());
+  // Two passes over one moment: the first to size the filter, the second to fill it.
+  const std::unique_ptr<Iterator> iterator = db.NewIterator();
+  uint64_t keys = 0;
+  WINNOW_RETURN_IF_ERROR(ForEachKey(*iterator, [&](std::string_view) { ++keys; }));
+  WINNOW_ASSIGN_OR_RETURN(BloomFilter filter,
+                          BloomFilter::Create(std::max(keys, uint64_t{1}), false_positive_rate));
+  WINNOW_RETURN_IF_ERROR(ForEachKey(*iterator, [&](std::string_view key) { filter.Add(key); }));
+  return filter;
+}
+
 }  // namespace
 
 DB::DB(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 
-DB::~DB() { Close().IgnoreError(); }
+DB::~DB() { parts_->reader->is_inherited() ? Abandon(std::move(parts_)) : Close().IgnoreError(); }
 
 absl::Status DB::Put(std::string_view key, std::string_view value, const WriteOptions& options) {
   WriteBatch batch;
@@ -67,8 +87,7 @@ absl::Status DB::DeleteRange(std::string_view begin, std::string_view end,
 }
 
 absl::Status DB::Write(const WriteBatch& batch, const WriteOptions& options) {
-  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
-  return parts_->write_side->writer.Write(batch, options);
+  return WithWriter(*parts_, [&](Writer& writer) { return writer.Write(batch, options); });
 }
 
 absl::StatusOr<bool> DB::PutIfAbsent(std::string_view key, std::string_view value,
@@ -80,10 +99,10 @@ absl::StatusOr<bool> DB::CompareAndSwap(std::string_view key,
                                         std::optional<std::string_view> expected,
                                         std::optional<std::string_view> desired,
                                         const WriteOptions& options) {
-  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
   WriteBatch batch;
   desired ? batch.Put(key, *desired) : batch.Delete(key);
-  return parts_->write_side->writer.WriteIf(key, expected, batch, options);
+  return WithWriter(*parts_,
+                    [&](Writer& writer) { return writer.WriteIf(key, expected, batch, options); });
 }
 
 DB::GetResult DB::Get(std::string_view key, const ReadOptions& options) const {
@@ -127,33 +146,40 @@ std::unique_ptr<Iterator> DB::NewIterator(const IteratorOptions& options) const 
   return parts_->reader->NewIterator(options);
 }
 
-Snapshot DB::GetSnapshot() const { return parts_->state->snapshots.Take(); }
+Snapshot DB::GetSnapshot() const {
+  return parts_->reader->is_inherited() ? Snapshot() : parts_->state->snapshots.Take();
+}
 
 absl::Status DB::Flush() {
-  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
-  return parts_->write_side->writer.Flush();
+  return WithWriter(*parts_, [](Writer& writer) { return writer.Flush(); });
 }
 
 absl::Status DB::Compact() {
-  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
-  return parts_->write_side->writer.Compact(std::nullopt);
+  return WithWriter(*parts_, [](Writer& writer) { return writer.Compact(std::nullopt); });
 }
 
 absl::Status DB::Compact(std::string_view begin, std::string_view end) {
-  WINNOW_RETURN_IF_ERROR(CheckHasWriter(*parts_));
-  WINNOW_RETURN_IF_ERROR(CheckRangeOrder(begin, end));
-  return parts_->write_side->writer.Compact(KeyRange{std::string(begin), std::string(end)});
+  return WithWriter(*parts_, [&](Writer& writer) {
+    WINNOW_RETURN_IF_ERROR(CheckRangeOrder(begin, end));
+    return writer.Compact(KeyRange{std::string(begin), std::string(end)});
+  });
 }
 
 absl::Status DB::WaitForCompaction() {
-  if (parts_->write_side) return parts_->write_side->writer.WaitForCompaction();
-  return parts_->reader->is_open() ? absl::OkStatus() : parts_->reader->NotOpenError();
+  if (parts_->write_side)
+    return WithWriter(*parts_, [](Writer& writer) { return writer.WaitForCompaction(); });
+  const Reader& reader = *parts_->reader;
+  return CatchOutOfMemory(
+      [&] { return reader.is_open() ? absl::OkStatus() : reader.NotOpenError(); });
 }
 
 absl::Status DB::Close() {
+  if (parts_->reader->is_inherited())
+    return CatchOutOfMemory([&] { return parts_->reader->NotOpenError(); });
   absl::Status status;
   std::call_once(parts_->close_once, [&] {
-    if (parts_->write_side) status = parts_->write_side->writer.Close();
+    if (parts_->write_side)
+      status = WithWriter(*parts_, [](Writer& writer) { return writer.Close(); });
     parts_->installer->Close();
     parts_->lock.reset();
   });
@@ -161,32 +187,28 @@ absl::Status DB::Close() {
 }
 
 absl::Status DB::Checkpoint(std::string_view directory) const {
-  return parts_->reader->WithScope(nullptr, [&](const ReadScope& scope) {
-    return WriteCheckpoint(parts_->table_output, scope.view, {scope.sequence, scope.clock.Now()},
-                           directory);
+  return CatchOutOfMemory([&] {
+    return parts_->reader->WithTimedScope(nullptr, [&](const ReadScope& scope) {
+      return WriteCheckpoint(parts_->table_output, scope.view, {scope.sequence, *scope.time},
+                             directory);
+    });
   });
 }
 
 absl::StatusOr<Explanation> DB::Explain(std::string_view key, const ReadOptions& options) const {
-  return parts_->reader->Explain(key, options.snapshot);
+  return CatchOutOfMemory([&] { return parts_->reader->Explain(key, options.snapshot); });
 }
 
 absl::StatusOr<BloomFilter> DB::ExportFilter(double false_positive_rate) const {
-  WINNOW_RETURN_IF_ERROR(BloomFilter::Create(1, false_positive_rate).status());
-  // Two passes over one moment: the first to size the filter, the second to fill it.
-  const std::unique_ptr<Iterator> iterator = NewIterator();
-  uint64_t keys = 0;
-  WINNOW_RETURN_IF_ERROR(ForEachKey(*iterator, [&](std::string_view) { ++keys; }));
-  WINNOW_ASSIGN_OR_RETURN(BloomFilter filter,
-                          BloomFilter::Create(std::max(keys, uint64_t{1}), false_positive_rate));
-  WINNOW_RETURN_IF_ERROR(ForEachKey(*iterator, [&](std::string_view key) { filter.Add(key); }));
-  return filter;
+  return CatchOutOfMemory([&] { return FilterOfKeys(*this, false_positive_rate); });
 }
 
 Stats DB::GetStats() const {
-  Stats stats =
-      CollectStats(parts_->state->views, parts_->counters, parts_->options.filter.bits_per_key);
+  if (parts_->reader->is_inherited()) return {.levels = std::vector<LevelStats>(kLevelCount)};
+  const ReadState& state = *parts_->state;
+  Stats stats = CollectStats(state.views, parts_->counters, parts_->options.filter.bits_per_key);
   stats.block_cache_memory_bytes = parts_->reader->cache_memory_bytes();
+  if (state.clock.is_running()) stats.time = absl::FromUnixMicros(state.clock.Peek());
   return stats;
 }
 

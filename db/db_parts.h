@@ -29,7 +29,7 @@ struct DB::Parts {
   };
 
   Parts(const Environment& environment, const Options& options, Folder store_folder,
-        std::unique_ptr<Directory> lock);
+        std::unique_ptr<FileLock> lock);
 
   StoreCounters counters;
   const Options options;
@@ -37,7 +37,7 @@ struct DB::Parts {
   const std::shared_ptr<Clock> wall_clock;
   const EventReporter events;
   const Folder folder;
-  std::unique_ptr<Directory> lock;  // Null if read-only.
+  std::unique_ptr<FileLock> lock;  // Null if read-only.
   FileIdSource file_ids;
   const TableOutput table_output;
   const std::shared_ptr<FileReaper> reaper;

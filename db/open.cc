@@ -1,6 +1,7 @@
 // Opening a store: from a path to its parts, wired together.
 #include <algorithm>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "db/format/store_folder.h"
 #include "db/read/reader.h"
 #include "db/recovery/recovery.h"
+#include "util/out_of_memory.h"
 #include "winnow/db.h"
 
 namespace winnow {
@@ -49,16 +51,32 @@ absl::Status NoteDroppedTail(const DB::Parts& parts, const DroppedTail& tail) {
   return absl::OkStatus();
 }
 
+bool HasExpiringKeys(const StoreState& state) {
+  return std::ranges::any_of(
+             state.version.Tables(),
+             [](const TableRef& table) { return table->properties().expiring_entries > 0; }) ||
+         std::ranges::any_of(state.memtables, [](const LoggedMemtable& each) {
+           return each.memtable->garbage().expiring_entries > 0;
+         });
+}
+
 // Reads the store, and takes up its file numbers, sequences and time where they were left.
 absl::StatusOr<StoreState> Resume(DB::Parts& parts) {
   WINNOW_ASSIGN_OR_RETURN(Recovered recovered,
                           Recover(parts.folder, parts.loader, parts.options.read_only));
   parts.file_ids.Resume(recovered.store_id, recovered.next_file_number);
   parts.state->last_visible = recovered.last_sequence;
-  parts.state->clock.AdvanceTo(recovered.time);
-  if (recovered.dropped_tail)
-    WINNOW_RETURN_IF_ERROR(NoteDroppedTail(parts, *recovered.dropped_tail));
+  if (HasExpiringKeys(recovered.state)) parts.state->clock.Start(recovered.time);
+  for (const DroppedTail& tail : recovered.dropped_tails)
+    WINNOW_RETURN_IF_ERROR(NoteDroppedTail(parts, tail));
   return std::move(recovered.state);
+}
+
+// Every key that has expired is gone from the tables before the earlier time is saved.
+absl::Status RewindTime(DB::Parts& parts) {
+  WINNOW_RETURN_IF_ERROR(parts.write_side->writer.Compact(std::nullopt));
+  parts.state->clock.Rewind();
+  return parts.installer->Install({});
 }
 
 absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtable> memtable,
@@ -72,8 +90,9 @@ absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtabl
   // A full disk must not keep anybody from reading.
   if (is_new || !absl::IsResourceExhausted(status)) WINNOW_RETURN_IF_ERROR(status);
   WINNOW_RETURN_IF_ERROR(parts.installer->halted());
-  RecordLockHolder(parts.folder);
-  return absl::OkStatus();
+  RecordLockHolder(*parts.lock);
+  return parts.options.rewind_time && parts.state->clock.is_ahead() ? RewindTime(parts)
+                                                                    : absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environment,
@@ -85,8 +104,10 @@ absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environm
       OpenStoreFolder(environment.LimitedFiles(options), path,
                       MayCreate(options) ? IfMissing::kCreate : IfMissing::kFail));
   WINNOW_ASSIGN_OR_RETURN(bool is_new, CheckFolder(folder, options));
-  std::unique_ptr<Directory> lock;
+  std::unique_ptr<FileLock> lock;
   if (!options.read_only) {
+    // No lock file may be made beside a manifest that is not ours to use.
+    if (!is_new) WINNOW_RETURN_IF_ERROR(LoadManifest(folder).status());
     WINNOW_ASSIGN_OR_RETURN(lock, LockFolder(folder));
     // Another writer may have come and gone before the lock was taken.
     WINNOW_ASSIGN_OR_RETURN(is_new, CheckFolder(folder, options));
@@ -113,7 +134,7 @@ std::unique_ptr<BlockCache> NewBlockCache(const Options& options, const Tuning& 
 }  // namespace
 
 DB::Parts::Parts(const Environment& environment, const Options& options, Folder store_folder,
-                 std::unique_ptr<Directory> lock)
+                 std::unique_ptr<FileLock> lock)
     : options(options),
       tuning(environment.tuning.WithDefaults(options)),
       wall_clock(environment.clock),
@@ -124,7 +145,7 @@ DB::Parts::Parts(const Environment& environment, const Options& options, Folder 
       table_output(folder, file_ids, options, tuning),
       reaper(std::make_shared<FileReaper>(folder)),
       loader(folder, options.filter, *reaper, events, counters),
-      state(std::make_shared<ReadState>(wall_clock)),
+      state(std::make_shared<ReadState>(wall_clock, options.read_only)),
       reader(
           std::make_shared<Reader>(folder.path(), state, NewBlockCache(options, tuning), events)) {
   if (options.read_only) reaper->Stop();
@@ -149,14 +170,16 @@ DB::Parts::WriteSide::WriteSide(Parts& parts, std::shared_ptr<Executor> task_exe
 
 absl::StatusOr<std::unique_ptr<DB>> OpenIn(const Environment& environment, std::string_view path,
                                            const Options& options) {
-  absl::StatusOr<std::unique_ptr<DB::Parts>> parts =
-      OpenParts(environment, std::string(path), options);
-  if (!parts.ok()) return WithRepairAdvice(parts.status(), path);
-  return std::make_unique<DB>(*std::move(parts));
+  return CatchOutOfMemory([&]() -> absl::StatusOr<std::unique_ptr<DB>> {
+    absl::StatusOr<std::unique_ptr<DB::Parts>> parts =
+        OpenParts(environment, std::string(path), options);
+    if (!parts.ok()) return WithRepairAdvice(parts.status(), path);
+    return std::make_unique<DB>(*std::move(parts));
+  });
 }
 
 absl::StatusOr<std::unique_ptr<DB>> DB::Open(std::string_view path, const Options& options) {
-  return OpenIn({}, path, options);
+  return CatchOutOfMemory([&] { return OpenIn({}, path, options); });
 }
 
 }  // namespace winnow

@@ -12,6 +12,8 @@
 #include "absl/container/flat_hash_map.h"
 #include "table/doorkeeper.h"
 #include "util/hash.h"
+#include "util/hash_table.h"
+#include "util/out_of_memory.h"
 #include "util/page_buffer.h"
 #include "util/prefetch.h"
 
@@ -29,7 +31,7 @@ constexpr size_t kMostShards = 128;
 
 struct CacheKeyHash {
   size_t operator()(const BlockCache::Key& key) const {
-    return Mix((key.table_number << 32) + key.block);
+    return Mix(key.table_identity + key.block);
   }
 };
 
@@ -98,14 +100,19 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
 
   // With no memory to be had, the block is just not cached.
   void Append(const Key& key, std::string_view bytes) {
+    CatchOutOfMemory([&] { AppendOrThrow(key, bytes); });
+  }
+
+  void AppendOrThrow(const Key& key, std::string_view bytes) {
+    MakeRoomForOneMore(residents_);
     if (segments_.empty() ||
         segments_.back().used_bytes + bytes.size() > segments_.back().memory->size()) {
       // A large block gets a segment to itself, so that it leaves no large gap.
       auto memory =
           PageBuffer::Allocate(bytes.size() * 8 < segment_bytes() ? segment_bytes() : bytes.size());
       if (!memory.ok()) return;
-      used_bytes_ += memory->size();
       segments_.push_back({std::make_shared<const PageBuffer>(*std::move(memory))});
+      used_bytes_ += segments_.back().memory->size();
     }
     Segment& segment = segments_.back();
     char* copy = segment.memory->data() + segment.used_bytes;

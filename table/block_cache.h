@@ -26,7 +26,7 @@ class BlockCache {
   struct Key {
     bool operator==(const Key&) const = default;
 
-    uint64_t table_number;
+    uint64_t table_identity;
     uint64_t block;
   };
 
@@ -38,7 +38,7 @@ class BlockCache {
   // A hint that Find comes soon.
   void Prefetch(const Key& key) const;
   CachedBlock Find(const Key& key) const;
-  // After a miss. The cache copies the block if it admits it.
+  // After a miss. The cache copies the block if it admits it, and has the memory.
   void Offer(const Key& key, std::string_view bytes);
 
   size_t memory_bytes() const;

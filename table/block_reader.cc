@@ -1,6 +1,8 @@
 #include "table/block_reader.h"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 
 #include "util/prefetch.h"
 #include "util/status.h"
@@ -21,7 +23,7 @@ absl::StatusOr<DataBlock> BlockReader::Read(const Table& table, size_t block, Bl
     current_ = {};
     if (access != Access::kRandom) cache = nullptr;
     FetchLine(&table.index().offsets[block]);
-    cached_ = cache != nullptr ? cache->Find({table.id().number, block}) : CachedBlock();
+    cached_ = cache != nullptr ? cache->Find({table.id().identity, block}) : CachedBlock();
     if (counts_ != nullptr) {
       (cached_ ? counts_->cache_hits : counts_->reads).fetch_add(1, std::memory_order_relaxed);
     }
@@ -47,7 +49,7 @@ absl::Status BlockReader::ReadFromFile(const Table& table, size_t block, BlockCa
     if (!Uncompress(checked.packed, out)) return table.MalformedBlock(block);
     bytes_ = {out.data(), out.size()};
   }
-  if (cache != nullptr) cache->Offer({table.id().number, block}, bytes_);
+  if (cache != nullptr) cache->Offer({table.id().identity, block}, bytes_);
   return absl::OkStatus();
 }
 

@@ -30,7 +30,7 @@ class BlockReader {
   // A hint that Read comes soon. `block` may be one past the last.
   static void Prefetch(const Table& table, size_t block, const BlockCache* cache) {
     FetchLine(&table.index().offsets[block]);
-    if (cache != nullptr) cache->Prefetch({table.id().number, block});
+    if (cache != nullptr) cache->Prefetch({table.id().identity, block});
   }
 
   // The block lasts until the next call. `cache` may be null.

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <new>
 
 #include "util/coding.h"
 
@@ -40,10 +41,40 @@ std::string_view CompressLz4(std::string_view raw, Scratch& scratch) {
   });
 }
 
+// Lends this thread's zstd context. Exit handlers and other destructors may run after the thread's
+// own is gone, and each of their calls gets a new one.
+template <typename Context, Context* (*kCreate)(), size_t (*kFree)(Context*)>
+class ZstdContext {
+ public:
+  ZstdContext() : owner_(is_gone_ ? own_ : ThreadsOwn()) {
+    if (owner_ == nullptr) owner_.reset(kCreate());
+    if (owner_ == nullptr) throw std::bad_alloc();
+  }
+
+  Context* get() const { return owner_.get(); }
+
+ private:
+  struct Free {
+    void operator()(Context* context) const { kFree(context); }
+  };
+  struct Kept {
+    ~Kept() { is_gone_ = true; }
+    std::unique_ptr<Context, Free> context;
+  };
+
+  static std::unique_ptr<Context, Free>& ThreadsOwn() {
+    thread_local Kept kept;
+    return kept.context;
+  }
+
+  static inline thread_local bool is_gone_ = false;
+
+  std::unique_ptr<Context, Free> own_;
+  std::unique_ptr<Context, Free>& owner_;
+};
+
 std::string_view CompressZstd(std::string_view raw, Scratch& scratch) {
-  thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(ZSTD_createCCtx(),
-                                                                                ZSTD_freeCCtx);
-  if (context == nullptr) return raw;
+  const ZstdContext<ZSTD_CCtx, ZSTD_createCCtx, ZSTD_freeCCtx> context;
   return CompressAfterSize(raw, scratch, [&](char* out, size_t room) {
     const size_t size =
         ZSTD_compressCCtx(context.get(), out, room, raw.data(), raw.size(), ZSTD_CLEVEL_DEFAULT);
@@ -52,10 +83,9 @@ std::string_view CompressZstd(std::string_view raw, Scratch& scratch) {
 }
 
 bool UncompressZstd(std::string_view body, std::span<char> out) {
-  thread_local const std::unique_ptr<ZSTD_DCtx, size_t (*)(ZSTD_DCtx*)> context(ZSTD_createDCtx(),
-                                                                                ZSTD_freeDCtx);
-  return context != nullptr && ZSTD_decompressDCtx(context.get(), out.data(), out.size(),
-                                                   body.data(), body.size()) == out.size();
+  const ZstdContext<ZSTD_DCtx, ZSTD_createDCtx, ZSTD_freeDCtx> context;
+  return ZSTD_decompressDCtx(context.get(), out.data(), out.size(), body.data(), body.size()) ==
+         out.size();
 }
 
 }  // namespace

@@ -26,6 +26,10 @@ void DataBlockBuilder::Add(const Entry& entry, size_t shared) {
   }
   keys_.append(header, static_cast<size_t>(end - header));
   keys_.append(entry.key.substr(shared));
+  // Exactly the room that Finish needs, since a huge value must not make the buffer double.
+  const size_t block_bytes =
+      size_bytes() + entry.value.size() + group_starts_.size() + 2 * kMaxVarintBytes;
+  if (block_bytes > values_.capacity()) values_.reserve(block_bytes);
   values_.append(entry.value);
 }
 
@@ -33,7 +37,8 @@ std::string_view DataBlockBuilder::Finish() {
   block_.clear();
   AppendSized(block_, group_starts_);
   AppendSized(block_, keys_);
-  block_.append(values_);
+  values_.insert(0, block_);  // In place, so that a huge value is not held twice.
+  block_.swap(values_);
   group_starts_.clear();
   keys_.clear();
   values_.clear();

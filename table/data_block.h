@@ -25,8 +25,10 @@ class DataBlockBuilder {
   bool empty() const { return entry_count_ == 0; }
   size_t size_bytes() const { return keys_.size() + values_.size(); }
 
-  // Returns the block, which lasts until the next Finish, and starts a new one.
+  // Returns the block, which lasts until the next Finish or Trim, and starts a new one.
   std::string_view Finish();
+  // Frees the memory of the last block.
+  void Trim() { std::string().swap(block_); }
 
  private:
   std::string group_starts_;

@@ -11,10 +11,10 @@ std::string_view FileMagic(FileType type) {
   return kMagics[static_cast<size_t>(type)];
 }
 
-std::string EncodeFileHeader(FileType type, const FileId& id) {
+std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t required_features) {
   std::string header(FileMagic(type));
   AppendFixed<uint32_t>(header, kFormatVersion);
-  AppendFixed<uint32_t>(header, 0);  // Required features: this version has none.
+  AppendFixed(header, required_features);
   AppendFixed(header, id.store);
   AppendFixed(header, id.number);
   AppendFixed(header, id.identity);
@@ -44,7 +44,8 @@ absl::StatusOr<FileId> ParseFileHeader(FileType type, std::string_view bytes) {
     return absl::UnimplementedError(Cat("has format version ", version, ", and this Winnow reads ",
                                         kFormatVersion, "; use a newer one"));
   }
-  if (required_features != 0) {
+  const uint32_t known_features = type == FileType::kManifest ? kQuarantineFeature : 0;
+  if ((required_features & ~known_features) != 0) {
     return absl::UnimplementedError(Cat("needs features (0x", absl::Hex(required_features),
                                         ") that this Winnow lacks; use a newer one"));
   }

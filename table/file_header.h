@@ -12,6 +12,9 @@ namespace winnow {
 inline constexpr uint32_t kFormatVersion = 1;
 inline constexpr size_t kFileHeaderBytes = 48;
 
+// A required feature: the manifest lists quarantined tables.
+inline constexpr uint32_t kQuarantineFeature = 1;
+
 enum class FileType : uint8_t { kTable, kLog, kManifest };
 
 struct FileId {
@@ -25,7 +28,7 @@ struct FileId {
 // The eight bytes that start a file of this type.
 std::string_view FileMagic(FileType type);
 
-std::string EncodeFileHeader(FileType type, const FileId& id);
+std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t required_features = 0);
 
 // Parses the start of `bytes`. DataLoss if it is damaged; Unimplemented if a newer Winnow wrote it.
 // The message does not name the file.

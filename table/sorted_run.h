@@ -17,6 +17,7 @@ struct TableRef {
 
   int filter_columns() const { return filter == nullptr ? 0 : filter->columns(); }
   // With no filter loaded, every probe is a "maybe".
+  bool MayContain(uint64_t hash) const { return filter == nullptr || filter->MayContain(hash); }
   double FalsePositiveRate() const {
     return filter_info == nullptr ? 1 : filter_info->FalsePositiveRate(filter_columns());
   }

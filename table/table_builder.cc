@@ -14,6 +14,8 @@ namespace winnow {
 namespace {
 
 constexpr size_t kTableWriteBytes = size_t{120} << 10;
+// A block of this size is written from where it lies, and its buffers are not kept.
+constexpr size_t kLargeBlockBytes = size_t{4} << 20;
 
 }  // namespace
 
@@ -80,9 +82,24 @@ absl::Status TableBuilder::EndBlock(std::optional<std::string_view> next_key) {
   const std::string_view raw = block_.Finish();
   properties_.uncompressed_data_bytes += raw.size();
   const uint64_t offset = file_bytes();
-  AppendBlock(unwritten_, Compress(options_.compression, raw, compressed_), id_.identity, offset);
+  const PackedBytes packed = Compress(options_.compression, raw, compressed_);
+  if (raw.size() < kLargeBlockBytes) {
+    AppendBlock(unwritten_, packed, id_.identity, offset);
+  } else {
+    WINNOW_RETURN_IF_ERROR(WriteLargeBlock(packed));
+  }
   index_.Add(file_bytes() - offset, last_key_, next_key);
   return unwritten_.size() >= kTableWriteBytes ? WriteOut() : absl::OkStatus();
+}
+
+absl::Status TableBuilder::WriteLargeBlock(const PackedBytes& block) {
+  WINNOW_RETURN_IF_ERROR(WriteOut());
+  WINNOW_RETURN_IF_ERROR(file_->Append(block.bytes));
+  AppendBlockTrailer(unwritten_, block, id_.identity, written_bytes_);
+  written_bytes_ += block.bytes.size();
+  block_.Trim();
+  compressed_.Trim(0);
+  return absl::OkStatus();
 }
 
 absl::Status TableBuilder::WriteOut() {

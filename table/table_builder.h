@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
+#include "absl/status/statusor.h"
 #include "table/data_block.h"
 #include "table/file_header.h"
 #include "table/table_format.h"
@@ -51,6 +53,7 @@ class TableBuilder {
   void NoteKey(std::string_view key, size_t shared);
   void NoteSequence(Sequence sequence);
   absl::Status EndBlock(std::optional<std::string_view> next_key);
+  absl::Status WriteLargeBlock(const PackedBytes& block);
   absl::Status WriteOut();
   absl::StatusOr<std::string> BuildFilter();
   Micros ReclaimTime();

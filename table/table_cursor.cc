@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "table/table_check.h"
 #include "util/prefetch.h"
 
 namespace winnow {
@@ -31,7 +32,8 @@ void TableCursor::TakeSeekStep(SeekStep step, std::string_view key) {
       block_ = table.index().limits.LowerBound(key);
       return BlockReader::Prefetch(table, block_, cache_);
     case SeekStep::kFetch:
-      if (block_ < block_count()) LoadBlock(BlockReader::Access::kRandom);
+      while (block_ < block_count() && !LoadBlock(BlockReader::Access::kRandom) && status().ok())
+        ++block_;
       return;
     case SeekStep::kPosition:
       return PositionAtKey(key);
@@ -58,7 +60,7 @@ void TableCursor::SeekBefore(std::optional<std::string_view> key) {
   --table_;
   block_ = key ? tables_[table_]->index().limits.LowerBound(*key) : block_count();
   if (block_ == block_count()) return PositionBeforeBlock();
-  if (!LoadBlock(BlockReader::Access::kRandom)) return;
+  if (!LoadBlock(BlockReader::Access::kRandom)) return PositionBeforeBlock();
   const std::optional<size_t> less = LoadAround(*key);
   if (!less) return;
   if (*less == 0) return LoadPreviousBatch();
@@ -86,30 +88,36 @@ void TableCursor::LoadPreviousBatch() {
 }
 
 void TableCursor::PositionAtBlock() {
-  for (; block_ == block_count(); block_ = 0) {
-    if (++table_ == tables_.size()) return SetInvalid();
+  for (; status().ok(); ++block_) {
+    for (; block_ == block_count(); block_ = 0) {
+      if (++table_ == tables_.size()) return SetInvalid();
+    }
+    if (LoadBlock(BlockReader::Access::kForwardScan) && LoadGroup(0))
+      return SetBatch(batch_.entries(), 0);
   }
-  if (LoadBlock(BlockReader::Access::kForwardScan) && LoadGroup(0)) SetBatch(batch_.entries(), 0);
 }
 
 void TableCursor::PositionBeforeBlock() {
-  for (; block_ == 0; block_ = block_count()) {
-    if (table_ == 0) return SetInvalid();
-    --table_;
-  }
-  --block_;
-  if (LoadBlock(BlockReader::Access::kBackwardScan) && LoadGroup(data_.group_count() - 1)) {
-    SetBatch(batch_.entries(), batch_.entries().size() - 1);
+  while (status().ok()) {
+    for (; block_ == 0; block_ = block_count()) {
+      if (table_ == 0) return SetInvalid();
+      --table_;
+    }
+    --block_;
+    if (LoadBlock(BlockReader::Access::kBackwardScan) && LoadGroup(data_.group_count() - 1)) {
+      return SetBatch(batch_.entries(), batch_.entries().size() - 1);
+    }
   }
 }
 
 bool TableCursor::LoadBlock(BlockReader::Access scan) {
   const auto access = ++blocks_since_seek_ > kShortScanBlocks ? scan : BlockReader::Access::kRandom;
-  const absl::StatusOr<DataBlock> data =
-      reader_.Read(*tables_[table_].table, block_, cache_, access);
+  const Table& table = *tables_[table_].table;
+  const absl::StatusOr<DataBlock> data = reader_.Read(table, block_, cache_, access);
   if (data.ok()) {
     data_ = *data;
-  } else {
+  } else if (!IsDamage(data.status()) || !is_deleted_ ||
+             !is_deleted_(BlockRange(table, block_), table.properties().largest_sequence)) {
     Fail(data.status());
   }
   return data.ok();

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "table/block_cache.h"
 #include "table/block_reader.h"
@@ -14,8 +16,14 @@ namespace winnow {
 // Walks the entries of a sorted run. The run, and any cache and counts, must outlive it.
 class TableCursor final : public Cursor {
  public:
-  explicit TableCursor(SortedRun tables, BlockCache* cache = nullptr, BlockCounts* counts = nullptr)
-      : tables_(tables), cache_(cache), reader_(counts) {
+  // Whether every entry in a range, up to a sequence, is known to be deleted.
+  using IsDeleted = std::function<bool(const KeyRange&, Sequence)>;
+
+  // A damaged block ends the walk with its error, unless `is_deleted` says so of all that it may
+  // hold.
+  explicit TableCursor(SortedRun tables, IsDeleted is_deleted = nullptr,
+                       BlockCache* cache = nullptr, BlockCounts* counts = nullptr)
+      : tables_(tables), is_deleted_(std::move(is_deleted)), cache_(cache), reader_(counts) {
     WINNOW_ASSERT(IsSortedRun(tables));
   }
 
@@ -34,11 +42,13 @@ class TableCursor final : public Cursor {
   void PositionBeforeBlock();
   // Loads the block's group where `key` would be, and counts its entries that are less.
   std::optional<size_t> LoadAround(std::string_view key);
+  // False after an error, and for a damaged block that may be skipped.
   bool LoadBlock(BlockReader::Access scan);
   bool LoadGroup(size_t group);
   size_t block_count() const { return tables_[table_]->index().block_count(); }
 
   const SortedRun tables_;
+  const IsDeleted is_deleted_;
   BlockCache* const cache_;
   BlockReader reader_;
   size_t table_ = 0;

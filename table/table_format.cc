@@ -5,7 +5,7 @@
 #include "table/file_header.h"
 #include "util/coding.h"
 #include "util/hash.h"
-#include "util/status.h"
+#include "util/running_checksum.h"
 
 namespace winnow {
 namespace {
@@ -34,6 +34,16 @@ void AppendTagged(std::string& out, std::string_view bytes, uint8_t tag, uint64_
 void AppendBlock(std::string& out, const PackedBytes& block, uint64_t identity, uint64_t offset) {
   // The tag's high four bits are encoding 0.
   AppendTagged(out, block.bytes, static_cast<uint8_t>(block.compression), identity + offset);
+}
+
+void AppendBlockTrailer(std::string& out, const PackedBytes& block, uint64_t identity,
+                        uint64_t offset) {
+  const auto tag = static_cast<char>(block.compression);
+  RunningChecksum checksum;
+  checksum.Add(block.bytes);
+  checksum.Add({&tag, 1});
+  out += tag;
+  AppendFixed(out, checksum.Value(identity + offset));
 }
 
 void AppendSection(std::string& out, Section section, std::string_view bytes, uint64_t identity,

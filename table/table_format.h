@@ -24,6 +24,9 @@ namespace winnow {
 // salted with the table's identity and the block's offset.
 inline constexpr size_t kBlockTrailerBytes = 9;
 void AppendBlock(std::string& out, const PackedBytes& block, uint64_t identity, uint64_t offset);
+// The same but for the bytes themselves, for a block that is too large to copy.
+void AppendBlockTrailer(std::string& out, const PackedBytes& block, uint64_t identity,
+                        uint64_t offset);
 absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identity, uint64_t offset);
 
 // The blocks between the data and the footer, in file order. None is compressed.

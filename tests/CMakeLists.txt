@@ -5,6 +5,8 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(winnow_test_support STATIC ${support_sources})
 target_include_directories(winnow_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(winnow_test_support PUBLIC winnow_filter GTest::gmock)
+# Apart, so that its operator new and delete are not inlined into other code.
+set_source_files_properties(support/allocation_faults.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The programs that have tests for ThreadSanitizer: those with "Concurrent" in their name.
 add_custom_target(concurrent_tests)

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -17,10 +18,14 @@ class Executor {
   // Tasks in one lane never wait for a thread behind tasks in the other.
   enum class Lane { kFlush, kCompaction };
 
+  // Returns how long to wait before running it again, or nothing if it is done. Running it again
+  // takes no memory, so it cannot fail. A task must not throw.
+  using Task = std::function<std::optional<absl::Duration>()>;
+
   virtual ~Executor() = default;
 
   // Runs `task` no sooner than `delay` from now, and never inside this call.
-  virtual void Post(Lane lane, absl::Duration delay, std::function<void()> task) = 0;
+  virtual void Post(Lane lane, absl::Duration delay, Task task) = 0;
 
   // Waits once for `progress`, which tasks notify; the caller rechecks its condition. An executor
   // with no threads releases `lock`, runs a task, and takes the lock again.
@@ -30,7 +35,8 @@ class Executor {
   virtual void Stop() = 0;
 };
 
-// One thread for the flush lane, and `compaction_threads` for the other.
+// One thread for the flush lane, and `compaction_threads` for the other. They block every signal
+// but those that a fault in their own code raises.
 absl::StatusOr<std::shared_ptr<Executor>> NewThreadExecutor(int compaction_threads);
 
 }  // namespace winnow

@@ -5,6 +5,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -54,9 +55,14 @@ absl::Status CopyContents(const ReadableFile& source, WritableFile& copy) {
 
 }  // namespace
 
-absl::Status FileError(std::string_view path, std::string_view action, int error_number) {
-  return {CodeForErrno(error_number),
-          Cat(path, ": cannot ", action, ": ", std::generic_category().message(error_number))};
+absl::Status FileError(std::string_view path, std::string_view action, int error_number) noexcept {
+  return ErrorWithoutThrowing(CodeForErrno(error_number), [&] {
+    return Cat(path, ": cannot ", action, ": ", std::generic_category().message(error_number));
+  });
+}
+
+absl::Status CutShortError(std::string_view path, uint64_t offset) {
+  return absl::DataLossError(Cat(path, ": is cut short before offset ", offset + 1));
 }
 
 // A Status has room only for a code and a message, unless it is to print with a payload.
@@ -69,7 +75,7 @@ bool IsMediaError(const absl::Status& error) {
          std::ranges::any_of(std::array{EIO, EBADMSG, EUCLEAN}, is_cause);
 }
 
-Path::Path(std::shared_ptr<const Directory> base, std::string_view name)
+Path::Path(std::shared_ptr<Directory> base, std::string_view name)
     : base_(std::move(base)),
       text_(name.empty() ? base_->path() : PathIn(base_->path(), name)),
       name_offset_(text_.size() - name.size()) {}

@@ -25,6 +25,9 @@ class ReadableFile {
   // Fills all of `buffer`, or fails.
   virtual absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const = 0;
   virtual absl::StatusOr<uint64_t> Size() const = 0;
+
+  // The same file in a form that takes no descriptor, but is slower to read. Null if there is none.
+  virtual std::unique_ptr<ReadableFile> Hold() const { return nullptr; }
 };
 
 // Closed by its destructor. Only Sync promises that the bytes were stored.
@@ -50,9 +53,15 @@ class Directory {
 
   // Makes the directory's entries durable.
   virtual absl::Status Sync() = 0;
+};
 
-  // Excludes every other Lock of this directory, in any process, until this object is destroyed.
-  virtual absl::Status Lock() = 0;
+// Held until it is destroyed or its process ends. A forked child does not share it.
+class FileLock {
+ public:
+  virtual ~FileLock() = default;
+
+  // Makes `text` the locked file's contents, if it can.
+  virtual void Record(std::string_view text) = 0;
 };
 
 // Where to find a file: from the working directory as usual, or from an open one as with openat.
@@ -63,10 +72,10 @@ class Path {
   Path(const char* text) : text_(text) {}
   // NOLINTEND(google-explicit-constructor)
   // With no name, it is `base` itself.
-  Path(std::shared_ptr<const Directory> base, std::string_view name);
+  Path(std::shared_ptr<Directory> base, std::string_view name);
 
   // Null for the working directory.
-  const Directory* base() const { return base_.get(); }
+  Directory* base() const { return base_.get(); }
   const char* from_base() const {
     return base_ != nullptr && name_offset_ == text_.size() ? "." : text_.c_str() + name_offset_;
   }
@@ -74,7 +83,7 @@ class Path {
   const std::string& text() const { return text_; }
 
  private:
-  std::shared_ptr<const Directory> base_;
+  std::shared_ptr<Directory> base_;
   std::string text_;
   size_t name_offset_ = 0;
 };
@@ -96,6 +105,11 @@ class FileSystem {
   virtual absl::Status Rename(const Path& from, const Path& to) = 0;
   // Makes a hard link.
   virtual absl::Status Link(const Path& from, const Path& to) = 0;
+  // Locks a file, which it creates if need be, and the open directory that `path` starts from. The
+  // file's lock reaches other hosts over NFS, and the directory's holds even if the file is
+  // removed. If the file is missing and may not be created, only the directory is locked.
+  virtual absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) = 0;
+
   // How many descriptors the process may have open.
   virtual uint64_t DescriptorLimit() = 0;
 };
@@ -103,7 +117,9 @@ class FileSystem {
 std::shared_ptr<FileSystem> PosixFileSystem();
 
 // The Status for an errno value: "PATH: cannot ACTION: No space left on device".
-absl::Status FileError(std::string_view path, std::string_view action, int error_number);
+absl::Status FileError(std::string_view path, std::string_view action, int error_number) noexcept;
+// DataLoss for a read that found no byte at `offset`.
+absl::Status CutShortError(std::string_view path, uint64_t offset);
 
 // Whether such an error came from a disk that cannot read what it holds. Other errors with the same
 // code, such as a stale NFS handle or a loop of links, say nothing about a file's bytes.

@@ -36,6 +36,9 @@ class Folder {
   }
   absl::Status Remove(std::string_view name) const { return files_->Remove(*this / name); }
   absl::StatusOr<std::vector<std::string>> List() const { return files_->List(*this / ""); }
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(std::string_view name) const {
+    return files_->Lock(*this / name);
+  }
   absl::Status Sync() const { return directory_->Sync(); }
 
  private:

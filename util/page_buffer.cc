@@ -12,6 +12,8 @@
 #include <set>
 
 #include "absl/base/config.h"
+#include "util/fork.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -52,16 +54,30 @@ char* MapHugePages(size_t bytes) {
 // A buffer takes the smallest gap that fits, so holes are filled before a new page is touched.
 class HugePagePool {
  public:
+  // A forked child may use the pool, so no other thread may be inside it at the fork.
+  std::mutex& mutex() { return mutex_; }
+
   char* Take(size_t bytes) {
     const std::lock_guard lock(mutex_);
     if (by_size_.empty() || by_size_.rbegin()->first < bytes) {
-      char* region = MapHugePages(kRegionBytes);
+      // Regions grow with use, so that a small program takes little address space.
+      const size_t region_bytes = std::clamp(mapped_bytes_, kLeastMappedBytes, kMostRegionBytes);
+      char* region = MapHugePages(region_bytes);
       if (region == nullptr) return nullptr;
-      AddGap(region, kRegionBytes);
+      mapped_bytes_ += region_bytes;
+      AddGap(region, region_bytes);
     }
-    const auto [size, start] = *by_size_.lower_bound({bytes, nullptr});
-    RemoveGap(start, size);
-    if (size > bytes) AddGap(start + bytes, size - bytes);
+    // What is left of the gap reuses its nodes, so nothing can fail from here on.
+    auto by_size = by_size_.extract(by_size_.lower_bound({bytes, nullptr}));
+    const auto [size, start] = by_size.value();
+    auto by_start = by_start_.extract(start);
+    if (size > bytes) {
+      by_size.value() = {size - bytes, start + bytes};
+      by_start.key() = start + bytes;
+      by_start.mapped() = size - bytes;
+      by_size_.insert(std::move(by_size));
+      by_start_.insert(std::move(by_start));
+    }
     return start;
   }
 
@@ -78,7 +94,8 @@ class HugePagePool {
         bytes += size;
       }
     }
-    AddGap(start, bytes);
+    // With no memory to note the gap in, only its addresses are lost.
+    CatchOutOfMemory([&] { AddGap(start, bytes); });
     const size_t lead = BytesToHugePage(start);
     if (bytes >= lead + kHugePageBytes) {
       madvise(start + lead, (bytes - lead) / kHugePageBytes * kHugePageBytes, MADV_DONTNEED);
@@ -86,11 +103,13 @@ class HugePagePool {
   }
 
  private:
-  static constexpr size_t kRegionBytes = size_t{64} << 20;
+  static constexpr size_t kMostRegionBytes = size_t{64} << 20;
 
   void AddGap(char* start, size_t size) {
-    by_start_.emplace(start, size);
+    // Both nodes are made before either is inserted.
+    decltype(by_start_) node = {{start, size}};
     by_size_.emplace(size, start);
+    by_start_.merge(node);
   }
   void RemoveGap(char* start, size_t size) {
     by_start_.erase(start);
@@ -98,13 +117,19 @@ class HugePagePool {
   }
 
   std::mutex mutex_;
+  size_t mapped_bytes_ = 0;
   std::map<char*, size_t> by_start_;
   std::set<std::pair<size_t, char*>> by_size_;
 };
 
 HugePagePool& Pool() {
   // Never destroyed, because a buffer in a static object may outlive any destructor here.
-  static HugePagePool* const pool = std::make_unique<HugePagePool>().release();
+  static HugePagePool* const pool = [] {
+    auto made = std::make_unique<HugePagePool>();
+    const auto unlock = [] { Pool().mutex().unlock(); };
+    HandleForks([] { Pool().mutex().lock(); }, unlock, unlock);
+    return made.release();
+  }();
   return *pool;
 }
 
@@ -114,7 +139,8 @@ void* AllocatePages(size_t bytes) {
   if (bytes > SIZE_MAX / 2) return nullptr;
   const size_t size = RoundUp(bytes, kCacheLineBytes);
   if (size >= kLeastMappedBytes) return MapHugePages(size);
-  return size >= kLeastPooledBytes ? Pool().Take(size) : std::aligned_alloc(kCacheLineBytes, size);
+  if (size >= kLeastPooledBytes) return Pool().Take(size);
+  return operator new (size, std::align_val_t{kCacheLineBytes}, std::nothrow);
 }
 
 void FreePages(void* data, size_t bytes) {
@@ -124,7 +150,7 @@ void FreePages(void* data, size_t bytes) {
   } else if (size >= kLeastPooledBytes) {
     Pool().Return(static_cast<char*>(data), size);
   } else {
-    std::free(data);
+    operator delete (data, std::align_val_t{kCacheLineBytes});
   }
 }
 

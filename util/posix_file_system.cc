@@ -1,7 +1,6 @@
-// The real file system. Files are never mapped, so an I/O error is a Status and not a signal.
+// The real file system. An I/O error is always a Status, and never a signal.
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,21 +11,18 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
+#include "util/assert.h"
+#include "util/descriptor.h"
 #include "util/file_system.h"
+#include "util/held_file.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
-
-template <typename Call>
-auto RetryInterrupted(const Call& call) {
-  auto result = call();
-  while (result < 0 && errno == EINTR) result = call();
-  return result;
-}
 
 absl::Status CheckCall(int result, std::string_view path, std::string_view action) {
   return result < 0 ? FileError(path, action, errno) : absl::OkStatus();
@@ -35,36 +31,19 @@ absl::Status CheckCall(int result, std::string_view path, std::string_view actio
 // The descriptor that `path` starts from.
 int BaseOf(const Path& path);
 
-// An open descriptor, with its path for error messages.
-class Descriptor {
- public:
-  static absl::StatusOr<Descriptor> Open(const Path& path, int flags) {
-    const int number = RetryInterrupted(
-        [&] { return openat(BaseOf(path), path.from_base(), flags | O_CLOEXEC, 0666); });
-    if (number < 0)
-      return FileError(path.text(), (flags & O_CREAT) != 0 ? "create" : "open", errno);
-    return Descriptor(number, path.text());
-  }
-
-  Descriptor(Descriptor&& other) noexcept
-      : number_(std::exchange(other.number_, -1)), path_(std::move(other.path_)) {}
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int number() const { return number_; }
-  const std::string& path() const { return path_; }
-
- private:
-  Descriptor(int number, std::string path) : number_(number), path_(std::move(path)) {}
-
-  int number_;
-  std::string path_;
-};
+// Makes a `File` before it opens the descriptor, so that running out of memory creates nothing.
+template <typename File>
+absl::StatusOr<std::unique_ptr<File>> OpenAs(const Path& path, int flags, bool lockable = false) {
+  auto file = std::make_unique<File>(path.text());
+  const int error = file->descriptor().Open(BaseOf(path), path.from_base(), flags, lockable);
+  if (error != 0) return FileError(path.text(), (flags & O_CREAT) != 0 ? "create" : "open", error);
+  return file;
+}
 
 class PosixReadableFile final : public ReadableFile {
  public:
-  explicit PosixReadableFile(Descriptor file) : file_(std::move(file)) {}
+  explicit PosixReadableFile(std::string path) : file_(std::move(path)) {}
+  Descriptor& descriptor() { return file_; }
 
   absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const override {
     while (!buffer.empty()) {
@@ -72,9 +51,7 @@ class PosixReadableFile final : public ReadableFile {
         return pread(file_.number(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
       });
       if (count < 0) return FileError(file_.path(), "read", errno);
-      if (count == 0) {
-        return absl::DataLossError(Cat(file_.path(), ": is cut short before offset ", offset + 1));
-      }
+      if (count == 0) return CutShortError(file_.path(), offset);
       offset += static_cast<size_t>(count);
       buffer = buffer.subspan(static_cast<size_t>(count));
     }
@@ -90,13 +67,19 @@ class PosixReadableFile final : public ReadableFile {
     return static_cast<uint64_t>(info.st_size);
   }
 
+  std::unique_ptr<ReadableFile> Hold() const override {
+    const absl::StatusOr<uint64_t> bytes = Size();
+    return bytes.ok() ? HoldByMapping(file_.number(), file_.path(), *bytes) : nullptr;
+  }
+
  private:
   Descriptor file_;
 };
 
 class PosixWritableFile final : public WritableFile {
  public:
-  explicit PosixWritableFile(Descriptor file) : file_(std::move(file)) {}
+  explicit PosixWritableFile(std::string path) : file_(std::move(path)) {}
+  Descriptor& descriptor() { return file_; }
 
   absl::Status Append(std::string_view bytes) override {
     while (!bytes.empty()) {
@@ -128,55 +111,84 @@ class PosixWritableFile final : public WritableFile {
 
 class PosixDirectory final : public Directory {
  public:
-  explicit PosixDirectory(Descriptor directory) : directory_(std::move(directory)) {}
-
-  // A forked child shares the lock: closing alone would leave it held, and the child must not
-  // release it.
-  ~PosixDirectory() override {
-    if (locked_by_ == getpid()) flock(directory_.number(), LOCK_UN);
-  }
+  explicit PosixDirectory(std::string path) : directory_(std::move(path)) {}
+  Descriptor& descriptor() { return directory_; }
 
   const std::string& path() const override { return directory_.path(); }
-  int number() const { return directory_.number(); }
 
   absl::Status Sync() override {
     return CheckCall(RetryInterrupted([&] { return fsync(directory_.number()); }),
                      directory_.path(), "sync");
   }
 
-  absl::Status Lock() override {
-    WINNOW_RETURN_IF_ERROR(
-        CheckCall(flock(directory_.number(), LOCK_EX | LOCK_NB), directory_.path(), "lock"));
-    locked_by_ = getpid();
-    return absl::OkStatus();
+ private:
+  Descriptor directory_;
+};
+
+Descriptor& BaseDescriptor(const Path& path) {
+  return static_cast<PosixDirectory*>(path.base())->descriptor();
+}
+
+int BaseOf(const Path& path) {
+  return path.base() == nullptr ? AT_FDCWD : BaseDescriptor(path).number();
+}
+
+class PosixFileLock final : public FileLock {
+ public:
+  explicit PosixFileLock(const Path& path) : path_(path), file_(path.text()) {}
+  ~PosixFileLock() override {
+    file_.Unlock();
+    BaseDescriptor(path_).Unlock();
+  }
+
+  absl::Status Take() {
+    Descriptor& directory = BaseDescriptor(path_);
+    if (const int error = directory.Lock()) return FileError(directory.path(), "lock", error);
+    const auto open = [&](int flags) {
+      return file_.Open(directory.number(), path_.from_base(), flags | O_NONBLOCK | O_NOFOLLOW,
+                        /*lockable=*/true);
+    };
+    // NFS locks only a file that is open for writing. A local disk locks any, such as another
+    // user's.
+    int error = open(O_RDWR | O_CREAT);
+    if (error == EACCES || error == EPERM || error == EROFS) {
+      error = open(O_RDONLY);
+      if (error == ENOENT) return absl::OkStatus();
+    }
+    if (error == 0) error = file_.Lock();
+    return error == 0 ? absl::OkStatus() : FileError(file_.path(), "lock", error);
+  }
+
+  void Record(std::string_view text) override {
+    if (ftruncate(file_.number(), 0) == 0)
+      std::ignore = pwrite(file_.number(), text.data(), text.size(), 0);
   }
 
  private:
-  Descriptor directory_;
-  pid_t locked_by_ = 0;
+  const Path path_;
+  Descriptor file_;
 };
-
-int BaseOf(const Path& path) {
-  return path.base() == nullptr ? AT_FDCWD
-                                : static_cast<const PosixDirectory*>(path.base())->number();
-}
 
 class PosixFiles final : public FileSystem {
  public:
   absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) override {
     // O_NONBLOCK keeps a named pipe from hanging the open, and does nothing to a regular file.
-    WINNOW_ASSIGN_OR_RETURN(Descriptor file, Descriptor::Open(path, O_RDONLY | O_NONBLOCK));
-    return std::make_unique<PosixReadableFile>(std::move(file));
+    return OpenAs<PosixReadableFile>(path, O_RDONLY | O_NONBLOCK);
   }
 
   absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) override {
-    WINNOW_ASSIGN_OR_RETURN(Descriptor file, Descriptor::Open(path, O_WRONLY | O_CREAT | O_EXCL));
-    return std::make_unique<PosixWritableFile>(std::move(file));
+    return OpenAs<PosixWritableFile>(path, O_WRONLY | O_CREAT | O_EXCL);
   }
 
   absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override {
-    WINNOW_ASSIGN_OR_RETURN(Descriptor directory, Descriptor::Open(path, O_RDONLY | O_DIRECTORY));
-    return std::make_unique<PosixDirectory>(std::move(directory));
+    return OpenAs<PosixDirectory>(path, O_RDONLY | O_DIRECTORY, /*lockable=*/true);
+  }
+
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) override {
+    WINNOW_ASSERT(path.base() != nullptr);
+    auto lock = std::make_unique<PosixFileLock>(path);
+    WINNOW_RETURN_IF_ERROR(lock->Take());
+    return lock;
   }
 
   absl::Status CreateDirectory(const Path& path) override {
@@ -185,10 +197,13 @@ class PosixFiles final : public FileSystem {
   }
 
   absl::StatusOr<std::vector<std::string>> List(const Path& path) override {
-    const int number = openat(BaseOf(path), path.from_base(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    const std::unique_ptr<DIR, int (*)(DIR*)> directory(number < 0 ? nullptr : fdopendir(number),
-                                                        closedir);
+    Descriptor opened(path.text());
+    if (const int error = opened.Open(BaseOf(path), path.from_base(), O_RDONLY | O_DIRECTORY)) {
+      return FileError(path.text(), "list", error);
+    }
+    const std::unique_ptr<DIR, int (*)(DIR*)> directory(fdopendir(opened.number()), closedir);
     if (directory == nullptr) return FileError(path.text(), "list", errno);
+    opened.Release();
     std::vector<std::string> names;
     while (true) {
       errno = 0;

@@ -13,8 +13,10 @@ class Scratch {
   // Invalidates what earlier calls returned.
   std::span<char> Take(size_t bytes) {
     if (bytes > capacity_) {
-      capacity_ = std::max(bytes + bytes / 4, size_t{64});
-      data_ = std::make_unique_for_overwrite<char[]>(capacity_);
+      const size_t capacity = std::max(bytes + std::min(bytes / 4, kMostSpareBytes), size_t{64});
+      *this = {};
+      data_ = std::make_unique_for_overwrite<char[]>(capacity);
+      capacity_ = capacity;
     }
     return {data_.get(), bytes};
   }
@@ -25,6 +27,8 @@ class Scratch {
   }
 
  private:
+  static constexpr size_t kMostSpareBytes = size_t{1} << 20;
+
   std::unique_ptr<char[]> data_;
   size_t capacity_ = 0;
 };

@@ -1,8 +1,14 @@
+#include <pthread.h>
 #include <sys/resource.h>
 
 #include <array>
 #include <chrono>
+#include <condition_variable>
+#include <csignal>
 #include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
@@ -18,12 +24,31 @@ namespace {
 // cannot fall far behind, since the write gate then holds the writers back.
 constexpr int kCompactionNiceness = 10;
 
+// A new thread starts with its creator's mask, so it never has a moment in which it could take a
+// signal that is meant for the program.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t signals;
+    sigfillset(&signals);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS})
+      sigdelset(&signals, fault);
+    pthread_sigmask(SIG_BLOCK, &signals, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
 // Threads that run one queue of tasks, each when it is due.
 class WorkerPool {
  public:
   ~WorkerPool() { Stop(); }
 
   void AddThread(int niceness) {
+    const SignalsBlocked blocked;
     threads_.emplace_back([this, niceness] {
       // On Linux the priority is each thread's own.
       setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
@@ -31,11 +56,10 @@ class WorkerPool {
     });
   }
 
-  void Post(absl::Duration delay, std::function<void()> task) {
+  void Post(absl::Duration delay, Executor::Task task) {
     const std::lock_guard lock(mutex_);
     if (stopped_) return;
-    tasks_.emplace(std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(delay),
-                   std::move(task));
+    tasks_.emplace(After(delay), std::move(task));
     changed_.notify_all();
   }
 
@@ -51,13 +75,24 @@ class WorkerPool {
   }
 
  private:
-  using Tasks = std::multimap<std::chrono::steady_clock::time_point, std::function<void()>>;
+  using Tasks = std::multimap<std::chrono::steady_clock::time_point, Executor::Task>;
 
-  void Work() {
-    while (const std::function<void()> task = AwaitTask()) task();
+  static std::chrono::steady_clock::time_point After(absl::Duration delay) {
+    return std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(delay);
   }
 
-  std::function<void()> AwaitTask() {
+  void Work() {
+    while (Tasks::node_type task = AwaitTask()) {
+      const std::optional<absl::Duration> delay = task.mapped()();
+      if (!delay) continue;
+      task.key() = After(*delay);
+      const std::lock_guard lock(mutex_);
+      if (!stopped_) tasks_.insert(std::move(task));
+      changed_.notify_all();
+    }
+  }
+
+  Tasks::node_type AwaitTask() {
     std::unique_lock lock(mutex_);
     while (!stopped_) {
       if (tasks_.empty()) {
@@ -65,10 +100,10 @@ class WorkerPool {
       } else if (const auto due = tasks_.begin()->first; due > std::chrono::steady_clock::now()) {
         changed_.wait_until(lock, due);
       } else {
-        return std::move(tasks_.extract(tasks_.begin()).mapped());
+        return tasks_.extract(tasks_.begin());
       }
     }
-    return nullptr;
+    return {};
   }
 
   std::mutex mutex_;
@@ -87,7 +122,7 @@ class ThreadExecutor final : public Executor {
     }
   }
 
-  void Post(Lane lane, absl::Duration delay, std::function<void()> task) override {
+  void Post(Lane lane, absl::Duration delay, Executor::Task task) override {
     pool(lane).Post(delay, std::move(task));
   }
 

@@ -1,11 +1,9 @@
 #include "db/base/environment.h"
 
-#include <sys/random.h>
-
 #include <algorithm>
 
 #include "util/descriptor_pool.h"
-#include "util/hash.h"
+#include "util/random.h"
 
 namespace winnow {
 
@@ -16,21 +14,11 @@ Tuning Tuning::WithDefaults(const Options& options) const {
   return tuning;
 }
 
-uint64_t Environment::ChooseSeed() const {
-  if (seed) return *seed;
-  // If the kernel has no randomness to give yet, the time still tells stores apart.
-  auto random = static_cast<uint64_t>(absl::GetCurrentTimeNanos());
-  return getrandom(&random, sizeof random, GRND_NONBLOCK) > 0 ? random : Mix(random);
-}
+uint64_t Environment::ChooseSeed() const { return seed ? *seed : RandomSeed(); }
 
 std::shared_ptr<FileSystem> Environment::LimitedFiles(const Options& options) const {
-  const uint64_t limit = options.max_open_files > 0
-                             ? static_cast<uint64_t>(options.max_open_files)
-                             : std::max(files->DescriptorLimit() / 2, uint64_t{1});
-  // A reader's tables may be removed by the writer; a writer's, only by mistake.
-  return LimitDescriptors(
-      files, limit,
-      options.read_only ? absl::StatusCode::kUnavailable : absl::StatusCode::kDataLoss);
+  return LimitDescriptors(files, static_cast<size_t>(options.max_open_files),
+                          options.read_only ? Removal::kIsExpected : Removal::kIsAMistake);
 }
 
 }  // namespace winnow

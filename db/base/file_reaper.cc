@@ -1,6 +1,7 @@
 #include "db/base/file_reaper.h"
 
 #include "util/assert.h"
+#include "util/out_of_memory.h"
 
 namespace winnow {
 
@@ -15,7 +16,7 @@ struct FileReaper::TrackedTable {
 
 void FileReaper::Remove(const NumberedFile& file) {
   const std::shared_lock lock(removal_mutex_);
-  if (!stopped_) folder_.Remove(file.name()).IgnoreError();
+  if (!stopped_) CatchOutOfMemory([&] { return folder_.Remove(file.name()); }).IgnoreError();
 }
 
 std::shared_ptr<const Table> FileReaper::Track(Table table, bool is_listed) {

@@ -5,30 +5,42 @@
 namespace winnow {
 
 struct Snapshot::Registration {
-  Registration(std::shared_ptr<SnapshotList::Shared> list, std::list<Moment>::iterator moment)
-      : list(std::move(list)), moment(moment) {}
+  explicit Registration(std::shared_ptr<SnapshotList::Shared> list) : list(std::move(list)) {}
   Registration(const Registration&) = delete;
   ~Registration() {
+    if (list->fork.has_forked()) {
+      Abandon(std::move(list));
+      return;
+    }
     const std::lock_guard lock(list->mutex);
-    list->moments.erase(moment);
+    if (moment) list->moments.erase(*moment);
   }
 
-  const std::shared_ptr<SnapshotList::Shared> list;
-  const std::list<Moment>::iterator moment;
+  std::shared_ptr<SnapshotList::Shared> list;
+  std::optional<std::list<Moment>::iterator> moment;
 };
 
+Moment CurrentMoment(const std::atomic<Sequence>& last_visible, StoreClock& clock) {
+  while (true) {
+    // Time first: by a later time, a key that was renewed in between would look expired.
+    const Micros time = clock.Now();
+    const Sequence sequence = last_visible.load();
+    if (time > 0 || !clock.is_running()) return {sequence, time};
+  }
+}
+
 Snapshot SnapshotList::Take() {
+  auto registration = std::make_shared<Snapshot::Registration>(shared_);
   const std::lock_guard lock(shared_->mutex);
-  // Time first: by a later time, a key that was renewed in between would look expired.
-  const Micros time = clock_.Now();
-  const auto moment = shared_->moments.insert(shared_->moments.end(), {last_visible_.load(), time});
-  return Snapshot(std::make_shared<const Snapshot::Registration>(shared_, moment));
+  registration->moment =
+      shared_->moments.insert(shared_->moments.end(), CurrentMoment(last_visible_, clock_));
+  return Snapshot(std::move(registration));
 }
 
 std::optional<Moment> SnapshotList::MomentOf(const Snapshot& snapshot) const {
   const auto& registration = snapshot.registration_;
   if (registration == nullptr || registration->list != shared_) return std::nullopt;
-  return *registration->moment;
+  return **registration->moment;
 }
 
 Horizon SnapshotList::CurrentHorizon() const {

@@ -9,6 +9,7 @@
 
 #include "db/base/store_clock.h"
 #include "table/entry.h"
+#include "util/fork.h"
 #include "winnow/snapshot.h"
 
 namespace winnow {
@@ -18,6 +19,8 @@ struct Moment {
   Sequence sequence = 0;
   Micros time = 0;
 };
+
+Moment CurrentMoment(const std::atomic<Sequence>& last_visible, StoreClock& clock);
 
 // What a flush or compaction must keep readable.
 struct Horizon {
@@ -31,8 +34,8 @@ struct Horizon {
 class SnapshotList {
  public:
   // Both must outlive this list. Snapshots need not.
-  SnapshotList(const std::atomic<Sequence>& last_visible, StoreClock& clock)
-      : last_visible_(last_visible), clock_(clock) {}
+  SnapshotList(const std::atomic<Sequence>& last_visible, StoreClock& clock, ForkWatch fork)
+      : last_visible_(last_visible), clock_(clock), shared_(std::make_shared<Shared>(fork)) {}
 
   Snapshot Take();
   // None if the snapshot is not from this list.
@@ -44,13 +47,16 @@ class SnapshotList {
   friend struct Snapshot::Registration;
 
   struct Shared {
+    explicit Shared(ForkWatch fork) : fork(fork) {}
+
+    const ForkWatch fork;
     std::mutex mutex;
     std::list<Moment> moments;  // Oldest first.
   };
 
   const std::atomic<Sequence>& last_visible_;
   StoreClock& clock_;
-  const std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
+  const std::shared_ptr<Shared> shared_;
 };
 
 }  // namespace winnow

@@ -12,6 +12,11 @@ inline absl::Status ClosedError(std::string_view directory) {
   return absl::FailedPreconditionError(Cat(directory, ": the store is closed"));
 }
 
+inline absl::Status InheritedError(std::string_view directory) {
+  return absl::FailedPreconditionError(
+      Cat(directory, ": the store was opened before this process was forked; open it again here"));
+}
+
 // Adds to a DataLoss error about one of a store's files what to do about it.
 inline absl::Status WithRepairAdvice(const absl::Status& status, std::string_view directory) {
   if (!absl::IsDataLoss(status)) return status;

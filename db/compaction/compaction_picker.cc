@@ -19,6 +19,11 @@ CompactionPlan Completed(const Version& version, CompactionPlan plan) {
       plan.older_ranges.push_back(table->range());
     }
   }
+  for (const TableRef& table : version.levels[kQuarantine]) {
+    const bool are_inputs = plan.inputs.back().level == kQuarantine;
+    if (!are_inputs && table->range().Overlaps(plan.bounds.range))
+      plan.quarantined.push_back(table);
+  }
   plan.store_keys = version.KeyCount();
   return plan;
 }
@@ -63,7 +68,7 @@ class Picker {
   }
 
   std::optional<CompactionPlan> Reclaim(const Horizon& horizon) const {
-    for (const std::vector<TableRef>& level : version_.levels) {
+    for (const std::vector<TableRef>& level : std::span(version_.levels).first(kLevelCount)) {
       for (const TableRef& table : level) {
         const bool expired = table->properties().reclaim_time <= horizon.time;
         if (!expired && !table.filter_damaged) continue;
@@ -203,6 +208,7 @@ std::optional<CompactionPlan> PlanManualCompaction(const Version& version,
   // A table may only go down with every older table that overlaps it, so the range grows.
   KeyRange reach = range.value_or(KeyRange());
   for (const SortedRun run : version.Runs()) {
+    if (range && run.front().level == kQuarantine) break;
     const SortedRun tables = range ? Overlapping(run, reach) : run;
     if (tables.empty()) continue;
     reach.Cover(TotalRange(tables));

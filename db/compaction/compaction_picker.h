@@ -36,6 +36,7 @@ struct CompactionPlan {
   // The one input table overlaps nothing on its way, and goes down without a rewrite.
   bool is_move = false;
   std::vector<KeyRange> older_ranges = {};  // Of the tables below the output level.
+  std::vector<TableRef> quarantined = {};  // Those that overlap the inputs, and are not among them.
   uint64_t store_keys = 0;
 };
 
@@ -50,7 +51,8 @@ std::optional<CompactionPlan> PickCompaction(const Version& version, const Tunin
                                              const Horizon& horizon,
                                              std::span<const CompactionBounds> busy);
 
-// Merges all tables that touch `range`, or all if there is none, into the last level.
+// Merges all tables that touch `range`, or all if there is none, into the last level. Only a merge
+// of all takes in the quarantined tables.
 std::optional<CompactionPlan> PlanManualCompaction(const Version& version,
                                                    const std::optional<KeyRange>& range);
 

@@ -3,13 +3,30 @@
 #include <algorithm>
 #include <vector>
 
+#include "absl/cleanup/cleanup.h"
 #include "db/base/store_errors.h"
+#include "table/table_check.h"
+#include "util/out_of_memory.h"
 
 namespace winnow {
 namespace {
 
 double KeyRatio(uint64_t store_keys, uint64_t run_keys) {
   return static_cast<double>(store_keys) / static_cast<double>(std::max(run_keys, uint64_t{1}));
+}
+
+// Turns a compaction that could not read one of its inputs into the quarantine of that input.
+void QuarantineFailedInput(Job& job) {
+  const absl::Status error = job.edit.status();
+  if (job.quarantines == Job::Quarantines::kNever) return;
+  if (!(job.quarantines == Job::Quarantines::kIfDamaged ? absl::IsDataLoss(error)
+                                                        : IsDamage(error)))
+    return;
+  for (const TableRef& table : job.plan->inputs) {
+    if (!MessageOf(error).starts_with(Cat(table->path(), ": "))) continue;
+    job.edit = Edit{.removed_tables = {table}, .added_tables = {table}, .added_level = kQuarantine};
+    job.quarantine_cause = error;
+  }
 }
 
 }  // namespace
@@ -27,11 +44,14 @@ MergeInput MemtableInput(std::span<const std::shared_ptr<const Memtable>> memtab
   return input;
 }
 
-void JobRunner::Build(Job& job) const {
-  // The inputs are fixed before the horizon is read, so a later snapshot is newer than them all.
-  const std::shared_ptr<const ReadView> view = job.plan ? nullptr : readers_.views.Current();
-  Horizon horizon = readers_.snapshots.CurrentHorizon();
-  job.edit = job.plan ? Compact(*job.plan, std::move(horizon)) : Flush(*view, std::move(horizon));
+void JobRunner::Build(Job& job) const noexcept {
+  job.edit = CatchOutOfMemory([&] {
+    // The inputs are fixed before the horizon is read, so a later snapshot is newer than them all.
+    const std::shared_ptr<const ReadView> view = job.plan ? nullptr : readers_.views.Current();
+    Horizon horizon = readers_.snapshots.CurrentHorizon();
+    return job.plan ? Compact(*job.plan, std::move(horizon)) : Flush(*view, std::move(horizon));
+  });
+  if (!job.edit.ok()) CatchOutOfMemory([&] { QuarantineFailedInput(job); });
 }
 
 absl::StatusOr<Edit> JobRunner::Flush(const ReadView& view, Horizon horizon) const {
@@ -55,8 +75,8 @@ absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan, Horizon hori
     WINNOW_ASSERT(plan.inputs.size() == 1);
     return Edit{.removed_tables = plan.inputs, .added_tables = plan.inputs, .added_level = level};
   }
-  MergeInput input = MergeInput::Of(plan.inputs);
-  input.horizon = std::move(horizon);
+  MergeInput input = MergeInput::Of(plan.inputs, std::move(horizon));
+  input.quarantined = plan.quarantined;
   input.older_ranges = plan.older_ranges;
 
   uint64_t keys = 0;
@@ -75,25 +95,40 @@ absl::Status JobRunner::AddMergedTables(MergeInput input, const RunSpec& spec, E
   CompactionStream stream(std::move(input));
   WINNOW_ASSIGN_OR_RETURN(const std::vector<ListedTable> written, WriteRun(output_, stream, spec));
   edit.added_level = spec.level;
-  absl::Status status;
-  for (const ListedTable& listed : written) {
-    absl::StatusOr<TableRef> table = loader_.OpenNew(listed);
-    status.Update(table.status());
-    if (table.ok()) edit.added_tables.push_back(*std::move(table));
+  // Any file that is not opened below must be removed, even if memory runs out.
+  size_t opened = 0;
+  const absl::Cleanup remove_rest = [&] {
+    for (const ListedTable& listed : std::span(written).subspan(opened)) loader_.Discard(listed);
+  };
+  for (; opened < written.size(); ++opened) {
+    WINNOW_ASSIGN_OR_RETURN(TableRef table, loader_.OpenNew(written[opened]));
+    edit.added_tables.push_back(std::move(table));
   }
+  return absl::OkStatus();
+}
+
+absl::Status JobRunner::Install(const Job& job) const noexcept {
+  absl::Status status = CatchOutOfMemory([&] {
+    return job.edit.ok() ? installer_.Install(*job.edit)
+                         : WithRepairAdvice(job.edit.status(), output_.folder.path());
+  });
+  CatchOutOfMemory([&] { Report(job, status); });
   return status;
 }
 
-absl::Status JobRunner::Install(const Job& job) const {
-  absl::Status status = job.edit.ok() ? installer_.Install(*job.edit)
-                                      : WithRepairAdvice(job.edit.status(), output_.folder.path());
-  if (status.ok()) {
-    job.plan ? CountCompaction(*job.plan, *job.edit) : CountFlush(*job.edit);
-  } else if (!cancelled_) {
+void JobRunner::Report(const Job& job, const absl::Status& status) const {
+  if (!status.ok()) {
+    if (cancelled_) return;
     events_.ReportError(absl::IsDataLoss(status) ? Event::Kind::kDamage : Event::Kind::kJobFailed,
                         status);
+  } else if (!job.quarantine_cause.ok()) {
+    const absl::Status error =
+        absl::DataLossError(Cat(MessageOf(job.quarantine_cause),
+                                "; the table is quarantined, and compaction goes on without it"));
+    events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, output_.folder.path()));
+  } else {
+    job.plan ? CountCompaction(*job.plan, *job.edit) : CountFlush(*job.edit);
   }
-  return status;
 }
 
 void JobRunner::CountFlush(const Edit& edit) const {

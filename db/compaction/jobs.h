@@ -17,9 +17,14 @@ namespace winnow {
 
 // A flush of all sealed memtables into one table of level 0, or a compaction.
 struct Job {
+  // When a compaction that cannot read an input quarantines it, in place of failing.
+  enum class Quarantines { kNever, kIfDamaged, kIfDamagedOrUnreadable };
+
   std::optional<CompactionPlan> plan = {};  // None for a flush.
+  Quarantines quarantines = Quarantines::kNever;
   // What Build made. Its new tables' files go with it unless it is installed.
   absl::StatusOr<Edit> edit = Edit();
+  absl::Status quarantine_cause = {};  // Set if that edit only quarantines a table.
 };
 
 // Does the work of jobs, on whichever thread calls it. Thread-safe.
@@ -35,9 +40,9 @@ class JobRunner {
         counters_(counters) {}
 
   // Writes the job's tables. It does not change the store.
-  void Build(Job& job) const;
+  void Build(Job& job) const noexcept;
   // Installs what was built, and counts and reports the result.
-  absl::Status Install(const Job& job) const;
+  absl::Status Install(const Job& job) const noexcept;
 
   // Makes each Build, from now on, end early with an error that is not reported.
   void Cancel() { cancelled_ = true; }
@@ -46,6 +51,7 @@ class JobRunner {
   absl::StatusOr<Edit> Flush(const ReadView& view, Horizon horizon) const;
   absl::StatusOr<Edit> Compact(const CompactionPlan& plan, Horizon horizon) const;
   absl::Status AddMergedTables(MergeInput input, const RunSpec& spec, Edit& edit) const;
+  void Report(const Job& job, const absl::Status& status) const;
   void CountFlush(const Edit& edit) const;
   void CountCompaction(const CompactionPlan& plan, const Edit& edit) const;
 

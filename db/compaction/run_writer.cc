@@ -9,6 +9,7 @@
 #include "db/base/store_errors.h"
 #include "db/format/file_names.h"
 #include "table/table_builder.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -58,6 +59,8 @@ class RunWriter {
 
   absl::Status BeginTable() {
     const FileId id = output_.file_ids.Next();
+    // Room first, so that no file is made and then forgotten.
+    if (tables_.size() == tables_.capacity()) tables_.reserve(2 * tables_.size() + 1);
     WINNOW_ASSIGN_OR_RETURN(auto file, output_.folder.CreateFile(TableName(id.number)));
     tables_.push_back({spec_.level, id.number, id.identity});
     builder_.emplace(std::move(file), id, options_);
@@ -96,7 +99,7 @@ class RunWriter {
 absl::StatusOr<std::vector<ListedTable>> WriteRun(const TableOutput& output,
                                                   CompactionStream& stream, const RunSpec& spec) {
   RunWriter writer(output, stream, spec);
-  const absl::Status status = writer.Write();
+  absl::Status status = CatchOutOfMemory([&] { return writer.Write(); });
   if (status.ok()) return writer.TakeTables();
   for (const ListedTable& table : writer.TakeTables()) {
     output.folder.Remove(TableName(table.number)).IgnoreError();

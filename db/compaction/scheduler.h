@@ -24,9 +24,6 @@ namespace winnow {
 // callers wait for them. Thread-safe.
 class Scheduler {
  public:
-  // What a waiter does about a job that has failed and is backing off.
-  enum class OnFailure { kReturnItsError, kRetryOnce };
-
   Scheduler(std::string directory, const Tuning& tuning, int most_compactions, Executor& executor,
             const ReadState& readers, const Installer& installer, JobRunner& jobs)
       : directory_(std::move(directory)),
@@ -37,10 +34,12 @@ class Scheduler {
         installer_(installer),
         jobs_(jobs) {}
 
-  void StartDueJobs();
+  // If there is no memory to start one, the next call or the next waiter tries again.
+  void StartDueJobs() noexcept;
 
-  // Each returns early with the error of a job that it depends on, or if the store closes.
-  absl::Status AwaitNoSealedMemtable(OnFailure on_failure);
+  // Each returns early if the store closes, or with the error of a job that it depends on. A job
+  // that began before the wait may have failed for a reason that has passed, so it is tried again.
+  absl::Status AwaitNoSealedMemtable();
   absl::Status AwaitFlushed(Sequence sequence);
   absl::Status AwaitLevel0Below(size_t tables);
   absl::Status AwaitIdle();
@@ -55,22 +54,36 @@ class Scheduler {
  private:
   using Lane = Executor::Lane;
 
+  // A job's task runs once for each step, so that a simulation can put other work between them.
+  struct PostedJob {
+    enum class Step { kBuild, kInstall, kEndBackOff };
+
+    Job job;
+    uint64_t serial = 0;
+    Step next_step = Step::kBuild;
+  };
+
   struct Backoff {
-    absl::Status error;  // While this is set, the lane starts no job.
-    absl::Duration delay;
-    uint64_t failures = 0;
+    absl::Status error = {};  // While this is set, the lane starts no job.
+    uint64_t failed_serial = 0;
+    int failures_in_a_row = 0;
   };
 
   static Lane LaneOf(const Job& job) { return job.plan ? Lane::kCompaction : Lane::kFlush; }
-  // Lets go of the job's files and bounds, and starts whatever is due next.
-  void Retire(Job& job, const absl::Status& status, bool back_off);
+
+  std::optional<absl::Duration> TakeStep(PostedJob& posted) noexcept;
+  // Installs a job, and lets go of its files and bounds. Returns with the lock.
+  absl::Status Finish(Job& job, std::unique_lock<std::mutex>& lock) noexcept;
 
   // These need the lock.
-  void StartDueJobsLocked();
+  // Starts what has come due, and wakes the waiters.
+  void Proceed() noexcept;
+  void StartDueJobsLocked() noexcept;
+  void PostDueJobs();
   void Post(Job job);
-  void BackOff(Lane lane, const absl::Status& error);
+  absl::Duration BackOff(const PostedJob& posted, const absl::Status& error);
   absl::Status Await(std::unique_lock<std::mutex>& lock, std::initializer_list<Lane> lanes,
-                     OnFailure on_failure, absl::FunctionRef<bool()> done);
+                     absl::FunctionRef<bool()> done);
   Backoff& backoff(Lane lane) { return backoffs_[static_cast<size_t>(lane)]; }
 
   const std::string directory_;
@@ -89,6 +102,8 @@ class Scheduler {
   std::vector<CompactionBounds> compacting_;
   int manual_waiting_ = 0;
   int manual_running_ = 0;
+  uint64_t last_serial_ = 0;
+  bool could_not_start_ = false;
   std::array<Backoff, 2> backoffs_;
 };
 

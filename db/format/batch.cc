@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "util/out_of_memory.h"
 #include "util/status.h"
 #include "winnow/options.h"
 
@@ -63,17 +64,22 @@ absl::Status CheckRangeOrder(std::string_view begin, std::string_view end) {
 
 void BatchAccess::Add(WriteBatch& batch, const Entry& change) {
   if (!batch.error_.ok()) return;
-  const size_t bytes = batch.encoded_.size() + change.key.size() + change.value.size();
-  batch.error_ = CheckChange(change);
-  if (batch.error_.ok()) batch.error_ = CheckSize("batch", bytes, kMaxBatchBytes);
-  if (!batch.error_.ok()) return;
-  if (change.kind == EntryKind::kRangeDelete && change.key == change.value) return;
-  if (batch.encoded_.empty()) {
-    batch.count_ = 0;
-    batch.encoded_.reserve(bytes + kMostChangeOverheadBytes);
-  }
-  AppendChange(batch.encoded_, change);
-  ++batch.count_;
+  batch.error_ = CatchOutOfMemory([&] {
+    const size_t bytes = batch.encoded_.size() + change.key.size() + change.value.size();
+    WINNOW_RETURN_IF_ERROR(CheckChange(change));
+    WINNOW_RETURN_IF_ERROR(CheckSize("batch", bytes, kMaxBatchBytes));
+    if (change.kind == EntryKind::kRangeDelete && change.key == change.value)
+      return absl::OkStatus();
+    if (batch.encoded_.empty()) {
+      batch.count_ = 0;
+      batch.encoded_.reserve(bytes + kMostChangeOverheadBytes);
+    }
+    AppendChange(batch.encoded_, change);
+    ++batch.count_;
+    batch.has_ttl_ |= change.kind == kPutWithTtl || change.kind == EntryKind::kExpiringPut;
+    batch.has_range_deletes_ |= change.kind == EntryKind::kRangeDelete;
+    return absl::OkStatus();
+  });
 }
 
 absl::Status BatchAccess::Check(const WriteBatch& batch, std::optional<absl::Duration> ttl) {
@@ -92,26 +98,26 @@ Changes BatchAccess::ResolveTtls(const WriteBatch& batch, std::optional<absl::Du
     }
     AppendChange(storage, change);
   });
-  return {storage, ChangesOf(batch).count};
+  return {storage, ChangesOf(batch).count, batch.has_range_deletes_};
 }
 
-std::optional<size_t> CountChanges(std::string_view encoded) {
-  size_t count = 0;
-  for (Decoder in(encoded); !in.empty(); ++count) {
+std::optional<Changes> ParseChanges(std::string_view encoded) {
+  Changes changes = {encoded};
+  for (Decoder in(encoded); !in.empty(); ++changes.count) {
     const Entry change = DecodeChange(in);
     if (!in.ok() || change.kind > EntryKind::kRangeDelete || !CheckChange(change).ok() ||
         (change.kind == EntryKind::kRangeDelete && change.key == change.value)) {
       return std::nullopt;
     }
+    changes.has_range_deletes |= change.kind == EntryKind::kRangeDelete;
   }
-  return count;
+  return changes;
 }
 
 void WriteBatch::Put(std::string_view key, std::string_view value,
                      std::optional<absl::Duration> ttl) {
   if (!ttl) return BatchAccess::Add(*this, {.key = key, .value = value});
   error_.Update(CheckTtl(ttl));
-  has_ttl_ = true;
   BatchAccess::Add(*this, {key, value, 0, kPutWithTtl, TtlMicros(*ttl)});
 }
 
@@ -132,6 +138,7 @@ void WriteBatch::Clear() {
   encoded_.clear();
   count_ = 0;
   has_ttl_ = false;
+  has_range_deletes_ = false;
   error_ = absl::OkStatus();
 }
 

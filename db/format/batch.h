@@ -18,6 +18,7 @@ namespace winnow {
 struct Changes {
   std::string_view encoded = {};
   size_t count = 0;
+  bool has_range_deletes = false;
 };
 
 // InvalidArgument if `begin` sorts after `end`.
@@ -30,7 +31,7 @@ class BatchAccess {
   static bool HasTtl(const WriteBatch& batch) { return batch.has_ttl_; }
   // Fit for a log only if the batch has no TTL. A batch that was moved from has no changes.
   static Changes ChangesOf(const WriteBatch& batch) {
-    return {batch.encoded_, batch.encoded_.empty() ? 0 : batch.count_};
+    return {batch.encoded_, batch.encoded_.empty() ? 0 : batch.count_, batch.has_range_deletes_};
   }
   // The batch's changes with each TTL, and the default one, made an absolute time. They lie in
   // `storage`.
@@ -52,8 +53,8 @@ inline Entry DecodeChange(Decoder& in) {
   return change;
 }
 
-// Counts the changes in bytes that cannot be trusted; none if they are malformed.
-std::optional<size_t> CountChanges(std::string_view encoded);
+// The changes in bytes that cannot be trusted; none if they are malformed.
+std::optional<Changes> ParseChanges(std::string_view encoded);
 
 // Calls `visit(const Entry&)` for each of some well-formed changes, numbered from `first`.
 template <typename Visit>

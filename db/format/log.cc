@@ -30,7 +30,7 @@ std::optional<LogRecord> RecordAt(std::string_view bytes, uint64_t identity, uin
   }
   in = Decoder(body);
   LogRecord record = {offset, offset + kRecordHeaderBytes + body_bytes, in.Varint(), in.Varint()};
-  record.changes = {in.rest(), CountChanges(in.rest()).value_or(0)};
+  record.changes = ParseChanges(in.rest()).value_or(Changes());
   if (record.changes.count == 0 || record.first_sequence > kMaxSequence - record.changes.count) {
     return std::nullopt;
   }
@@ -96,20 +96,21 @@ std::vector<LogRecord> FindLogRecords(std::string_view bytes, uint64_t identity)
 }
 
 absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
-                                     std::optional<uint64_t> closed_bytes) {
+                                     std::optional<uint64_t> closed_bytes, bool is_newest) {
   WINNOW_ASSIGN_OR_RETURN(const FileId found, ParseFileHeader(FileType::kLog, bytes));
   if (found != id) return absl::DataLossError("is not the log that the manifest lists");
   if (closed_bytes && bytes.size() < *closed_bytes) {
     return absl::DataLossError(
         Cat("is cut short: it has ", bytes.size(), " of its ", *closed_bytes, " bytes"));
   }
-  bytes = bytes.substr(0, std::max(closed_bytes.value_or(bytes.size()), kFileHeaderBytes));
+  const uint64_t limit = closed_bytes && !is_newest ? *closed_bytes : bytes.size();
 
   LogContents contents = {FindLogRecords(bytes, id.identity)};
   uint64_t good_bytes = kFileHeaderBytes;
   uint64_t durable_bytes = closed_bytes.value_or(0);
   size_t good_records = 0;
   for (const LogRecord& record : contents.records) {
+    if (record.end > limit) break;
     durable_bytes = std::max(durable_bytes, record.synced_bytes);
     if (record.offset != good_bytes) continue;
     good_bytes = record.end;
@@ -118,8 +119,10 @@ absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
   if (good_bytes < durable_bytes) {
     return absl::DataLossError(Cat("the record at offset ", good_bytes, " is damaged"));
   }
-  contents.dropped_bytes = bytes.size() - good_bytes;
-  contents.dropped_records = good_records < contents.records.size();
+  contents.dropped_records = contents.records.size() - good_records;
+  // Past a recorded length, bytes that hold no record are only the start of a write that failed.
+  if (!closed_bytes || contents.dropped_records > 0)
+    contents.dropped_bytes = bytes.size() - good_bytes;
   contents.records.resize(good_records);
   return contents;
 }

@@ -72,14 +72,17 @@ std::vector<LogRecord> FindLogRecords(std::string_view bytes, uint64_t identity)
 struct LogContents {
   std::vector<LogRecord> records = {};  // The unbroken run from the start.
   uint64_t dropped_bytes = 0;           // What follows it: never synced, for all that is known.
-  bool dropped_records = false;         // Whether those bytes hold intact records.
+  size_t dropped_records = 0;           // The intact ones among those bytes.
 };
 
 // Reads the log that should be `id`, and tells a torn tail from damage. Bad bytes are DataLoss if
 // they were provably durable: before `closed_bytes`, or before a later record's sync offset. The
 // message does not name the file.
+//
+// A failed write may leave a record past `closed_bytes`, whose sequences the next log takes again.
+// So only the newest log is read on past that length. In any other, such records count as dropped.
 absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
-                                     std::optional<uint64_t> closed_bytes);
+                                     std::optional<uint64_t> closed_bytes, bool is_newest);
 
 // DataLoss unless the records number their changes on from `last`, with no gap or repeat.
 absl::Status CheckSequences(std::span<const LogRecord> records, Sequence last);

@@ -18,7 +18,10 @@ std::set<std::string> Manifest::FileNames() const {
 }
 
 std::string EncodeManifest(const Manifest& manifest) {
-  std::string out = EncodeFileHeader(FileType::kManifest, {.store = manifest.store_id});
+  const bool has_quarantine =
+      !manifest.tables.empty() && manifest.tables.back().level == kQuarantine;
+  std::string out = EncodeFileHeader(FileType::kManifest, {.store = manifest.store_id},
+                                     has_quarantine ? kQuarantineFeature : 0);
   AppendVarint(out, manifest.next_file_number);
   AppendVarint(out, manifest.flushed_sequence);
   AppendFixed(out, manifest.time);
@@ -84,10 +87,11 @@ absl::Status CheckManifest(const Manifest& manifest) {
   }
   const ListedTable* previous = nullptr;
   for (const ListedTable& table : manifest.tables) {
-    const bool in_order = previous == nullptr || previous->level < table.level ||
-                          (previous->level == table.level &&
-                           (table.level == 0 || previous->range.end <= table.range.begin));
-    if (!is_new(table.number) || table.level >= kLevelCount || table.range.empty() || !in_order) {
+    const bool in_order =
+        previous == nullptr || previous->level < table.level ||
+        (previous->level == table.level && (table.level == 0 || table.level == kQuarantine ||
+                                            previous->range.end <= table.range.begin));
+    if (!is_new(table.number) || table.level > kQuarantine || table.range.empty() || !in_order) {
       return absl::DataLossError(Cat("lists table ", table.number, " out of place"));
     }
     previous = &table;
@@ -116,10 +120,11 @@ StoreOutcome StoreManifest(const Folder& folder, const Manifest& manifest) {
   }
   if (!status.ok()) return {status};
 
+  const Path current = folder / kManifestName;  // Nothing allocates after this.
   // The new files' names must be durable before the manifest that lists them can be.
   status = folder.Sync();
   if (!status.ok()) return {status, true};
-  status = files.Rename(staged, folder / kManifestName);
+  status = files.Rename(staged, current);
   if (!status.ok()) return {status, !absl::IsResourceExhausted(status)};
   status = folder.Sync();
   return {status, !status.ok()};

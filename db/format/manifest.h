@@ -17,6 +17,8 @@ namespace winnow {
 
 inline constexpr size_t kLevelCount = 7;
 inline constexpr size_t kLastLevel = kLevelCount - 1;
+// In place of a level, for a table that was taken out of the tree because it cannot be read whole.
+inline constexpr size_t kQuarantine = kLevelCount;
 
 struct ListedLog {
   bool operator==(const ListedLog&) const = default;
@@ -47,8 +49,9 @@ struct Manifest {
   // The tables hold every change up to this one, and the logs every change after it.
   Sequence flushed_sequence = 0;
   Micros time = 0;
-  std::vector<ListedLog> logs = {};      // Oldest first.
-  std::vector<ListedTable> tables = {};  // Level 0 newest first, then each level in key order.
+  std::vector<ListedLog> logs = {};  // Oldest first.
+  std::vector<ListedTable> tables =
+      {};  // Level 0 newest first, each level in key order, quarantine.
 };
 
 std::string EncodeManifest(const Manifest& manifest);
@@ -56,7 +59,7 @@ std::string EncodeManifest(const Manifest& manifest);
 absl::StatusOr<Manifest> ParseManifest(std::string_view bytes);
 
 // The first rule that a manifest breaks, as DataLoss: each file is listed once, only the last log
-// is open, and below level 0 the tables of a level are in order and do not overlap.
+// is open, and each level from 1 to the last is a sorted run.
 absl::Status CheckManifest(const Manifest& manifest);
 
 absl::StatusOr<Manifest> LoadManifest(const Folder& folder);

@@ -69,12 +69,9 @@ absl::Status RequireStore(FolderKind kind, const std::string& directory) {
       Cat(PathIn(directory, kManifestName), ": is missing, though there are tables or logs"));
 }
 
-absl::StatusOr<std::unique_ptr<Directory>> LockFolder(const Folder& folder) {
-  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<Directory> handle,
-                          folder.files().OpenDirectory(folder / ""));
-  const absl::Status status = handle->Lock();
-  if (status.ok()) return handle;
-  if (!absl::IsFailedPrecondition(status)) return status;
+absl::StatusOr<std::unique_ptr<FileLock>> LockFolder(const Folder& folder) {
+  absl::StatusOr<std::unique_ptr<FileLock>> lock = folder.Lock(kLockName);
+  if (!absl::IsFailedPrecondition(lock.status())) return lock;
   const std::string holder = folder.ReadFile(kLockName).value_or("");
   int pid = 0;
   return absl::FailedPreconditionError(
@@ -83,11 +80,6 @@ absl::StatusOr<std::unique_ptr<Directory>> LockFolder(const Folder& folder) {
           ", which has it open for writing; a read-only open works beside it"));
 }
 
-void RecordLockHolder(const Folder& folder) {
-  folder.Remove(kLockName).IgnoreError();
-  if (const auto file = folder.CreateFile(kLockName); file.ok()) {
-    (*file)->Append(Cat(getpid(), "\n")).IgnoreError();
-  }
-}
+void RecordLockHolder(FileLock& lock) { lock.Record(Cat(getpid(), "\n")); }
 
 }  // namespace winnow

@@ -29,11 +29,11 @@ absl::StatusOr<FolderKind> InspectFolder(const Folder& folder);
 // NotFound for kEmpty, DataLoss for kStoreWithoutManifest.
 absl::Status RequireStore(FolderKind kind, const std::string& directory);
 
-// Excludes all other writers until the result is destroyed. The lock is on the folder itself, so
-// taking it changes nothing on disk, and no removed file can undo it.
-absl::StatusOr<std::unique_ptr<Directory>> LockFolder(const Folder& folder);
+// Excludes all other writers until the result is destroyed. It creates the file LOCK if there is
+// none. That file is never removed, since a writer on another host may be about to lock it.
+absl::StatusOr<std::unique_ptr<FileLock>> LockFolder(const Folder& folder);
 
 // Notes this process as the lock's holder, for the error that others get. It may fail silently.
-void RecordLockHolder(const Folder& folder);
+void RecordLockHolder(FileLock& lock);
 
 }  // namespace winnow

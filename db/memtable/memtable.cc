@@ -46,36 +46,76 @@ Memtable::Memtable(PageBuffer memory, size_t filter_words, size_t bucket_count)
       capacity_bytes_(static_cast<size_t>(memory_.data() + memory_.size() - arena_.address(0))),
       order_(arena_) {}
 
-void Memtable::PrepareFor(const Changes& changes) const {
+Memtable::Prepared Memtable::Prepare(std::span<const Changes> group, Sequence first) const {
+  Prepared prepared;
+  std::vector<RangeTombstone> added;
+  for (const Changes& changes : group) {
+    PrefetchFor(changes);
+    if (changes.has_range_deletes) {
+      ForEachChange(changes.encoded, first, [&](const Entry& change) {
+        if (change.kind != EntryKind::kRangeDelete) return;
+        added.push_back({{std::string(change.key), std::string(change.value)}, change.sequence});
+        prepared.tombstone_bytes +=
+            change.key.size() + change.value.size() + kTombstoneOverheadBytes;
+      });
+    }
+    first += changes.count;
+  }
+  if (!added.empty()) prepared.tombstones = TombstonesWith(std::move(added));
+  return prepared;
+}
+
+void Memtable::PrefetchFor(const Changes& changes) const {
   constexpr size_t kMostChanges = 16;
   Decoder in(changes.encoded);
   for (size_t i = 0; i < std::min(changes.count, kMostChanges); ++i) {
-    const uint64_t hash = HashKey(DecodeChange(in).key);
-    filter_.Prefetch(hash);
-    FetchLine(&Bucket(hash));
+    const std::string_view key = DecodeChange(in).key;
+    filter_.Prefetch(HashKey(key));
+    FetchLine(&Bucket(key));
   }
 }
 
-size_t Memtable::Apply(const Changes& changes, Sequence first) {
-  WINNOW_ASSERT(entry_bytes() + RoomFor(changes) <= capacity_bytes_);
+RangeTombstoneSets Memtable::TombstonesWith(std::vector<RangeTombstone> added) const {
+  size_t kept = tombstones_.size();
+  for (size_t count = added.size();
+       kept > 0 && tombstones_[kept - 1]->tombstones().size() <= 2 * count; --kept) {
+    count += tombstones_[kept - 1]->tombstones().size();
+  }
+  std::vector<RangeTombstone> merged = Flatten(std::span(tombstones_).subspan(kept));
+  std::ranges::move(added, std::back_inserter(merged));
+  RangeTombstoneSets sets = tombstones_;
+  sets.resize(kept);
+  sets.push_back(std::make_shared<const RangeTombstoneSet>(std::move(merged)));
+  return sets;
+}
+
+size_t Memtable::Apply(std::span<const Changes> group, Sequence first, Prepared prepared) noexcept {
   WINNOW_ASSERT(first > last_sequence());
+  if (!prepared.tombstones.empty()) {
+    tombstone_bytes_ += prepared.tombstone_bytes;
+    const std::lock_guard lock(tombstones_mutex_);
+    tombstones_.swap(prepared.tombstones);
+    has_tombstones_.store(true, std::memory_order_relaxed);
+  }
   size_t user_bytes = 0;
-  ForEachChange(changes.encoded, first, [&](const Entry& change) {
-    user_bytes += change.key.size() + change.value.size();
-    if (change.kind == EntryKind::kRangeDelete) {
-      AddRangeTombstone(change);
-    } else {
-      AddEntry(change, HashKey(change.key));
-    }
-    last_sequence_.store(change.sequence, std::memory_order_relaxed);
-  });
-  AddAsOnlyWriter(change_count_, changes.count);
+  for (const Changes& changes : group) {
+    WINNOW_ASSERT(entry_bytes() + RoomFor(changes) <= capacity_bytes_);
+    ForEachChange(changes.encoded, first, [&](const Entry& change) {
+      WINNOW_ASSERT(change.kind != EntryKind::kRangeDelete || changes.has_range_deletes);
+      user_bytes += change.key.size() + change.value.size();
+      if (change.kind != EntryKind::kRangeDelete) AddEntry(change);
+      last_sequence_.store(change.sequence, std::memory_order_relaxed);
+    });
+    AddAsOnlyWriter(change_count_, changes.count);
+    first += changes.count;
+  }
   return user_bytes;
 }
 
-void Memtable::AddEntry(const Entry& entry, uint64_t hash) {
+void Memtable::AddEntry(const Entry& entry) {
   const ArenaPosition position = end_.load(std::memory_order_relaxed);
-  ArenaPosition* link = &Bucket(hash);
+  ArenaPosition* link = &Bucket(entry.key);
+  const uint64_t hash = HashKey(entry.key);
   FetchLine(link);
   MemtableArena::Node& node = arena_.Write(position, entry);
   node.next_key = LoadLink(*link);
@@ -101,24 +141,8 @@ void Memtable::AddEntry(const Entry& entry, uint64_t hash) {
   }
 }
 
-void Memtable::AddRangeTombstone(const Entry& entry) {
-  size_t kept = tombstones_.size();
-  for (size_t count = 1; kept > 0 && tombstones_[kept - 1]->tombstones().size() <= count; --kept) {
-    count += tombstones_[kept - 1]->tombstones().size();
-  }
-  std::vector<RangeTombstone> merged = Flatten(std::span(tombstones_).subspan(kept));
-  merged.push_back({{std::string(entry.key), std::string(entry.value)}, entry.sequence});
-  auto set = std::make_shared<const RangeTombstoneSet>(std::move(merged));
-  tombstone_bytes_ += entry.key.size() + entry.value.size() + kTombstoneOverheadBytes;
-
-  const std::lock_guard lock(tombstones_mutex_);
-  tombstones_.resize(kept);
-  tombstones_.push_back(std::move(set));
-  has_tombstones_.store(true, std::memory_order_relaxed);
-}
-
-Match Memtable::Find(std::string_view key, uint64_t hash, Sequence sequence, Entry& found) const {
-  ArenaPosition at = LoadLink(Bucket(hash));
+Match Memtable::Find(std::string_view key, Sequence sequence, Entry& found) const {
+  ArenaPosition at = LoadLink(Bucket(key));
   while (at != 0 && !SameKey(arena_.key(at), key)) at = LoadLink(arena_.node(at).next_key);
   if (at == 0) return Match::kNone;
   while (at != 0 && TagSequence(arena_.node(at).tag) > sequence) at = arena_.node(at).older;

@@ -15,6 +15,7 @@
 #include "db/merge/range_tombstones.h"
 #include "filter/word_bloom.h"
 #include "util/page_buffer.h"
+#include "util/random.h"
 
 namespace winnow {
 
@@ -39,16 +40,25 @@ class Memtable {
     return changes.encoded.size() + changes.count * (sizeof(MemtableArena::Node) + 5);
   }
 
-  // For the writer. Apply needs the room, and returns the bytes of keys and values.
+  // What applying a group needs from the heap: the range tombstones as they will be afterwards.
+  struct Prepared {
+    RangeTombstoneSets tombstones = {};  // Empty if the group has none.
+    size_t tombstone_bytes = 0;
+  };
+
+  // For the writer. Prepare changes nothing, and starts to fetch what the changes will touch. Apply
+  // needs the room, cannot fail, and returns the bytes of keys and values.
   bool HasRoom(size_t room) const { return used_bytes() + room <= capacity_bytes_; }
-  // Starts to fetch what the first few of `changes` will touch.
-  void PrepareFor(const Changes& changes) const;
-  size_t Apply(const Changes& changes, Sequence first);
+  Prepared Prepare(std::span<const Changes> group, Sequence first) const;
+  size_t Apply(std::span<const Changes> group, Sequence first, Prepared prepared) noexcept;
+  size_t Apply(const Changes& changes, Sequence first) {
+    return Apply({&changes, 1}, first, Prepare({&changes, 1}, first));
+  }
 
   void Prefetch(uint64_t hash) const { filter_.Prefetch(hash); }
   bool MayContain(uint64_t hash) const { return filter_.MayContain(hash); }
   // Looks for the newest entry of `key` at or below `sequence`. Range tombstones are not applied.
-  Match Find(std::string_view key, uint64_t hash, Sequence sequence, Entry& found) const;
+  Match Find(std::string_view key, Sequence sequence, Entry& found) const;
 
   // Adds cursors that between them show all entries so far. The memtable must outlive them.
   void AddCursors(std::vector<std::unique_ptr<Cursor>>& cursors) const {
@@ -72,9 +82,12 @@ class Memtable {
 
  private:
   size_t entry_bytes() const { return end_ * MemtableArena::kUnitBytes; }
-  void AddEntry(const Entry& entry, uint64_t hash);
-  void AddRangeTombstone(const Entry& entry);
-  ArenaPosition& Bucket(uint64_t hash) const { return buckets_[Reduce(hash, buckets_.size())]; }
+  void PrefetchFor(const Changes& changes) const;
+  void AddEntry(const Entry& entry);
+  RangeTombstoneSets TombstonesWith(std::vector<RangeTombstone> added) const;
+  ArenaPosition& Bucket(std::string_view key) const {
+    return buckets_[Reduce(SecretHash(key), buckets_.size())];
+  }
 
   // Fixed, and read by every lookup.
   const PageBuffer memory_;
@@ -94,7 +107,7 @@ class Memtable {
 
   mutable MemtableOrder order_;
   mutable std::shared_mutex tombstones_mutex_;
-  RangeTombstoneSets tombstones_;  // Each set is at least twice as large as the next.
+  RangeTombstoneSets tombstones_;  // Each set is larger than all that follow it.
 };
 
 }  // namespace winnow

@@ -88,15 +88,18 @@ void MemtableOrder::AddCursors(ArenaPosition end, std::vector<std::unique_ptr<Cu
 
 void MemtableOrder::SortUpTo(ArenaPosition end) {
   SortedEntries part = SortEntries(arena_, sorted_end_, end);
-  sorted_end_ = end;
-  memory_bytes_ += part.positions.size() * (sizeof(ArenaPosition) + sizeof(uint64_t));
-  while (!parts_.empty() &&
-         parts_.back()->positions.size() <
+  const size_t added = part.positions.size();
+  auto parts = parts_;  // A copy, so that running out of memory changes nothing.
+  while (!parts.empty() &&
+         parts.back()->positions.size() <
              std::max(kPartSizeRatio * part.positions.size(), kLeastPartEntries)) {
-    part = MergeEntries(arena_, *parts_.back(), part);
-    parts_.pop_back();
+    part = MergeEntries(arena_, *parts.back(), part);
+    parts.pop_back();
   }
-  parts_.push_back(std::make_shared<const SortedEntries>(std::move(part)));
+  parts.push_back(std::make_shared<const SortedEntries>(std::move(part)));
+  parts_ = std::move(parts);
+  sorted_end_ = end;
+  memory_bytes_ += added * (sizeof(ArenaPosition) + sizeof(uint64_t));
 }
 
 }  // namespace winnow

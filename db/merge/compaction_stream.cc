@@ -31,10 +31,16 @@ bool OverlapsAny(const std::vector<KeyRange>& disjoint, const KeyRange& range) {
 
 }  // namespace
 
-MergeInput MergeInput::Of(std::span<const TableRef> tables) {
-  MergeInput input = {.range_tombstones = GatherRangeTombstones(tables)};
+MergeInput MergeInput::Of(std::span<const TableRef> tables, Horizon horizon) {
+  MergeInput input = {.range_tombstones = GatherRangeTombstones(tables),
+                      .horizon = std::move(horizon)};
+  const auto is_deleted = [sets = input.range_tombstones,
+                           visible = input.horizon.oldest_sequence()](const KeyRange& range,
+                                                                      Sequence sequence) {
+    return DeletesAll(sets, visible, range, sequence);
+  };
   for (const SortedRun run : SplitIntoRuns(tables)) {
-    input.cursors.push_back(std::make_unique<TableCursor>(run));
+    input.cursors.push_back(std::make_unique<TableCursor>(run, is_deleted));
   }
   return input;
 }
@@ -43,7 +49,8 @@ CompactionStream::CompactionStream(MergeInput input)
     : merged_(std::move(input.cursors)),
       horizon_(std::move(input.horizon)),
       last_sequence_(input.last_sequence),
-      older_ranges_(Coalesce(std::move(input.older_ranges))) {
+      older_ranges_(Coalesce(std::move(input.older_ranges))),
+      quarantined_(std::move(input.quarantined)) {
   WINNOW_ASSERT(std::ranges::is_sorted(horizon_.snapshots));
   std::vector<RangeTombstone> tombstones = Flatten(input.range_tombstones);
   std::erase_if(tombstones,
@@ -51,7 +58,11 @@ CompactionStream::CompactionStream(MergeInput input)
   if (tombstones.empty()) return;
   tombstones_ = {std::make_shared<const RangeTombstoneSet>(std::move(tombstones))};
   for (const RangeTombstone& tombstone : tombstones_.front()->tombstones()) {
+    const auto overlaps = [&](const TableRef& table) {
+      return table->range().Overlaps(tombstone.range);
+    };
     if (tombstone.sequence > horizon_.oldest_sequence() ||
+        std::ranges::any_of(quarantined_, overlaps) ||
         OverlapsAny(older_ranges_, tombstone.range)) {
       kept_tombstones_.push_back(tombstone);
     }
@@ -99,6 +110,9 @@ bool CompactionStream::IsRangeDeleted(const Entry& entry, Sequence stripe) {
 }
 
 bool CompactionStream::OlderTableMayHold(std::string_view key) {
+  for (const TableRef& table : quarantined_) {
+    if (table->range().Contains(key) && table.MayContain(HashKey(key))) return true;
+  }
   for (; older_ranges_passed_ < older_ranges_.size(); ++older_ranges_passed_) {
     const KeyRange& range = older_ranges_[older_ranges_passed_];
     if (key < range.end) return range.begin <= key;

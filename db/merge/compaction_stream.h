@@ -17,12 +17,14 @@ namespace winnow {
 // What a flush or compaction merges, and what it must allow for.
 struct MergeInput {
   // The tables must outlive the merge.
-  static MergeInput Of(std::span<const TableRef> tables);
+  static MergeInput Of(std::span<const TableRef> tables, Horizon horizon);
   std::vector<std::unique_ptr<Cursor>> cursors = {};
   RangeTombstoneSets range_tombstones = {};
   Horizon horizon = {};
   // Where tables older than the input may hold keys. In any order, and they may overlap.
   std::vector<KeyRange> older_ranges = {};
+  // These may hold older keys too. They stay for long, so their filters are asked as well.
+  std::vector<TableRef> quarantined = {};
   // Changes after this one are left out.
   Sequence last_sequence = kMaxSequence;
 };
@@ -56,6 +58,7 @@ class CompactionStream {
   const Sequence last_sequence_;
   std::vector<KeyRange> older_ranges_;  // Disjoint, in order.
   size_t older_ranges_passed_ = 0;
+  const std::vector<TableRef> quarantined_;
   RangeTombstoneSets tombstones_;
   std::vector<RangeTombstone> kept_tombstones_;
   TombstoneFragment fragment_;

@@ -69,6 +69,16 @@ std::vector<RangeTombstone> Flatten(std::span<const RangeTombstoneSets::value_ty
   return all;
 }
 
+bool DeletesAll(const RangeTombstoneSets& sets, Sequence visible, const KeyRange& range,
+                Sequence sequence) {
+  for (std::string_view key = range.begin; key < range.end;) {
+    const TombstoneFragment fragment = FindFragment(sets, key, visible);
+    if (fragment.sequence <= sequence) return false;
+    key = *fragment.end;
+  }
+  return true;
+}
+
 TombstoneFragment FindFragment(const RangeTombstoneSets& sets, std::string_view key,
                                Sequence visible) {
   TombstoneFragment fragment;

@@ -50,4 +50,8 @@ std::vector<RangeTombstone> Flatten(std::span<const RangeTombstoneSets::value_ty
 TombstoneFragment FindFragment(const RangeTombstoneSets& sets, std::string_view key,
                                Sequence visible);
 
+// Whether the tombstones up to `visible` delete every entry in `range` up to `sequence`.
+bool DeletesAll(const RangeTombstoneSets& sets, Sequence visible, const KeyRange& range,
+                Sequence sequence);
+
 }  // namespace winnow

@@ -1,6 +1,7 @@
 #include "db/read/collect_stats.h"
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -41,12 +42,12 @@ void AddSlot(const ReaderSlot& slot, Stats& stats) {
 void AddTables(const Version& version, double bits_per_key, Stats& stats) {
   const std::vector<FilterDemand> demands = FilterDemands(version);
   auto demand = demands.begin();
-  double false_reads = 0;
-  for (size_t i = 0; i < kLevelCount; ++i) {
-    LevelStats& level = stats.levels[i];
-    double probes = 0;
-    double false_positives = 0;
-    for (const TableRef& table : version.levels[i]) {
+  std::array<double, kLevelCount> probes = {};
+  std::array<double, kLevelCount> false_positives = {};
+  for (const std::vector<TableRef>& tables : version.levels) {
+    for (const TableRef& table : tables) {
+      const size_t i = ReportedLevel(table.level);
+      LevelStats& level = stats.levels[i];
       ++level.tables;
       level.bytes += table->file_bytes();
       level.keys += table->properties().keys;
@@ -54,13 +55,19 @@ void AddTables(const Version& version, double bits_per_key, Stats& stats) {
         level.filter_memory_bytes += demand->filter->MemoryBytes(table.filter_columns());
       }
       stats.index_memory_bytes += table->index().memory_bytes();
-      probes += demand->keys_in_range;
-      false_positives += demand->keys_in_range * table.FalsePositiveRate();
+      probes[i] += demand->keys_in_range;
+      false_positives[i] += demand->keys_in_range * table.FalsePositiveRate();
       ++demand;
     }
+  }
+  stats.quarantined_tables = version.levels[kQuarantine].size();
+
+  double false_reads = 0;
+  for (size_t i = 0; i < kLevelCount; ++i) {
+    LevelStats& level = stats.levels[i];
     level.bits_per_key = RatioOrZero(8 * level.filter_memory_bytes, level.keys);
-    level.predicted_false_positive_rate = RatioOrZero(false_positives, probes);
-    false_reads += false_positives;
+    level.predicted_false_positive_rate = RatioOrZero(false_positives[i], probes[i]);
+    false_reads += false_positives[i];
     stats.table_keys += level.keys;
     stats.filter_memory_bytes += level.filter_memory_bytes;
   }

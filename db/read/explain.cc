@@ -55,9 +55,10 @@ class ExplainingTracer final : public LookupTracer {
   void PassRunsUpTo(size_t end) {
     for (; next_run_ < end; ++next_run_) {
       const TableRef& first = runs_[next_run_].front();
-      steps_.push_back({static_cast<int>(first.level),
-                        first.level == 0 ? NameOf(first) : Cat("level ", first.level),
-                        Explanation::Outcome::kOutOfRange});
+      steps_.push_back(
+          {static_cast<int>(ReportedLevel(first.level)),
+           ReportedLevel(first.level) == 0 ? NameOf(first) : Cat("level ", first.level),
+           Explanation::Outcome::kOutOfRange});
     }
   }
 

@@ -1,12 +1,14 @@
 #include "db/read/lookup.h"
 
+#include "util/status.h"
+
 namespace winnow {
 
 using Outcome = Explanation::Outcome;
 
 void Lookup::SearchMemtable(const ReadScope& scope, const Memtable& memtable) {
   Entry entry;
-  const Match match = memtable.Find(key_, hash_, scope.sequence, entry);
+  const Match match = memtable.Find(key_, scope.sequence, entry);
   const Sequence range_tombstone =
       match == Match::kFound ? scope.view.NewestRangeTombstone(key_, scope.sequence) : 0;
   const Outcome outcome = Resolve(scope, match, entry, range_tombstone);
@@ -18,11 +20,15 @@ absl::Status Lookup::SearchTable(const ReadScope& scope) {
   ++next_;
   const Table& table = *candidate.table->table;
   const Sequence range_tombstone = scope.view.NewestRangeTombstone(key_, scope.sequence);
+  if (candidate.table->level == kQuarantine) [[unlikely]] {
+    return SearchQuarantine(scope, 0, range_tombstone);
+  }
   Outcome outcome = Outcome::kDeleted;
+  Entry entry;
   if (range_tombstone != 0 && range_tombstone > table.properties().largest_sequence) {
-    settled_ = true;  // Whatever this table and older ones hold for the key is deleted.
+    // A table that only spans the key may be older than one below it.
+    settled_ = !AnyLaterTableIsNewerThan(range_tombstone);
   } else {
-    Entry entry;
     const absl::StatusOr<Match> match =
         scope.slot.blocks.Find(table, key_, scope.sequence, scope.cache, entry);
     if (!match.ok()) {
@@ -35,7 +41,51 @@ absl::Status Lookup::SearchTable(const ReadScope& scope) {
                                                     : scope.slot.filter_true_positives;
   AddAsOnlyWriter(counts[candidate.level], 1);
   if (scope.tracer != nullptr) scope.tracer->OnTable(candidate, outcome);
-  if (!settled_) PassNegatives(scope);
+  if (!settled_) {
+    PassNegatives(scope);
+  } else if (candidates_.back().table->level == kQuarantine) [[unlikely]] {
+    return SearchQuarantine(scope, entry.sequence, range_tombstone);
+  }
+  return absl::OkStatus();
+}
+
+bool Lookup::AnyLaterTableIsNewerThan(Sequence sequence) const {
+  return std::ranges::any_of(candidates_.subspan(next_), [&](const Tree::Candidate& later) {
+    return (*later.table)->properties().largest_sequence > sequence;
+  });
+}
+
+absl::Status Lookup::SearchQuarantine(const ReadScope& scope, Sequence newest,
+                                      Sequence range_tombstone) {
+  newest = std::max(newest, range_tombstone);
+  next_ = candidates_.size();
+  const Tree::Candidate* holder = nullptr;
+  absl::Status error;
+  Sequence unreadable = 0;  // No change that could not be read is newer.
+  BlockReader blocks;       // The slot's holds the answer so far.
+  Entry entry;
+  for (const Tree::Candidate& candidate : candidates_) {
+    const TableRef& table = *candidate.table;
+    const Sequence largest = table->properties().largest_sequence;
+    if (table.level != kQuarantine || largest <= newest || !table.MayContain(hash_)) continue;
+    const absl::StatusOr<Match> match =
+        blocks.Find(*table.table, key_, scope.sequence, scope.cache, entry);
+    if (!match.ok() && largest > unreadable) {
+      error = match.status();
+      unreadable = largest;
+    } else if (match.ok() && *match == Match::kFound && entry.sequence > newest) {
+      holder = &candidate;
+      newest = entry.sequence;
+    }
+  }
+  if (unreadable > newest) return error;
+  if (holder == nullptr) return absl::OkStatus();
+  found_ = expired_ = false;
+  WINNOW_ASSIGN_OR_RETURN(
+      const Match match,
+      scope.slot.blocks.Find(*holder->table->table, key_, scope.sequence, scope.cache, entry));
+  const Outcome outcome = Resolve(scope, match, entry, range_tombstone);
+  if (scope.tracer != nullptr) scope.tracer->OnTable(*holder, outcome);
   return absl::OkStatus();
 }
 

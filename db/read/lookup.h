@@ -122,6 +122,9 @@ class Lookup {
   }
 
   void SearchMemtable(const ReadScope& scope, const Memtable& memtable);
+  bool AnyLaterTableIsNewerThan(Sequence sequence) const;
+  // Lets a quarantined table overrule the answer so far, which came from change `newest` or none.
+  absl::Status SearchQuarantine(const ReadScope& scope, Sequence newest, Sequence range_tombstone);
   Explanation::Outcome Resolve(const ReadScope& scope, Match match, const Entry& entry,
                                Sequence range_tombstone);
 

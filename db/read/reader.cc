@@ -6,20 +6,23 @@
 #include "db/base/store_errors.h"
 #include "db/read/explain.h"
 #include "db/read/store_iterator.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
 
 LookupResults Reader::FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot) {
   LookupResults results;
-  const absl::Status status = WithTimedScope(snapshot, [&](const ReadScope& scope) {
-    results = LookUpAll(scope, keys);
-    return absl::OkStatus();
+  const absl::Status status = CatchOutOfMemory([&] {
+    return WithTimedScope(snapshot, [&](const ReadScope& scope) {
+      results = LookUpAll(scope, keys);
+      for (auto& result : results) {
+        if (!result.ok()) result = ReadError(result.status());
+      }
+      return absl::OkStatus();
+    });
   });
   if (!status.ok()) results.assign(keys.size(), status);
-  for (auto& result : results) {
-    if (!result.ok()) result = ReadError(result.status());
-  }
   return results;
 }
 
@@ -39,9 +42,11 @@ std::unique_ptr<Iterator> Reader::NewIterator(const IteratorOptions& options) {
         absl::InvalidArgumentError("the range is reversed: lower_bound sorts after upper_bound"));
   }
   std::unique_ptr<Iterator> iterator;
-  const absl::Status status = WithTimedScope(options.snapshot, [&](const ReadScope& scope) {
-    iterator = NewStoreIterator(shared_from_this(), scope, options);
-    return absl::OkStatus();
+  const absl::Status status = CatchOutOfMemory([&] {
+    return WithTimedScope(options.snapshot, [&](const ReadScope& scope) {
+      iterator = NewStoreIterator(shared_from_this(), scope, options);
+      return absl::OkStatus();
+    });
   });
   return status.ok() ? std::move(iterator) : NewFailedIterator(status);
 }
@@ -49,11 +54,22 @@ std::unique_ptr<Iterator> Reader::NewIterator(const IteratorOptions& options) {
 absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
                                     absl::FunctionRef<absl::Status(const ReadScope&)> read) {
   if (snapshot != nullptr) return WithScope(snapshot, read);
-  const Micros time = state_->clock.Now();
-  return WithScope(nullptr, [&](ReadScope& scope) {
-    scope.time = time;
-    return read(scope);
-  });
+  for (bool is_current = false;;) {
+    absl::Status status = WithScope(nullptr, [&](ReadScope& scope) {
+      // The time comes after the view, whose tables may already lack keys that expired just now. If
+      // the view is still current, it also has every change up to the moment.
+      const Moment moment = CurrentMoment(state_->last_visible, state_->clock);
+      scope.sequence = moment.sequence;
+      scope.time = moment.time;
+      is_current = state_->views.IsCurrent(scope.view);
+      return is_current ? read(scope) : absl::OkStatus();
+    });
+    if (is_current || !status.ok()) return status;
+  }
+}
+
+bool Reader::HasChangedSince(const ReadScope& scope) const {
+  return state_->last_visible.load() != scope.sequence || !state_->views.IsCurrent(scope.view);
 }
 
 absl::Status Reader::FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use) {
@@ -66,7 +82,9 @@ absl::Status Reader::ReadError(const absl::Status& status) const {
   return error;
 }
 
-absl::Status Reader::NotOpenError() const { return ClosedError(directory_); }
+absl::Status Reader::NotOpenError() const {
+  return is_inherited() ? InheritedError(directory_) : ClosedError(directory_);
+}
 
 absl::Status Reader::RewindTo(const Snapshot& snapshot, ReadScope& scope) const {
   const std::optional<Moment> moment = state_->snapshots.MomentOf(snapshot);

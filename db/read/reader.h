@@ -44,8 +44,11 @@ class Reader : public std::enable_shared_from_this<Reader> {
   // Pins the current view, and calls `read(ReadScope&)`, which returns a Status.
   template <typename Read>
   absl::Status WithScope(const Snapshot* snapshot, const Read& read) {
-    // View first: if the sequence were read first, a compaction could drop the version it needs.
     ReadState& state = *state_;
+    if (state.fork.has_forked()) [[unlikely]] {
+      return NotOpenError();
+    }
+    // View first: if the sequence were read first, a compaction could drop the version it needs.
     const ViewPublisher::Pin pin(state.views);
     if (!pin) [[unlikely]] {
       return NotOpenError();
@@ -58,15 +61,15 @@ class Reader : public std::enable_shared_from_this<Reader> {
     return read(scope);
   }
 
-  // As WithScope, with the time fixed. It is read first: by a later time, a key that was renewed
-  // in between would look expired.
+  // As WithScope, with the time fixed, and with a view that holds every change up to the sequence.
   absl::Status WithTimedScope(const Snapshot* snapshot,
                               absl::FunctionRef<absl::Status(const ReadScope&)> read);
 
   // What to return for a read that failed. Damage is reported as an event too.
   absl::Status ReadError(const absl::Status& status) const;
 
-  bool is_open() const { return !state_->views.closed(); }
+  bool is_inherited() const { return state_->fork.has_forked(); }
+  bool is_open() const { return !is_inherited() && !state_->views.closed(); }
   absl::Status NotOpenError() const;
 
   size_t cache_memory_bytes() const { return cache_ == nullptr ? 0 : cache_->memory_bytes(); }
@@ -87,14 +90,14 @@ class Reader : public std::enable_shared_from_this<Reader> {
   template <typename Use>
   absl::Status Answer(const ReadScope& scope, const Lookup& lookup, const Use& use) {
     // The clock was read after the sequence, and a write in between may have renewed the key.
-    if (lookup.expired() && !scope.time && state_->last_visible.load() != scope.sequence)
-        [[unlikely]] {
+    if (lookup.expired() && !scope.time && HasChangedSince(scope)) [[unlikely]] {
       return FindAgain(lookup.key(), use);
     }
     use(lookup);
     return absl::OkStatus();
   }
 
+  bool HasChangedSince(const ReadScope& scope) const;
   absl::Status FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use);
   absl::Status RewindTo(const Snapshot& snapshot, ReadScope& scope) const;
 

@@ -56,13 +56,17 @@ ScanSources::ScanSources(const ReadScope& scope, const IteratorOptions& limits)
     memtable->AddCursors(cursors_);
     memtable->AddRangeTombstones(range_tombstones_);
   }
+  const auto is_deleted = [this, visible = scope.sequence](const KeyRange& range,
+                                                           Sequence sequence) {
+    return DeletesAll(range_tombstones_, visible, range, sequence);
+  };
   for (size_t run = 0; run < runs.size(); ++run) {
     const SortedRun within = WithinBounds(runs[run], limits);
     const SortedRun tables = limits.prefix ? WithPrefix(within, *limits.prefix) : within;
     AddAsOnlyWriter(scope.slot.prefix_filter_skips, within.size() - tables.size());
     if (tables.empty()) continue;
     cursors_.push_back(
-        std::make_unique<TableCursor>(tables, scope.cache, &scope.slot.block_counts));
+        std::make_unique<TableCursor>(tables, is_deleted, scope.cache, &scope.slot.block_counts));
     if (!range_tombstones_.empty()) {
       largest_sequences_.emplace_back(cursors_.back().get(),
                                       scope.view.tree->largest_sequence(run));

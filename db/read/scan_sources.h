@@ -21,7 +21,9 @@ class ScanSources {
   // `limits` has tight bounds.
   ScanSources(const ReadScope& scope, const IteratorOptions& limits);
 
-  // Call once.
+  ScanSources(const ScanSources&) = delete;
+
+  // Call once. The cursors must not outlive this object.
   std::vector<std::unique_ptr<Cursor>> TakeCursors() { return std::move(cursors_); }
   // From every memtable and table, since a tombstone's table may lack the keys that it deletes.
   const RangeTombstoneSets& range_tombstones() const { return range_tombstones_; }

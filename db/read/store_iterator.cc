@@ -1,6 +1,7 @@
 #include "db/read/store_iterator.h"
 
 #include <algorithm>
+#include <new>
 #include <optional>
 #include <string>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "db/merge/merged_cursor.h"
 #include "db/read/reader.h"
 #include "db/read/scan_sources.h"
+#include "util/out_of_memory.h"
 
 namespace winnow {
 namespace {
@@ -21,49 +23,57 @@ class StoreIterator final : public Iterator {
                 const IteratorOptions& options)
       : reader_(std::move(reader)),
         view_(scope.view.shared_from_this()),
-        moment_{scope.sequence, scope.time ? *scope.time : scope.clock.Now()},
+        moment_{scope.sequence, scope.time.value()},
         limits_(WithTightBounds(options)),
         sources_(scope, limits_),
         merged_(sources_.TakeCursors()) {}
 
+  // All else that it owns is memory of its own.
+  ~StoreIterator() override {
+    if (reader_->is_inherited()) Abandon(std::pair(std::move(reader_), std::move(view_)));
+  }
+
   // A target may be this iterator's own key or value, so each seek copies it first.
   void Seek(std::string_view target) override {
-    if (!BeginMove()) return;
-    target_ = std::max<std::string_view>(target, *limits_.lower_bound);
-    merged_.Seek(target_);
-    FindNextLive();
+    Move([&] {
+      target_ = std::max<std::string_view>(target, *limits_.lower_bound);
+      merged_.Seek(target_);
+      FindNextLive();
+    });
   }
 
   void SeekForPrev(std::string_view target) override {
-    if (!BeginMove()) return;
-    target_ = KeyAfter(target);
-    merged_.SeekBefore(limits_.upper_bound && *limits_.upper_bound < target_ ? *limits_.upper_bound
-                                                                             : target_);
-    FindPreviousLive();
+    Move([&] {
+      const std::optional<std::string>& upper = limits_.upper_bound;
+      target_ = KeyAfter(target);
+      merged_.SeekBefore(upper && *upper < target_ ? *upper : target_);
+      FindPreviousLive();
+    });
   }
 
   void SeekToFirst() override { Seek({}); }
 
   void SeekToLast() override {
-    if (!BeginMove()) return;
-    merged_.SeekBefore(limits_.upper_bound);
-    FindPreviousLive();
+    Move([&] {
+      merged_.SeekBefore(limits_.upper_bound);
+      FindPreviousLive();
+    });
   }
 
   void Next() override {
-    if (!valid_ || !BeginMove()) return;
-    if (forward_) {
-      SkipOlderVersions();
-    } else {
-      merged_.Seek(KeyAfter(key_));
-    }
-    FindNextLive();
+    if (!valid_) return;
+    Move([&] {
+      forward_ ? SkipOlderVersions() : merged_.Seek(KeyAfter(key_));
+      FindNextLive();
+    });
   }
 
   void Prev() override {
-    if (!valid_ || !BeginMove()) return;
-    if (forward_) merged_.SeekBefore(key_);
-    FindPreviousLive();
+    if (!valid_) return;
+    Move([&] {
+      if (forward_) merged_.SeekBefore(key_);
+      FindPreviousLive();
+    });
   }
 
   bool Valid() const override { return valid_; }
@@ -79,12 +89,18 @@ class StoreIterator final : public Iterator {
   // After this many versions of one key, a seek is likely to be quicker than more steps.
   static constexpr int kStepsBeforeSeek = 32;
 
-  bool BeginMove() {
+  template <typename Steps>
+  void Move(const Steps& steps) {
     valid_ = false;
-    if (!reader_->is_open()) [[unlikely]] {
-      status_.Update(reader_->NotOpenError());
+    try {
+      if (!reader_->is_open()) [[unlikely]] {
+        status_.Update(reader_->NotOpenError());
+      }
+      if (status_.ok()) steps();
+    } catch (const std::bad_alloc&) {
+      valid_ = false;
+      status_.Update(OutOfMemoryError());
     }
-    return status_.ok();
   }
 
   void EndMove() {
@@ -164,8 +180,8 @@ class StoreIterator final : public Iterator {
     EndMove();
   }
 
-  const std::shared_ptr<Reader> reader_;
-  const std::shared_ptr<const ReadView> view_;
+  std::shared_ptr<Reader> reader_;
+  std::shared_ptr<const ReadView> view_;
   const Moment moment_;
   const IteratorOptions limits_;
   ScanSources sources_;

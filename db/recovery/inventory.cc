@@ -30,12 +30,42 @@ absl::StatusOr<std::vector<FoundFile>> FindFiles(const Folder& folder) {
   return found;
 }
 
+absl::Status ForeignManifestError(const Folder& folder) {
+  return absl::DataLossError(
+      Cat(folder.PathOf(kManifestName),
+          ": is another store's: it does not list the tables and logs here"));
+}
+
+// Whether the folder's sound files tell against the manifest. A checkpoint has its store's id, so
+// a manifest is foreign too if nothing that it lists is there.
+bool IsForeign(const Manifest& manifest, std::span<const FoundFile> files) {
+  std::set<uint64_t> identities;
+  for (const ListedLog& log : manifest.logs) identities.insert(log.identity);
+  for (const ListedTable& table : manifest.tables) identities.insert(table.identity);
+  const std::set<std::string> names = manifest.FileNames();
+  size_t listed = 0;
+  size_t unlisted = 0;
+  size_t of_other_stores = 0;
+  for (const FoundFile& file : files) {
+    if (file.header_is_intact ? identities.contains(file.id().identity)
+                              : names.contains(file.name.name())) {
+      ++listed;
+    } else if (file.header_is_intact && file.bytes > kFileHeaderBytes) {
+      ++(file.id().store == manifest.store_id ? unlisted : of_other_stores);
+    }
+  }
+  if (names.empty()) return of_other_stores > 0;
+  return listed < names.size() && (of_other_stores > listed || (listed == 0 && unlisted > 0));
+}
+
 // Empty if the manifest is current.
 std::vector<Damage> ListStaleManifest(const Folder& folder, const Inventory& inventory) {
   std::set<std::string> missing = inventory.manifest.FileNames();
   for (const FoundFile& file : inventory.files) missing.erase(file.name.name());
-  const absl::Status status =
+  absl::Status status =
       CheckManifestIsCurrent(folder, inventory.manifest, inventory.files, !missing.empty());
+  if (status.ok() && IsForeign(inventory.manifest, inventory.files))
+    status = ForeignManifestError(folder);
   if (status.ok()) return {};
   std::vector<Damage> damage = {{folder.PathOf(kManifestName), std::string(MessageOf(status))}};
   for (const std::string& name : missing) {
@@ -107,6 +137,9 @@ absl::Status CheckManifestIsCurrent(const Folder& folder, const Manifest& manife
                                      file.name.name(), " was written after it"));
     }
   }
+  // Any other foreign manifest gives itself away by listing a file that is not here.
+  if (manifest.logs.empty() && manifest.tables.empty() && IsForeign(manifest, files))
+    return ForeignManifestError(folder);
   return absl::OkStatus();
 }
 

@@ -30,8 +30,8 @@ struct FoundFile {
   bool header_is_intact = false;
 };
 
-// DataLoss if one of `files` shows that `manifest` is older than the folder, as after a partial
-// restore. `any_missing` is whether a file that it lists is gone.
+// DataLoss if `files` show that `manifest` is older than the folder, as after a partial restore, or
+// is that of another store that was empty. `any_missing` is whether a file that it lists is gone.
 absl::Status CheckManifestIsCurrent(const Folder& folder, const Manifest& manifest,
                                     std::span<const FoundFile> files, bool any_missing);
 
@@ -44,8 +44,8 @@ struct Inventory {
   std::vector<Damage> damage = {};    // To the manifest, or to the set of files.
 };
 
-// A manifest that is not current counts as damaged. It writes nothing, and works beside a live
-// writer.
+// A manifest that is out of date, or another store's, counts as damaged. It writes nothing, and
+// works beside a live writer.
 absl::StatusOr<Inventory> TakeInventory(const Folder& folder);
 
 }  // namespace winnow

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <utility>
 #include <vector>
@@ -38,15 +39,16 @@ absl::Status OpenListedTables(const Folder& folder, const TableLoader& loader,
 
 absl::Status ReplayLog(std::string_view bytes, const ListedLog& log, Recovered& recovered) {
   const FileId id = {recovered.store_id, log.number, log.identity};
-  WINNOW_ASSIGN_OR_RETURN(const LogContents contents, ParseLog(bytes, id, log.closed_bytes));
+  WINNOW_ASSIGN_OR_RETURN(const LogContents contents, ParseLog(bytes, id, log.closed_bytes,
+                                                               log == recovered.state.logs.back()));
   WINNOW_RETURN_IF_ERROR(CheckSequences(contents.records, recovered.last_sequence));
   WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<const Memtable> memtable, Replay(contents.records));
   recovered.last_sequence += memtable->change_count();
   std::vector<LoggedMemtable>& memtables = recovered.state.memtables;
   memtables.insert(memtables.begin(), {std::move(memtable), log.number});
   if (contents.dropped_bytes > 0) {
-    recovered.dropped_tail = {LogName(log.number), bytes.size() - contents.dropped_bytes,
-                              contents.dropped_bytes, contents.dropped_records};
+    recovered.dropped_tails.push_back({LogName(log.number), bytes.size() - contents.dropped_bytes,
+                                       contents.dropped_bytes, contents.dropped_records > 0});
   }
   return absl::OkStatus();
 }
@@ -86,7 +88,8 @@ absl::Status FindLeftovers(const Folder& folder, const Manifest& manifest, Recov
     if (!numbered || listed.contains(name)) continue;
     recovered.next_file_number = std::max(recovered.next_file_number, numbered->number + 1);
     absl::StatusOr<FoundFile> file = FoundFile::Read(folder, *numbered);
-    if (!file.ok()) continue;
+    if (!file.ok() && !absl::IsResourceExhausted(file.status())) continue;
+    WINNOW_RETURN_IF_ERROR(file.status());
     if (file->BelongsTo(manifest.store_id)) recovered.state.leftovers.push_back(*numbered);
     unlisted.push_back(*std::move(file));
   }

@@ -4,9 +4,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/statusor.h"
 #include "db/format/log.h"
@@ -16,7 +16,7 @@
 
 namespace winnow {
 
-// The end of the open log that could not be replayed, and that no sync is known to have covered.
+// The end of a log that could not be replayed, and that no sync is known to have covered.
 struct DroppedTail {
   std::string name = {};
   uint64_t offset = 0;
@@ -30,7 +30,7 @@ struct Recovered {
   uint64_t next_file_number = 0;
   Sequence last_sequence = 0;
   Micros time = 0;
-  std::optional<DroppedTail> dropped_tail = {};
+  std::vector<DroppedTail> dropped_tails = {};
 };
 
 // For a read-only store it starts over whenever a live writer removes a file from under it.

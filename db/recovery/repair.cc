@@ -13,6 +13,7 @@
 #include "db/recovery/verify.h"
 #include "filter/table_filter.h"
 #include "table/table.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -156,19 +157,22 @@ absl::StatusOr<RepairReport> RepairSurveyed(const Environment& environment, cons
 absl::StatusOr<RepairReport> RepairIn(const Environment& environment, std::string_view path) {
   WINNOW_ASSIGN_OR_RETURN(const Folder store,
                           OpenStoreFolder(environment.LimitedFiles({}), std::string(path)));
-  WINNOW_ASSIGN_OR_RETURN(const FolderKind kind, InspectFolder(store));
-  if (kind == FolderKind::kEmpty) return RequireStore(kind, store.path());
+  // No lock file may be made in a folder that is not a store.
+  WINNOW_RETURN_IF_ERROR(TakeInventory(store).status());
   WINNOW_ASSIGN_OR_RETURN(const auto lock, LockFolder(store));
   WINNOW_RETURN_IF_ERROR(ClearStaging(store));
   WINNOW_ASSIGN_OR_RETURN(const Survey survey, SurveyStore(store));
   if (survey.report.ok()) return RepairReport{.entries_saved = survey.report.entries};
 
-  RecordLockHolder(store);
-  absl::StatusOr<RepairReport> report = RepairSurveyed(environment, store, survey);
+  RecordLockHolder(*lock);
+  absl::StatusOr<RepairReport> report =
+      CatchOutOfMemory([&] { return RepairSurveyed(environment, store, survey); });
   ClearStaging(store).IgnoreError();
   return report;
 }
 
-absl::StatusOr<RepairReport> Repair(std::string_view path) { return RepairIn({}, path); }
+absl::StatusOr<RepairReport> Repair(std::string_view path) {
+  return CatchOutOfMemory([&] { return RepairIn({}, path); });
+}
 
 }  // namespace winnow

@@ -108,17 +108,20 @@ class TreeRebuilder {
   absl::Status SaveLog(const ListedLog& log) {
     const NumberedFile name = {FileType::kLog, log.number};
     WINNOW_ASSIGN_OR_RETURN(std::string bytes, ReadListed(name, log.identity));
-    if (log.closed_bytes && bytes.size() > *log.closed_bytes) bytes.resize(*log.closed_bytes);
     std::vector<LogRecord> records;
     uint64_t saved_bytes = kFileHeaderBytes;
-    for (const LogRecord& record : FindLogRecords(bytes, log.identity)) {
+    const std::vector<LogRecord> intact = FindLogRecords(bytes, log.identity);
+    for (const LogRecord& record : intact) {
       // A record whose numbers a later log took again is from a write that failed or was dropped.
       const Sequence least = records.empty() ? 1 : records.back().last_sequence() + 1;
       if (record.first_sequence < least || record.first_sequence >= later_logs_start_) continue;
       records.push_back(record);
       saved_bytes += record.end - record.offset;
     }
-    if (saved_bytes != log.closed_bytes.value_or(bytes.size())) {
+    // Past a recorded length, a failed write may have left part of a record, or one whole.
+    if (saved_bytes < log.closed_bytes.value_or(bytes.size()) ||
+        intact.size() > records.size() + 1 ||
+        (!records.empty() && saved_bytes != records.back().end)) {
       NoteLoss({}, {}, Cat("writes in ", name.name(), ", to any key, cannot be read"));
     }
     if (records.empty()) return absl::OkStatus();
@@ -162,6 +165,7 @@ class TreeRebuilder {
     Manifest manifest = tree_.manifest;
     manifest.next_file_number = staging_.file_ids.next_number();
     if (!inventory_.has_own_manifest || !CheckManifest(manifest).ok()) return false;
+    if (!tables_.empty() && tables_.back().level == kQuarantine) return false;
     WINNOW_ASSIGN_OR_RETURN(const std::vector<Damage> misplaced, CheckTableOrder(tables_));
     return misplaced.empty();
   }
@@ -170,9 +174,7 @@ class TreeRebuilder {
   absl::Status MergeAll() {
     const std::vector<TableRef> inputs = PackIntoRuns(std::exchange(tables_, {}));
     tree_.manifest.tables.clear();
-    MergeInput input = MergeInput::Of(inputs);
-    input.horizon.time = old_.time;
-    return AddRun(std::move(input), kLastLevel);
+    return AddRun(MergeInput::Of(inputs, {.time = old_.time}), kLastLevel);
   }
 
   absl::Status AddRun(MergeInput input, size_t level) {

@@ -14,6 +14,7 @@
 #include "db/recovery/recovery.h"
 #include "db/recovery/tree_check.h"
 #include "table/table_check.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -93,11 +94,19 @@ class Surveyor {
     WINNOW_ASSIGN_OR_RETURN(const std::string bytes, ReadWholeFile(**file));
     report_.bytes += bytes.size();
     const FileId id = {manifest_.store_id, log.number, log.identity};
-    const absl::StatusOr<LogContents> contents = ParseLog(bytes, id, log.closed_bytes);
-    if (!contents.ok() || contents->dropped_records) {
+    const bool is_newest = log == manifest_.logs.back();
+    const absl::StatusOr<LogContents> contents = ParseLog(bytes, id, log.closed_bytes, is_newest);
+    const bool ends_at_its_length = log.closed_bytes && !is_newest;
+    if (!contents.ok() || (contents->dropped_records > 0 && !ends_at_its_length)) {
       const std::string_view within =
-          std::string_view{bytes}.substr(0, log.closed_bytes.value_or(bytes.size()));
+          std::string_view{bytes}.substr(0, ends_at_its_length ? *log.closed_bytes : bytes.size());
       return ListLogDamage(path, FindLogRecords(within, log.identity), contents);
+    }
+    // One is what a failed write leaves.
+    if (contents->dropped_records > 1) {
+      return absl::DataLossError(Cat(path, ": has ", contents->dropped_records,
+                                     " intact records past its recorded length of ",
+                                     *log.closed_bytes, " bytes"));
     }
     const std::vector<LogRecord>& records = contents->records;
     for (const LogRecord& record : records) report_.entries += record.changes.count;
@@ -145,7 +154,8 @@ class Surveyor {
       return absl::DataLossError(
           Cat(table->path(), ": holds changes newer than the manifest allows"));
     }
-    if (check->damage.empty()) sound_.push_back({table, listed.level});
+    if (check->damage.empty() && listed.level != kQuarantine)
+      sound_.push_back({table, listed.level});
     return absl::OkStatus();
   }
 
@@ -191,6 +201,8 @@ absl::StatusOr<VerifyReport> VerifyIn(const Environment& environment, std::strin
   return std::move(survey.report);
 }
 
-absl::StatusOr<VerifyReport> Verify(std::string_view path) { return VerifyIn({}, path); }
+absl::StatusOr<VerifyReport> Verify(std::string_view path) {
+  return CatchOutOfMemory([&] { return VerifyIn({}, path); });
+}
 
 }  // namespace winnow

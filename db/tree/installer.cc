@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "db/format/file_names.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -32,7 +33,7 @@ void EditTables(const Edit& edit, Version& version) {
   }
   std::vector<TableRef>& level = version.levels[edit.added_level];
   level.insert(level.begin(), added.begin(), added.end());
-  if (edit.added_level == 0) return;
+  if (edit.added_level == 0 || edit.added_level == kQuarantine) return;
   std::sort(level.begin(), level.end(), [](const TableRef& a, const TableRef& b) {
     return a->range().begin < b->range().begin;
   });
@@ -71,12 +72,16 @@ Installer::Installer(Folder folder, const FileIdSource& file_ids, const TableLoa
       loader_(loader),
       reaper_(reaper),
       readers_(readers),
-      state_(std::move(state)),
       saved_time_(readers.clock.latest()) {
-  Publish(/*tables_changed=*/true);
+  ViewPublisher::Staged view = Stage(state, /*tables_changed=*/true);
+  Publish(std::move(state), std::move(view));
 }
 
 absl::Status Installer::Install(const Edit& edit) {
+  return CatchOutOfMemory([&] { return InstallOrThrow(edit); });
+}
+
+absl::Status Installer::InstallOrThrow(const Edit& edit) {
   // These are let go after the lock: freeing a memtable or removing a file takes a while.
   std::shared_ptr<const ReadView> old_view;
   std::vector<NumberedFile> leftovers;
@@ -84,6 +89,8 @@ absl::Status Installer::Install(const Edit& edit) {
     const std::lock_guard lock(mutex_);
     WINNOW_RETURN_IF_ERROR(halted());
     StoreState next = Edited(state_, edit);
+    ViewPublisher::Staged view =
+        Stage(next, !edit.removed_tables.empty() || !edit.added_tables.empty());
     const Manifest manifest = {file_ids_.store_id(),
                                file_ids_.next_number(),
                                next.flushed_sequence,
@@ -98,41 +105,44 @@ absl::Status Installer::Install(const Edit& edit) {
     for (const TableRef& table : edit.added_tables) reaper_.SetListed(*table.table, true);
     leftovers.swap(next.leftovers);
     old_view = readers_.views.Current();
-    state_ = std::move(next);
     saved_time_ = manifest.time;
-    Publish(!edit.removed_tables.empty() || !edit.added_tables.empty());
+    Publish(std::move(next), std::move(view));
   }
   for (const NumberedFile& file : leftovers) reaper_.Remove(file);
   return absl::OkStatus();
 }
 
-void Installer::Publish(bool tables_changed) {
-  if (tables_changed) {
-    loader_.LoadFilters(state_.version);
-    tree_ = std::make_shared<const Tree>(state_.version);
-  }
+ViewPublisher::Staged Installer::Stage(StoreState& state, bool tables_changed) const {
+  if (tables_changed) loader_.LoadFilters(state.version);
   auto view = std::make_shared<ReadView>();
-  for (const LoggedMemtable& each : state_.memtables) view->memtables.push_back(each.memtable);
-  view->tree = tree_;
-  view->flushed_sequence = state_.flushed_sequence;
-  sealed_memtables_ = view->sealed_memtables().size();
+  for (const LoggedMemtable& each : state.memtables) view->memtables.push_back(each.memtable);
+  view->tree = tables_changed ? std::make_shared<const Tree>(state.version) : tree_;
+  view->flushed_sequence = state.flushed_sequence;
+  return {std::move(view)};
+}
+
+void Installer::Publish(StoreState state, ViewPublisher::Staged view) noexcept {
+  state_ = std::move(state);
+  tree_ = view.front()->tree;
+  sealed_memtables_ = view.front()->sealed_memtables().size();
   level0_tables_ = state_.version.levels[0].size();
   readers_.views.Publish(std::move(view));
 }
 
 void Installer::Close() {
   const std::lock_guard lock(mutex_);
-  readers_.views.Publish(nullptr);
+  readers_.views.Publish({});
   state_ = {};
   tree_.reset();
   reaper_.Stop();
 }
 
-absl::Status Installer::Halt(const absl::Status& cause) {
+absl::Status Installer::Halt(const absl::Status& cause) noexcept {
   std::call_once(halt_once_, [&] {
     reaper_.Stop();
-    halt_error_ = {cause.code(),
-                   Cat(MessageOf(cause), "; the store takes no writes until it is reopened")};
+    halt_error_ = ErrorWithoutThrowing(cause.code(), [&] {
+      return Cat(MessageOf(cause), "; the store takes no writes until it is reopened");
+    });
     is_halted_.store(true, std::memory_order_release);
   });
   return halt_error_;

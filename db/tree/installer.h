@@ -54,12 +54,12 @@ class Installer {
   Installer(Folder folder, const FileIdSource& file_ids, const TableLoader& loader,
             FileReaper& reaper, ReadState& readers, StoreState state);
 
-  // After an error nothing has changed in memory.
+  // After an error, which includes running out of memory, nothing has changed in memory.
   absl::Status Install(const Edit& edit);
 
   // Refuses every later Install, and stops the removal of files, because what is on disk is no
   // longer known. Returns the error that writes get from now on.
-  absl::Status Halt(const absl::Status& cause);
+  absl::Status Halt(const absl::Status& cause) noexcept;
   absl::Status halted() const {
     return is_halted_.load(std::memory_order_acquire) ? halt_error_ : absl::OkStatus();
   }
@@ -73,7 +73,10 @@ class Installer {
   bool has_unsaved_time() const { return readers_.clock.latest() > saved_time_; }
 
  private:
-  void Publish(bool tables_changed);
+  absl::Status InstallOrThrow(const Edit& edit);
+  // Loads the filters of `state` and builds its view, which is all that can fail in publishing it.
+  ViewPublisher::Staged Stage(StoreState& state, bool tables_changed) const;
+  void Publish(StoreState state, ViewPublisher::Staged view) noexcept;
 
   const Folder folder_;
   const FileIdSource& file_ids_;

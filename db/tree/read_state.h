@@ -12,13 +12,18 @@ namespace winnow {
 // Where a store's two sides meet: the write side publishes here, and the read side reads from here.
 // Each part is thread-safe.
 struct ReadState {
-  explicit ReadState(std::shared_ptr<Clock> wall_clock) : clock(std::move(wall_clock)) {}
+  // A copy of a read-only store is as good as the original, if no thread could have been using it.
+  ReadState(std::shared_ptr<Clock> wall_clock, bool read_only)
+      : fork(read_only ? ForkWatch::Forks::kAmongThreads : ForkWatch::Forks::kAll),
+        clock(std::move(wall_clock)) {}
 
+  // After a fork, nothing else of the store may be touched, or destroyed.
+  const ForkWatch fork;
   ViewPublisher views;
   // Raised by the writer once a group's changes are all in the memtable.
   alignas(kCacheLineBytes) std::atomic<Sequence> last_visible = 0;
   alignas(kCacheLineBytes) StoreClock clock;
-  SnapshotList snapshots{last_visible, clock};
+  SnapshotList snapshots{last_visible, clock, fork};
 };
 
 }  // namespace winnow

@@ -37,7 +37,8 @@ void Tree::PlaceFences() {
       if (passed[i] < tables.size() && tables[passed[i]]->range().end <= edge) ++passed[i];
       if (passed[i] == tables.size() || edge < tables[passed[i]]->range().begin) continue;
       const TableRef& table = tables[passed[i]];
-      candidates_.push_back({table.filter.get(), &table, i, static_cast<uint32_t>(table.level)});
+      candidates_.push_back(
+          {table.filter.get(), &table, i, static_cast<uint32_t>(ReportedLevel(table.level))});
     }
     starts_.push_back(candidates_.size());
   }

@@ -23,7 +23,7 @@ class Tree {
     const TableFilter* filter;  // Null answers "maybe".
     const TableRef* table;
     uint32_t run;
-    uint32_t level;
+    uint32_t level;  // As reported.
   };
 
   explicit Tree(Version version);
@@ -36,7 +36,7 @@ class Tree {
   // Those of all the tables: one set, or none.
   const RangeTombstoneSets& range_tombstones() const { return range_tombstones_; }
 
-  // The tables whose range holds `key`, from the newest to the oldest.
+  // The tables whose range holds `key`, in the order of their runs.
   std::span<const Candidate> CandidatesFor(std::string_view key) const {
     const size_t stretch = fences_.UpperBound(key);
     return {candidates_.data() + starts_[stretch], candidates_.data() + starts_[stretch + 1]};

@@ -13,9 +13,7 @@ absl::StatusOr<TableRef> TableLoader::OpenListed(const ListedTable& listed) cons
 }
 
 absl::StatusOr<TableRef> TableLoader::OpenNew(const ListedTable& written) const {
-  absl::StatusOr<TableRef> table = Open(written, /*is_listed=*/false);
-  if (!table.ok()) reaper_.Remove({FileType::kTable, written.number});
-  return table;
+  return Open(written, /*is_listed=*/false);
 }
 
 absl::StatusOr<TableRef> TableLoader::Open(const ListedTable& listed, bool is_listed) const {

@@ -26,6 +26,10 @@ class TableLoader {
   // installed.
   absl::StatusOr<TableRef> OpenListed(const ListedTable& listed) const;
   absl::StatusOr<TableRef> OpenNew(const ListedTable& written) const;
+  // Removes a new table that will not be opened.
+  void Discard(const ListedTable& written) const {
+    reaper_.Remove({FileType::kTable, written.number});
+  }
 
   // Gives each of the version's filters its share of the budget, reading only those that change.
   void LoadFilters(Version& version) const;

@@ -12,6 +12,7 @@ std::vector<SortedRun> Version::Runs() const {
   for (size_t level = 1; level < kLevelCount; ++level) {
     if (!levels[level].empty()) runs.emplace_back(levels[level]);
   }
+  for (const TableRef& table : levels[kQuarantine]) runs.emplace_back(&table, 1);
   return runs;
 }
 

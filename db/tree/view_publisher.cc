@@ -5,11 +5,12 @@
 
 namespace winnow {
 
-void ViewPublisher::Publish(std::shared_ptr<const ReadView> view) {
+void ViewPublisher::Publish(Staged view) noexcept {
+  WINNOW_ASSERT(view.size() <= 1);
   {
     const std::lock_guard lock(mutex_);
-    current_.store(view.get());
-    if (owned_ != nullptr) replaced_.push_back(std::move(owned_));
+    current_.store(view.empty() ? nullptr : view.front().get());
+    replaced_.splice(replaced_.end(), owned_);
     owned_ = std::move(view);
   }
   FreeUnusedViews();
@@ -17,7 +18,7 @@ void ViewPublisher::Publish(std::shared_ptr<const ReadView> view) {
 
 std::shared_ptr<const ReadView> ViewPublisher::Current() const {
   const std::lock_guard lock(mutex_);
-  return owned_;
+  return owned_.empty() ? nullptr : owned_.front();
 }
 
 void ViewPublisher::ForEachSlot(absl::FunctionRef<void(const ReaderSlot&)> visit) const {
@@ -39,18 +40,18 @@ ReaderSlot& ViewPublisher::ClaimAnother(const ReadView* view) {
   return extra_slots_.back();
 }
 
-void ViewPublisher::FreeUnusedViews() {
+void ViewPublisher::FreeUnusedViews() noexcept {
   // Destroyed after the lock is released, since a view's end may remove files.
-  std::vector<std::shared_ptr<const ReadView>> unused;
+  std::list<std::shared_ptr<const ReadView>> unused;
   const std::lock_guard lock(mutex_);
-  for (std::shared_ptr<const ReadView>& view : replaced_) {
-    const auto pins_it = [&](const ReaderSlot& slot) { return slot.pinned.load() == view.get(); };
+  for (auto next = replaced_.begin(); next != replaced_.end();) {
+    const auto view = next++;
+    const auto pins_it = [&](const ReaderSlot& slot) { return slot.pinned.load() == view->get(); };
     if (std::none_of(slots_.begin(), slots_.end(), pins_it) &&
         std::none_of(extra_slots_.begin(), extra_slots_.end(), pins_it)) {
-      unused.push_back(std::move(view));
+      unused.splice(unused.end(), replaced_, view);
     }
   }
-  std::erase(replaced_, nullptr);
 }
 
 }  // namespace winnow

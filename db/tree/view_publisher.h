@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <list>
 #include <memory>
 #include <mutex>
-#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "db/tree/read_view.h"
@@ -69,11 +69,14 @@ class ViewPublisher {
     ReaderSlot* slot_ = nullptr;
   };
 
-  // Null closes the store to readers.
-  void Publish(std::shared_ptr<const ReadView> view);
+  // A view with the memory that publishing it takes, so that Publish cannot fail.
+  using Staged = std::list<std::shared_ptr<const ReadView>>;
+  // An empty one closes the store to readers.
+  void Publish(Staged view) noexcept;
 
   // For those who are not in a hurry, or keep the view for long. Null once closed.
   std::shared_ptr<const ReadView> Current() const;
+  bool IsCurrent(const ReadView& view) const { return current_.load() == &view; }
   bool closed() const { return current_.load(std::memory_order_relaxed) == nullptr; }
 
   void ForEachSlot(absl::FunctionRef<void(const ReaderSlot&)> visit) const;
@@ -90,7 +93,7 @@ class ViewPublisher {
     return TryClaim(usual, view) ? usual : ClaimAnother(view);
   }
   ReaderSlot& ClaimAnother(const ReadView* view);
-  void FreeUnusedViews();
+  void FreeUnusedViews() noexcept;
 
   // A thread that finds its slot taken moves to another, so busy threads soon have one each.
   static inline thread_local size_t usual_slot_ = 0;
@@ -100,8 +103,8 @@ class ViewPublisher {
 
   mutable std::mutex mutex_;
   std::deque<ReaderSlot> extra_slots_;
-  std::shared_ptr<const ReadView> owned_;
-  std::vector<std::shared_ptr<const ReadView>> replaced_;
+  Staged owned_;
+  std::list<std::shared_ptr<const ReadView>> replaced_;
 };
 
 }  // namespace winnow

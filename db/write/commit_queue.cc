@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "absl/cleanup/cleanup.h"
+#include "util/out_of_memory.h"
+
 namespace winnow {
 namespace {
 
@@ -27,22 +30,27 @@ absl::Status CommitQueue::Submit(Request& request, const absl::FunctionRef<bool(
   if (request.state == Request::State::kDone) return std::move(request.status);
   if (request.sync) GatherSyncWriters(lock);
 
-  group_.assign(1, request.changes);
-  size_t bytes = request.changes.encoded.size();
-  bool sync = request.sync;
   const Request* last = &request;
-  for (; last->next != nullptr && !last->next->must_lead; last = last->next) {
-    bytes += last->next->changes.encoded.size();
-    if (bytes > most_group_bytes_) break;
-    group_.push_back(last->next->changes);
-    sync |= last->next->sync;
-  }
-  lock.unlock();
-
-  if (condition != nullptr && !(*condition)()) group_.front() = {};
-  absl::Status status = CommitAndTime(sync);
-  HandOver(*last, status);
-  return status;
+  absl::Status status;
+  const absl::Cleanup hand_over = [&] {
+    if (lock) lock.unlock();
+    HandOver(*last, status);
+  };
+  status = CatchOutOfMemory([&] {
+    group_.assign(1, request.changes);
+    size_t bytes = request.changes.encoded.size();
+    bool sync = request.sync;
+    for (; last->next != nullptr && !last->next->must_lead; last = last->next) {
+      bytes += last->next->changes.encoded.size();
+      if (bytes > most_group_bytes_) break;
+      group_.push_back(last->next->changes);
+      sync |= last->next->sync;
+    }
+    lock.unlock();
+    if (condition != nullptr && !(*condition)()) group_.front() = {};
+    return CommitAndTime(sync);
+  });
+  return absl::Status(status);
 }
 
 void CommitQueue::GatherSyncWriters(std::unique_lock<std::mutex>& lock) {
@@ -61,9 +69,8 @@ absl::Status CommitQueue::CommitAndTime(bool sync) {
 absl::Status CommitQueue::RunAlone(absl::FunctionRef<absl::Status()> action) {
   Request request = {.must_lead = true};
   AwaitTurn(request);
-  absl::Status status = action();
-  HandOver(request, status);
-  return status;
+  const absl::Cleanup hand_over = [&] { HandOver(request, absl::OkStatus()); };
+  return action();
 }
 
 void CommitQueue::RunIfIdle(absl::FunctionRef<void()> action) {
@@ -73,8 +80,8 @@ void CommitQueue::RunIfIdle(absl::FunctionRef<void()> action) {
     if (first_ != nullptr) return;
     first_ = last_ = &request;
   }
+  const absl::Cleanup hand_over = [&] { HandOver(request, absl::OkStatus()); };
   action();
-  HandOver(request, absl::OkStatus());
 }
 
 std::unique_lock<std::mutex> CommitQueue::AwaitTurn(Request& request) {
@@ -96,7 +103,7 @@ std::unique_lock<std::mutex> CommitQueue::AwaitTurn(Request& request) {
 }
 
 // A waiter leaves only with the lock, so it cannot vanish while it is being woken.
-void CommitQueue::HandOver(const Request& last, const absl::Status& status) {
+void CommitQueue::HandOver(const Request& last, const absl::Status& status) noexcept {
   const auto wake = [](Request& request, Request::State state) {
     request.state = state;
     if (request.wake) request.wake->notify_one();
@@ -108,7 +115,7 @@ void CommitQueue::HandOver(const Request& last, const absl::Status& status) {
     first_ = first_->next;
     sync_writers_ -= first_->can_share_sync();
     // A copy that shares nothing: ThreadSanitizer cannot see a prebuilt Abseil count references.
-    first_->status = absl::Status(status.code(), status.message());
+    first_->status = ErrorWithoutThrowing(status.code(), [&] { return status.message(); });
     wake(*first_, Request::State::kDone);
   }
   first_ = last.next;

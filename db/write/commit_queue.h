@@ -34,7 +34,7 @@ class CommitQueue {
   // the changes are left out, but any sync still happens.
   absl::Status WriteIf(const Changes& changes, bool sync, absl::FunctionRef<bool()> condition);
 
-  // Runs `action` between two groups.
+  // Runs `action` between two groups. Each of these calls gives up its turn whatever is thrown.
   absl::Status RunAlone(absl::FunctionRef<absl::Status()> action);
   // The same, but only if that needs no waiting.
   void RunIfIdle(absl::FunctionRef<void()> action);
@@ -63,7 +63,7 @@ class CommitQueue {
   void GatherSyncWriters(std::unique_lock<std::mutex>& lock);
   absl::Status CommitAndTime(bool sync);
   // Ends the turn of the writers up to `last`, and makes the next one the leader.
-  void HandOver(const Request& last, const absl::Status& status);
+  void HandOver(const Request& last, const absl::Status& status) noexcept;
 
   const CommitGroup commit_;
   const size_t most_group_bytes_;

@@ -9,45 +9,42 @@
 namespace winnow {
 
 absl::Status WriteBuffer::Commit(std::span<const Changes> group, bool sync) {
-  constexpr auto kOnFailure = Scheduler::OnFailure::kReturnItsError;
   WINNOW_RETURN_IF_ERROR(CheckWritable());
   size_t room = 0;
   for (const Changes& changes : group) room += Memtable::RoomFor(changes);
   if (room == 0 && !sync) return absl::OkStatus();
   // What Open replayed must be durable before anything is built on it.
-  if (!log_) WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush(kOnFailure));
+  if (!log_) WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush());
   if (room == 0) return SyncLog();
 
   WINNOW_RETURN_IF_ERROR(gate_.Admit(room));
   if (!memtable_->HasRoom(room)) {
-    WINNOW_RETURN_IF_ERROR(Rotate(room, kOnFailure));
+    WINNOW_RETURN_IF_ERROR(Rotate(room));
   } else if (!log_ || log_->broken()) {
     WINNOW_RETURN_IF_ERROR(SwitchLog(nullptr));
   }
 
-  // The memtable's cache misses pass while the log is written.
-  for (const Changes& changes : group) memtable_->PrepareFor(changes);
   Sequence last = last_visible_.load(std::memory_order_relaxed);
+  // The memtable's cache misses pass while the log is written.
+  Memtable::Prepared prepared = memtable_->Prepare(group, last + 1);
   const uint64_t log_bytes_before = log_->size();
   WINNOW_RETURN_IF_ERROR(log_->Append(last + 1, group));
   AddAsOnlyWriter(counters_.log_bytes, log_->size() - log_bytes_before);
   if (sync) WINNOW_RETURN_IF_ERROR(SyncLog());
 
-  for (const Changes& changes : group) {
-    AddAsOnlyWriter(counters_.user_bytes, memtable_->Apply(changes, last + 1));
-    last += changes.count;
-  }
+  AddAsOnlyWriter(counters_.user_bytes, memtable_->Apply(group, last + 1, std::move(prepared)));
+  for (const Changes& changes : group) last += changes.count;
   last_visible_.store(last, std::memory_order_release);
   return absl::OkStatus();
 }
 
 absl::Status WriteBuffer::Seal() {
   WINNOW_RETURN_IF_ERROR(CheckWritable());
-  return memtable_->empty() ? absl::OkStatus() : Rotate(0, Scheduler::OnFailure::kRetryOnce);
+  return memtable_->empty() ? absl::OkStatus() : Rotate(0);
 }
 
-absl::Status WriteBuffer::Rotate(size_t room, Scheduler::OnFailure on_failure) {
-  WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush(on_failure));
+absl::Status WriteBuffer::Rotate(size_t room) {
+  WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush());
   WINNOW_ASSIGN_OR_RETURN(auto memtable, Memtable::Create(memtable_bytes_, room));
   WINNOW_RETURN_IF_ERROR(SwitchLog(std::move(memtable)));
   scheduler_.StartDueJobs();

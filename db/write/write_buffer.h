@@ -36,7 +36,7 @@ class WriteBuffer {
         memtable_(std::move(memtable)) {}
 
   // Numbers a group's changes, logs them, applies them, and shows them all at once. With no
-  // changes it only syncs.
+  // changes it only syncs. If it runs out of memory, nothing has reached the log.
   absl::Status Commit(std::span<const Changes> group, bool sync);
 
   // Hands the memtable over to be flushed, unless it is empty.
@@ -49,7 +49,7 @@ class WriteBuffer {
   absl::Status CheckWritable() const {
     return closed_ ? ClosedError(folder_.path()) : installer_.halted();
   }
-  absl::Status Rotate(size_t room, Scheduler::OnFailure on_failure);
+  absl::Status Rotate(size_t room);
   absl::Status SwitchLog(std::shared_ptr<Memtable> new_memtable);
   absl::Status SyncLog();
 

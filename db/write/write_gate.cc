@@ -33,10 +33,9 @@ absl::Status WriteGate::Throttle(size_t bytes) {
   return absl::OkStatus();
 }
 
-absl::Status WriteGate::AwaitFlush(Scheduler::OnFailure on_failure) {
+absl::Status WriteGate::AwaitFlush() {
   if (installer_.sealed_memtables() == 0) return absl::OkStatus();
-  return Stall("a memtable is flushed",
-               [&] { return scheduler_.AwaitNoSealedMemtable(on_failure); });
+  return Stall("a memtable is flushed", [&] { return scheduler_.AwaitNoSealedMemtable(); });
 }
 
 absl::Status WriteGate::Stall(std::string_view reason, absl::FunctionRef<absl::Status()> wait) {

@@ -34,7 +34,7 @@ class WriteGate {
   }
 
   // Waits until no memtable is waiting for a flush.
-  absl::Status AwaitFlush(Scheduler::OnFailure on_failure);
+  absl::Status AwaitFlush();
 
  private:
   absl::Status Throttle(size_t bytes);

@@ -5,13 +5,19 @@
 
 #include "db/compaction/garbage.h"
 #include "db/write/conditional_write.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
 
 absl::Status Writer::Start() {
   absl::Status status = scheduler_.FlushNow();
-  if (tuning_.automatic_compaction) PostUpkeep();
+  if (tuning_.automatic_compaction) {
+    executor_.Post(Executor::Lane::kFlush, tuning_.upkeep_interval, [this] {
+      CatchOutOfMemory([&] { KeepUp(); });
+      return tuning_.upkeep_interval;
+    });
+  }
   return status;
 }
 
@@ -19,6 +25,7 @@ absl::StatusOr<Changes> Writer::Prepare(const WriteBatch& batch, const WriteOpti
                                         std::string& storage) {
   WINNOW_RETURN_IF_ERROR(BatchAccess::Check(batch, options.ttl));
   if (!options.ttl && !BatchAccess::HasTtl(batch)) return BatchAccess::ChangesOf(batch);
+  state_.clock.Start();
   return BatchAccess::ResolveTtls(batch, options.ttl, state_.clock.Now(), storage);
 }
 
@@ -58,17 +65,13 @@ absl::Status Writer::Close() {
   return queue_.RunAlone([&] { return buffer_.Close(); });
 }
 
-void Writer::PostUpkeep() {
-  executor_.Post(Executor::Lane::kFlush, tuning_.upkeep_interval, [this] {
-    if (MemtableIsWorthFlushing()) {
-      // A task must not wait for another, so this gives way to writers and to an earlier flush.
-      // If sealing fails, the next round tries again.
-      queue_.RunIfIdle([&] {
-        if (state_.views.Current()->sealed_memtables().empty()) buffer_.Seal().IgnoreError();
-      });
-    }
-    scheduler_.StartDueJobs();
-    PostUpkeep();
+void Writer::KeepUp() {
+  scheduler_.StartDueJobs();
+  if (!MemtableIsWorthFlushing()) return;
+  // A task must not wait for another, so this gives way to writers and to an earlier flush. If
+  // sealing fails, the next round tries again.
+  queue_.RunIfIdle([&] {
+    if (state_.views.Current()->sealed_memtables().empty()) buffer_.Seal().IgnoreError();
   });
 }
 

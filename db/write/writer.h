@@ -49,7 +49,7 @@ class Writer {
   absl::StatusOr<Changes> Prepare(const WriteBatch& batch, const WriteOptions& options,
                                   std::string& storage);
   // Time and released snapshots make work due with no write to notice it, so this runs on a timer.
-  void PostUpkeep();
+  void KeepUp();
   bool MemtableIsWorthFlushing();
 
   const Tuning tuning_;

@@ -86,13 +86,18 @@ struct Options {
   size_t block_cache_size = size_t{64} << 20;
   Compression compression = Compression::kSnappy;
   FilterOptions filter = {};
-  // How many tables stay open at once; 0 is half of the process's descriptor limit.
+  // How many tables stay open at once. All stores that leave it at 0 share half of the process's
+  // descriptor limit.
   int max_open_files = 0;
   // How many compactions may run at once, from 1 to 64. Flushes have one more thread to themselves.
   int background_threads = 2;
   // Called from any thread, perhaps from several at once. It may read from the store, but must not
   // throw, write to the store, or wait for it.
   std::function<void(const Event&)> on_event = {};
+
+  // If a wrong clock has left the store's time ahead, Open compacts away every key that has expired
+  // by that time, and then sets it back to the wall clock.
+  bool rewind_time = false;
 };
 
 struct WriteOptions {

@@ -2,8 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "absl/time/time.h"
 
 namespace winnow {
 
@@ -59,6 +62,11 @@ struct Stats {
 
   // Every level, from 0 (the newest tables, which may overlap) down. The tree fills from the last.
   std::vector<LevelStats> levels = {};
+
+  // Tables that compaction could not read, and goes on without. They count under level 0.
+  uint64_t quarantined_tables = 0;
+  // The time by which keys expire. None while the store has no key that can.
+  std::optional<absl::Time> time = {};
 };
 
 // The way that one lookup took, from the newest data to the oldest.

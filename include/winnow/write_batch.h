@@ -11,7 +11,8 @@
 namespace winnow {
 
 // Changes that DB::Write applies in order, and all or none. A change that is not valid (too large,
-// a reversed range, a TTL that is not positive) makes Write refuse the whole batch.
+// a reversed range, a TTL that is not positive), or for which there was no memory, makes Write
+// refuse the whole batch.
 class WriteBatch {
  public:
   // `ttl` counts from the call to Write, and takes the place of WriteOptions::ttl.
@@ -33,6 +34,7 @@ class WriteBatch {
   std::string encoded_;
   size_t count_ = 0;
   bool has_ttl_ = false;
+  bool has_range_deletes_ = false;
   absl::Status error_;
 };
 

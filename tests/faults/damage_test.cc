@@ -213,7 +213,8 @@ TEST_F(DamagedStore, ADamagedBlockFailsOnlyTheReadsThatNeedItAndItsTableIsKept) 
   executor_->RunFor(absl::Minutes(1));
   EXPECT_ERROR(db_->Get(NumberedKey(0)), kDataLoss, tables_[0]);
   EXPECT_EQ(Need(db_->Get(NumberedKey(27))), acknowledged_.at(NumberedKey(27)).value);
-  EXPECT_ERROR(db_->WaitForCompaction(), kDataLoss, tables_[0]);
+  EXPECT_OK(db_->WaitForCompaction());
+  EXPECT_EQ(db_->GetStats().quarantined_tables, 1);
   EXPECT_THAT(EventsOf(Event::Kind::kDamage), testing::Not(testing::IsEmpty()));
   db_.reset();
   FlipBit(tables_[0], kFileHeaderBytes);

@@ -73,7 +73,7 @@ TEST_F(JobFaults, AWriterStalledBehindAFailingCompactionGetsItsError) {
   Open();
   ASSERT_OK(FillTable(0, 10));
   const std::string first_table = NamesEndingIn(".sst").front();
-  files_->FailAll(FileCall::kRead, {}, first_table);
+  files_->FailAll(FileCall::kRead, {ESTALE}, first_table);
   absl::Status status;
   for (int round = 0; status.ok() && round < 1000; ++round) status = Fill(0, 10, 2000);
   EXPECT_ERROR(status, kInternal, first_table);
@@ -140,6 +140,19 @@ TEST_F(FullDisk, ReadsGoOnRetriesBackOffAndWritesResumeWhenSpaceReturns) {
     Open();
     EXPECT_TRUE(HoldsAcknowledged());
   }
+}
+
+TEST_F(FullDisk, TheFirstWritesAfterSpaceReturnsDoNotGetAnOldError) {
+  Open();
+  FillUntilRotation();
+  files_->FailAll(FileCall::kAppend, {ENOSPC}, ".sst");
+  EXPECT_ERROR(FillUntilError(), kResourceExhausted, ".sst");
+  executor_->RunFor(absl::Minutes(1));
+  files_->ClearFaults();
+  const absl::Duration before = clock_->Elapsed();
+  EXPECT_OK(Fill(0, 500, 200));
+  EXPECT_EQ(clock_->Elapsed(), before) << "a writer sat out the back-off";
+  EXPECT_TRUE(HoldsAcknowledged());
 }
 
 TEST_F(FullDisk, WritesThatKeepFailingLeaveNoPileOfFiles) {

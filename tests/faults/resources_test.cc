@@ -53,7 +53,7 @@ TEST_F(Resources, AScanThatRunsOutOfDescriptorsSaysSo) {
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
-TEST_F(Resources, AReaderWithFewDescriptorsSaysWhenTheWriterDeletedATable) {
+TEST_F(Resources, AReaderWithFewDescriptorsKeepsTheTablesThatTheWriterDeletes) {
   tuning_ = {.block_bytes = 100, .table_bytes = 200, .automatic_compaction = false};
   Open();
   ASSERT_OK(Fill(0, 200));
@@ -66,7 +66,27 @@ TEST_F(Resources, AReaderWithFewDescriptorsSaysWhenTheWriterDeletedATable) {
   ASSERT_OK(db_->Compact());
   db_.reset();
   EXPECT_TRUE(Holds(*roomy, picture));
-  EXPECT_ERROR(ScanAll(*cramped), kUnavailable, ".sst");
+  EXPECT_TRUE(Holds(*cramped, picture));
+  ASSERT_OK(cramped->Checkpoint("/copy"));
+  EXPECT_TRUE(Holds(*Need(OpenIn(NewEnvironment(), "/copy", {})), picture));
+}
+
+TEST_F(Resources, StoresShareHalfOfTheDescriptors) {
+  constexpr uint64_t kLimit = 100;
+  constexpr uint64_t kStores = 6;
+  files_->SetDescriptorLimit(kLimit);
+  tuning_ = {.block_bytes = 1, .table_bytes = 1, .automatic_compaction = false};
+  Open();
+  ASSERT_OK(Fill(0, 80));
+  ASSERT_OK(db_->Compact());
+  for (uint64_t i = 0; i < kStores; ++i) ASSERT_OK(db_->Checkpoint(Cat("/copy", i)));
+  db_.reset();
+  std::vector<std::unique_ptr<DB>> stores(kStores);
+  for (uint64_t i = 0; i < kStores; ++i)
+    stores[i] = Need(OpenIn(NewEnvironment(), Cat("/copy", i), {}));
+  for (const auto& store : stores) EXPECT_TRUE(Holds(*store, acknowledged_));
+  EXPECT_LE(files_->OpenDescriptors(),
+            kLimit / 2 + 2 * kStores);  // With each one's folder and lock.
 }
 
 TEST_F(Resources, SlowAThreadThatReadOnceAndThenSleptPinsNoDeadFile) {

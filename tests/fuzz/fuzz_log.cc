@@ -4,7 +4,6 @@
 #include "db/format/log.h"
 #include "db/memtable/memtable.h"
 #include "tests/fuzz/edit_bytes.h"
-#include "util/hash.h"
 
 namespace winnow {
 namespace {
@@ -44,7 +43,7 @@ void Replay(const LogRecord& record) {
   ForEachChange(record.changes.encoded, record.first_sequence, [&](const Entry& change) {
     if (change.kind == EntryKind::kRangeDelete) return;
     Entry found;
-    if (memtable->Find(change.key, HashKey(change.key), change.sequence, found) != Match::kFound ||
+    if (memtable->Find(change.key, change.sequence, found) != Match::kFound ||
         found.value != change.value || found.kind != change.kind) {
       std::abort();
     }
@@ -58,8 +57,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   winnow::Decoder input({reinterpret_cast<const char*>(data), size});
   const auto closed_bytes = input.Fixed<uint16_t>();
   const std::string log = winnow::MakeLog(input);
-  winnow::ParseLog(log, winnow::kLogId, closed_bytes).IgnoreError();
-  const auto contents = winnow::ParseLog(log, winnow::kLogId, std::nullopt);
+  winnow::ParseLog(log, winnow::kLogId, closed_bytes, closed_bytes % 2 == 0).IgnoreError();
+  const auto contents = winnow::ParseLog(log, winnow::kLogId, std::nullopt, true);
   if (!contents.ok()) return 0;
   uint64_t end = winnow::kFileHeaderBytes;
   for (const winnow::LogRecord& record : contents->records) {

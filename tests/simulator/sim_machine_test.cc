@@ -1,5 +1,8 @@
 // The simulated machine must be as harsh as it claims, or the tests on it prove nothing.
+#include <condition_variable>
+#include <mutex>
 #include <set>
+#include <stdexcept>
 
 #include "tests/support/sim_executor.h"
 #include "tests/support/sim_file_system.h"
@@ -74,15 +77,15 @@ TEST(SimFileSystem, KillKeepsWritesAndEndsLocksAndDescriptors) {
   SimFileSystem files;
   ASSERT_OK_AND_ASSIGN(const auto file, files.CreateFile("f"));
   ASSERT_OK(file->Append("kept"));
-  ASSERT_OK_AND_ASSIGN(const auto root, files.OpenDirectory("/"));
-  ASSERT_OK(root->Lock());
-  EXPECT_ERROR((*files.OpenDirectory("/"))->Lock(), kFailedPrecondition, "lock");
+  const auto lock_root = [&] { return files.Lock({files.OpenDirectory("/").value(), "LOCK"}); };
+  ASSERT_OK_AND_ASSIGN(const auto lock, lock_root());
+  EXPECT_ERROR(lock_root(), kFailedPrecondition, "lock");
   files.Kill();
   EXPECT_FALSE(files.Remove("f").ok());
   files.Restart();
   EXPECT_FALSE(file->Append("late").ok());
   EXPECT_EQ(files.Contents("f"), "kept");
-  EXPECT_OK((*files.OpenDirectory("/"))->Lock());
+  EXPECT_OK(lock_root());
 }
 
 TEST(SimFileSystem, CountsAFileAgainstItsLimitsUntilTheLastLinkAndDescriptorAreGone) {
@@ -107,9 +110,18 @@ TEST(SimExecutor, RunsDueTasksInEveryOrderAndDelayedOnesAfterThem) {
   for (uint64_t seed = 0; seed < 20; ++seed) {
     SimExecutor executor(std::make_shared<SimClock>(), seed);
     std::string order;
-    executor.Post(Executor::Lane::kFlush, absl::Seconds(1), [&] { order += 'z'; });
-    executor.Post(Executor::Lane::kFlush, absl::ZeroDuration(), [&] { order += 'a'; });
-    executor.Post(Executor::Lane::kCompaction, absl::ZeroDuration(), [&] { order += 'b'; });
+    executor.Post(Executor::Lane::kFlush, absl::Seconds(1), [&] {
+      order += 'z';
+      return std::nullopt;
+    });
+    executor.Post(Executor::Lane::kFlush, absl::ZeroDuration(), [&] {
+      order += 'a';
+      return std::nullopt;
+    });
+    executor.Post(Executor::Lane::kCompaction, absl::ZeroDuration(), [&] {
+      order += 'b';
+      return std::nullopt;
+    });
     EXPECT_EQ(executor.RunDue(), 2);
     executor.RunFor(absl::Seconds(1));
     orders.insert(order);

@@ -1,5 +1,8 @@
 #include "tests/simulator/simulated_store.h"
 
+#include <string>
+#include <utility>
+
 #include "util/status.h"
 
 namespace winnow::test {
@@ -50,14 +53,19 @@ bool SimulatedStore::Open() {
 void SimulatedStore::CheckRecovery() {
   const FaultInjector::Truce truce(faults);
   const bool lost_power = faults.TakePowerLoss();
-  if (const auto problem = history.Recover(Need(ScanAll(*db)), clock->highest(), lost_power)) {
+  const Contents found = Need(ScanAll(*db));
+  if (const auto problem = history.Recover(found, clock->highest(), lost_power)) {
     throw Violation(Cat("after reopening, ", *problem));
   }
   recovery_is_durable_ = lost_power || !faults.may_fail();
   if (recovery_is_durable_) history.MarkDurable();
   if (!faults.may_fail()) history.ForgetFailedWrites();
-  // Only Close promises to save the store's time.
-  if (!closed_cleanly_) clock->Move(clock->highest() - clock->Now());
+  // Only Close promises to save the store's time, and only while some key can expire.
+  for (const auto& [key, stored] : found) {
+    if (closed_cleanly_ && stored.expiry <= clock->highest())
+      throw Violation(Cat(Show(key), " has come back to life"));
+  }
+  if (!closed_cleanly_ || !db->GetStats().time) clock->Move(clock->highest() - clock->Now());
   closed_cleanly_ = false;
 }
 

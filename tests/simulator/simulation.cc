@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <list>
+#include <stdexcept>
+#include <string>
 #include <vector>
 
 #include "tests/simulator/observer.h"
@@ -196,7 +198,7 @@ class Simulation {
 
   void PassTime() {
     absl::Duration change = store_.workload.Pause();
-    if (random_.OneIn(4)) {
+    if (random_.OneIn(4) && store_.db->GetStats().time) {
       // The store keeps only a time that it has acted on, and a snapshot does.
       store_.db->GetSnapshot();
       change = -change;

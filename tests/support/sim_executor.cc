@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "tests/support/allocation_faults.h"
+
 namespace winnow::test {
 namespace {
 
@@ -10,29 +12,34 @@ constexpr uint64_t kMostTasksInARow = 200'000;
 
 }  // namespace
 
-void SimExecutor::Post(Lane lane, absl::Duration delay, std::function<void()> task) {
+// The clock counts whole microseconds.
+absl::Duration SimExecutor::After(absl::Duration delay) const {
+  return clock_->Elapsed() + absl::Ceil(delay, absl::Microseconds(1));
+}
+
+void SimExecutor::Post(Lane lane, absl::Duration delay, Task task) {
   const std::lock_guard lock(mutex_);
-  // The clock counts whole microseconds.
-  const absl::Duration due = clock_->Elapsed() + absl::Ceil(delay, absl::Microseconds(1));
-  if (!stopped_) tasks_.push_back({lane, due, std::move(task)});
+  if (!stopped_) tasks_.push_back({lane, After(delay), std::move(task)});
 }
 
 void SimExecutor::Await(std::condition_variable& /*progress*/, std::unique_lock<std::mutex>& lock) {
   const absl::Duration pause = TimeToNextTask();
   if (pause == absl::InfiniteDuration()) {
+    const SparedAllocations spared;
     throw std::runtime_error("the store waits for a task, but none is posted");
   }
   if (++waits_ > kMostTasksInARow) {
+    const SparedAllocations spared;
     throw std::runtime_error("the store waits for something that its tasks never bring about");
   }
   lock.unlock();
   clock_->Advance(pause);
-  RunOneOf([](Lane) { return true; });
+  RunOneOf(std::nullopt);
   lock.lock();
 }
 
 void SimExecutor::Stop() {
-  std::vector<Task> dropped;  // Destroyed after the lock is released: a destructor may post.
+  std::list<Posted> dropped;  // Destroyed after the lock is released: a destructor may post.
   const std::lock_guard lock(mutex_);
   stopped_ = true;
   dropped.swap(tasks_);
@@ -40,12 +47,10 @@ void SimExecutor::Stop() {
 
 bool SimExecutor::RunOne() {
   waits_ = 0;
-  return RunOneOf([](Lane) { return true; });
+  return RunOneOf(std::nullopt);
 }
 
-bool SimExecutor::RunOne(Lane lane) {
-  return RunOneOf([lane](Lane other) { return other == lane; });
-}
+bool SimExecutor::RunOne(Lane lane) { return RunOneOf(lane); }
 
 uint64_t SimExecutor::RunDue() {
   uint64_t count = 0;
@@ -56,32 +61,37 @@ uint64_t SimExecutor::RunDue() {
 }
 
 void SimExecutor::RunFor(absl::Duration duration) {
-  const absl::Duration end = clock_->Elapsed() + absl::Ceil(duration, absl::Microseconds(1));
+  const absl::Duration end = After(duration);
   for (RunDue(); clock_->Elapsed() < end; RunDue()) {
     clock_->Advance(std::min(TimeToNextTask(), end - clock_->Elapsed()));
   }
 }
 
-bool SimExecutor::RunOneOf(const std::function<bool(Lane)>& wanted) {
+bool SimExecutor::RunOneOf(std::optional<Lane> lane) {
   std::unique_lock lock(mutex_);
   const absl::Duration now = clock_->Elapsed();
   auto chosen = tasks_.end();
   uint64_t candidates = 0;
   for (auto task = tasks_.begin(); task != tasks_.end(); ++task) {
-    if (task->due <= now && wanted(task->lane) && random_.OneIn(++candidates)) chosen = task;
+    if (task->due <= now && lane.value_or(task->lane) == task->lane && random_.OneIn(++candidates))
+      chosen = task;
   }
   if (chosen == tasks_.end()) return false;
-  const std::function<void()> run = std::move(chosen->run);
-  tasks_.erase(chosen);
+  std::list<Posted> running;
+  running.splice(running.end(), tasks_, chosen);
   lock.unlock();
-  run();
+  if (const std::optional<absl::Duration> delay = chosen->run()) {
+    const std::lock_guard again(mutex_);
+    chosen->due = After(*delay);
+    if (!stopped_) tasks_.splice(tasks_.end(), running);
+  }
   return true;
 }
 
 absl::Duration SimExecutor::TimeToNextTask() {
   const std::lock_guard lock(mutex_);
   absl::Duration next = absl::InfiniteDuration();
-  for (const Task& task : tasks_) next = std::min(next, task.due);
+  for (const Posted& task : tasks_) next = std::min(next, task.due);
   return std::max(next - clock_->Elapsed(), absl::ZeroDuration());
 }
 

@@ -1,12 +1,15 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <cstdint>
-#include <functional>
+#include <list>
 #include <memory>
 #include <mutex>
-#include <vector>
+#include <optional>
+#include <utility>
 
+#include "absl/time/time.h"
 #include "tests/support/sim_clock.h"
 #include "tests/support/sim_random.h"
 #include "util/executor.h"
@@ -23,7 +26,7 @@ class SimExecutor final : public Executor {
   explicit SimExecutor(std::shared_ptr<SimClock> clock, uint64_t seed = 1)
       : clock_(std::move(clock)), random_(seed) {}
 
-  void Post(Lane lane, absl::Duration delay, std::function<void()> task) override;
+  void Post(Lane lane, absl::Duration delay, Task task) override;
   // Runs one task. If none is due, it first advances the clock to the next one.
   void Await(std::condition_variable& progress, std::unique_lock<std::mutex>& lock) override;
   void Stop() override;
@@ -37,20 +40,21 @@ class SimExecutor final : public Executor {
   void RunFor(absl::Duration duration);
 
  private:
-  struct Task {
+  struct Posted {
     Lane lane;
     absl::Duration due;
-    std::function<void()> run;
+    Task run;
   };
 
-  bool RunOneOf(const std::function<bool(Lane)>& wanted);
+  absl::Duration After(absl::Duration delay) const;
+  bool RunOneOf(std::optional<Lane> lane);
   // Infinite if there is no task.
   absl::Duration TimeToNextTask();
 
   const std::shared_ptr<SimClock> clock_;
   std::mutex mutex_;
   SimRandom random_;
-  std::vector<Task> tasks_;
+  std::list<Posted> tasks_;
   bool stopped_ = false;
   // Calls to Await since the test itself last ran a task.
   std::atomic<uint64_t> waits_ = 0;

@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "tests/support/allocation_faults.h"
 #include "util/status.h"
 
 namespace winnow::test {
@@ -24,6 +25,7 @@ struct SimFileSystem::Machine {
     std::unique_lock<std::mutex> lock;
     std::optional<Fault> fault;  // Only the hook's.
     absl::Status status;         // Not OK if the call must fail.
+    SparedAllocations spared = {};
   };
 
   // `caller` is the process that opened the file, for a call on an open file.
@@ -66,6 +68,7 @@ struct SimFileSystem::Machine {
 
   uint64_t UsedBytes() const {
     std::set<const SimNode*> files(open_nodes.begin(), open_nodes.end());
+    files.insert(held_nodes.begin(), held_nodes.end());
     for (const SimNode* file : disk.Files()) files.insert(file);
     uint64_t bytes = 0;
     for (const SimNode* file : files) bytes += file->bytes.size();
@@ -83,6 +86,7 @@ struct SimFileSystem::Machine {
   uint64_t capacity = kUnlimited;
   uint64_t descriptor_limit = 1 << 20;
   std::multiset<const SimNode*> open_nodes;
+  std::multiset<const SimNode*> held_nodes;
   std::set<const SimNode*> locked_nodes;
   std::shared_ptr<const Hook> hook;
   std::array<uint64_t, FileCall::kAny + 1> counts = {};
@@ -93,22 +97,25 @@ namespace {
 
 using Machine = SimFileSystem::Machine;
 
-// One descriptor. It is made while the machine is locked.
+// One descriptor, or a file that is held with none. It is made while the machine is locked.
 class SimDescriptor {
  public:
-  SimDescriptor(std::shared_ptr<Machine> machine, std::shared_ptr<SimNode> node, std::string path)
+  SimDescriptor(std::shared_ptr<Machine> machine, std::shared_ptr<SimNode> node, std::string path,
+                bool is_held = false)
       : machine_(std::move(machine)),
         node_(std::move(node)),
         path_(std::move(path)),
-        process_(machine_->process) {
-    machine_->open_nodes.insert(node_.get());
+        process_(machine_->process),
+        is_held_(is_held) {
+    (is_held_ ? machine_->held_nodes : machine_->open_nodes).insert(node_.get());
   }
   SimDescriptor(const SimDescriptor&) = delete;
   ~SimDescriptor() {
     const std::lock_guard lock(machine_->mutex);
     if (process_ != machine_->process) return;
-    machine_->open_nodes.erase(machine_->open_nodes.find(node_.get()));
-    if (holds_lock_) machine_->locked_nodes.erase(node_.get());
+    auto& nodes = is_held_ ? machine_->held_nodes : machine_->open_nodes;
+    nodes.erase(nodes.find(node_.get()));
+    for (const SimNode* node : locked_) machine_->locked_nodes.erase(node);
   }
 
  protected:
@@ -120,7 +127,8 @@ class SimDescriptor {
   const std::shared_ptr<SimNode> node_;
   const std::string path_;
   const uint64_t process_;
-  bool holds_lock_ = false;
+  const bool is_held_;
+  std::vector<const SimNode*> locked_;
 };
 
 class SimReadableFile final : public ReadableFile, SimDescriptor {
@@ -133,10 +141,8 @@ class SimReadableFile final : public ReadableFile, SimDescriptor {
     if (!turn.status.ok() || buffer.empty()) return turn.status;
     if (node_->is_directory) return turn.Fail(EISDIR);
     const uint64_t size = node_->bytes.size();
-    if (offset > size || buffer.size() > size - offset) {
-      return absl::DataLossError(
-          Cat(path_, ": is cut short before offset ", std::max(offset, size) + 1));
-    }
+    if (offset > size || buffer.size() > size - offset)
+      return CutShortError(path_, std::max(offset, size));
     node_->bytes.copy(buffer.data(), buffer.size(), offset);
     return absl::OkStatus();
   }
@@ -146,6 +152,13 @@ class SimReadableFile final : public ReadableFile, SimDescriptor {
     WINNOW_RETURN_IF_ERROR(turn.status);
     if (node_->is_directory) return turn.Fail(EISDIR);
     return node_->bytes.size();
+  }
+
+  std::unique_ptr<ReadableFile> Hold() const override {
+    const SparedAllocations spared;
+    const std::lock_guard lock(machine_->mutex);
+    if (process_ != machine_->process) return nullptr;
+    return std::make_unique<SimReadableFile>(machine_, node_, path_, /*is_held=*/true);
   }
 };
 
@@ -185,12 +198,23 @@ class SimDirectory final : public Directory, SimDescriptor {
     if (turn.status.ok()) machine_->disk.SyncDirectory(*node_);
     return turn.status;
   }
+};
 
-  absl::Status Lock() override {
-    const auto turn = Begin(FileCall::kLock);
-    if (!turn.status.ok() || holds_lock_) return turn.status;
-    holds_lock_ = machine_->locked_nodes.insert(node_.get()).second;
-    return holds_lock_ ? absl::OkStatus() : turn.Fail(EWOULDBLOCK);
+class SimFileLock final : public FileLock, SimDescriptor {
+ public:
+  SimFileLock(const std::shared_ptr<Machine>& machine, const SimDisk::Place& place,
+              const std::string& path)
+      : SimDescriptor(machine, place.node, path) {
+    locked_ = {place.directory.get(), place.node.get()};
+    machine_->locked_nodes.insert(locked_.begin(), locked_.end());
+  }
+
+  void Record(std::string_view text) override {
+    const auto turn = Begin(FileCall::kAppend, 0, text.size());
+    if (turn.status.ok() && !machine_->read_only && machine_->FreeBytes() >= text.size()) {
+      node_->bytes = text;
+      node_->synced_bytes = 0;
+    }
   }
 };
 
@@ -343,6 +367,22 @@ absl::Status SimFileSystem::Link(const Path& from, const Path& to) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::unique_ptr<FileLock>> SimFileSystem::Lock(const Path& path) {
+  const auto turn = BeginAt(*machine_, FileCall::kLock, path);
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  SimDisk::Place place = Find(*machine_, path);
+  if (machine_->locked_nodes.contains(place.directory.get()) ||
+      machine_->locked_nodes.contains(place.node.get())) {
+    return turn.Fail(EWOULDBLOCK);
+  }
+  if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
+  if (place.node == nullptr) {
+    place.node = NewNode(false);
+    if (!machine_->read_only) machine_->disk.Set(place, place.node);
+  }
+  return std::make_unique<SimFileLock>(machine_, place, path.text());
+}
+
 uint64_t SimFileSystem::DescriptorLimit() {
   const std::lock_guard lock(machine_->mutex);
   return machine_->descriptor_limit;
@@ -353,6 +393,7 @@ void SimFileSystem::Kill() {
   machine_->down = true;
   ++machine_->process;
   machine_->open_nodes.clear();
+  machine_->held_nodes.clear();
   machine_->locked_nodes.clear();
 }
 

@@ -86,6 +86,7 @@ class SimFileSystem final : public FileSystem {
   absl::Status Remove(const Path& path) override;
   absl::Status Rename(const Path& from, const Path& to) override;
   absl::Status Link(const Path& from, const Path& to) override;
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) override;
   uint64_t DescriptorLimit() override;
 
   // The process dies, and all that it wrote is kept. Its locks are released, its open files fail

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 #include <future>
 
 #include "tests/support/sim_file_system.h"
@@ -8,6 +9,7 @@
 #include "util/coding.h"
 #include "util/descriptor_pool.h"
 #include "util/executor.h"
+#include "util/folder.h"
 #include "util/hash.h"
 #include "util/key_search.h"
 #include "util/page_buffer.h"
@@ -98,9 +100,25 @@ TEST(PageBuffer, ReusesAHoleBeforeItTouchesNewMemory) {
   }
 }
 
+TEST(DescriptorPool, HoldsARealFileThatAnotherProcessRemoves) {
+  const TempDirectory folder;
+  const auto pool = LimitDescriptors(PosixFileSystem(), 1, Removal::kIsExpected);
+  const std::string contents = std::string(100'000, 'x') + "end";
+  for (const char* name : {"a", "b"}) ASSERT_OK(WriteSyncedFile(*pool, folder / name, contents));
+  ASSERT_OK_AND_ASSIGN(const auto first, pool->OpenFile(folder / "a"));
+  ASSERT_OK_AND_ASSIGN(const auto second, pool->OpenFile(folder / "b"));
+  ASSERT_OK(pool->Link(folder / "a", folder / "same"));
+  ASSERT_OK(pool->Remove(folder / "a"));
+  EXPECT_TRUE(ReadWholeFile(*first).value() == contents);
+
+  // Touching these pages of the mapping would raise SIGBUS.
+  std::filesystem::resize_file(folder / "same", 10);
+  EXPECT_ERROR(ReadWholeFile(*first), kInternal, "a: cannot read");
+}
+
 TEST(DescriptorPool, ReadsManyFilesOnFewDescriptors) {
   const auto disk = std::make_shared<SimFileSystem>();
-  const auto pool = LimitDescriptors(disk, 3, absl::StatusCode::kUnavailable);
+  const auto pool = LimitDescriptors(disk, 3, Removal::kIsAMistake);
   std::vector<std::unique_ptr<ReadableFile>> files;
   for (int i = 0; i < 10; ++i) {
     disk->SetContents(Cat("/", i), Cat(i));
@@ -112,7 +130,7 @@ TEST(DescriptorPool, ReadsManyFilesOnFewDescriptors) {
   disk->SetDescriptorLimit(3);
   EXPECT_OK(pool->CreateFile("/new"));
   disk->Erase("/0");
-  EXPECT_ERROR(ReadWholeFile(*files[0]), kUnavailable, "/0: was removed");
+  EXPECT_ERROR(ReadWholeFile(*files[0]), kDataLoss, "/0: was removed");
 }
 
 TEST(PosixFileSystem, GivesTheCodesThatCallersActOn) {
@@ -128,12 +146,11 @@ TEST(PosixFileSystem, GivesTheCodesThatCallersActOn) {
   EXPECT_ERROR(files->OpenFile(folder / "a/file").value()->ReadAt(4, past_the_end), kDataLoss,
                "cut short");
 
-  ASSERT_OK_AND_ASSIGN(auto holder, files->OpenDirectory(folder.path()));
-  ASSERT_OK_AND_ASSIGN(const auto other, files->OpenDirectory(folder.path()));
-  ASSERT_OK(holder->Lock());
-  EXPECT_ERROR(other->Lock(), kFailedPrecondition, "lock");
+  const auto lock = [&] { return Folder::Open(files, folder.path())->Lock("LOCK"); };
+  ASSERT_OK_AND_ASSIGN(auto holder, lock());
+  EXPECT_ERROR(lock(), kFailedPrecondition, "lock");
   holder.reset();
-  EXPECT_OK(other->Lock());
+  EXPECT_OK(lock());
 }
 
 TEST(ConcurrentExecutor, ABusyLaneHoldsUpNoOtherAndStopDropsWhatWaits) {
@@ -141,12 +158,20 @@ TEST(ConcurrentExecutor, ABusyLaneHoldsUpNoOtherAndStopDropsWhatWaits) {
   std::promise<void> flushed;
   std::promise<void> compacted;
   const auto owned_by_task = std::make_shared<int>();
-  executor->Post(Executor::Lane::kFlush, absl::Hours(1), [owned_by_task] { ADD_FAILURE(); });
+  executor->Post(Executor::Lane::kFlush, absl::Hours(1), [owned_by_task] {
+    ADD_FAILURE();
+    return std::nullopt;
+  });
   executor->Post(Executor::Lane::kCompaction, absl::ZeroDuration(), [&] {
     flushed.get_future().wait();
     compacted.set_value();
+    return std::nullopt;
   });
-  executor->Post(Executor::Lane::kFlush, absl::Milliseconds(1), [&] { flushed.set_value(); });
+  executor->Post(Executor::Lane::kFlush, absl::Milliseconds(1), [&, runs = 0]() mutable {
+    if (++runs < 3) return std::optional(absl::ZeroDuration());
+    flushed.set_value();
+    return std::optional<absl::Duration>();
+  });
   compacted.get_future().wait();
   executor->Stop();
   EXPECT_EQ(owned_by_task.use_count(), 1);

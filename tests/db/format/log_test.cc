@@ -22,7 +22,7 @@ TEST(LogReading, TellsATornTailFromDamage) {
   const auto parse_with_damage = [&](size_t record, std::optional<uint64_t> closed_bytes) {
     std::string bytes = files->Contents(LogName(id.number));
     bytes[starts[record] + 5] ^= 1;
-    return ParseLog(bytes, id, closed_bytes);
+    return ParseLog(bytes, id, closed_bytes, /*is_newest=*/true);
   };
   EXPECT_ERROR(parse_with_damage(1, {}), kDataLoss, Cat("offset ", starts[1]));
   EXPECT_EQ(parse_with_damage(2, {})->records.size(), 2);

@@ -6,13 +6,13 @@ namespace {
 
 TEST(ViewPublishing, TheLastReaderToLeaveFreesAReplacedView) {
   ViewPublisher views;
-  views.Publish(std::make_shared<ReadView>());
+  views.Publish({std::make_shared<ReadView>()});
   const std::weak_ptr<const ReadView> first = views.Current();
   {
     const ViewPublisher::Pin outer(views);
     const ViewPublisher::Pin inner(views);
     EXPECT_NE(&outer.slot(), &inner.slot());
-    views.Publish(nullptr);
+    views.Publish({});
     EXPECT_FALSE(ViewPublisher::Pin(views));
     EXPECT_FALSE(first.expired());
   }

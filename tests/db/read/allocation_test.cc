@@ -3,27 +3,8 @@
 #include <thread>
 
 #include "tests/fixture/store_fixture.h"
+#include "tests/support/allocation_faults.h"
 #include "tests/support/test_util.h"
-
-namespace {
-
-thread_local uint64_t allocations = 0;
-
-}  // namespace
-
-// The array forms call these. The sanitizers replace every form themselves, so under one the count
-// is only of these two, which containers and strings use.
-void* operator new(size_t bytes) {
-  ++allocations;
-  if (void* memory = std::malloc(bytes)) return memory;
-  throw std::bad_alloc();
-}
-void* operator new(size_t bytes, const std::nothrow_t&) noexcept {
-  ++allocations;
-  return std::malloc(bytes);
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 
 namespace winnow::test {
 namespace {
@@ -42,14 +23,14 @@ TEST_F(Allocation, AnAbsentKeyAllocatesNothingEvenOnANewThread) {
   std::jthread([&] {
     std::string value;
     int found = 0;
-    const uint64_t before = allocations;
+    const uint64_t before = AllocationsOfThisThread();
     for (const std::string& key : absent) {
       found += db_->Get(key)->has_value() + *db_->Contains(key) + *db_->GetInto(key, &value);
     }
-    EXPECT_EQ(allocations, before);
+    EXPECT_EQ(AllocationsOfThisThread(), before);
     EXPECT_EQ(found, 0);
     EXPECT_TRUE(*db_->GetInto(NumberKey(2), &value));
-    EXPECT_GT(allocations, before);
+    EXPECT_GT(AllocationsOfThisThread(), before);
   }).join();
   EXPECT_GT(db_->GetStats().filter_negatives, 2 * 3000);
 }

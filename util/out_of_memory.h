@@ -1,0 +1,37 @@
+// Inside Winnow, running out of memory is std::bad_alloc, and code leaves its data whole when that
+// passes through it. It becomes a Status at each public call, and in each background task.
+#pragma once
+
+#include <new>
+#include <type_traits>
+
+#include "absl/status/status.h"
+
+namespace winnow {
+
+// An error whose message is `describe()`, or is empty if there is no memory for one.
+template <typename Describe>
+absl::Status ErrorWithoutThrowing(absl::StatusCode code, const Describe& describe) noexcept {
+  try {
+    return {code, describe()};
+  } catch (const std::bad_alloc&) {
+    return {code, {}};
+  }
+}
+
+[[gnu::cold]] inline absl::Status OutOfMemoryError() noexcept {
+  return ErrorWithoutThrowing(absl::StatusCode::kResourceExhausted, [] { return "out of memory"; });
+}
+
+// Calls `work`, which returns a Status, a StatusOr or nothing. If memory runs out, the result is
+// ResourceExhausted; work that returns nothing is just left unfinished.
+template <typename Work>
+[[gnu::always_inline]] inline auto CatchOutOfMemory(const Work& work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    if constexpr (!std::is_void_v<decltype(work())>) return OutOfMemoryError();
+  }
+}
+
+}  // namespace winnow
