@@ -1,6 +1,7 @@
 // The public backup calls: each opens the repository and forwards to db/backup/.
 #include "db/backup.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -9,12 +10,14 @@
 #include "db/backup/write_backup.h"
 #include "db/db_parts.h"
 #include "db/read/reader.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
 
-absl::StatusOr<BackupReport> Backup(const DB& db, std::string_view repository) {
-  const DB::Parts& parts = PartsOf(db);
+namespace {
+
+absl::StatusOr<BackupReport> BackUp(const DB::Parts& parts, std::string_view repository) {
   Reader& reader = *parts.reader;
   if (!reader.is_open()) return reader.NotOpenError();
   // The lock is taken before the moment, so that a higher id is a later moment.
@@ -22,12 +25,22 @@ absl::StatusOr<BackupReport> Backup(const DB& db, std::string_view repository) {
                           Repository::Create(parts.folder, std::string(repository)));
   BackupReport report;
   const absl::Status status = reader.WithTimedScope(nullptr, [&](const ReadScope& scope) {
+    // The store's own time stands still while no key can expire.
+    const Micros time = *scope.time > 0
+                            ? *scope.time
+                            : std::max(absl::ToUnixMicros(parts.wall_clock->Now()), Micros{0});
     WINNOW_ASSIGN_OR_RETURN(
-        report, WriteBackup(parts.table_output, scope.view, {scope.sequence, *scope.time}, locked));
+        report, WriteBackup(parts.table_output, scope.view, {scope.sequence, time}, locked));
     return absl::OkStatus();
   });
   if (!status.ok()) return reader.ReadError(status);
   return report;
+}
+
+}  // namespace
+
+absl::StatusOr<BackupReport> Backup(const DB& db, std::string_view repository) {
+  return CatchOutOfMemory([&] { return BackUp(PartsOf(db), repository); });
 }
 
 absl::StatusOr<std::vector<BackupInfo>> ListBackupsIn(const Environment& environment,
@@ -61,16 +74,16 @@ absl::StatusOr<BackupInfo> RestoreIn(const Environment& environment, std::string
 }
 
 absl::StatusOr<std::vector<BackupInfo>> ListBackups(std::string_view repository) {
-  return ListBackupsIn({}, repository);
+  return CatchOutOfMemory([&] { return ListBackupsIn({}, repository); });
 }
 
 absl::StatusOr<std::vector<uint64_t>> PruneBackups(std::string_view repository, size_t keep) {
-  return PruneBackupsIn({}, repository, keep);
+  return CatchOutOfMemory([&] { return PruneBackupsIn({}, repository, keep); });
 }
 
 absl::StatusOr<BackupInfo> Restore(std::string_view repository, std::string_view directory,
                                    std::optional<uint64_t> id) {
-  return RestoreIn({}, repository, directory, id);
+  return CatchOutOfMemory([&] { return RestoreIn({}, repository, directory, id); });
 }
 
 }  // namespace winnow

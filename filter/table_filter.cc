@@ -4,7 +4,6 @@
 #include <cmath>
 #include <cstring>
 
-#include "absl/strings/str_format.h"
 #include "filter/bloom_line.h"
 #include "util/coding.h"
 #include "util/status.h"
@@ -134,9 +133,11 @@ std::string TableFilterInfo::Describe(int columns) const {
     return Cat("ribbon, ", columns, columns == 1 ? " column" : " columns");
   }
   if (columns == 0) return "bloom, not loaded";
-  return absl::StrFormat("bloom, %.1f bits per key",
-                         static_cast<double>(bloom_lines * kBloomLineBits) /
-                             static_cast<double>(std::max<uint64_t>(hash_count, 1)));
+  // Not absl::StrFormat, which ends the process if memory runs out.
+  const auto tenths =
+      static_cast<uint64_t>(std::nearbyint(10 * static_cast<double>(bloom_lines * kBloomLineBits) /
+                                           static_cast<double>(std::max<uint64_t>(hash_count, 1))));
+  return Cat("bloom, ", tenths / 10, ".", tenths % 10, " bits per key");
 }
 
 absl::StatusOr<TableFilter> TableFilter::Load(std::string_view block, int columns,

@@ -113,7 +113,10 @@ absl::Status WriteSyncedFile(FileSystem& files, const Path& path, std::string_vi
 
 absl::Status LinkOrCopy(FileSystem& files, const Path& from, const ReadableFile& source,
                         const Path& to) {
-  if (files.Link(from, to).ok()) return absl::OkStatus();
+  return files.Link(from, to).ok() ? absl::OkStatus() : CopyFile(files, source, to);
+}
+
+absl::Status CopyFile(FileSystem& files, const ReadableFile& source, const Path& to) {
   WINNOW_ASSIGN_OR_RETURN(const auto copy, files.CreateFile(to));
   absl::Status status = CopyContents(source, *copy);
   if (!status.ok()) files.Remove(to).IgnoreError();

@@ -135,6 +135,9 @@ absl::StatusOr<std::string> ReadWholeFile(FileSystem& files, const Path& path);
 // Creates and syncs a new file. If that fails, the file is removed.
 absl::Status WriteSyncedFile(FileSystem& files, const Path& path, std::string_view contents);
 
+// The same, with the contents of `source`.
+absl::Status CopyFile(FileSystem& files, const ReadableFile& source, const Path& to);
+
 // Gives `source`, which was opened as `from`, the new name `to`: by a hard link if possible, and
 // otherwise by a synced copy.
 absl::Status LinkOrCopy(FileSystem& files, const Path& from, const ReadableFile& source,

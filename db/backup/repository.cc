@@ -35,7 +35,7 @@ bool IsBackupTableName(std::string_view name) {
 
 bool BelongsInRepository(std::string_view name) {
   return ParseBackupName(name) || IsBackupTableName(name) || name == kBackupStagingName ||
-         name == "lost+found";
+         name == kLockName || name == "lost+found";
 }
 
 absl::Status CheckRepositoryPath(const std::string& path) {
@@ -143,7 +143,7 @@ absl::StatusOr<Catalog> Repository::ReadCatalog() const {
 }
 
 absl::Status Repository::Lock() {
-  absl::StatusOr<std::unique_ptr<Directory>> lock = LockFolder(folder_);
+  absl::StatusOr<std::unique_ptr<FileLock>> lock = LockFolder(folder_);
   if (absl::IsFailedPrecondition(lock.status())) {
     return absl::FailedPreconditionError(Cat(
         folder_.path(), ": is locked by another backup or prune; try again when that has ended"));

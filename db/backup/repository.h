@@ -77,7 +77,7 @@ class Repository {
   absl::StatusOr<std::vector<uint64_t>> ListIds() const;
 
   Folder folder_;
-  std::unique_ptr<Directory> lock_;
+  std::unique_ptr<FileLock> lock_;
 };
 
 }  // namespace winnow

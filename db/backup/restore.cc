@@ -29,7 +29,7 @@ absl::Status CheckVacant(const Folder& target) {
   WINNOW_ASSIGN_OR_RETURN(const std::vector<std::string> names, target.List());
   const bool is_unfinished = std::binary_search(names.begin(), names.end(), kRestoreStagingName);
   for (const std::string& name : names) {
-    if (name == "lost+found" || name == kRestoreStagingName) continue;
+    if (name == kLockName || name == "lost+found" || name == kRestoreStagingName) continue;
     if (is_unfinished && PrecedesManifest(name)) continue;
     return absl::AlreadyExistsError(Cat(target.path(), ": is not empty: it holds \"",
                                         absl::CHexEscape(name),

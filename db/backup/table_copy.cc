@@ -13,19 +13,7 @@
 namespace winnow {
 namespace {
 
-constexpr uint64_t kCopyPieceBytes = uint64_t{1} << 20;
-
-absl::Status WriteCopy(const ReadableFile& source, const Folder& folder, std::string_view name) {
-  WINNOW_ASSIGN_OR_RETURN(const uint64_t size, source.Size());
-  WINNOW_ASSIGN_OR_RETURN(const auto copy, folder.CreateFile(name));
-  std::string piece;
-  for (uint64_t offset = 0; offset < size; offset += piece.size()) {
-    piece.resize(std::min(size - offset, kCopyPieceBytes));
-    WINNOW_RETURN_IF_ERROR(source.ReadAt(offset, piece));
-    WINNOW_RETURN_IF_ERROR(copy->Append(piece));
-  }
-  return copy->Sync();
-}
+constexpr uint64_t kReadBytes = uint64_t{1} << 20;
 
 absl::StatusOr<Table> OpenCopy(const Folder& folder, std::string_view name,
                                const ListedTable& listed, uint64_t store_id) {
@@ -51,7 +39,7 @@ absl::Status CheckCopy(const Folder& folder, std::string_view name, const Listed
 absl::Status CopyTable(const ReadableFile& source, std::string_view source_path,
                        const Folder& folder, const ListedTable& listed, uint64_t store_id) {
   const std::string name = TableName(listed.number);
-  WINNOW_RETURN_IF_ERROR(WriteCopy(source, folder, name));
+  WINNOW_RETURN_IF_ERROR(CopyFile(folder.files(), source, folder / name));
   // The copy is checked, not the source, so that the bytes that pass are the bytes that are kept.
   absl::Status status = CheckCopy(folder, name, listed, store_id);
   if (!absl::IsDataLoss(status)) return status;
@@ -66,7 +54,7 @@ absl::Status CheckTableChecksums(const Folder& folder, std::string_view name,
   const size_t blocks = table.index().block_count();
   Scratch scratch;
   for (size_t first = 0, end = 0; first < blocks; first = end) {
-    while (end < blocks && offsets[end] - offsets[first] < kCopyPieceBytes) ++end;
+    while (end < blocks && offsets[end] - offsets[first] < kReadBytes) ++end;
     WINNOW_ASSIGN_OR_RETURN(const std::string_view piece,
                             table.ReadStoredBlocks(first, end, scratch));
     for (size_t block = first; block < end; ++block) {

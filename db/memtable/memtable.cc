@@ -151,6 +151,17 @@ Match Memtable::Find(std::string_view key, Sequence sequence, Entry& found) cons
   return Match::kFound;
 }
 
+size_t Memtable::LongestChain() const {
+  size_t longest = 0;
+  for (ArenaPosition& bucket : buckets_) {
+    size_t length = 0;
+    for (ArenaPosition at = LoadLink(bucket); at != 0; at = LoadLink(arena_.node(at).next_key))
+      ++length;
+    longest = std::max(longest, length);
+  }
+  return longest;
+}
+
 size_t Memtable::memory_bytes() const {
   const size_t untouched = prefaulted_ ? 0 : capacity_bytes_ - entry_bytes();
   return memory_.ResidentBytes(memory_.size() - untouched) + tombstone_bytes_ +

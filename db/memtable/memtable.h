@@ -60,6 +60,9 @@ class Memtable {
   // Looks for the newest entry of `key` at or below `sequence`. Range tombstones are not applied.
   Match Find(std::string_view key, Sequence sequence, Entry& found) const;
 
+  // The most keys that one lookup may have to pass. It walks the whole table.
+  size_t LongestChain() const;
+
   // Adds cursors that between them show all entries so far. The memtable must outlive them.
   void AddCursors(std::vector<std::unique_ptr<Cursor>>& cursors) const {
     order_.AddCursors(end_.load(std::memory_order_acquire), cursors);

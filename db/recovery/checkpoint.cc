@@ -6,6 +6,7 @@
 #include "db/compaction/jobs.h"
 #include "db/compaction/run_writer.h"
 #include "db/format/file_names.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -61,10 +62,12 @@ absl::Status WriteCheckpoint(const TableOutput& store, const ReadView& view, con
   if (!absl::IsNotFound(existing)) return existing;
 
   const std::string staged = Cat(target, ".partial-", absl::Hex(store.file_ids.Next().identity));
-  absl::Status status = CreateDirectories(files, staged);
-  if (status.ok()) status = SyncParents(files, staged);
-  if (status.ok()) status = FillCheckpoint(store, view, moment, staged);
-  if (status.ok()) status = files.Rename(staged, target);
+  absl::Status status = CatchOutOfMemory([&] {
+    WINNOW_RETURN_IF_ERROR(CreateDirectories(files, staged));
+    WINNOW_RETURN_IF_ERROR(SyncParents(files, staged));
+    WINNOW_RETURN_IF_ERROR(FillCheckpoint(store, view, moment, staged));
+    return files.Rename(staged, target);
+  });
   if (status.ok()) return SyncDirectory(files, ParentDirectory(target));
   RemoveFolder(files, staged).IgnoreError();
   return status;

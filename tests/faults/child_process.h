@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdint>
 #include <cstdio>
 #include <functional>
 #include <stdexcept>
@@ -16,7 +17,7 @@
 namespace winnow::test {
 
 // Runs part of a test in a forked process, which exits with 0 unless an assertion failed or it was
-// skipped. Fork only while this process has no other thread.
+// skipped.
 class ChildProcess {
  public:
   using Progress = std::atomic<uint64_t>;

@@ -1,7 +1,10 @@
 #include "db/base/snapshot_list.h"
+#include "db/format/file_names.h"
+#include "db/format/manifest.h"
 #include "table/file_header.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/test_util.h"
+#include "winnow/backup.h"
 
 namespace winnow::test {
 namespace {
@@ -152,6 +155,39 @@ TEST_F(LogFaults, DamageToUnsyncedRecordsGivesThePrefixAndKeepsAndReportsTheRest
     Open();
     EXPECT_EQ(files_->Contents(PathOf(log_ + ".damaged")), damaged);
   }
+}
+
+// A forked child of release 1 leaves such manifests.
+TEST_F(LogFaults, RecordsPastTheNewestLogsRecordedLengthAreRecovered) {
+  const std::vector<Moment> moments = WriteRecordsAndDie({.sync = true});
+  Manifest manifest = Need(ParseManifest(files_->Contents(PathOf("MANIFEST"))));
+  manifest.logs.back().closed_bytes = moments[1].log_bytes;
+  files_->SetContents(PathOf("MANIFEST"), EncodeManifest(manifest));
+  EXPECT_EQ(Need(VerifyIn(NewEnvironment(), kStore)).entries, 5);
+  Open();
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
+TEST_F(LogFaults, RecordsPastAnOlderLogsRecordedLengthAreReportedAndKept) {
+  const std::vector<Moment> moments = WriteRecordsAndDie({.sync = true});
+  Manifest manifest = Need(ParseManifest(files_->Contents(PathOf("MANIFEST"))));
+  manifest.logs.back().closed_bytes = moments[1].log_bytes;
+  const FileId next = {manifest.store_id, manifest.next_file_number++, 7};
+  manifest.logs.push_back({next.number, next.identity});
+  files_->SetContents(PathOf(LogName(next.number)), EncodeFileHeader(FileType::kLog, next));
+  files_->SetContents(PathOf("MANIFEST"), EncodeManifest(manifest));
+  const Image image = TakeImage();
+
+  EXPECT_THAT(Need(VerifyIn(NewEnvironment(), kStore)).damage.at(0).message,
+              testing::HasSubstr("4 intact records past"));
+  Open();
+  EXPECT_ERROR(EventsOf(Event::Kind::kRecoveryLoss).at(0).status, kDataLoss, log_);
+  EXPECT_EQ(files_->Contents(PathOf(log_ + ".damaged")), image.at(log_));
+
+  Restore(image);
+  ASSERT_OK(RepairIn(NewEnvironment(), kStore));
+  Open();
+  EXPECT_TRUE(HoldsAcknowledged());
 }
 
 TEST_F(LogFaults, AValueThatHoldsALogIsNotMistakenForRecords) {

@@ -12,12 +12,14 @@ namespace {
 class InterruptedClock final : public Clock {
  public:
   absl::Time Now() override {
+    const absl::Time before = now;
     if (interruption) std::exchange(interruption, nullptr)();
-    return now;
+    return tells_earlier_time ? before : now;
   }
 
   absl::Time now = absl::FromUnixSeconds(1000);
   std::function<void()> interruption;
+  bool tells_earlier_time = false;  // As if it had been read just before the interruption.
 };
 
 using Races = FaultFixture;
@@ -45,6 +47,36 @@ TEST_F(Races, AKeyThatIsRenewedInTimeNeverLooksExpiredToASlowReader) {
       EXPECT_TRUE(finds_it()) << name;
       ASSERT_EQ(clock->interruption, nullptr);
     }
+  }
+}
+
+TEST_F(Races, TwoKeysWithOneExpiryAreSeenTogetherOrNotAtAll) {
+  const auto clock = std::make_shared<InterruptedClock>();
+  clock->tells_earlier_time = true;
+  Environment environment = NewEnvironment();
+  environment.clock = clock;
+  environment.tuning.automatic_compaction = false;
+  ASSERT_OK_AND_ASSIGN(db_, OpenIn(environment, kStore, options_));
+  const std::map<std::string, std::function<size_t()>> counts = {
+      {"MultiGet",
+       [&] {
+         const auto both = db_->MultiGet({"a", "z"});
+         return size_t{Need(both[0]).has_value()} + Need(both[1]).has_value();
+       }},
+      {"scan", [&] { return Need(ScanAll(*db_)).size(); }},
+  };
+  for (const auto& [name, count] : counts) {
+    for (const char* key : {"a", "z"}) {
+      Put(key, "", {.ttl = absl::Seconds(1)});
+      Flush();
+    }
+    clock->interruption = [&] {
+      clock->now += absl::Seconds(2);
+      EXPECT_OK(db_->Compact("a", "b"));
+    };
+    EXPECT_NE(count(), 1) << name;
+    ASSERT_EQ(clock->interruption, nullptr);
+    ASSERT_OK(db_->Compact());
   }
 }
 

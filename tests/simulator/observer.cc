@@ -1,9 +1,11 @@
 #include "tests/simulator/observer.h"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "db/backup.h"
+#include "db/backup/restore.h"
 #include "util/status.h"
 
 namespace winnow::test {
@@ -19,7 +21,6 @@ std::unique_ptr<DB> Observer::OpenOther(std::string_view path, bool read_only) {
   Options options = store_.workload.StoreOptions();
   options.create_if_missing = false;
   options.read_only = read_only;
-  options.max_open_files = 0;
   return Need(OpenIn(store_.NewEnvironment(), path, options));
 }
 
@@ -63,14 +64,11 @@ void Observer::UseReader() {
 }
 
 void Observer::TakeCheckpoint() {
-  if (!store_.random.OneIn(3)) return TendBackups();
   CheckCheckpoint();
   const bool of_reader = reader_ != nullptr && store_.random.OneIn(2);
   store_.Note(of_reader ? "checkpoint the reader" : "checkpoint");
   const absl::Status status = (of_reader ? reader_ : store_.db)->Checkpoint(kCheckpointPath);
   checkpoint_ = {of_reader ? reader_contents_ : store_.history.latest(), store_.Succeeded(status)};
-  // Told that descriptors ran out, a reader gives up its own, and with them its picture.
-  if (of_reader && store_.faults.may_fail()) CloseReader();
 }
 
 void Observer::CheckCheckpoint() {
@@ -128,7 +126,6 @@ void Observer::TakeBackup(uint64_t id) {
   if (report.ok() && report->tables_replaced > 0 && !store_.faults.may_fail()) {
     throw Violation("an earlier backup had lost a table");
   }
-  if (of_reader && store_.faults.may_fail()) CloseReader();  // As after a checkpoint.
 }
 
 void Observer::PruneBackups(const std::vector<uint64_t>& ids) {

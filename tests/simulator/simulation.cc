@@ -27,6 +27,7 @@ class Simulation {
     OfferSometimes(&Simulation::TakeOrDropSnapshot, 4);
     OfferSometimes(&Simulation::PassTime, 4);
     OfferSometimes(&Simulation::Observe, 2);
+    OfferSometimes(&Simulation::TendBackups, 1);
     OfferSometimes(&Simulation::ReopenNowAndThen, 1);
     if (plan.crashes == 0) return;
     Offer(&Simulation::Crash, 2);
@@ -214,6 +215,8 @@ class Simulation {
     if (choice == 1) return observer_.OpenReader();
     observer_.UseReader();
   }
+
+  void TendBackups() { observer_.TendBackups(); }
 
   void ReopenNowAndThen() {
     if (plan_.crashes > 0 || random_.OneIn(2)) Reopen();

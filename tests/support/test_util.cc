@@ -26,8 +26,9 @@ void RunThreads(int count, const std::function<void(int)>& body) {
   for (int i = 0; i < count; ++i) threads.emplace_back(body, i);
 }
 
-TempDirectory::TempDirectory()
-    : path_((std::filesystem::temp_directory_path() / "winnow-test-XXXXXX").string()) {
+TempDirectory::TempDirectory(const std::string& parent)
+    : path_(Cat(parent.empty() ? std::filesystem::temp_directory_path().string() : parent,
+                "/winnow-test-XXXXXX")) {
   if (mkdtemp(path_.data()) == nullptr) ADD_FAILURE() << "cannot create " << path_;
 }
 

@@ -31,7 +31,8 @@ void RunThreads(int count, const std::function<void(int)>& body);
 // A new empty folder, removed with all that it holds.
 class TempDirectory {
  public:
-  TempDirectory();
+  // With no parent, it is in the usual place for temporary files.
+  explicit TempDirectory(const std::string& parent = "");
   TempDirectory(const TempDirectory&) = delete;
   ~TempDirectory();
 

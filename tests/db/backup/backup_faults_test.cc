@@ -1,5 +1,6 @@
 // Backups under crashes, failed calls and damage.
 #include <functional>
+#include <set>
 
 #include "tests/db/backup/backup_fixture.h"
 
@@ -143,7 +144,7 @@ class BackupDamage : public BackupFixture {
   }
 };
 
-TEST_F(BackupDamage, AFlippedBitInAnyByteFailsJustTheRestoresThatNeedIt) {
+TEST_F(BackupDamage, SlowAFlippedBitInAnyByteFailsJustTheRestoresThatNeedIt) {
   MakeTwoBackups();
   std::set<std::string> needed = TablesOf(2);
   needed.insert("000002.backup");
@@ -190,7 +191,7 @@ TEST_F(BackupDamage, TheNextBackupReplacesADamagedMissingOrSwappedTable) {
   }
 }
 
-TEST_F(BackupDamage, AFlippedBitInAnyByteOfANewTableFailsTheBackup) {
+TEST_F(BackupDamage, SlowAFlippedBitInAnyByteOfANewTableFailsTheBackup) {
   MakeTwoBackups();
   const Image before = RepositoryImage();
   const std::string name = NamesEndingIn(".sst").back();

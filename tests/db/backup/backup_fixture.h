@@ -74,8 +74,11 @@ class BackupFixture : public FaultFixture {
     return testing::AssertionSuccess();
   }
 
+  // All but the lock file, which is never removed.
   std::vector<std::string> NamesIn(std::string_view folder) {
-    return Need(files_->List(std::string(folder)));
+    std::vector<std::string> names = Need(files_->List(std::string(folder)));
+    std::erase(names, "LOCK");
+    return names;
   }
   Image RepositoryImage() const { return files_->ContentsOfDirectory(kRepository); }
   static std::string InRepository(std::string_view name) { return PathIn(kRepository, name); }

@@ -2,6 +2,7 @@
 
 #include "db/memtable/memtable.h"
 #include "db/merge/merged_cursor.h"
+#include "tests/fixture/store_fixture.h"
 #include "tests/support/sim_random.h"
 #include "tests/support/test_util.h"
 
@@ -38,6 +39,36 @@ TEST(MemtableOrdering, StaysSortedWhenScansComeBetweenWrites) {
     }
     ASSERT_FALSE(merged.Valid());
   }
+}
+
+// XXH3 multiplies bytes 8 to 15 of a key by its first eight, after it has xored those with a
+// constant.
+std::string CollidingKey(uint64_t number) {
+  std::string key;
+  AppendFixed<uint64_t>(key, 0xbe4ba423396cfeb8);
+  AppendFixed(key, number);
+  return key.append(16, 'x');
+}
+
+TEST(MemtableHashing, KeysWhoseFilterHashIsEqualStillSpreadOverTheBuckets) {
+  ASSERT_EQ(HashKey(CollidingKey(1)), HashKey(CollidingKey(2)));
+  for (const uint64_t keys : {2000, 20000}) {
+    const auto memtable = Memtable::Create(16 << 20, 0).value();
+    WriteBatch batch;
+    for (uint64_t i = 0; i < keys; ++i) batch.Put(CollidingKey(i), "");
+    memtable->Apply(BatchAccess::ChangesOf(batch), 1);
+    EXPECT_LE(memtable->LongestChain(), 12);
+  }
+}
+
+using CollidingKeys = StoreFixture;
+
+TEST_F(CollidingKeys, AreFoundInTablesToo) {
+  Open();
+  for (uint64_t i = 0; i < 20000; ++i) Put(CollidingKey(2 * i), Cat(i));
+  Settle();
+  EXPECT_TRUE(HoldsAcknowledged());
+  EXPECT_EQ(Get(CollidingKey(1)), kAbsent);
 }
 
 }  // namespace

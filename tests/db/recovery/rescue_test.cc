@@ -7,6 +7,7 @@
 #include "table/table.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/test_util.h"
+#include "winnow/backup.h"
 
 namespace winnow::test {
 namespace {
@@ -182,6 +183,24 @@ TEST_F(Rescue, MergesDeadFilesUnderAnOutOfDateManifestAndWarnsOfThem) {
   const RepairReport report = Repaired();
   EXPECT_THAT(report.lost.at(0).reason, HasSubstr("deleted keys"));
   EXPECT_EQ(CountChangedKeys(report), 0);
+}
+
+TEST_F(Rescue, TrustsSoundTablesOverAnotherStoresManifest) {
+  // That of an empty store, of one with a log, and of a copy of this one that has moved on.
+  for (const int kind : {0, 1, 2}) {
+    SCOPED_TRACE(kind);
+    Restore(kind == 2 ? sound_ : Image());
+    Open();
+    if (kind > 0) Put("other", "1");
+    if (kind == 2) ASSERT_OK(db_->Compact());
+    db_.reset();
+    const std::string foreign = files_->Contents(PathOf("MANIFEST"));
+    Restore(sound_);
+    files_->SetContents(PathOf("MANIFEST"), foreign);
+    EXPECT_ERROR(TryOpen(), kDataLoss, "winnow repair");
+    EXPECT_THAT(Verified().damage.at(0).message, HasSubstr("MANIFEST: is another store's"));
+    EXPECT_EQ(CountChangedKeys(Repaired()), 0);
+  }
 }
 
 TEST_F(Rescue, RepairMayFailOrLosePowerAtAnyCallAndRunAgain) {
