@@ -1,5 +1,6 @@
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
+#include "db/base/environment.h"
 #include "tests/winnow/tool_fixture.h"
 
 namespace winnow::test {
@@ -126,6 +127,41 @@ TEST_F(UpkeepCommands, StatsAndCompactShowTheTree) {
               Exits(0, "\"tables_after\":1"));
   EXPECT_THAT(Winnow({"stats", store_, "--json"}), Exits(0, "\"filter_memory_bytes\":0,"));
   EXPECT_EQ(Contents(store_), NumberedRows(2000));
+}
+
+TEST_F(UpkeepCommands, ATimeThatIsAheadIsWarnedOfUntilItIsRewound) {
+  struct FastClock : Clock {
+    absl::Time Now() override { return Clock::Now() + absl::Hours(48); }
+  };
+  {
+    ASSERT_OK_AND_ASSIGN(const std::unique_ptr<DB> db,
+                         OpenIn({.clock = std::make_shared<FastClock>()}, store_, {}));
+    ASSERT_OK(db->Put("lasting", "1", {.ttl = absl::Hours(1)}));
+  }
+  const auto due = [](const char* key) {
+    return WriteRows({{key, "1", absl::Now() + absl::Hours(1)}});
+  };
+  const std::string advice = Cat("`winnow compact ", store_, " --rewind-time`");
+  EXPECT_THAT(Winnow({"load", store_, "-"}, due("early")), Exits(0, advice));
+  EXPECT_THAT(Winnow({"get", store_, "early"}), Exits(1, advice));
+  EXPECT_THAT(Winnow({"stats", store_}).err, testing::HasSubstr(advice));
+
+  EXPECT_THAT(Winnow({"compact", store_, "--rewind-time"}), Exits(0, "compacted"));
+  EXPECT_THAT(Winnow({"load", store_, "-"}, due("timely")), Exits(0, "loaded 1 row"));
+  EXPECT_THAT(Winnow({"get", store_, "timely"}), Prints("1"));
+  EXPECT_THAT(Winnow({"get", store_, "lasting"}), Prints("1"));
+  EXPECT_THAT(Winnow({"get", store_, "early"}), Exits(1, "not found"));
+}
+
+TEST_F(UpkeepCommands, StatsTellsOfAQuarantinedTableUntilItIsRepaired) {
+  LoadNumberedRows(2000);
+  DamageLargest(store_, ".sst");
+  // Enough tables that a compaction starts, and meets the damage.
+  for (int i = 0; i < 6; ++i) LoadNumberedRows(10);
+  EXPECT_THAT(Winnow({"stats", store_}), Exits(3, "quarantined  1 table; `winnow repair`"));
+  EXPECT_THAT(Winnow({"stats", store_, "--json"}), Exits(3, "\"quarantined_tables\":1,"));
+  EXPECT_THAT(Winnow({"repair", store_}), Exits(0, "repaired"));
+  EXPECT_THAT(Winnow({"stats", store_, "--json"}), Exits(0, "\"quarantined_tables\":0,"));
 }
 
 TEST_F(UpkeepCommands, ReadersAndBackupWorkBesideAWriter) {

@@ -67,6 +67,10 @@ void PrintStats(const Stats& stats) {
     Stdout().Line("damage       ", CountOf(stats.damaged_filters, "filter"),
                   "; `winnow compact` rebuilds filters");
   }
+  if (stats.quarantined_tables > 0) {
+    Stdout().Line("quarantined  ", CountOf(stats.quarantined_tables, "table"),
+                  "; `winnow repair` saves what is readable");
+  }
 }
 
 // Counters of reads and writes are left out: they run from Open, so here they are all zero.
@@ -81,7 +85,8 @@ std::string StatsAsJson(const Stats& stats) {
       .Field("filter_bits_per_key", stats.filter_bits_per_key)
       .Field("predicted_false_reads", stats.predicted_false_reads)
       .Field("false_reads_bound", stats.false_reads_bound)
-      .Field("damaged_filters", stats.damaged_filters);
+      .Field("damaged_filters", stats.damaged_filters)
+      .Field("quarantined_tables", stats.quarantined_tables);
   std::vector<Json> levels;
   for (const LevelStats& level : stats.levels) {
     levels.emplace_back()
@@ -104,7 +109,8 @@ absl::StatusOr<ExitCode> RunStats(const StoreFlags& flags) {
   } else {
     PrintStats(stats);
   }
-  return stats.damaged_filters > 0 ? ExitCode::kDamage : ExitCode::kSuccess;
+  return stats.damaged_filters + stats.quarantined_tables > 0 ? ExitCode::kDamage
+                                                              : ExitCode::kSuccess;
 }
 
 }  // namespace

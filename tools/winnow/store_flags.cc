@@ -1,8 +1,10 @@
 #include "tools/winnow/store_flags.h"
 
+#include "absl/time/clock.h"
 #include "table/compression.h"
 #include "tools/common/enum_flags.h"
 #include "tools/common/interrupt.h"
+#include "tools/common/units.h"
 
 namespace winnow::tools {
 
@@ -40,10 +42,19 @@ absl::StatusOr<std::unique_ptr<DB>> StoreFlags::Open(Access access) const {
   options.write_buffer_size = write_buffer_bytes_;
   options.compression = compression_;
   options.filter = filter_;
+  options.rewind_time = rewind_time;
   options.on_event = [](const Event& event) {
     if (!event.status.ok()) PrintMessage(Cat("warning: ", event.message));
   };
-  return DB::Open(directory, options);
+  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<DB> db, DB::Open(directory, options));
+  const absl::Duration lead = db->GetStats().time.value_or(absl::InfinitePast()) - absl::Now();
+  if (lead > absl::Hours(1)) {
+    PrintMessage(Cat("warning: the store's time is ", FormatElapsed(lead),
+                     " ahead of the clock, so keys expire early; if the clock is right, run "
+                     "`winnow compact ",
+                     directory, " --rewind-time`"));
+  }
+  return db;
 }
 
 absl::Status SettleAndClose(DB& db) {

@@ -23,12 +23,14 @@ struct StoreFlags {
   void AddTuningTo(Command& command);
   void AddFilterBudgetTo(Command& command);
 
-  // Damage and failed jobs that the store meets later are printed as they happen.
+  // Warns if the store's time is far ahead of the clock. Damage and failed jobs that the store
+  // meets later are printed as they happen.
   absl::StatusOr<std::unique_ptr<DB>> Open(Access access) const;
 
   std::string directory;
   bool json = false;
   bool hex = false;
+  bool rewind_time = false;
 
  private:
   uint64_t write_buffer_bytes_ = Options().write_buffer_size;

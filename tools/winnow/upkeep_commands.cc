@@ -51,6 +51,8 @@ void AddUpkeepCommands(Command& program) {
   StoreFlags& compact_flags = BindAction(compact, RunCompact);
   compact_flags.AddTo(compact);
   compact_flags.AddTuningTo(compact);
+  compact.Flag("--rewind-time", &compact_flags.rewind_time,
+               "Set the store's time back to the clock");
   compact.Examples({"winnow compact store", "winnow compact store --compression zstd"});
 
   Command backup = program.AddCommand("backup", "Copy a store, even while it is being written");
