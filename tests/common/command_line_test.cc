@@ -47,7 +47,7 @@ TEST_F(CommandLineTest, ReadsNumbersAsWholeDecimalWords) {
 TEST_F(CommandLineTest, HelpHasItsHeadingsAndKeepsExamplesAsTheyWereWritten) {
   CommandLine line("tool", "A tool.");
   Command command = line.AddCommand("run", "Runs.");
-  command.Add("FILE", &name_, "").Required();
+  command.Add("FILE", &name_, "");
   command.Examples({"tool run a  # once", "tool run b"});
   const char* words[] = {"tool", "run", "--help"};
   testing::internal::CaptureStdout();

@@ -10,7 +10,7 @@ using testing::Not;
 
 std::vector<std::string> BuiltEngines() {
   std::vector<std::string> names;
-  for (const bench::EngineType& engine : bench::AllEngines()) {
+  for (const tools::bench::EngineType& engine : tools::bench::AllEngines()) {
     if (engine.open != nullptr) names.emplace_back(engine.name);
   }
   return names;
@@ -28,7 +28,7 @@ INSTANTIATE_TEST_SUITE_P(Dbbench, EachEngine, testing::ValuesIn(BuiltEngines()),
 
 TEST_P(EachEngine, RunsEveryBenchmarkWithRightAnswers) {
   std::string names;
-  for (const bench::Benchmark& benchmark : bench::AllBenchmarks()) {
+  for (const tools::bench::Benchmark& benchmark : tools::bench::AllBenchmarks()) {
     if (!benchmark.winnow_only() || GetParam() == "winnow") names += Cat(benchmark.name, ",");
   }
   for (const char* variation : {"--threads=1", "--threads=3 --key_shape=url --batch_size=7"}) {

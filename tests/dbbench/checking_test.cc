@@ -4,7 +4,7 @@
 #include "tests/support/test_util.h"
 #include "tools/dbbench/runner.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 enum class Lie {
@@ -46,8 +46,9 @@ class LyingSession final : public Session {
     for (size_t i = 0; i < keys.size(); ++i) WINNOW_RETURN_IF_ERROR(Get(keys[i], found[i]));
     return absl::OkStatus();
   }
-  absl::Status Seek(std::string_view start, Visitor visit) override {
-    for (auto entry = map_.lower_bound(start); entry != map_.end(); ++entry) {
+  absl::Status Walk(std::optional<std::string_view> start, bool /*reverse*/,
+                    Visitor visit) override {
+    for (auto entry = map_.lower_bound(start.value_or("")); entry != map_.end(); ++entry) {
       std::string key = entry->first;
       if (key.ends_with("42")) {
         if (current_lie == Lie::kScanSkipsAKey) continue;
@@ -58,7 +59,6 @@ class LyingSession final : public Session {
     }
     return absl::OkStatus();
   }
-  absl::Status Scan(bool /*reverse*/, Visitor visit) override { return Seek("", visit); }
 
  private:
   Map& map_;
@@ -136,4 +136,4 @@ TEST(DbbenchChecks, CatchAFaultyIteratorEvenWithEmptyValues) {
 }
 
 }  // namespace
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -6,7 +6,7 @@
 #include "tools/dbbench/key_set.h"
 #include "tools/dbbench/random.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 TEST(Shuffle, VisitsEveryValueOnce) {
@@ -60,11 +60,11 @@ TEST(KeySet, PutsEachAbsentKeyBetweenTwoStoredOnes) {
         ASSERT_LT(last, keys.Key(index, role));
         last = keys.Key(index, role);
       }
-      bytes += static_cast<double>(keys.Size(index, KeyRole::kStored));
+      bytes += static_cast<double>(keys.Key(index, KeyRole::kStored).size());
     }
     EXPECT_NEAR(bytes / 2000, mean_size, 0.5);
   }
 }
 
 }  // namespace
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

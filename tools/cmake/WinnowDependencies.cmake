@@ -6,12 +6,8 @@ endif()
 
 # XXH3's values reach the disk, and they changed from release to release until 0.8.0.
 function(winnow_check_xxhash_version header)
-  set(version "")
-  foreach(part IN ITEMS MAJOR MINOR RELEASE)
-    file(STRINGS ${header} definition REGEX "^# *define +XXH_VERSION_${part} +[0-9]+")
-    string(REGEX MATCH "[0-9]+" number "${definition}")
-    list(APPEND version ${number})
-  endforeach()
+  file(STRINGS ${header} parts REGEX "^# *define +XXH_VERSION_(MAJOR|MINOR|RELEASE) +[0-9]+")
+  string(REGEX MATCHALL "[0-9]+" version "${parts}")
   list(JOIN version . version)
   if(NOT version VERSION_GREATER_EQUAL 0.8.0)
     message(FATAL_ERROR

@@ -7,7 +7,7 @@ add_library(winnow_tools_common STATIC ${sources})
 winnow_source_settings(winnow_tools_common)
 target_include_directories(winnow_tools_common PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(winnow_tools_common
-  PUBLIC winnow_filter ICU::uc nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
+  PUBLIC winnow_filter ICU::uc PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 # CLI11 is slow to compile and runs once, so it is kept apart and not optimised.
 set_source_files_properties(command_line.cc PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)

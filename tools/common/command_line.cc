@@ -4,34 +4,19 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <csignal>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 #include "tools/common/interrupt.h"
 #include "tools/common/output.h"
 #include "tools/common/process.h"
-#include "tools/common/text.h"
 #include "tools/common/units.h"
 #include "winnow/version.h"
 
 namespace winnow::tools {
 namespace {
-
-template <typename Number>
-absl::Status ParseNumber(std::string_view text, std::string_view expected, Number* value) {
-  const char* end = text.data() + text.size();
-  const std::from_chars_result result = std::from_chars(text.data(), end, *value);
-  if (result.ec == std::errc::result_out_of_range) {
-    return absl::InvalidArgumentError(Cat(Quoted(text), " is out of range"));
-  }
-  if (result.ec != std::errc() || result.ptr != end || !std::isfinite(*value)) {
-    return absl::InvalidArgumentError(Cat(Quoted(text), " is not ", expected));
-  }
-  return absl::OkStatus();
-}
 
 // CLI11 gives "++", "%%", "{}" and "[a,b]" meanings of its own, and takes "--name=" to want the
 // next word. A NUL, which no argument can hold, hides the first kind until Unshield.
@@ -102,7 +87,7 @@ absl::Status UsageError(const CLI::App* root, std::string problem) {
   } else if (chosen->get_require_subcommand_min() > 0) {
     problem = "name a command";
   }
-  return absl::InvalidArgumentError(Cat(problem, "; see `", FullName(chosen), " --help`"));
+  return BadInput(problem, "; see `", FullName(chosen), " --help`");
 }
 
 }  // namespace
@@ -111,26 +96,17 @@ absl::Status ParseArgument(std::string_view text, std::string* value) {
   *value = text;
   return absl::OkStatus();
 }
-absl::Status ParseArgument(std::string_view text, int* value) {
-  return ParseNumber(text, "a whole number", value);
-}
-absl::Status ParseArgument(std::string_view text, int64_t* value) {
-  return ParseNumber(text, "a whole number", value);
-}
-absl::Status ParseArgument(std::string_view text, uint64_t* value) {
-  return ParseNumber(text, "a whole number from 0 up", value);
-}
-absl::Status ParseArgument(std::string_view text, double* value) {
-  return ParseNumber(text, "a number", value);
-}
 absl::Status ParseArgument(std::string_view text, absl::Duration* value) {
   WINNOW_ASSIGN_OR_RETURN(*value, ParseDuration(text));
   return absl::OkStatus();
 }
 
-Argument Argument::Required() { return Argument(option_->required()); }
-Argument Argument::ValueName(const std::string& name) { return Argument(option_->type_name(name)); }
-bool Argument::given() const { return option_->count() > 0; }
+absl::StatusOr<size_t> FindWord(std::string_view text, std::span<const std::string_view> words) {
+  const auto word = std::ranges::find(words, text);
+  if (word != words.end()) return static_cast<size_t>(word - words.begin());
+  const std::string list = absl::StrJoin(words, ", ", absl::StreamFormatter());
+  return BadInput(Quoted(text), " is not one of ", list);
+}
 
 Command Command::AddCommand(const std::string& name, const std::string& summary) {
   app_->require_subcommand(1);
@@ -140,49 +116,52 @@ Command Command::AddCommand(const std::string& name, const std::string& summary)
   return {command, actions_};
 }
 
-Argument Command::Flag(const std::string& name, bool* target, const std::string& help) {
-  return Argument(app_->add_flag(name, *target, help));
+void Command::Flag(const std::string& name, bool* target, const std::string& help) {
+  app_->add_flag(name, *target, help);
 }
 
-Argument Command::Add(const std::string& name, std::vector<std::string>* target,
-                      const std::string& help) {
+void Command::Add(const std::string& name, std::vector<std::string>* target,
+                  const std::string& help) {
   const CLI::callback_t callback = [target](const CLI::results_t& words) {
     target->clear();
     for (const std::string& word : words) target->emplace_back(Unshield(word));
     return true;
   };
   CLI::Option* option = app_->add_option(name, callback, help, /*defaulted=*/false);
-  return Argument(option->expected(1, -1)->allow_extra_args()->take_all());
+  option->expected(1, -1)->allow_extra_args()->take_all();
 }
 
-Argument Command::Size(const std::string& name, uint64_t* target, const std::string& help) {
+void Command::Size(const std::string& name, uint64_t* target, const std::string& help) {
   const auto parse = [target](std::string_view text) -> absl::Status {
     WINNOW_ASSIGN_OR_RETURN(*target, ParseSize(text));
     return absl::OkStatus();
   };
-  return Custom(name, parse, help).ValueName("SIZE");
+  Custom(name + " SIZE", parse, help);
 }
 
-Argument Command::Choice(const std::string& name, std::string* target,
-                         const std::vector<std::string>& words, const std::string& help) {
+void Command::Choice(const std::string& name, std::string* target,
+                     const std::vector<std::string_view>& words, const std::string& help) {
   const auto parse = [target, words](std::string_view text) {
-    if (std::ranges::find(words, text) != words.end()) return ParseArgument(text, target);
-    return absl::InvalidArgumentError(
-        Cat(Quoted(text), " is not one of ", absl::StrJoin(words, ", ")));
+    *target = text;
+    return FindWord(text, words).status();
   };
-  return Custom(name, parse, help).ValueName(absl::StrJoin(words, "|"));
+  Custom(name, parse, help);
 }
 
-Argument Command::Custom(const std::string& name, Parser parser, const std::string& help) {
-  const CLI::callback_t callback = [name, parser = std::move(parser)](const CLI::results_t& words) {
+void Command::Custom(const std::string& name, Parser parser, const std::string& help) {
+  const std::pair<std::string, std::string> names = absl::StrSplit(name, ' ');
+  const CLI::callback_t callback = [names,
+                                    parser = std::move(parser)](const CLI::results_t& words) {
     const absl::Status status = parser(Unshield(words.front()));
-    if (!status.ok()) throw CLI::ValidationError(name, std::string(MessageOf(status)));
+    if (!status.ok()) throw CLI::ValidationError(names.first, std::string(MessageOf(status)));
     return true;
   };
-  CLI::Option* option = app_->add_option(name, callback, help, /*defaulted=*/false);
-  if (name.starts_with('-')) option->type_name("VALUE")->take_last();
-  return Argument(option);
+  CLI::Option* option = app_->add_option(names.first, callback, help, /*defaulted=*/false);
+  name.starts_with('-') ? option->type_name(names.second)->take_last() : option->required();
 }
+
+void Command::Require(const std::string& name) { app_->get_option(name)->required(); }
+bool Command::WasGiven(const std::string& name) const { return app_->count(name) > 0; }
 
 void Command::Examples(const std::vector<std::string>& lines) {
   app_->footer(Cat("Examples:\n  ", absl::StrJoin(lines, "\n  ")));

@@ -1,62 +1,61 @@
 // Command-line parsing: a thin face over CLI11, which is too slow to compile more than once.
 //
 //   CommandLine line("sstdump", "Shows what is in a table.");
-//   line.Add("FILE", &files, "Tables or folders").Required();
-//   line.Add("--read_num", &limit, "Stop after this many").ValueName("N");
+//   line.Add("FILE", &files, "Tables or folders");
+//   line.Add("--read_num N", &limit, "Stop after this many");
 //   line.Flag("--json", &json, "Print JSON");
 //   line.Examples({"sstdump store/000012.sst"});
 //   line.OnRun([&]() -> absl::StatusOr<ExitCode> { ... });
 //   return line.Run(argc, argv);
 #pragma once
 
+#include <charconv>
+#include <cmath>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "absl/time/time.h"
 #include "tools/common/errors.h"
+#include "tools/common/text.h"
 
 namespace CLI {
 class App;
-class Option;
 }  // namespace CLI
 
 namespace winnow::tools {
 
 // Each takes the whole of `text`, or says what it should have been. Integers are decimal.
 absl::Status ParseArgument(std::string_view text, std::string* value);
-absl::Status ParseArgument(std::string_view text, int* value);
-absl::Status ParseArgument(std::string_view text, int64_t* value);
-absl::Status ParseArgument(std::string_view text, uint64_t* value);
-absl::Status ParseArgument(std::string_view text, double* value);
 absl::Status ParseArgument(std::string_view text, absl::Duration* value);
+template <typename Number, typename = std::enable_if_t<std::is_arithmetic_v<Number>>>
+absl::Status ParseArgument(std::string_view text, Number* value) {
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), *value);
+  if (error == std::errc() && end == text.end() && std::isfinite(*value)) return absl::OkStatus();
+  const char* problem = error == std::errc::result_out_of_range ? "out of range"
+                        : std::is_floating_point_v<Number>      ? "not a number"
+                        : std::is_signed_v<Number>              ? "not a whole number"
+                                                                : "not a whole number from 0 up";
+  return BadInput(Quoted(text), " is ", problem);
+}
 template <typename Type>
 absl::Status ParseArgument(std::string_view text, std::optional<Type>* value) {
   return ParseArgument(text, &value->emplace());
 }
 
-// A handle on a flag or positional argument that has been declared.
-class Argument {
- public:
-  explicit Argument(CLI::Option* option) : option_(option) {}
+// The place of `text` among `words`, or an error that lists them.
+absl::StatusOr<size_t> FindWord(std::string_view text, std::span<const std::string_view> words);
 
-  Argument Required();
-  // What --help calls the value.
-  Argument ValueName(const std::string& name);
-  // Whether the user gave it.
-  bool given() const;
-
- private:
-  CLI::Option* option_;
-};
-
-// A handle on a program, or on one of its commands. A name that starts with "--" is a flag, and any
-// other is positional. A target must outlive Run, and keeps its value unless the user gives one.
+// A handle on a program, or on one of its commands. A name such as "--ttl TIME" is a flag and what
+// --help calls its value, and one without "--" is positional and required. A target must outlive
+// Run, and keeps its value unless the user gives one.
 // --help does not wrap: keep each `help` within 48 columns, or break it with \n.
 class Command {
  public:
@@ -67,21 +66,24 @@ class Command {
   Command AddCommand(const std::string& name, const std::string& summary);
 
   // Set by --name, and by --name=1, =0, =true or =false.
-  Argument Flag(const std::string& name, bool* target, const std::string& help);
+  void Flag(const std::string& name, bool* target, const std::string& help);
   // For any type that ParseArgument takes.
   template <typename Type>
-  Argument Add(const std::string& name, Type* target, const std::string& help) {
-    return Custom(
+  void Add(const std::string& name, Type* target, const std::string& help) {
+    Custom(
         name, [target](std::string_view text) { return ParseArgument(text, target); }, help);
   }
-  // Takes any number of values.
-  Argument Add(const std::string& name, std::vector<std::string>* target, const std::string& help);
+  // Takes any number of values, even none.
+  void Add(const std::string& name, std::vector<std::string>* target, const std::string& help);
   // Bytes, with units.
-  Argument Size(const std::string& name, uint64_t* target, const std::string& help);
+  void Size(const std::string& name, uint64_t* target, const std::string& help);
   // One of `words`.
-  Argument Choice(const std::string& name, std::string* target,
-                  const std::vector<std::string>& words, const std::string& help);
-  Argument Custom(const std::string& name, Parser parser, const std::string& help);
+  void Choice(const std::string& name, std::string* target,
+              const std::vector<std::string_view>& words, const std::string& help);
+  void Custom(const std::string& name, Parser parser, const std::string& help);
+  // These two take the name of something that has been declared.
+  void Require(const std::string& name);
+  bool WasGiven(const std::string& name) const;
 
   // The lines that end --help.
   void Examples(const std::vector<std::string>& lines);
@@ -96,6 +98,18 @@ class Command {
   CLI::App* app_;
   Actions* actions_;
 };
+
+// Parses the name of an enumerator, given them all in their order. `Target` may be an optional.
+template <typename Enum, typename Target>
+Command::Parser OneOf(std::span<const std::string_view> names, Target* target) {
+  return [=](std::string_view text) -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(const size_t place, FindWord(text, names));
+    *target = static_cast<Enum>(place);
+    return absl::OkStatus();
+  };
+}
+
+inline constexpr std::string_view kTableFilterNames[] = {"auto", "bloom", "ribbon", "none"};
 
 // A whole program, with --help and --version.
 class CommandLine : public Command {

@@ -15,11 +15,6 @@ std::string_view program_name = "winnow";
 
 }  // namespace
 
-ExitCode ExitCodeFor(const absl::Status& status) {
-  if (status.ok()) return ExitCode::kSuccess;
-  return absl::IsDataLoss(status) ? ExitCode::kDamage : ExitCode::kError;
-}
-
 void SetProgramName(std::string_view name) { program_name = name; }
 
 void PrintMessage(std::string_view message) { PrintFixedMessage(Printable(message)); }
@@ -32,8 +27,9 @@ void PrintFixedMessage(std::string_view message) {
 }
 
 ExitCode Report(const absl::Status& status) {
-  if (!status.ok()) PrintMessage(MessageOf(status));
-  return ExitCodeFor(status);
+  if (status.ok()) return ExitCode::kSuccess;
+  PrintMessage(MessageOf(status));
+  return absl::IsDataLoss(status) ? ExitCode::kDamage : ExitCode::kError;
 }
 
 absl::Status ErrnoError(std::string_view context) {

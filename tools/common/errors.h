@@ -14,9 +14,6 @@ enum class ExitCode : int {
   kDamage = 3,
 };
 
-// DataLoss is damage, and every other error is kError.
-ExitCode ExitCodeFor(const absl::Status& status);
-
 // The name that starts each message. `name` must outlive them all.
 void SetProgramName(std::string_view name);
 
@@ -25,8 +22,14 @@ void PrintMessage(std::string_view message);
 // The same for a message that is already safe. It allocates nothing.
 void PrintFixedMessage(std::string_view message);
 
-// Prints `status` unless it is OK, and returns its exit code.
+// Prints `status` unless it is OK, and returns its exit code: kDamage for DataLoss.
 ExitCode Report(const absl::Status& status);
+
+// InvalidArgument, with the pieces as Cat joins them.
+template <typename... Pieces>
+absl::Status BadInput(const Pieces&... pieces) {
+  return absl::InvalidArgumentError(Cat(pieces...));
+}
 
 // "`context`: No such file or directory", from errno.
 absl::Status ErrnoError(std::string_view context);

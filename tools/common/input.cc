@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -54,12 +55,27 @@ class DescriptorInput final : public Input {
 
 }  // namespace
 
+std::unique_ptr<Input> InputFrom(int descriptor, std::string name) {
+  return std::make_unique<DescriptorInput>(descriptor, std::move(name));
+}
+
 absl::StatusOr<std::unique_ptr<Input>> OpenInput(const std::string& path) {
   const std::string name = path == "-" ? "standard input" : path;
   const int descriptor = path == "-" ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                                      : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return ErrnoError(name);
-  return std::make_unique<DescriptorInput>(descriptor, name);
+  return InputFrom(descriptor, name);
+}
+
+bool IsLocked(const std::string& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  struct flock lock = {};
+  lock.l_type = F_WRLCK;
+  const bool locked = (fcntl(descriptor, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK) ||
+                      (flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK);
+  close(descriptor);
+  return locked;
 }
 
 }  // namespace winnow::tools

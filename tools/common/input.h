@@ -25,7 +25,12 @@ class Input {
   virtual absl::Status Rewind() = 0;
 };
 
+// Takes over `descriptor`.
+std::unique_ptr<Input> InputFrom(int descriptor, std::string name);
 // "-" is standard input.
 absl::StatusOr<std::unique_ptr<Input>> OpenInput(const std::string& path);
+
+// Whether another process holds a lock on `path`, by flock or by fcntl. Neither sees the other.
+bool IsLocked(const std::string& path);
 
 }  // namespace winnow::tools

@@ -4,69 +4,66 @@
 #include <nlohmann/json.hpp>
 
 #include "absl/strings/str_format.h"
+#include "tools/common/output.h"
 #include "tools/common/text.h"
 
 namespace winnow::tools {
 namespace {
 
-using nlohmann::ordered_json;
-
-// JSON needs only the C0 controls escaped, but a terminal obeys others too.
-std::string EscapeControls(std::string json) {
-  std::string text;
-  size_t copied = 0;
-  for (size_t at = 0; at < json.size(); ++at) {
-    if (json[at] >= ' ' && json[at] <= '~') continue;
-    const std::string_view rest = std::string_view{json}.substr(at);
+std::string JsonString(std::string_view text) {
+  // Most text needs no escape, and a dump is far faster for not handing that to the library.
+  if (PlainBytes(text) == text.size() && text.find('"') == text.npos) return Cat("\"", text, "\"");
+  const std::string dumped = nlohmann::json(text).dump(/*indent=*/-1, ' ', /*ensure_ascii=*/false,
+                                                       nlohmann::json::error_handler_t::replace);
+  // JSON needs only the C0 controls escaped, but a terminal obeys others too.
+  std::string json;
+  for (std::string_view rest = dumped; !rest.empty();) {
     const std::string_view character = rest.substr(0, Utf8CharacterBytes(rest));
-    if (!IsControl(character)) continue;
-    text.append(json, copied, at - copied);
-    absl::StrAppendFormat(&text, "\\u%04x", uint32_t{CodePointOf(character)});
-    copied = at + character.size();
+    if (IsControl(character)) {
+      absl::StrAppendFormat(&json, "\\u%04x", uint32_t{CodePointOf(character)});
+    } else {
+      json += character;
+    }
+    rest.remove_prefix(character.size());
   }
-  if (copied == 0) return json;
-  return text.append(json, copied);
+  return json;
 }
 
 }  // namespace
 
-Json::Json() : object_(std::make_unique<ordered_json>(ordered_json::value_t::object)) {}
-Json::Json(Json&& other) noexcept = default;
-Json::~Json() = default;
-
-template <typename Value>
-Json& Json::Set(std::string_view name, Value value) {
-  (*object_)[std::string(name)] = std::move(value);
+Json& Json::Add(std::string_view name, std::string_view value_as_json) {
+  absl::StrAppend(&fields_, fields_.empty() ? "\"" : ",\"", ToAbsl(name),
+                  "\":", ToAbsl(value_as_json));
   return *this;
 }
-template Json& Json::Set(std::string_view, bool);
-template Json& Json::Set(std::string_view, int64_t);
-template Json& Json::Set(std::string_view, uint64_t);
 
-Json& Json::Field(std::string_view name, std::string_view text) { return Set(name, text); }
+Json& Json::Field(std::string_view name, std::string_view text) {
+  return Add(name, JsonString(text));
+}
 
 Json& Json::Field(std::string_view name, double value) {
   const bool whole = std::abs(value) < 0x1p53 && value == std::trunc(value);
-  return whole ? Set(name, static_cast<int64_t>(value)) : Set(name, value);
+  return whole ? Field(name, static_cast<int64_t>(value)) : Add(name, nlohmann::json(value).dump());
 }
-
-Json& Json::Field(std::string_view name, const Json& object) { return Set(name, *object.object_); }
 
 Json& Json::Field(std::string_view name, const std::vector<Json>& array) {
-  ordered_json elements = ordered_json::array();
-  for (const Json& element : array) elements.push_back(*element.object_);
-  return Set(name, std::move(elements));
+  std::string elements;
+  for (const Json& element : array) elements += Cat(elements.empty() ? "" : ",", element.Text());
+  return Add(name, Cat("[", elements, "]"));
 }
-
-Json& Json::Null(std::string_view name) { return Set(name, nullptr); }
 
 Json& Json::Bytes(std::string_view name, std::string_view bytes, bool hex) {
   return hex || !IsUtf8(bytes) ? Field(Cat(name, "_hex"), Hex(bytes)) : Field(name, bytes);
 }
 
-std::string Json::Text() const {
-  return EscapeControls(object_->dump(/*indent=*/-1, ' ', /*ensure_ascii=*/false,
-                                      ordered_json::error_handler_t::replace));
+std::string Json::Text() const { return Cat("{", fields_, "}"); }
+
+void Json::Print() const { Stdout().Line(Text()); }
+
+void EchoLine(std::string_view line, bool json) {
+  if (json) return Json().Bytes("line", line).Print();
+  Stdout().is_terminal() ? Stdout().Write(Escape(line)) : Stdout().Write(line);
+  Stdout().Write("\n");
 }
 
 }  // namespace winnow::tools

@@ -54,7 +54,7 @@ bool LineReader::Next(std::string_view* line) {
   ++line_number_;
   if (line->size() <= options_.max_line_bytes) return true;
   const std::string problem = Cat("the line is longer than ", FormatSize(options_.max_line_bytes));
-  status_ = absl::OutOfRangeError(ErrorAt(line_number_, problem).message());
+  status_ = absl::OutOfRangeError(Error(problem).message());
   return false;
 }
 
@@ -63,7 +63,7 @@ bool LineReader::HasBufferedLine() const {
 }
 
 absl::Status LineReader::ErrorAt(uint64_t line_number, std::string_view message) const {
-  return absl::InvalidArgumentError(Cat(input_->name(), ":", line_number, ": ", message));
+  return BadInput(input_->name(), ":", line_number, ": ", message);
 }
 
 absl::Status LineReader::Rewind() {

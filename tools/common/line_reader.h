@@ -44,6 +44,7 @@ class LineReader {
   char other_line_break() const { return terminator_ == '\n' ? '\r' : '\n'; }
   // InvalidArgument: "words.txt:12: `message`".
   absl::Status ErrorAt(uint64_t line_number, std::string_view message) const;
+  absl::Status Error(std::string_view message) const { return ErrorAt(line_number_, message); }
 
   const Input& input() const { return *input_; }
   uint64_t bytes_read() const { return bytes_read_; }

@@ -5,39 +5,26 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <fstream>
 
 #include "tools/common/errors.h"
-#include "tools/common/text.h"
 
 namespace winnow::tools {
 
-Output::Output(int descriptor) : descriptor_(descriptor), is_terminal_(isatty(descriptor) != 0) {}
-
-void Output::WriteRaw(std::string_view bytes) {
-  if (is_terminal_) {
-    Write(Escape(bytes));
-  } else {
-    Write(bytes);
-  }
-}
+Output::Output() : is_terminal_(isatty(STDOUT_FILENO) != 0) {}
 
 bool Output::is_file() const {
   struct stat status = {};
-  return fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
+  return fstat(STDOUT_FILENO, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 absl::Status Output::Flush() {
-  Drain();
-  return error_;
-}
-
-void Output::Drain() {
   for (std::string_view rest = buffer_; good_ && !rest.empty();) {
-    const ssize_t written = write(descriptor_, rest.data(), rest.size());
+    const ssize_t written = write(STDOUT_FILENO, rest.data(), rest.size());
     if (written >= 0) {
       rest.remove_prefix(static_cast<size_t>(written));
     } else if (errno == EAGAIN) {
-      pollfd writable = {.fd = descriptor_, .events = POLLOUT, .revents = 0};
+      pollfd writable = {.fd = STDOUT_FILENO, .events = POLLOUT, .revents = 0};
       poll(&writable, 1, -1);
     } else if (errno != EINTR) {
       if (errno != EPIPE) error_ = ErrnoError("cannot write the output");
@@ -45,11 +32,18 @@ void Output::Drain() {
     }
   }
   buffer_.clear();
+  return error_;
 }
 
 Output& Stdout() {
-  static Output output(STDOUT_FILENO);
+  static Output output;
   return output;
+}
+
+absl::Status WriteFile(const std::string& path, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary);
+  file << bytes << std::flush;
+  return file ? absl::OkStatus() : ErrnoError(path);
 }
 
 }  // namespace winnow::tools

@@ -7,24 +7,22 @@
 
 namespace winnow::tools {
 
-// Buffered writing to a descriptor, for one thread. After a write fails, the rest is dropped. A
+// Buffered standard output, for one thread. After a write fails, the rest is dropped. A
 // reader that has gone (`| head`) is no error, but a long loop should stop once good() is false.
 class Output {
  public:
-  explicit Output(int descriptor);
+  Output();
   Output(const Output&) = delete;
 
   void Write(std::string_view bytes) {
     buffer_.append(bytes);
-    if (buffer_.size() >= kBufferBytes) Drain();
+    if (buffer_.size() >= kBufferBytes) Flush().IgnoreError();
   }
   // Writes the pieces, as Cat joins them, and a line break.
   template <typename... Pieces>
   void Line(const Pieces&... pieces) {
     Write(Cat(pieces..., "\n"));
   }
-  // Writes bytes as they are into a pipe or file, and escaped to a terminal.
-  void WriteRaw(std::string_view bytes);
 
   // Returns the first error so far, other than a closed pipe.
   absl::Status Flush();
@@ -37,16 +35,16 @@ class Output {
  private:
   static constexpr size_t kBufferBytes = size_t{64} << 10;
 
-  void Drain();
-
-  int descriptor_;
   bool is_terminal_;
   bool good_ = true;
   std::string buffer_;
   absl::Status error_;
 };
 
-// Standard output. CommandLine::Run flushes it, and reports its error.
+// The one instance. CommandLine::Run flushes it, and reports its error.
 Output& Stdout();
+
+// Creates or replaces a file.
+absl::Status WriteFile(const std::string& path, std::string_view bytes);
 
 }  // namespace winnow::tools

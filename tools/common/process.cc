@@ -14,6 +14,8 @@
 namespace winnow::tools {
 namespace {
 
+constexpr std::string_view kOutOfMemory = "out of memory";
+
 std::terminate_handler usual_handler = nullptr;
 std::mutex cleanup_mutex;
 std::function<void()> last_cleanup;

@@ -2,11 +2,8 @@
 #pragma once
 
 #include <functional>
-#include <string_view>
 
 namespace winnow::tools {
-
-inline constexpr std::string_view kOutOfMemory = "out of memory";
 
 // Fills whichever of descriptors 0 to 2 are closed, so that no file that is opened later receives
 // printed text. Reading and writing them still fails.

@@ -38,11 +38,11 @@ void Progress::Update(uint64_t done, uint64_t count) {
 
 std::string Progress::Render(uint64_t done, uint64_t count, absl::Duration elapsed) const {
   constexpr size_t kBarWidth = 16;
-  const double rate = static_cast<double>(count) / std::max(absl::ToDoubleSeconds(elapsed), 1e-3);
+  const double rate = Ratio(count, std::max(absl::ToDoubleSeconds(elapsed), 1e-3));
   const std::string counts =
       Cat(FormatCount(count), " ", noun_, "  ", FormatCount(static_cast<uint64_t>(rate)), "/s");
   if (total_.value_or(0) == 0 || done == 0) return Cat(label_, "  ", counts);
-  const double fraction = std::min(static_cast<double>(done) / static_cast<double>(*total_), 1.0);
+  const double fraction = std::min(Ratio(done, *total_), 1.0);
   std::string bar(static_cast<size_t>(fraction * kBarWidth), '#');
   bar.resize(kBarWidth, '.');
   return absl::StrFormat("%s [%s] %3d%%  %s  %s left", label_, bar,

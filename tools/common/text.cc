@@ -3,55 +3,36 @@
 #include <unicode/utf8.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdint>
+
+#include "absl/strings/escaping.h"
 
 namespace winnow::tools {
 namespace {
 
-int HexDigitValue(char digit) {
-  if (digit >= '0' && digit <= '9') return digit - '0';
-  if (digit >= 'a' && digit <= 'f') return digit - 'a' + 10;
-  if (digit >= 'A' && digit <= 'F') return digit - 'A' + 10;
-  return -1;
-}
+constexpr std::string_view kNamedBytes = "\\\t\n\r";
+constexpr std::string_view kByteNames = "\\tnr";
 
 // The byte that the first two characters of `text` spell, or a negative number.
 int HexPairValue(std::string_view text) {
   if (text.size() < 2) return -1;
-  const int high = HexDigitValue(text[0]);
-  const int low = HexDigitValue(text[1]);
-  return high < 0 || low < 0 ? -1 : high * 16 + low;
-}
-
-void AppendEscapedByte(char byte, std::string* out) {
-  constexpr std::string_view kNamed = "\\\t\n\r";
-  out->push_back('\\');
-  if (const size_t index = kNamed.find(byte); index != std::string_view::npos) {
-    out->push_back("\\tnr"[index]);
-  } else {
-    out->push_back('x');
-    AppendHex({&byte, 1}, out);
-  }
+  uint8_t byte = 0;
+  return std::from_chars(text.data(), text.data() + 2, byte, 16).ptr == text.data() + 2 ? byte : -1;
 }
 
 void AppendSafely(std::string_view bytes, bool escape_backslash, std::string* out) {
-  const auto is_plain = [&](char byte) {
-    return byte >= ' ' && byte <= '~' && (byte != '\\' || !escape_backslash);
-  };
   while (true) {
-    const auto plain =
-        static_cast<size_t>(std::find_if_not(bytes.begin(), bytes.end(), is_plain) - bytes.begin());
+    const size_t plain = PlainBytes(bytes);
     out->append(bytes.substr(0, plain));
-    bytes.remove_prefix(plain);
-    if (bytes.empty()) return;
-    const size_t length = Utf8CharacterBytes(bytes);
-    if (length > 1 && !IsControl(bytes.substr(0, length))) {
-      out->append(bytes.substr(0, length));
-      bytes.remove_prefix(length);
+    if (plain == bytes.size()) return;
+    if (bytes[plain] != '\\' || escape_backslash) out->push_back('\\');
+    if (const size_t named = kNamedBytes.find(bytes[plain]); named != std::string_view::npos) {
+      out->push_back(kByteNames[named]);
     } else {
-      AppendEscapedByte(bytes.front(), out);
-      bytes.remove_prefix(1);
+      out->append("x").append(Hex(bytes.substr(plain, 1)));
     }
+    bytes.remove_prefix(plain + 1);
   }
 }
 
@@ -91,6 +72,16 @@ bool IsControl(std::string_view character) {
          (code_point >= 0x2066 && code_point <= 0x2069) || code_point == 0xfeff;
 }
 
+size_t PlainBytes(std::string_view bytes) {
+  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~' && byte != '\\'; };
+  for (std::string_view rest = bytes;;) {
+    rest = {std::ranges::find_if_not(rest, is_plain), rest.end()};
+    const size_t length = Utf8CharacterBytes(rest);
+    if (length <= 1 || IsControl(rest.substr(0, length))) return bytes.size() - rest.size();
+    rest.remove_prefix(length);
+  }
+}
+
 void AppendEscaped(std::string_view bytes, std::string* out) { AppendSafely(bytes, true, out); }
 
 std::string Escape(std::string_view bytes) {
@@ -104,15 +95,15 @@ absl::Status Unescape(std::string_view text, std::string* bytes) {
   for (size_t slash; (slash = text.find('\\')) != std::string_view::npos;) {
     bytes->append(text.substr(0, slash));
     text.remove_prefix(slash + 1);
-    const size_t named = text.empty() ? text.npos : std::string_view("\\tnr").find(text[0]);
+    const size_t named = text.empty() ? text.npos : kByteNames.find(text[0]);
     if (named != text.npos) {
-      bytes->push_back("\\\t\n\r"[named]);
+      bytes->push_back(kNamedBytes[named]);
       text.remove_prefix(1);
     } else if (text.starts_with('x') && HexPairValue(text.substr(1)) >= 0) {
       bytes->push_back(static_cast<char>(HexPairValue(text.substr(1))));
       text.remove_prefix(3);
     } else {
-      return absl::InvalidArgumentError(Cat("\\", text.substr(0, 1), " is not an escape"));
+      return BadInput("\\", text.substr(0, 1), " is not an escape");
     }
   }
   bytes->append(text);
@@ -134,19 +125,7 @@ std::string Quoted(std::string_view bytes) {
   return Cat("\"", Printable(bytes.substr(0, shown)), shown < bytes.size() ? "...\"" : "\"");
 }
 
-void AppendHex(std::string_view bytes, std::string* out) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  for (const char byte : bytes) {
-    out->push_back(kDigits[static_cast<uint8_t>(byte) >> 4]);
-    out->push_back(kDigits[static_cast<uint8_t>(byte) & 15]);
-  }
-}
-
-std::string Hex(std::string_view bytes) {
-  std::string text;
-  AppendHex(bytes, &text);
-  return text;
-}
+std::string Hex(std::string_view bytes) { return absl::BytesToHexString(ToAbsl(bytes)); }
 
 absl::Status DecodeHex(std::string_view text, std::string* bytes) {
   bytes->clear();
@@ -154,7 +133,7 @@ absl::Status DecodeHex(std::string_view text, std::string* bytes) {
   for (size_t i = prefixed ? 2 : 0; i < text.size(); i += 2) {
     const int value = HexPairValue(text.substr(i));
     if (value < 0) {
-      return absl::InvalidArgumentError(Cat(Quoted(text), " is not pairs of hex digits"));
+      return BadInput(Quoted(text), " is not pairs of hex digits");
     }
     bytes->push_back(static_cast<char>(value));
   }

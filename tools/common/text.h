@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "util/status.h"
+#include "tools/common/errors.h"
 
 namespace winnow::tools {
 
@@ -21,6 +21,9 @@ char32_t CodePointOf(std::string_view character);
 // controls, DEL, the bidirectional controls, the line separators and the byte order mark.
 bool IsControl(std::string_view character);
 
+// The length of the start of `bytes` that is UTF-8 with no control character and no backslash.
+size_t PlainBytes(std::string_view bytes);
+
 // Writes \\, \t, \n and \r for those four, and \xNN for each byte of another control character or
 // of invalid UTF-8. The rest stays as it is. Unescape undoes it.
 void AppendEscaped(std::string_view bytes, std::string* out);
@@ -34,7 +37,6 @@ std::string Printable(std::string_view bytes);
 std::string Quoted(std::string_view bytes);
 
 // Lower case, with no prefix. DecodeHex takes either case and an optional 0x.
-void AppendHex(std::string_view bytes, std::string* out);
 std::string Hex(std::string_view bytes);
 absl::Status DecodeHex(std::string_view text, std::string* bytes);
 

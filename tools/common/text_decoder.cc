@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "tools/common/errors.h"
+
 namespace winnow::tools {
 
 TextDecoder::TextDecoder(const char* encoding) : converter_(ucnv_open(encoding, &error_)) {
@@ -35,8 +37,8 @@ absl::Status TextDecoder::status() const {
   if (U_SUCCESS(error_)) return absl::OkStatus();
   // Every byte is a character in Windows-1252, so only UTF-16 can be malformed.
   const bool malformed = error_ == U_ILLEGAL_CHAR_FOUND || error_ == U_TRUNCATED_CHAR_FOUND;
-  return absl::InvalidArgumentError(malformed ? "the UTF-16 text has half of a character"
-                                              : Cat("ICU failed with ", u_errorName(error_)));
+  return BadInput(malformed ? "the UTF-16 text has half of a character"
+                            : Cat("ICU failed with ", u_errorName(error_)));
 }
 
 }  // namespace winnow::tools

@@ -36,7 +36,7 @@ absl::StatusOr<uint64_t> ParseSize(std::string_view text) {
   const double number = ConsumeNumber(&rest);
   const double unit = UnitBytes(absl::AsciiStrToLower(absl::StripAsciiWhitespace(ToAbsl(rest))));
   if (number < 0 || unit == 0 || number * unit >= 0x1p63) {
-    return absl::InvalidArgumentError(Cat(Quoted(text), " is not a size, such as 4096 or 64MiB"));
+    return BadInput(Quoted(text), " is not a size, such as 4096 or 64MiB");
   }
   return static_cast<uint64_t>(std::llround(number * unit));
 }
@@ -56,8 +56,7 @@ absl::StatusOr<absl::Duration> ParseDuration(std::string_view text) {
   const absl::Duration total = duration + absl::Hours(24) * days;
   if (!parsed || duration < absl::ZeroDuration() || total <= absl::ZeroDuration() ||
       total == absl::InfiniteDuration()) {
-    return absl::InvalidArgumentError(
-        Cat(Quoted(text), " is not a positive time with a unit, such as 90s, 1h30m or 7d"));
+    return BadInput(Quoted(text), " is not a positive time with a unit, such as 90s, 1h30m or 7d");
   }
   return total;
 }
@@ -85,6 +84,10 @@ std::string FormatElapsed(absl::Duration duration) {
 }
 
 std::string FormatPercent(double fraction) { return absl::StrFormat("%.3g%%", fraction * 100); }
+
+std::string FormatUtc(absl::Time time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", time, absl::UTCTimeZone());
+}
 
 std::string CountOf(uint64_t count, std::string_view noun, std::string_view plural) {
   if (count == 1) return Cat("1 ", noun);

@@ -1,6 +1,6 @@
 #include "tools/dbbench/benchmarks.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 std::span<const Benchmark> AllBenchmarks() {
   using enum Action;
@@ -51,4 +51,4 @@ const Benchmark* FindBenchmark(std::string_view name) {
   return nullptr;
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

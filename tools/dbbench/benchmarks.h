@@ -5,7 +5,7 @@
 #include <span>
 #include <string_view>
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // How a benchmark picks its next key.
 enum class Distribution : uint8_t {
@@ -70,4 +70,4 @@ std::span<const Benchmark> AllBenchmarks();
 // Null if there is none of that name.
 const Benchmark* FindBenchmark(std::string_view name);
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

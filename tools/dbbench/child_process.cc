@@ -1,7 +1,4 @@
-#include "tools/dbbench/child_process.h"
-
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,11 +9,11 @@
 #include <cstring>
 #include <type_traits>
 
-#include "absl/cleanup/cleanup.h"
 #include "tools/common/errors.h"
-#include "tools/common/interrupt.h"
+#include "tools/common/input.h"
+#include "tools/dbbench/runner.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 // The child sends one of these for each step, and a last one with its status. Text follows each.
@@ -33,7 +30,7 @@ absl::Status Send(int pipe, Message message, std::string_view text) {
   const std::string bytes =
       Cat(std::string_view(reinterpret_cast<const char*>(&message), sizeof(message)), text);
   // A blocking write to a pipe takes everything, since the child handles no signal.
-  return write(pipe, bytes.data(), bytes.size()) < 0 ? tools::ErrnoError("pipe") : absl::OkStatus();
+  return write(pipe, bytes.data(), bytes.size()) < 0 ? ErrnoError("pipe") : absl::OkStatus();
 }
 
 [[noreturn]] void BeChild(const Job& job, int pipe) {
@@ -51,21 +48,17 @@ absl::Status Send(int pipe, Message message, std::string_view text) {
 }
 
 // OutOfRange if the child has gone.
-absl::Status Receive(int pipe, char* buffer, size_t bytes) {
+absl::Status Receive(Input& pipe, char* buffer, size_t bytes) {
   while (bytes > 0) {
-    WINNOW_RETURN_IF_ERROR(tools::CheckInterrupt());
-    pollfd readable = {.fd = pipe, .events = POLLIN, .revents = 0};
-    if (poll(&readable, 1, /*timeout=*/500) <= 0) continue;
-    const ssize_t count = read(pipe, buffer, bytes);
+    WINNOW_ASSIGN_OR_RETURN(const size_t count, pipe.Read(buffer, bytes));
     if (count == 0) return absl::OutOfRangeError("the pipe ended");
-    if (count < 0) return tools::ErrnoError("pipe");
     buffer += count;
-    bytes -= static_cast<size_t>(count);
+    bytes -= count;
   }
   return absl::OkStatus();
 }
 
-absl::Status Listen(int pipe, ResultSink sink) {
+absl::Status Listen(Input& pipe, ResultSink sink) {
   while (true) {
     Message message;
     WINNOW_RETURN_IF_ERROR(Receive(pipe, reinterpret_cast<char*>(&message), sizeof(message)));
@@ -80,14 +73,14 @@ absl::Status Listen(int pipe, ResultSink sink) {
 
 absl::Status RunJobInChild(const Job& job, ResultSink sink) {
   int ends[2];
-  if (pipe2(ends, O_CLOEXEC) != 0) return tools::ErrnoError("cannot make a pipe");
-  const absl::Cleanup closer = [&ends] { close(ends[0]); };
+  if (pipe2(ends, O_CLOEXEC) != 0) return ErrnoError("cannot make a pipe");
+  const std::unique_ptr<Input> pipe = InputFrom(ends[0], "pipe");
   const pid_t child = fork();
   if (child == 0) BeChild(job, ends[1]);
   close(ends[1]);
-  if (child < 0) return tools::ErrnoError("cannot start a process");
+  if (child < 0) return ErrnoError("cannot start a process");
 
-  absl::Status status = Listen(ends[0], sink);
+  absl::Status status = Listen(*pipe, sink);
   const bool vanished = absl::IsOutOfRange(status);
   if (!status.ok() && !vanished) kill(child, SIGKILL);
   int fate = 0;
@@ -99,4 +92,4 @@ absl::Status RunJobInChild(const Job& job, ResultSink sink) {
           WIFSIGNALED(fate) ? strsignal(WTERMSIG(fate)) : Cat("exit code ", WEXITSTATUS(fate))));
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

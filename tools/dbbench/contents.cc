@@ -6,7 +6,7 @@
 #include "tools/dbbench/random.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // Each piece of the pool is some random characters, repeated to the piece's length. Slices start
 // where pieces do, so that each one compresses by itself.
@@ -30,4 +30,4 @@ Contents::Contents(const KeySet& key_set, const DataSettings& data)
                       "-byte values, compression ratio ", data.compression_ratio)),
       generations(2 * key_set.count(), kNoValue) {}
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

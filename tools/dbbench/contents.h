@@ -10,7 +10,7 @@
 #include "tools/dbbench/key_set.h"
 #include "util/hash.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // Numbers the keys that can be in the store, in their order: 2i is index i's stored key, and
 // 2i + 1 its inserted key.
@@ -71,4 +71,4 @@ struct Contents {
   bool filled_in_order = false;  // Then the last key is the latest.
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -10,7 +10,7 @@
 #include "tools/common/progress.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 constexpr uint64_t kCountedFraction = 4;
@@ -52,56 +52,16 @@ std::optional<uint64_t> KnownTotal(const std::vector<uint64_t>& limits) {
   return std::accumulate(limits.begin(), limits.end(), uint64_t{0});
 }
 
-// Ends a pass when all its threads have arrived, or its time is up.
-class Finish {
- public:
-  explicit Finish(size_t threads) : running_(threads) {}
-
-  void Arrive() {
-    const std::lock_guard lock(mutex_);
-    if (--running_ == 0) all_arrived_.notify_one();
-  }
-
-  // Calls `tick` ten times a second while it waits.
-  void Await(Stopwatch::time_point start, double seconds, absl::FunctionRef<void()> tick) {
-    const auto allowed = std::chrono::nanoseconds(static_cast<int64_t>(seconds * 1e9));
-    const auto deadline = seconds > 0 ? start + allowed : Stopwatch::time_point::max();
-    std::unique_lock lock(mutex_);
-    while (running_ > 0 && Stopwatch::now() < deadline) {
-      const auto next_tick = Stopwatch::now() + std::chrono::milliseconds(100);
-      all_arrived_.wait_until(lock, std::min(deadline, next_tick));
-      tick();
-    }
-    stop = true;
-  }
-
-  alignas(kCacheLineBytes) std::atomic<bool> stop = false;
-
- private:
-  alignas(kCacheLineBytes) std::mutex mutex_;
-  std::condition_variable all_arrived_;
-  size_t running_;
-};
-
-// What one thread hands back.
-struct Outcome {
-  absl::StatusOr<Tally> tally = Tally{};
-  Stopwatch::time_point end = {};
-  std::unique_ptr<Histogram> latencies = {};
-};
-
-void AddOutcome(Outcome& outcome, Pass& pass) {
-  pass.tally.operations += outcome.tally->operations;
-  pass.tally.lookups += outcome.tally->lookups;
-  pass.tally.found += outcome.tally->found;
-  pass.tally.bytes_read += outcome.tally->bytes_read;
-  pass.tally.bytes_written += outcome.tally->bytes_written;
-  pass.end = std::max(pass.end, outcome.end);
-  if (pass.latencies == nullptr) {
-    pass.latencies = std::move(outcome.latencies);
-  } else {
-    pass.latencies->Merge(*outcome.latencies);
-  }
+// Adds one thread's part, which has just ended.
+void AddToPass(const Tally& tally, std::unique_ptr<Histogram> latencies, Pass& pass) {
+  pass.end = Stopwatch::now();
+  pass.tally.operations += tally.operations;
+  pass.tally.lookups += tally.lookups;
+  pass.tally.found += tally.found;
+  pass.tally.bytes_read += tally.bytes_read;
+  pass.tally.bytes_written += tally.bytes_written;
+  if (pass.latencies != nullptr) latencies->Merge(*pass.latencies);
+  pass.latencies = std::move(latencies);
 }
 
 }  // namespace
@@ -146,41 +106,49 @@ absl::StatusOr<Pass> Crew::RunCounted(Engine& engine, const Pass& timed) {
 }
 
 absl::StatusOr<Pass> Crew::Run(Engine& engine, const PassOptions& options) {
-  std::vector<Outcome> outcomes(workers_.size());
+  std::mutex mutex;  // Guards the next three.
+  Pass pass;
+  absl::Status status;
+  size_t running = shares_.size();
+  std::condition_variable ended;
   std::latch ready(std::ssize(workers_));
-  Finish finish(shares_.size());
+  alignas(kCacheLineBytes) std::atomic<bool> stop = false;
   std::latch go(1);
   const auto work = [&](size_t thread) {
     const bool background = thread == shares_.size();
-    Outcome& outcome = outcomes[thread];
-    if (options.latencies && !background) outcome.latencies = std::make_unique<Histogram>();
+    auto latencies = options.latencies && !background ? std::make_unique<Histogram>() : nullptr;
     const auto session =
         engine.NewSession({.sync = step_.sync || step_.benchmark->sync, .count = options.count});
     ready.count_down();
     go.wait();
-    outcome.tally =
-        workers_[thread].Run(*session, background ? Worker::kUnlimited : options.limits[thread],
-                             finish.stop, outcome.latencies.get());
-    outcome.end = Stopwatch::now();
-    if (!outcome.tally.ok()) finish.stop = true;
-    if (!background) finish.Arrive();
+    const absl::StatusOr<Tally> tally = workers_[thread].Run(
+        *session, background ? Worker::kUnlimited : options.limits[thread], stop, latencies.get());
+    if (!tally.ok()) stop = true;
+    const std::lock_guard lock(mutex);
+    status.Update(tally.status());
+    if (background) return;
+    AddToPass(tally.value_or(Tally{}), std::move(latencies), pass);
+    if (--running == 0) ended.notify_one();
   };
 
-  Pass pass;
   {
     const uint64_t done_before = Done();
     std::vector<std::jthread> threads;
     threads.reserve(workers_.size());
     for (size_t thread = 0; thread < workers_.size(); ++thread) threads.emplace_back(work, thread);
-    tools::Progress progress(step_.label, KnownTotal(options.limits), "operations");
+    Progress progress(step_.label, KnownTotal(options.limits), "operations");
     ready.wait();
     pass.start = Stopwatch::now();
     go.count_down();
-    finish.Await(pass.start, options.seconds,
-                 [&] { progress.Update(Done() - done_before, Done() - done_before); });
+    const auto allowed = std::chrono::nanoseconds(static_cast<int64_t>(options.seconds * 1e9));
+    const auto deadline = options.seconds > 0 ? pass.start + allowed : Stopwatch::time_point::max();
+    for (std::unique_lock lock(mutex); running > 0 && Stopwatch::now() < deadline;) {
+      ended.wait_until(lock, std::min(deadline, Stopwatch::now() + std::chrono::milliseconds(100)));
+      progress.Update(Done() - done_before, Done() - done_before);
+    }
+    stop = true;
   }
-  for (const Outcome& outcome : outcomes) WINNOW_RETURN_IF_ERROR(outcome.tally.status());
-  for (size_t thread = 0; thread < shares_.size(); ++thread) AddOutcome(outcomes[thread], pass);
+  WINNOW_RETURN_IF_ERROR(status);
   return pass;
 }
 
@@ -200,4 +168,4 @@ uint64_t Crew::plan_bytes() const {
   return bytes;
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -7,7 +7,7 @@
 
 #include "tools/dbbench/worker.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // What one pass of all the threads did.
 struct Pass {
@@ -50,4 +50,4 @@ class Crew {
   std::deque<Worker> workers_;    // The step's threads, then any background writer.
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

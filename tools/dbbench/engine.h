@@ -13,11 +13,12 @@
 #include "absl/status/statusor.h"
 #include "tools/dbbench/settings.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // What reads have cost since the engine was opened.
 struct ReadCounts {
-  uint64_t filter_probes = 0;
+  bool operator==(const ReadCounts&) const = default;
+
   uint64_t filter_negatives = 0;
   uint64_t false_reads = 0;  // Tables that a lookup searched for a key which they lacked.
   uint64_t block_reads = 0;  // Data blocks that were not in the block cache.
@@ -27,7 +28,7 @@ struct ReadCounts {
 // What an engine can say of its filters.
 struct FilterFigures {
   std::optional<double> bits_per_key = {};
-  std::optional<double> predicted_false_reads = {};  // For each absent key.
+  std::optional<double> predicted_false_reads = {};  // For 1,000 absent keys, as is the next.
   std::optional<double> false_reads_bound = {};
 };
 
@@ -57,9 +58,8 @@ class Session {
   virtual absl::Status Get(std::string_view key, Found& found) = 0;
   // One result for each key.
   virtual absl::Status MultiGet(std::span<const std::string_view> keys, std::span<Found> found) = 0;
-  // These two make a new iterator.
-  virtual absl::Status Seek(std::string_view start, Visitor visit) = 0;
-  virtual absl::Status Scan(bool reverse, Visitor visit) = 0;
+  // Makes a new iterator. With no `start` it scans from one end, and need not fill the cache.
+  virtual absl::Status Walk(std::optional<std::string_view> start, bool reverse, Visitor visit) = 0;
 
   virtual absl::StatusOr<bool> PutIfAbsent(std::string_view /*key*/, std::string_view /*value*/) {
     return absl::UnimplementedError("only Winnow has PutIfAbsent");
@@ -80,7 +80,7 @@ class Engine {
   virtual absl::Status Flush() = 0;
   virtual absl::Status Compact() = 0;
 
-  // Complete once all sessions are destroyed. None if the engine has no tables, or cannot count.
+  // Only while there is no session. None if the engine has no tables, or cannot count.
   virtual std::optional<ReadCounts> Counts() { return std::nullopt; }
   virtual FilterFigures Filters() { return {}; }
   // The bytes that the engine says it holds in buffers, cache, filters and indexes.
@@ -108,4 +108,4 @@ struct EngineType {
 // A store with the telltale files of several types belongs to the first.
 std::span<const EngineType> AllEngines();
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -2,19 +2,43 @@
 
 #include <algorithm>
 #include <cmath>
+#include <type_traits>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "tools/common/units.h"
 #include "tools/dbbench/engine.h"
-#include "tools/dbbench/flag_values.h"
 #include "tools/dbbench/key_set.h"
 #include "tools/dbbench/meters.h"
 #include "tools/dbbench/plan.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
-using tools::OneOf;
+using Parser = Command::Parser;
+
+// A number from `least` to `most`. `Target` may be an optional.
+template <typename Number, typename Target>
+Parser NumberIn(Number least, Number most, Target* target) {
+  return [=](std::string_view text) {
+    std::conditional_t<std::is_integral_v<Number>, int64_t, double> number = 0;
+    WINNOW_RETURN_IF_ERROR(ParseArgument(text, &number));
+    using Wide = decltype(number);
+    if (!(number >= static_cast<Wide>(least) && number <= static_cast<Wide>(most))) {
+      return BadInput(Quoted(text), " is not from ", least, " to ", most);
+    }
+    *target = static_cast<Number>(number);
+    return absl::OkStatus();
+  };
+}
+
+Parser SizeIn(size_t least, size_t most, size_t* target) {
+  return [=](std::string_view text) -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(*target, ParseSize(text));
+    if (*target >= least && *target <= most) return absl::OkStatus();
+    return BadInput(Quoted(text), " is not from ", FormatSize(least), " to ", FormatSize(most));
+  };
+}
 
 // A flag that can also be given to one benchmark, as in readmissing:threads=2.
 struct StepFlag {
@@ -75,14 +99,13 @@ absl::Status ApplyStepFlag(const std::string& text, Step& step) {
   const std::vector<StepFlag> flags = StepFlags(step);
   const auto flag = std::ranges::find(flags, name, &StepFlag::name);
   if (flag == flags.end()) {
-    return absl::InvalidArgumentError(
-        Cat(tools::Quoted(name), " is not one of a benchmark's flags: ", NamesOf(flags)));
+    return BadInput(Quoted(name), " is not one of a benchmark's flags: ", NamesOf(flags));
   }
   const std::string value = equals == std::string::npos ? "" : text.substr(equals + 1);
   if (flag->switched == nullptr) return WithContext(name, flag->parser(value));
   *flag->switched = equals == std::string::npos || value == "1" || value == "true";
   if (*flag->switched || value == "0" || value == "false") return absl::OkStatus();
-  return absl::InvalidArgumentError(Cat(name, ": ", tools::Quoted(value), " is not 0 or 1"));
+  return BadInput(name, ": ", Quoted(value), " is not 0 or 1");
 }
 
 absl::StatusOr<std::vector<Step>> ParseSteps(const std::string& list, const Step& defaults) {
@@ -93,14 +116,14 @@ absl::StatusOr<std::vector<Step>> ParseSteps(const std::string& list, const Step
     step.label = label;
     step.benchmark = parts.empty() ? nullptr : FindBenchmark(parts.front());
     if (step.benchmark == nullptr) {
-      return absl::InvalidArgumentError(Cat("there is no benchmark ", tools::Quoted(label),
-                                            "; there are ", NamesOf(AllBenchmarks())));
+      return BadInput("there is no benchmark ", Quoted(label), "; there are ",
+                      NamesOf(AllBenchmarks()));
     }
     for (size_t i = 1; i < parts.size(); ++i) {
       WINNOW_RETURN_IF_ERROR(WithContext(label, ApplyStepFlag(parts[i], step)));
     }
   }
-  if (steps.empty()) return absl::InvalidArgumentError("--benchmarks names no benchmark");
+  if (steps.empty()) return BadInput("--benchmarks names no benchmark");
   return steps;
 }
 
@@ -109,19 +132,18 @@ absl::StatusOr<std::vector<const EngineType*>> ParseEngines(const std::string& l
   for (const std::string& name : SplitList(list, ',')) {
     const auto engine = std::ranges::find(AllEngines(), name, &EngineType::name);
     if (engine == AllEngines().end()) {
-      return absl::InvalidArgumentError(
-          Cat("there is no engine ", tools::Quoted(name), "; there are ", NamesOf(AllEngines())));
+      return BadInput("there is no engine ", Quoted(name), "; there are ", NamesOf(AllEngines()));
     }
     if (engine->open == nullptr) {
-      return absl::FailedPreconditionError(Cat("this dbbench was built without ", name,
-                                               "; install lib", name, "-dev, and run cmake again"));
+      return BadInput("this dbbench was built without ", name, "; install lib", name,
+                      "-dev, and run cmake again");
     }
     if (std::ranges::count(engines, &*engine) > 0) {
-      return absl::InvalidArgumentError(Cat("--engine names ", name, " twice"));
+      return BadInput("--engine names ", name, " twice");
     }
     engines.push_back(&*engine);
   }
-  if (engines.empty()) return absl::InvalidArgumentError("--engine names no engine");
+  if (engines.empty()) return BadInput("--engine names no engine");
   return engines;
 }
 
@@ -129,20 +151,19 @@ absl::StatusOr<std::vector<const EngineType*>> ParseEngines(const std::string& l
 absl::Status CheckEngineCan(std::string_view engine, const Settings& settings) {
   for (const Step& step : settings.steps) {
     if (step.benchmark->winnow_only() && engine != "winnow") {
-      return absl::InvalidArgumentError(
-          Cat(step.benchmark->name, " runs only on winnow, not on ", engine));
+      return BadInput(step.benchmark->name, " runs only on winnow, not on ", engine);
     }
   }
   if (engine != "leveldb") return absl::OkStatus();
   const StoreSettings& store = settings.store;
   if (store.filter == FilterKind::kRibbon) {
-    return absl::InvalidArgumentError("leveldb has no ribbon filter");
+    return BadInput("leveldb has no ribbon filter");
   }
   if (store.compression > Compression::kSnappy) {
-    return absl::InvalidArgumentError("leveldb has no compression but snappy");
+    return BadInput("leveldb has no compression but snappy");
   }
   if (store.bits_per_key != std::floor(store.bits_per_key)) {
-    return absl::InvalidArgumentError("leveldb takes only a whole number for --bloom_bits");
+    return BadInput("leveldb takes only a whole number for --bloom_bits");
   }
   return absl::OkStatus();
 }
@@ -162,7 +183,7 @@ absl::Status CheckFitsInMemory(const Settings& settings) {
     const uint64_t bytes = operations * (sizeof(Operation) + key_bytes);
     if (data.keys_file.empty() && bytes > PhysicalMemory()) {
       return absl::ResourceExhaustedError(
-          Cat(step.label, " needs ", tools::FormatSize(bytes), " for keys made in advance, more ",
+          Cat(step.label, " needs ", FormatSize(bytes), " for keys made in advance, more ",
               "than this machine's memory; lower --num or --reads"));
     }
   }
@@ -186,72 +207,59 @@ std::string BenchmarksHelp() {
       "NAME:FLAG=VALUE gives one of them its own value\nof a flag from --threads to --histogram");
 }
 
+void DeclareData(CommandLine& line, DataSettings& data) {
+  line.Custom("--num N", NumberIn<uint64_t>(1, KeySet::kMaxCount, &data.key_count),
+              "Keys (1000000, or all of --keys_file)");
+  line.Custom("--key_shape NAME", OneOf<KeyShape>(kKeyShapeNames, &data.key_shape),
+              "digits, or url: about 55 bytes (digits)");
+  line.Custom("--key_size SIZE", SizeIn(1, kMaxKeyBytes - 1, &data.key_size),
+              "Digits in a key (16)");
+  line.Add("--keys_file FILE", &data.keys_file, "Use these keys, one to a line");
+  line.Custom("--value_size SIZE", SizeIn(0, kMaxValueBytes, &data.value_size),
+              "Bytes in a value (100)");
+  line.Custom("--compression_ratio 0..1", NumberIn(0.0, 1.0, &data.compression_ratio),
+              "What a value compresses to (0.5)");
+}
+
+void DeclareStore(CommandLine& line, StoreSettings& store) {
+  line.Custom("--filter NAME", OneOf<FilterKind>(kTableFilterNames, &store.filter),
+              "auto, bloom, ribbon or none (auto)");
+  line.Custom("--bloom_bits BITS", NumberIn(0.0, 64.0, &store.bits_per_key),
+              "Real filter bits for each key; 0 is none (10)");
+  line.Custom("--compression_type NAME", OneOf<Compression>(kCompressionNames, &store.compression),
+              "none, snappy, lz4 or zstd (snappy)");
+  line.Custom("--cache_size SIZE", SizeIn(0, size_t{1} << 40, &store.cache_size),
+              "The block cache (64MiB)");
+  line.Custom("--write_buffer_size SIZE",
+              SizeIn(16 << 10, size_t{4} << 30, &store.write_buffer_size), "One memtable (64MiB)");
+}
+
 }  // namespace
 
-Flags::Flags(tools::CommandLine& line) {
-  line.Add("--benchmarks", &benchmarks_, BenchmarksHelp()).ValueName("LIST");
-  line.Add("--engine", &engines_, "winnow, rocksdb, leveldb, lmdb, or a list of\nthem (winnow)")
-      .ValueName("LIST");
-  line.Add("--db", &settings_.folder, "The store's folder (a temporary one)").ValueName("DIR");
+Flags::Flags(CommandLine& line) : line_(line) {
+  line.Add("--benchmarks LIST", &benchmarks_, BenchmarksHelp());
+  line.Add("--engine LIST", &engines_,
+           "winnow, rocksdb, leveldb, lmdb, or a list of\nthem (winnow)");
+  line.Add("--db DIR", &settings_.folder, "The store's folder (a temporary one)");
   line.Flag("--use_existing_db", &settings_.use_existing_db, "Keep what the store holds");
-  DeclareData(line);
+  DeclareData(line, settings_.data);
   for (const StepFlag& flag : StepFlags(step_defaults_)) {
     if (flag.switched != nullptr) {
       line.Flag(Cat("--", flag.name), flag.switched, flag.help);
     } else {
-      line.Custom(Cat("--", flag.name), flag.parser, flag.help).ValueName(flag.value_name);
+      line.Custom(Cat("--", flag.name, " ", flag.value_name), flag.parser, flag.help);
     }
   }
-  DeclareStore(line);
-  line.Add("--seed", &settings_.seed, "Fixes every random choice (1)").ValueName("N");
+  DeclareStore(line, settings_.store);
+  line.Add("--seed N", &settings_.seed, "Fixes every random choice (1)");
   line.Flag("--json", &settings_.json, "Print JSON, once all has run");
-  line.Add("--report", &settings_.report_path, "Also write a page of plots; sets --histogram")
-      .ValueName("FILE.html");
-}
-
-void Flags::DeclareData(tools::CommandLine& line) {
-  DataSettings& data = settings_.data;
-  const Parser count = NumberIn<uint64_t>(1, KeySet::kMaxCount, &data.key_count);
-  const Parser note_count = [this, count](std::string_view text) {
-    settings_.key_count_given = true;
-    return count(text);
-  };
-  line.Custom("--num", note_count, "Keys (1000000, or all of --keys_file)").ValueName("N");
-  shape_flags_ = {
-      line.Custom("--key_shape", OneOf<KeyShape>(kKeyShapeNames, &data.key_shape),
-                  "digits, or url: about 55 bytes (digits)")
-          .ValueName("NAME"),
-      line.Custom("--key_size", SizeIn(1, kMaxKeyBytes - 1, &data.key_size), "Digits in a key (16)")
-          .ValueName("SIZE")};
-  line.Add("--keys_file", &data.keys_file, "Use these keys, one to a line").ValueName("FILE");
-  line.Custom("--value_size", SizeIn(0, kMaxValueBytes, &data.value_size), "Bytes in a value (100)")
-      .ValueName("SIZE");
-  line.Custom("--compression_ratio", NumberIn(0.0, 1.0, &data.compression_ratio),
-              "What a value compresses to (0.5)")
-      .ValueName("0..1");
-}
-
-void Flags::DeclareStore(tools::CommandLine& line) {
-  StoreSettings& store = settings_.store;
-  line.Custom("--filter", OneOf<FilterKind>(tools::kTableFilterNames, &store.filter),
-              "auto, bloom, ribbon or none (auto)")
-      .ValueName("NAME");
-  line.Custom("--bloom_bits", NumberIn(0.0, 64.0, &store.bits_per_key),
-              "Real filter bits for each key; 0 is none (10)")
-      .ValueName("BITS");
-  line.Custom("--compression_type", OneOf<Compression>(kCompressionNames, &store.compression),
-              "none, snappy, lz4 or zstd (snappy)")
-      .ValueName("NAME");
-  line.Custom("--cache_size", SizeIn(0, size_t{1} << 40, &store.cache_size),
-              "The block cache (64MiB)")
-      .ValueName("SIZE");
-  line.Custom("--write_buffer_size", SizeIn(16 << 10, size_t{4} << 30, &store.write_buffer_size),
-              "One memtable (64MiB)")
-      .ValueName("SIZE");
+  line.Add("--report FILE.html", &settings_.report_path,
+           "Also write a page of plots; sets --histogram");
 }
 
 absl::StatusOr<Settings> Flags::ToSettings() const {
   Settings settings = settings_;
+  settings.key_count_given = line_.WasGiven("--num");
   Step defaults = step_defaults_;
   defaults.histogram |= !settings.report_path.empty();
   WINNOW_ASSIGN_OR_RETURN(settings.steps, ParseSteps(benchmarks_, defaults));
@@ -259,14 +267,14 @@ absl::StatusOr<Settings> Flags::ToSettings() const {
   if (settings.store.bits_per_key == 0) settings.store.filter = FilterKind::kNone;
 
   if (settings.use_existing_db && settings.folder.empty()) {
-    return absl::InvalidArgumentError("--use_existing_db needs --db");
+    return BadInput("--use_existing_db needs --db");
   }
   if (!settings.data.keys_file.empty() &&
-      std::ranges::any_of(shape_flags_, &tools::Argument::given)) {
-    return absl::InvalidArgumentError("--keys_file does not go with --key_shape or --key_size");
+      (line_.WasGiven("--key_shape") || line_.WasGiven("--key_size"))) {
+    return BadInput("--keys_file does not go with --key_shape or --key_size");
   }
-  if (settings.data.key_shape == KeyShape::kUrl && shape_flags_.back().given()) {
-    return absl::InvalidArgumentError("--key_size does not go with --key_shape=url");
+  if (settings.data.key_shape == KeyShape::kUrl && line_.WasGiven("--key_size")) {
+    return BadInput("--key_size does not go with --key_shape=url");
   }
   for (const EngineType* engine : settings.engines) {
     WINNOW_RETURN_IF_ERROR(CheckEngineCan(engine->name, settings));
@@ -275,4 +283,4 @@ absl::StatusOr<Settings> Flags::ToSettings() const {
   return settings;
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

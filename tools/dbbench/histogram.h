@@ -6,7 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // Counts durations in buckets that are at most 1/64 wider than their lower edge.
 class Histogram {
@@ -46,4 +46,4 @@ class Histogram {
   uint64_t longest_ = 0;
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

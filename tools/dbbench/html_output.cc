@@ -6,7 +6,7 @@
 #include "tools/common/units.h"
 #include "tools/dbbench/output.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 // An engine's name is also the CSS class that gives it its colour.
@@ -88,19 +88,19 @@ std::string BarsForEachStep(const Run& run, std::optional<Bar> (*bar_for)(const 
 }
 
 Bar NumberBar(double number) { return {number, absl::StrFormat("%.2f", number)}; }
-Bar SizeBar(uint64_t bytes) { return {static_cast<double>(bytes), tools::FormatSize(bytes)}; }
+Bar SizeBar(uint64_t bytes) { return {static_cast<double>(bytes), FormatSize(bytes)}; }
 
 std::optional<Bar> ThroughputBar(const Result& result) {
   const Benchmark& benchmark = *result.step->benchmark;
   if (!benchmark.reads() && !benchmark.writes()) return std::nullopt;
   const double rate = result.figures.OperationsPerSecond();
-  return Bar{rate, tools::FormatCount(static_cast<uint64_t>(rate))};
+  return Bar{rate, FormatCount(static_cast<uint64_t>(rate))};
 }
 
 std::optional<Bar> FalseReadsBar(const Result& result) {
   const std::optional<CountedReads>& reads = result.figures.reads;
   if (!reads || !result.step->benchmark->looks_up()) return std::nullopt;
-  return NumberBar(reads->PerThousand(reads->counts.false_reads));
+  return NumberBar(reads->false_reads);
 }
 
 std::optional<Bar> AmplificationBar(const Result& result) {
@@ -156,13 +156,11 @@ std::string LatencyPlot(const Run& run, size_t step) {
 }
 
 std::string FootprintFigures(const Run& run) {
-  return Figure("peak memory", Bars(run,
-                                    [](const EngineResults& engine) {
-                                      return SizeBar(engine.PeakMemory().measured);
-                                    })) +
-         Figure("on disk at the end", Bars(run, [](const EngineResults& engine) {
-                  return SizeBar(engine.results.back().figures.disk_bytes);
-                }));
+  const auto memory = [](const EngineResults& all) { return SizeBar(all.PeakMemory().measured); };
+  const auto disk = [](const EngineResults& all) {
+    return SizeBar(all.results.back().figures.disk_bytes);
+  };
+  return Figure("peak memory", Bars(run, memory)) + Figure("on disk at the end", Bars(run, disk));
 }
 
 }  // namespace
@@ -206,4 +204,4 @@ std::string RunAsHtml(const Run& run) {
   return Cat(page, "<h2>All figures</h2>\n<pre>", Html(text), "</pre>\n</html>\n");
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -1,18 +1,11 @@
 #include "tools/common/json.h"
 #include "tools/dbbench/output.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
-using tools::Json;
-
-// A figure that was not measured is left out.
-template <typename Number>
-void OptionalField(Json& json, std::string_view name, const std::optional<Number>& value) {
-  if (value) json.Field(name, *value);
-}
-
-void WriteSettings(Json& json, const Run& run) {
+Json SettingsJson(const Run& run) {
+  Json json;
   const DataSettings& data = run.settings.data;
   const StoreSettings& store = run.settings.store;
   json.Field("num", run.contents.keys.count());
@@ -24,17 +17,18 @@ void WriteSettings(Json& json, const Run& run) {
   }
   json.Field("value_size", data.value_size)
       .Field("compression_ratio", data.compression_ratio)
-      .Field("compression_type", NameOf(store.compression))
+      .Field("compression_type", CompressionName(store.compression))
       .Field("filter", NameOf(store.filter))
       .Field("bloom_bits", store.bits_per_key)
       .Field("cache_size", store.cache_size)
       .Field("write_buffer_size", store.write_buffer_size)
       .Field("seed", run.settings.seed);
+  return json;
 }
 
 void WriteMemory(Json& json, const MemoryPeaks& peaks) {
   json.Field("peak_memory_bytes", peaks.measured);
-  OptionalField(json, "reported_memory_bytes", peaks.reported);
+  json.Field("reported_memory_bytes", peaks.reported);
 }
 
 void WriteTimes(Json& json, const Figures& figures) {
@@ -58,10 +52,10 @@ void WriteReads(Json& json, const Benchmark& benchmark, const Figures& figures) 
   if (!figures.reads) return;
   const CountedReads& reads = *figures.reads;
   json.Field("counted_operations", reads.operations)
-      .Field("block_reads_per_1000", reads.PerThousand(reads.counts.block_reads));
+      .Field("block_reads_per_1000", reads.block_reads);
   if (!benchmark.looks_up()) return;
-  json.Field("false_reads_per_1000", reads.PerThousand(reads.counts.false_reads))
-      .Field("reads_saved_per_1000", reads.PerThousand(reads.counts.filter_negatives));
+  json.Field("false_reads_per_1000", reads.false_reads)
+      .Field("reads_saved_per_1000", reads.reads_saved);
 }
 
 void WriteResult(Json& json, const Result& result) {
@@ -75,21 +69,16 @@ void WriteResult(Json& json, const Result& result) {
     WriteMemory(json, figures.memory);
   }
   if (benchmark.reads()) WriteReads(json, benchmark, figures);
-  const FilterFigures& filters = figures.filters;
-  OptionalField(json, "filter_bits_per_key", filters.bits_per_key);
-  if (filters.predicted_false_reads && filters.false_reads_bound) {
-    json.Field("predicted_false_reads_per_1000", 1000 * *filters.predicted_false_reads)
-        .Field("false_reads_bound_per_1000", 1000 * *filters.false_reads_bound);
-  }
-  OptionalField(json, "write_amplification", figures.write_amplification);
-  json.Field("disk_bytes", figures.disk_bytes);
+  json.Field("filter_bits_per_key", figures.filters.bits_per_key)
+      .Field("predicted_false_reads_per_1000", figures.filters.predicted_false_reads)
+      .Field("false_reads_bound_per_1000", figures.filters.false_reads_bound)
+      .Field("write_amplification", figures.write_amplification)
+      .Field("disk_bytes", figures.disk_bytes);
 }
 
 }  // namespace
 
 std::string RunAsJson(const Run& run) {
-  Json settings;
-  WriteSettings(settings, run);
   std::vector<Json> engines;
   for (const EngineResults& engine : run.engines) {
     Json& json = engines.emplace_back();
@@ -99,7 +88,7 @@ std::string RunAsJson(const Run& run) {
     for (const Result& result : engine.results) WriteResult(results.emplace_back(), result);
     json.Field("results", results);
   }
-  return Json().Field("settings", settings).Field("engines", engines).Text();
+  return Json().Field("settings", SettingsJson(run)).Field("engines", engines).Text();
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

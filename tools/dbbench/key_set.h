@@ -3,13 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "absl/status/statusor.h"
 #include "tools/dbbench/settings.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // Every key that a run can use. Each index has three, which sort in this order and before those of
 // the next index, so that a table's key range rejects none of them.
@@ -28,9 +27,8 @@ class KeySet {
   static absl::StatusOr<KeySet> Create(const DataSettings& data, bool count_given);
 
   uint64_t count() const { return count_; }
-  size_t Size(uint64_t index, KeyRole role) const;
-  // Writes Size(index, role) bytes.
-  void Write(uint64_t index, KeyRole role, char* out) const;
+  // Replaces `key`, whose memory is reused.
+  void Write(uint64_t index, KeyRole role, std::string* key) const;
   std::string Key(uint64_t index, KeyRole role) const;
 
   // Such as "1000 keys of 16 digits". Sets with equal descriptions are equal.
@@ -47,4 +45,4 @@ class KeySet {
   std::string description_;
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -3,50 +3,41 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 
 #include "absl/cleanup/cleanup.h"
 #include "tools/common/interrupt.h"
 #include "tools/common/output.h"
-#include "tools/dbbench/child_process.h"
 #include "tools/dbbench/flags.h"
 #include "tools/dbbench/output.h"
+#include "tools/dbbench/runner.h"
 #include "util/file_system.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
-
-using tools::Stdout;
 
 absl::StatusOr<std::string> MakeTemporaryFolder() {
   const char* variable = std::getenv("TMPDIR");
   const std::string parent = variable != nullptr && *variable != '\0' ? variable : "/tmp";
   std::string path = parent + "/dbbench-XXXXXX";
   if (mkdtemp(path.data()) != nullptr) return path;
-  return tools::ErrnoError(Cat("cannot make a temporary folder in ", parent));
+  return ErrnoError(Cat("cannot make a temporary folder in ", parent));
 }
 
 void RemoveTemporaryFolder(const std::string& path) {
   std::error_code error;
   std::filesystem::remove_all(path, error);
-  if (error) tools::PrintMessage(Cat("cannot remove ", path, ": ", error.message()));
+  if (error) PrintMessage(Cat("cannot remove ", path, ": ", error.message()));
 }
 
 // So that a long run does not end in a report that cannot be written.
 absl::Status CheckReportPath(const std::string& path) {
   if (path.empty()) return absl::OkStatus();
   if (!path.ends_with(".html") && !path.ends_with(".htm")) {
-    return absl::InvalidArgumentError(Cat("--report: ", path, " does not end in .html"));
+    return BadInput("--report: ", path, " does not end in .html");
   }
   const std::string target = access(path.c_str(), F_OK) == 0 ? path : ParentDirectory(path);
   return access(target.c_str(), W_OK) == 0 ? absl::OkStatus()
-                                           : tools::ErrnoError(Cat("--report: ", target));
-}
-
-absl::Status WriteReport(const Run& run) {
-  std::ofstream file(run.settings.report_path);
-  file << RunAsHtml(run) << std::flush;
-  return file ? absl::OkStatus() : tools::ErrnoError(run.settings.report_path);
+                                           : ErrnoError(Cat("--report: ", target));
 }
 
 // Aborted once nobody is left to read the results.
@@ -64,25 +55,18 @@ absl::Status RunEngine(const Job& job, EngineResults& results) {
     results.results.push_back(result);
     WINNOW_RETURN_IF_ERROR(Print(job.settings, ResultText(result)));
     const std::string warning = WarningFor(result);
-    if (!warning.empty()) tools::PrintMessage(Cat("warning: ", warning));
+    if (!warning.empty()) PrintMessage(Cat("warning: ", warning));
     return absl::OkStatus();
   }));
   return Print(job.settings, MemoryText(results));
 }
 
-absl::Status CheckIsNoStore(const std::string& root) {
-  for (const EngineType& engine : AllEngines()) {
-    if (access(Cat(root, "/", engine.telltale_file).c_str(), F_OK) != 0) continue;
-    return absl::FailedPreconditionError(
-        Cat(root, " is a store, but several engines need a folder to keep their stores in"));
-  }
-  return absl::OkStatus();
-}
-
 // Several engines get a subfolder each. A temporary one goes as soon as its engine has run.
 absl::Status RunEngines(const Settings& settings, const std::string& root, Contents& contents) {
   const bool temporary = settings.folder.empty();
-  if (settings.engines.size() > 1) WINNOW_RETURN_IF_ERROR(CheckIsNoStore(root));
+  if (settings.engines.size() > 1 && MakerOfStore(root) != nullptr) {
+    return BadInput(root, " is a store, but several engines need a folder to keep their stores in");
+  }
   std::vector<StoreFolder> folders;
   for (const EngineType* engine : settings.engines) {
     const std::string path = settings.engines.size() > 1 ? Cat(root, "/", engine->name) : root;
@@ -100,7 +84,8 @@ absl::Status RunEngines(const Settings& settings, const std::string& root, Conte
     if (temporary) RemoveTemporaryFolder(folders[i].path());
   }
   if (settings.json) Stdout().Line(RunAsJson(run));
-  return settings.report_path.empty() ? absl::OkStatus() : WriteReport(run);
+  return settings.report_path.empty() ? absl::OkStatus()
+                                      : WriteFile(settings.report_path, RunAsHtml(run));
 }
 
 absl::Status RunBenchmarks(const Flags& flags) {
@@ -110,7 +95,7 @@ absl::Status RunBenchmarks(const Flags& flags) {
                           KeySet::Create(settings.data, settings.key_count_given));
   Contents contents(keys, settings.data);
 
-  tools::CatchInterrupts();
+  CatchInterrupts();
   if (!settings.folder.empty()) return RunEngines(settings, settings.folder, contents);
   WINNOW_ASSIGN_OR_RETURN(const std::string temporary, MakeTemporaryFolder());
   const absl::Cleanup remover = [&temporary] { RemoveTemporaryFolder(temporary); };
@@ -118,21 +103,21 @@ absl::Status RunBenchmarks(const Flags& flags) {
 }
 
 }  // namespace
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench
 
 int main(int argc, char** argv) {
-  using winnow::tools::ExitCode;
-  winnow::tools::CommandLine line(
-      "dbbench", "Times Winnow and its peers on the same work, and checks every answer.");
-  winnow::bench::Flags flags(line);
+  namespace tools = winnow::tools;
+  tools::CommandLine line("dbbench",
+                          "Times Winnow and its peers on the same work, and checks every answer.");
+  tools::bench::Flags flags(line);
   line.Examples({"dbbench --benchmarks=filluniquerandom,readmissing --num=2000000",
                  "dbbench --engine=winnow,rocksdb,leveldb --report=race.html",
                  "dbbench --benchmarks=fillrandom,ycsba,ycsba:threads=2 --duration=5",
                  "dbbench --keys_file=urls.txt --miss_ratio=0.9 --write_buffer_size=4MiB"});
-  line.OnRun([&flags]() -> absl::StatusOr<ExitCode> {
-    absl::Status status = winnow::bench::RunBenchmarks(flags);
-    winnow::tools::RaiseCaughtInterrupt();
-    if (status.ok() || absl::IsAborted(status)) return ExitCode::kSuccess;
+  line.OnRun([&flags]() -> absl::StatusOr<tools::ExitCode> {
+    absl::Status status = tools::bench::RunBenchmarks(flags);
+    tools::RaiseCaughtInterrupt();
+    if (status.ok() || absl::IsAborted(status)) return tools::ExitCode::kSuccess;
     return status;
   });
   return line.Run(argc, argv);

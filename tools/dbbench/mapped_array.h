@@ -9,7 +9,7 @@
 #include "absl/status/statusor.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // A zeroed array that is resident from the start, and leaves nothing behind in the heap. So the
 // memory that dbbench itself holds is known exactly, and the rest is the engine's.
@@ -26,20 +26,16 @@ class MappedArray {
       return absl::ResourceExhaustedError(
           Cat("no room for ", bytes >> 20, " MiB of keys made in advance; lower --num or --reads"));
     }
-    array.elements_ = {static_cast<Element*>(memory), Unmap{bytes}};
+    array.mapping_.reset(memory, [bytes](void* mapped) { munmap(mapped, bytes); });
+    array.elements_ = {static_cast<Element*>(memory), count};
     return array;
   }
 
-  size_t bytes() const { return elements_.get_deleter().bytes; }
-  std::span<Element> span() const { return {elements_.get(), bytes() / sizeof(Element)}; }
+  std::span<Element> span() const { return elements_; }
 
  private:
-  struct Unmap {
-    void operator()(Element* memory) const { munmap(memory, bytes); }
-    size_t bytes;
-  };
-
-  std::unique_ptr<Element, Unmap> elements_{nullptr, Unmap{0}};
+  std::shared_ptr<void> mapping_;
+  std::span<Element> elements_;
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -9,12 +9,7 @@
 #include <mutex>
 #include <string>
 
-namespace winnow::bench {
-namespace {
-
-uint64_t PageBytes() { return static_cast<uint64_t>(sysconf(_SC_PAGESIZE)); }
-
-}  // namespace
+namespace winnow::tools::bench {
 
 std::optional<uint64_t> BytesWritten() {
   std::ifstream counters("/proc/self/io");
@@ -30,10 +25,10 @@ uint64_t AnonymousMemory() {
   uint64_t resident = 0;
   uint64_t file_backed = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident >> file_backed;
-  return (resident - file_backed) * PageBytes();
+  return (resident - file_backed) * getpagesize();
 }
 
-uint64_t PhysicalMemory() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * PageBytes(); }
+uint64_t PhysicalMemory() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize(); }
 
 // The first sample comes before any worker starts. Otherwise a worker would inherit this thread's
 // malloc arena and not the last worker's, and a block cache would end up spread over both.
@@ -64,4 +59,4 @@ void MemoryWatch::Sample() {
   peaks_.Raise({measured, engine_.ReportedMemory()});
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

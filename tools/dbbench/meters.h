@@ -9,7 +9,7 @@
 
 #include "tools/dbbench/engine.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // Bytes passed to write calls so far. None if the kernel does not count them.
 std::optional<uint64_t> BytesWritten();
@@ -48,4 +48,4 @@ class MemoryWatch {
   std::jthread thread_;
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

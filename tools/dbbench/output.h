@@ -7,7 +7,7 @@
 #include "tools/dbbench/contents.h"
 #include "tools/dbbench/result.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // A whole run.
 struct Run {
@@ -29,4 +29,4 @@ std::string RunAsJson(const Run& run);
 // One page that loads nothing and has no script.
 std::string RunAsHtml(const Run& run);
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

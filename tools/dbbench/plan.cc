@@ -4,7 +4,7 @@
 
 #include "tools/dbbench/random.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 constexpr bool PutsValue(Action action) {
@@ -133,24 +133,24 @@ absl::StatusOr<Plan> MakePlan(const PlanRequest& request, const Contents& conten
   const std::span<Operation> operations = plan.operations.span();
 
   Chooser chooser(request, contents);
+  std::string key;
   size_t key_bytes = 0;
   for (Operation& operation : operations) {
     operation = chooser.Next();
-    operation.key_size =
-        static_cast<uint32_t>(contents.keys.Size(IndexOf(operation.slot), RoleFor(operation)));
+    contents.keys.Write(IndexOf(operation.slot), RoleFor(operation), &key);
+    operation.key_size = static_cast<uint32_t>(key.size());
     key_bytes += operation.key_size;
   }
   WINNOW_RETURN_IF_ERROR(SetGenerations(operations, *request.step.benchmark, contents));
 
   WINNOW_ASSIGN_OR_RETURN(plan.keys, MappedArray<char>::Allocate(key_bytes));
-  char* key = plan.keys.span().data();
+  char* next_key = plan.keys.span().data();
   for (Operation& operation : operations) {
-    contents.keys.Write(IndexOf(operation.slot), RoleFor(operation), key);
+    contents.keys.Write(IndexOf(operation.slot), RoleFor(operation), &key);
     if (operation.generation != kNoValue) {
-      operation.value_offset =
-          contents.values.Offset({key, operation.key_size}, operation.slot, operation.generation);
+      operation.value_offset = contents.values.Offset(key, operation.slot, operation.generation);
     }
-    key += operation.key_size;
+    next_key += key.copy(next_key, key.size());
   }
   return plan;
 }
@@ -165,4 +165,4 @@ void RecordWrites(const Plan& plan, uint64_t done, Contents& contents) {
   }
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -9,7 +9,7 @@
 #include "tools/dbbench/mapped_array.h"
 #include "tools/dbbench/settings.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 struct Operation {
   Slot slot;
@@ -21,7 +21,7 @@ struct Operation {
 };
 
 struct Plan {
-  size_t bytes() const { return operations.bytes() + keys.bytes(); }
+  size_t bytes() const { return operations.span().size_bytes() + keys.span().size(); }
 
   MappedArray<Operation> operations;
   MappedArray<char> keys;  // Back to back.
@@ -41,4 +41,4 @@ absl::StatusOr<Plan> MakePlan(const PlanRequest& request, const Contents& conten
 // Notes the writes among the first `done` operations.
 void RecordWrites(const Plan& plan, uint64_t done, Contents& contents);
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <utility>
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 constexpr double kSkew = 0.99;
@@ -59,4 +59,4 @@ uint64_t Zipfian::Rank(Random& random) const {
   return std::min(size_ - 1, static_cast<uint64_t>(static_cast<double>(size_) * share));
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -5,7 +5,7 @@
 
 #include "util/hash.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 class Random {
  public:
@@ -45,4 +45,4 @@ class Zipfian {
   double tail_scale_;
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -8,11 +8,12 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/common/units.h"
 #include "tools/dbbench/engine.h"
 #include "tools/dbbench/meters.h"
 #include "tools/dbbench/worker.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 struct Percentile {
   std::string_view name;
@@ -23,24 +24,19 @@ inline constexpr std::array<Percentile, 6> kPercentiles = {
 
 // The cost of some reads: the timed ones, or the next ones if counting would have slowed them.
 struct CountedReads {
-  double PerThousand(uint64_t count) const {
-    return operations == 0 ? 0
-                           : 1000 * static_cast<double>(count) / static_cast<double>(operations);
-  }
-
   uint64_t operations = 0;
-  ReadCounts counts = {};
+  bool reached_table = false;
+  // For each 1,000 operations.
+  double false_reads = 0;
+  double block_reads = 0;
+  double reads_saved = 0;
 };
 
 // Of one benchmark on one engine. Plain data, so that it can cross a pipe.
 struct Figures {
-  double OperationsPerSecond() const {
-    return seconds > 0 ? static_cast<double>(tally.operations) / seconds : 0;
-  }
+  double OperationsPerSecond() const { return Ratio(tally.operations, seconds); }
   // As in db_bench, this is one thread's time for one of its operations.
-  double MicrosPerOperation() const {
-    return tally.operations > 0 ? 1e6 * threads / OperationsPerSecond() : 0;
-  }
+  double MicrosPerOperation() const { return Ratio(1e6 * threads, OperationsPerSecond()); }
 
   int threads = 1;
   double seconds = 0;
@@ -71,4 +67,4 @@ struct EngineResults {
   std::vector<Result> results = {};  // One for each step.
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -5,7 +5,7 @@
 #include "tools/dbbench/crew.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 using Kind = Benchmark::Kind;
@@ -20,14 +20,6 @@ std::array<double, kPercentiles.size()> LatencyMicros(const Histogram& latencies
     micros[i] = static_cast<double>(latencies.Percentile(kPercentiles[i].percent)) / 1000;
   }
   return micros;
-}
-
-ReadCounts CountsSince(const ReadCounts& before, const ReadCounts& now) {
-  return {.filter_probes = now.filter_probes - before.filter_probes,
-          .filter_negatives = now.filter_negatives - before.filter_negatives,
-          .false_reads = now.false_reads - before.false_reads,
-          .block_reads = now.block_reads - before.block_reads,
-          .cache_hits = now.cache_hits - before.cache_hits};
 }
 
 class Runner {
@@ -157,8 +149,7 @@ class Runner {
     if (only_writes && written_before && pass.tally.bytes_written > 0 &&
         !job_.engine.writes_by_mapping) {
       figures.write_amplification =
-          static_cast<double>(BytesWritten().value_or(0) - *written_before) /
-          static_cast<double>(pass.tally.bytes_written);
+          Ratio(BytesWritten().value_or(0) - *written_before, pass.tally.bytes_written);
     }
     return absl::OkStatus();
   }
@@ -169,7 +160,15 @@ class Runner {
       WINNOW_ASSIGN_OR_RETURN(const Pass counted, crew.RunCounted(*engine_, timed));
       operations = counted.tally.operations;
     }
-    return CountedReads{operations, CountsSince(before, engine_->Counts().value_or(before))};
+    const ReadCounts now = engine_->Counts().value_or(before);
+    const auto rate = [&](uint64_t ReadCounts::*count) {
+      return Ratio(1000 * (now.*count - before.*count), operations);
+    };
+    return CountedReads{.operations = operations,
+                        .reached_table = now != before,
+                        .false_reads = rate(&ReadCounts::false_reads),
+                        .block_reads = rate(&ReadCounts::block_reads),
+                        .reads_saved = rate(&ReadCounts::filter_negatives)};
   }
 
   const Job& job_;
@@ -185,4 +184,4 @@ class Runner {
 
 absl::Status RunJob(const Job& job, ResultSink sink) { return Runner(job).Run(sink); }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

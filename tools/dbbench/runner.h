@@ -4,7 +4,7 @@
 #include "tools/dbbench/result.h"
 #include "tools/dbbench/store_folder.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 // One engine's run of all the steps.
 struct Job {
@@ -20,4 +20,9 @@ using ResultSink = absl::FunctionRef<absl::Status(const Result&)>;
 // Runs the job in this process.
 absl::Status RunJob(const Job& job, ResultSink sink);
 
-}  // namespace winnow::bench
+// Runs the job in a process of its own, so that its memory and its bytes written are its own, and
+// calls `sink` in this one. The process has ended on return, also after an error from `sink` or an
+// interrupt. The caller must have no other thread.
+absl::Status RunJobInChild(const Job& job, ResultSink sink);
+
+}  // namespace winnow::tools::bench

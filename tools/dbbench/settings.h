@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "table/compression.h"
-#include "tools/common/enum_flags.h"
+#include "tools/common/command_line.h"
 #include "tools/dbbench/benchmarks.h"
 #include "winnow/options.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 struct EngineType;
 
@@ -24,11 +24,8 @@ inline constexpr std::string_view kKeyShapeNames[] = {"digits", "url"};
 inline constexpr std::string_view kDistributionNames[] = {"uniform", "zipfian", "latest",
                                                           "shuffled", "sorted"};
 
-constexpr std::string_view NameOf(Compression compression) {
-  return kCompressionNames[static_cast<size_t>(compression)];
-}
 constexpr std::string_view NameOf(FilterKind kind) {
-  return tools::kTableFilterNames[static_cast<size_t>(kind)];
+  return kTableFilterNames[static_cast<size_t>(kind)];
 }
 
 // The keys and values. They are the same for every engine and every seed.
@@ -82,4 +79,4 @@ struct Settings {
   std::string report_path = {};
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

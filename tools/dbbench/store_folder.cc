@@ -1,21 +1,24 @@
 #include "tools/dbbench/store_folder.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 
+#include "absl/algorithm/container.h"
 #include "absl/cleanup/cleanup.h"
 #include "tools/common/errors.h"
+#include "tools/common/input.h"
+#include "tools/common/output.h"
 #include "util/file_system.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 // The record is a line that describes the data. If the run finished, that is followed by a byte for
@@ -23,10 +26,6 @@ namespace {
 constexpr std::string_view kRecordName = "DBBENCH";
 
 std::string RecordHeader(const Contents& contents) { return Cat(contents.description, "\n"); }
-
-bool Has(const std::vector<std::string>& names, std::string_view name) {
-  return std::find(names.begin(), names.end(), name) != names.end();
-}
 
 // Whether one of the engines, or dbbench, could have made a file of this name.
 bool IsStoreFile(std::string_view name) {
@@ -40,24 +39,14 @@ bool IsStoreFile(std::string_view name) {
          std::ranges::count(kNames, name) > 0;
 }
 
-// Winnow locks its folder with flock, and each peer a file with fcntl.
-bool IsLocked(const std::string& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return false;
-  const absl::Cleanup closer = [descriptor] { close(descriptor); };
-  struct flock range = {};
-  range.l_type = F_WRLCK;
-  return flock(descriptor, LOCK_SH | LOCK_NB) != 0 ||
-         (fcntl(descriptor, F_GETLK, &range) == 0 && range.l_type != F_UNLCK);
-}
-
-absl::Status WriteRecord(const std::string& path, std::string_view bytes) {
-  std::ofstream file(path, std::ios::binary);
-  file << bytes << std::flush;
-  return file ? absl::OkStatus() : tools::ErrnoError(path);
-}
-
 }  // namespace
+
+const EngineType* MakerOfStore(const std::string& path) {
+  for (const EngineType& engine : AllEngines()) {
+    if (access(PathIn(path, engine.telltale_file).c_str(), F_OK) == 0) return &engine;
+  }
+  return nullptr;
+}
 
 absl::StatusOr<StoreFolder> StoreFolder::Claim(const std::string& path, const EngineType& engine,
                                                const Settings& settings, const Contents& contents) {
@@ -66,28 +55,24 @@ absl::StatusOr<StoreFolder> StoreFolder::Claim(const std::string& path, const En
   WINNOW_RETURN_IF_ERROR(names.status());
 
   StoreFolder folder(path);
-  folder.ours_ = names->empty() || Has(*names, kRecordName);
-  WINNOW_RETURN_IF_ERROR(settings.use_existing_db ? folder.CheckExisting(*names, engine, contents)
+  folder.ours_ = names->empty() || absl::c_linear_search(*names, kRecordName);
+  WINNOW_RETURN_IF_ERROR(settings.use_existing_db ? folder.CheckExisting(engine, contents)
                                                   : folder.CheckReplaceable(*names, settings));
   return folder;
 }
 
-absl::Status StoreFolder::CheckExisting(const std::vector<std::string>& names,
-                                        const EngineType& engine, const Contents& contents) const {
-  const auto maker = std::ranges::find_if(
-      AllEngines(), [&names](const EngineType& type) { return Has(names, type.telltale_file); });
-  if (maker == AllEngines().end()) {
-    return absl::NotFoundError(Cat(path_, " holds no store; leave out --use_existing_db"));
-  }
+absl::Status StoreFolder::CheckExisting(const EngineType& engine, const Contents& contents) const {
+  const EngineType* maker = MakerOfStore(path_);
+  if (maker == nullptr) return BadInput(path_, " holds no store; leave out --use_existing_db");
   if (maker->name != engine.name) {
-    return absl::FailedPreconditionError(Cat(path_, " holds a store of ", maker->name, ", not of ",
-                                             engine.name, "; give --engine=", maker->name));
+    return BadInput(path_, " holds a store of ", maker->name, ", not of ", engine.name,
+                    "; give --engine=", maker->name);
   }
   std::string made_with;
   std::getline(std::ifstream(RecordPath()), made_with);
   if (ours_ && made_with != contents.description) {
-    return absl::FailedPreconditionError(Cat(path_, " was filled with ", made_with, ", not with ",
-                                             contents.description, "; give the same flags again"));
+    return BadInput(path_, " was filled with ", made_with, ", not with ", contents.description,
+                    "; give the same flags again");
   }
   return absl::OkStatus();
 }
@@ -96,18 +81,17 @@ absl::Status StoreFolder::CheckReplaceable(const std::vector<std::string>& names
                                            const Settings& settings) const {
   if (names.empty()) return absl::OkStatus();
   if (!ours_) {
-    return absl::FailedPreconditionError(
-        Cat(path_, " is not empty, and dbbench did not make it; give --use_existing_db to use it ",
-            "as it is, or choose another --db"));
+    return BadInput(path_,
+                    " is not empty, and dbbench did not make it; give --use_existing_db to use it ",
+                    "as it is, or choose another --db");
   }
   if (const auto other = std::ranges::find_if_not(names, IsStoreFile); other != names.end()) {
-    return absl::FailedPreconditionError(
-        Cat(path_, " will not be replaced, since dbbench did not make ", *other, " in it"));
+    return BadInput(path_, " will not be replaced, since dbbench did not make ", *other, " in it");
   }
   if (settings.steps.front().benchmark->kind != Benchmark::Kind::kFill) {
-    return absl::FailedPreconditionError(
-        Cat(path_, " holds a store already; give --use_existing_db to use it, or start with a ",
-            "fill to replace it"));
+    return BadInput(path_,
+                    " holds a store already; give --use_existing_db to use it, or start with a ",
+                    "fill to replace it");
   }
   return absl::OkStatus();
 }
@@ -116,8 +100,9 @@ absl::Status StoreFolder::Clear() const {
   std::error_code error;
   std::filesystem::create_directories(path_, error);
   if (error) return FileError(path_, "create the folder", error.value());
-  if (IsLocked(path_) || IsLocked(Cat(path_, "/LOCK")) || IsLocked(Cat(path_, "/lock.mdb"))) {
-    return absl::FailedPreconditionError(Cat(path_, " is open in another process"));
+  // Winnow locks its folder, and each peer a file.
+  if (std::ranges::any_of(std::array{path_, path_ + "/LOCK", path_ + "/lock.mdb"}, IsLocked)) {
+    return BadInput(path_, " is open in another process");
   }
   const std::shared_ptr<FileSystem> files = PosixFileSystem();
   WINNOW_ASSIGN_OR_RETURN(std::vector<std::string> names, files->List(path_));
@@ -144,7 +129,7 @@ absl::Status StoreFolder::Load(Contents& contents) const {
 }
 
 absl::Status StoreFolder::MarkAsChanging(const Contents& contents) const {
-  return ours_ ? WriteRecord(RecordPath(), RecordHeader(contents)) : absl::OkStatus();
+  return ours_ ? WriteFile(RecordPath(), RecordHeader(contents)) : absl::OkStatus();
 }
 
 absl::Status StoreFolder::Save(const Contents& contents) const {
@@ -153,7 +138,7 @@ absl::Status StoreFolder::Save(const Contents& contents) const {
   record.push_back(static_cast<char>(contents.newest));
   record.push_back(contents.filled_in_order ? 1 : 0);
   record.append(contents.generations.begin(), contents.generations.end());
-  return WriteRecord(RecordPath(), record);
+  return WriteFile(RecordPath(), record);
 }
 
 absl::StatusOr<uint64_t> StoreFolder::DiskBytes() const {
@@ -175,10 +160,10 @@ absl::Status StoreFolder::DropFromPageCache() const {
     if (!IsStoreFile(name)) continue;
     const std::string file = Cat(path_, "/", name);
     const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return tools::ErrnoError(file);
+    if (descriptor < 0) return ErrnoError(file);
     const absl::Cleanup closer = [descriptor] { close(descriptor); };
     // The kernel drops only clean pages.
-    if (fdatasync(descriptor) != 0) return tools::ErrnoError(file);
+    if (fdatasync(descriptor) != 0) return ErrnoError(file);
     if (const int error = posix_fadvise(descriptor, 0, 0, POSIX_FADV_DONTNEED); error != 0) {
       return FileError(file, "drop it from the page cache", error);
     }
@@ -188,4 +173,4 @@ absl::Status StoreFolder::DropFromPageCache() const {
 
 std::string StoreFolder::RecordPath() const { return Cat(path_, "/", kRecordName); }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

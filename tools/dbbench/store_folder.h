@@ -8,7 +8,10 @@
 #include "tools/dbbench/contents.h"
 #include "tools/dbbench/engine.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
+
+// Null if the folder holds no store.
+const EngineType* MakerOfStore(const std::string& path);
 
 // The folder of one engine's store. A store that dbbench made has a file named DBBENCH, which says
 // what it holds; no other store is ever replaced.
@@ -39,8 +42,7 @@ class StoreFolder {
  private:
   explicit StoreFolder(std::string path) : path_(std::move(path)) {}
 
-  absl::Status CheckExisting(const std::vector<std::string>& names, const EngineType& engine,
-                             const Contents& contents) const;
+  absl::Status CheckExisting(const EngineType& engine, const Contents& contents) const;
   absl::Status CheckReplaceable(const std::vector<std::string>& names,
                                 const Settings& settings) const;
   std::string RecordPath() const;
@@ -49,4 +51,4 @@ class StoreFolder {
   bool ours_ = true;
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

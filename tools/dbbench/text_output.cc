@@ -2,10 +2,8 @@
 #include "tools/common/units.h"
 #include "tools/dbbench/output.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
-
-using tools::FormatSize;
 
 // The line that scripts written for db_bench expect.
 std::string ResultLine(const Result& result) {
@@ -24,22 +22,18 @@ std::string ResultLine(const Result& result) {
 }
 
 std::string ReadLines(const Result& result, const CountedReads& reads) {
-  const Benchmark& benchmark = *result.step->benchmark;
-  const ReadCounts& counts = reads.counts;
-  const double block_reads = reads.PerThousand(counts.block_reads);
-  if (!benchmark.looks_up()) {
-    return absl::StrFormat("  per 1,000 operations: %.2f block reads\n", block_reads);
+  if (!result.step->benchmark->looks_up()) {
+    return absl::StrFormat("  per 1,000 operations: %.2f block reads\n", reads.block_reads);
   }
   std::string lines = absl::StrFormat(
       "  per 1,000 operations: %.2f false reads, %.2f block reads, %.0f reads saved\n",
-      reads.PerThousand(counts.false_reads), block_reads,
-      reads.PerThousand(counts.filter_negatives));
+      reads.false_reads, reads.block_reads, reads.reads_saved);
   const FilterFigures& filters = result.figures.filters;
   if (!filters.bits_per_key) return lines;
   absl::StrAppendFormat(&lines, "  filters: %.2f bits per key", *filters.bits_per_key);
   if (filters.predicted_false_reads && filters.false_reads_bound) {
     absl::StrAppendFormat(&lines, "; per 1,000 absent keys %.2f predicted, bound %.2f",
-                          1000 * *filters.predicted_false_reads, 1000 * *filters.false_reads_bound);
+                          *filters.predicted_false_reads, *filters.false_reads_bound);
   }
   return lines + "\n";
 }
@@ -57,8 +51,8 @@ std::string SettingsText(const Run& run) {
   text += Cat("Values:  ", FormatSize(data.value_size), ", compression ratio ",
               data.compression_ratio, "\n");
   text += Cat("Store:   ", FormatSize(store.write_buffer_size), " write buffer, ",
-              FormatSize(store.cache_size), " cache, compression ", NameOf(store.compression),
-              "\nFilters: ", filters, "\n");
+              FormatSize(store.cache_size), " cache, compression ",
+              CompressionName(store.compression), "\nFilters: ", filters, "\n");
 #ifndef NDEBUG
   text += "Warning: this is not a release build, so its times mean little\n";
 #endif
@@ -115,11 +109,9 @@ std::string WarningFor(const Result& result) {
     return Cat(result.step->label,
                ": answers were not checked, since dbbench has no record of what this store holds");
   }
-  if (!figures.reads) return "";
-  const ReadCounts& counts = figures.reads->counts;
-  if (counts.filter_probes + counts.block_reads + counts.cache_hits > 0) return "";
+  if (!figures.reads || figures.reads->reached_table) return "";
   return Cat(result.step->label, " never reached a table, so it timed only the memtable; fill ",
              "more keys first, lower --write_buffer_size, or run flush");
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

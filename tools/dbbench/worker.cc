@@ -5,18 +5,18 @@
 #include "tools/common/text.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 absl::Status WrongLookup(const Operation& operation, std::string_view key, bool found) {
   const char* fault = !found                             ? " is missing"
                       : operation.generation == kNoValue ? " was found, but is not in the store"
                                                          : " has the wrong value";
-  return absl::DataLossError(Cat("wrong answer: the key ", tools::Quoted(key), fault));
+  return absl::DataLossError(Cat("wrong answer: the key ", Quoted(key), fault));
 }
 
 absl::Status WrongEntry(std::string_view key) {
-  return absl::DataLossError(Cat("wrong answer: an iterator gave the key ", tools::Quoted(key),
+  return absl::DataLossError(Cat("wrong answer: an iterator gave the key ", Quoted(key),
                                  " out of turn, or with the wrong value"));
 }
 
@@ -126,11 +126,12 @@ absl::Status Worker::DoSeek(Session& session, const Operation& operation, std::s
   absl::Status verdict;
   int64_t slot = operation.slot;
   int entries = 0;
-  WINNOW_RETURN_IF_ERROR(session.Seek(start, [&](std::string_view key, std::string_view value) {
-    if (entries == 0 && key == start) ++tally_.found;
-    if (!CheckEntry(key, value, slot, 1)) verdict = WrongEntry(key);
-    return verdict.ok() && ++entries < operation.entries;
-  }));
+  WINNOW_RETURN_IF_ERROR(
+      session.Walk(start, false, [&](std::string_view key, std::string_view value) {
+        if (entries == 0 && key == start) ++tally_.found;
+        if (!CheckEntry(key, value, slot, 1)) verdict = WrongEntry(key);
+        return verdict.ok() && ++entries < operation.entries;
+      }));
   ++tally_.lookups;
   return verdict.ok() && entries < operation.entries ? CheckEnd(slot, 1) : verdict;
 }
@@ -150,8 +151,8 @@ absl::Status Worker::DoScan(Session& session, uint64_t limit, const std::atomic<
   while (wants_more) {
     absl::Status verdict;
     int64_t slot = benchmark_.reverse ? std::ssize(contents_.generations) - 1 : 0;
-    WINNOW_RETURN_IF_ERROR(
-        session.Scan(benchmark_.reverse, [&](std::string_view key, std::string_view value) {
+    WINNOW_RETURN_IF_ERROR(session.Walk(
+        std::nullopt, benchmark_.reverse, [&](std::string_view key, std::string_view value) {
           if (!CheckEntry(key, value, slot, direction)) verdict = WrongEntry(key);
           NoteDone(1);
           wants_more = tally_.operations < limit && !stop.load(std::memory_order_relaxed);
@@ -223,9 +224,9 @@ absl::Status Worker::CheckEnd(int64_t slot, int direction) const {
     const auto here = static_cast<Slot>(slot);
     if (contents_.generations[here] == kNoValue) continue;
     return absl::DataLossError(Cat("wrong answer: an iterator ended before the key ",
-                                   tools::Quoted(contents_.keys.Key(IndexOf(here), RoleOf(here)))));
+                                   Quoted(contents_.keys.Key(IndexOf(here), RoleOf(here)))));
   }
   return absl::OkStatus();
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

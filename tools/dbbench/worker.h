@@ -10,7 +10,7 @@
 #include "tools/dbbench/plan.h"
 #include "util/page_buffer.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 using Stopwatch = std::chrono::steady_clock;
 
@@ -78,4 +78,4 @@ class alignas(2 * kCacheLineBytes) Worker {
   std::vector<Change> batch_changes_;
 };
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

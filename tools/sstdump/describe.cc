@@ -2,14 +2,22 @@
 
 #include <vector>
 
-#include "absl/time/time.h"
 #include "tools/common/text.h"
+#include "tools/common/units.h"
 
-namespace winnow::sstdump {
+namespace winnow::tools::sstdump {
+namespace {
+
+std::string_view KindName(EntryKind kind) {
+  if (kind == EntryKind::kRangeDelete) return "delete-range";
+  return kind == EntryKind::kDelete ? "delete" : "put";
+}
+
+}  // namespace
 
 // The middle goes, since keys such as URLs differ at their ends.
 std::string Abridged(std::string_view bytes, bool hex, size_t columns) {
-  std::string text = tools::ShowBytes(bytes, hex);
+  std::string text = ShowBytes(bytes, hex);
   std::vector<size_t> starts;
   for (size_t at = 0; at < text.size(); ++at) {
     if ((text[at] & 0xc0) != 0x80) starts.push_back(at);
@@ -30,30 +38,21 @@ std::string RangeText(const KeyRange& range, bool hex) {
              EndsAtKey(range) ? " through " : " up to ", Abridged(LastOf(range), hex, kColumns));
 }
 
-std::string_view KindName(EntryKind kind) {
-  if (kind == EntryKind::kRangeDelete) return "delete-range";
-  return kind == EntryKind::kDelete ? "delete" : "put";
-}
-
-std::string TimeText(Micros time) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", absl::FromUnixMicros(time), absl::UTCTimeZone());
-}
-
 std::string EntryText(const Entry& entry, bool hex) {
-  std::string text = Cat(tools::ShowBytes(entry.key, hex), "\t", entry.sequence, "\t",
-                         KindName(entry.kind), "\t", tools::ShowBytes(entry.value, hex));
-  if (entry.expiry != kNever) text += Cat("\t", TimeText(entry.expiry));
+  std::string text = Cat(ShowBytes(entry.key, hex), "\t", entry.sequence, "\t",
+                         KindName(entry.kind), "\t", ShowBytes(entry.value, hex));
+  if (entry.expiry != kNever) text += Cat("\t", FormatUtc(absl::FromUnixMicros(entry.expiry)));
   return text;
 }
 
-void AddEntryFields(const Entry& entry, bool hex, tools::Json& json) {
+void AddEntryFields(const Entry& entry, bool hex, Json& json) {
   json.Bytes("key", entry.key, hex)
       .Field("sequence", entry.sequence)
       .Field("kind", KindName(entry.kind));
   if (entry.kind != EntryKind::kDelete) {
     json.Bytes(entry.kind == EntryKind::kRangeDelete ? "end" : "value", entry.value, hex);
   }
-  if (entry.expiry != kNever) json.Field("expiry", TimeText(entry.expiry));
+  if (entry.expiry != kNever) json.Field("expiry", FormatUtc(absl::FromUnixMicros(entry.expiry)));
 }
 
 Entry AsEntry(const RangeTombstone& tombstone) {
@@ -83,4 +82,4 @@ absl::StatusOr<std::optional<StoredFilter>> StoredFilter::Read(const Table& tabl
   return StoredFilter{std::move(block), *info};
 }
 
-}  // namespace winnow::sstdump
+}  // namespace winnow::tools::sstdump

@@ -11,7 +11,7 @@
 #include "table/table.h"
 #include "tools/common/json.h"
 
-namespace winnow::sstdump {
+namespace winnow::tools::sstdump {
 
 // A key or value for people: escaped or in hex, and cut to at most `columns` characters.
 std::string Abridged(std::string_view bytes, bool hex, size_t columns);
@@ -24,14 +24,9 @@ std::string_view LastOf(const KeyRange& range);
 // "from a through b", or "from a up to c".
 std::string RangeText(const KeyRange& range, bool hex);
 
-// "put", "delete" or "delete-range".
-std::string_view KindName(EntryKind kind);
-// As in RFC 3339, in UTC.
-std::string TimeText(Micros time);
-
 // Tabs between key, sequence, kind, value and any expiry.
 std::string EntryText(const Entry& entry, bool hex);
-void AddEntryFields(const Entry& entry, bool hex, tools::Json& json);
+void AddEntryFields(const Entry& entry, bool hex, Json& json);
 Entry AsEntry(const RangeTombstone& tombstone);
 
 // A stretch of a table's file.
@@ -54,4 +49,4 @@ struct StoredFilter {
   TableFilterInfo info;
 };
 
-}  // namespace winnow::sstdump
+}  // namespace winnow::tools::sstdump

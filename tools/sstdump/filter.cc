@@ -1,4 +1,5 @@
 // A table's filter: what each width that a store could load it at would cost, and would buy.
+#include <algorithm>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -10,18 +11,10 @@
 #include "tools/sstdump/describe.h"
 #include "util/hash.h"
 
-namespace winnow::sstdump {
+namespace winnow::tools::sstdump {
 namespace {
 
 constexpr uint64_t kSampleProbes = 500'000;
-
-struct Width {
-  int columns = 0;
-  size_t memory_bytes = 0;
-  double bits_per_key = 0;
-  double predicted_rate = 0;
-  double sampled_rate = 0;
-};
 
 // A random hash is a stored key's too seldom to matter, so each "maybe" is a false positive.
 double SampleRate(const TableFilter& filter) {
@@ -32,57 +25,43 @@ double SampleRate(const TableFilter& filter) {
   return static_cast<double>(maybes) / kSampleProbes;
 }
 
-// The stored width, and every second one below it.
-absl::StatusOr<std::vector<Width>> MeasureWidths(const Table& table, const StoredFilter& stored) {
-  const auto keys = static_cast<double>(std::max<uint64_t>(1, table.properties().keys));
-  std::vector<Width> widths;
-  for (int columns = stored.info.stored_columns; columns > 0; columns -= 2) {
+// Measures the stored width and every second one below it. Returns the figures as text, and adds
+// them to `json`.
+absl::StatusOr<std::string> Describe(const Table& table, const StoredFilter& stored, Json& json) {
+  const TableFilterInfo& info = stored.info;
+  const bool ribbon = info.kind == TableFilterKind::kRibbon;
+  const std::string prefix_rule = DescribePrefixRule(info.prefix);
+  std::string text = Cat("  ", stored.Describe(), "; ", FormatSize(stored.block.size()), " for ",
+                         CountOf(info.hash_count, "key"));
+  if (info.prefix.kind != PrefixRule::Kind::kNone) {
+    text += Cat(" and prefixes\n  prefixes: ", Printable(prefix_rule));
+  }
+  text += "\n\n  columns      memory  bits per key  false positives: predicted     sampled";
+  std::vector<Json> widths;
+  for (int columns = info.stored_columns; columns > 0; columns -= 2) {
     const absl::StatusOr<TableFilter> filter = TableFilter::Load(stored.block, columns);
     if (!filter.ok()) return WithContext(table.path(), filter.status());
-    const size_t memory_bytes = stored.info.MemoryBytes(columns);
-    widths.push_back({columns, memory_bytes, 8 * static_cast<double>(memory_bytes) / keys,
-                      stored.info.FalsePositiveRate(columns), SampleRate(*filter)});
+    const size_t bytes = info.MemoryBytes(columns);
+    const double bits_per_key = Ratio(8 * bytes, std::max<uint64_t>(1, table.properties().keys));
+    const double predicted = info.FalsePositiveRate(columns);
+    const double sampled = SampleRate(*filter);
+    absl::StrAppendFormat(&text, "\n  %7s %11s %13.2f %27s %11s", ribbon ? Cat(columns) : "-",
+                          FormatSize(bytes), bits_per_key, FormatPercent(predicted),
+                          FormatPercent(sampled));
+    widths.emplace_back()
+        .Field("columns", columns)
+        .Field("memory_bytes", bytes)
+        .Field("bits_per_key", bits_per_key)
+        .Field("predicted_rate", predicted)
+        .Field("sampled_rate", sampled);
   }
-  return widths;
-}
-
-std::string_view KindOf(const TableFilterInfo& info) {
-  return info.kind == TableFilterKind::kRibbon ? "ribbon" : "bloom";
-}
-
-void PrintFilterText(const StoredFilter& stored, const std::vector<Width>& widths) {
-  tools::Output& out = tools::Stdout();
-  const TableFilterInfo& info = stored.info;
-  const bool prefixes = info.prefix.kind != PrefixRule::Kind::kNone;
-  out.Line("  ", stored.Describe(), "; ", tools::FormatSize(stored.block.size()), " for ",
-           tools::CountOf(info.hash_count, "key"), prefixes ? " and prefixes" : "");
-  if (prefixes) out.Line("  prefixes: ", tools::Printable(DescribePrefixRule(info.prefix)));
-  out.Line("\n  columns      memory  bits per key  false positives: predicted     sampled");
-  for (const Width& width : widths) {
-    const bool ribbon = info.kind == TableFilterKind::kRibbon;
-    out.Line(absl::StrFormat("  %7s %11s %13.2f %27s %11s", ribbon ? Cat(width.columns) : "-",
-                             tools::FormatSize(width.memory_bytes), width.bits_per_key,
-                             tools::FormatPercent(width.predicted_rate),
-                             tools::FormatPercent(width.sampled_rate)));
-  }
-}
-
-void AddFilterFields(const StoredFilter& stored, const std::vector<Width>& widths,
-                     tools::Json& json) {
-  json.Field("hashes", stored.info.hash_count)
+  json.Field("kind", ribbon ? "ribbon" : "bloom")
+      .Field("hashes", info.hash_count)
       .Field("stored_bytes", stored.block.size())
-      .Field("prefix_rule", DescribePrefixRule(stored.info.prefix))
-      .Field("sampled_probes", kSampleProbes);
-  std::vector<tools::Json> array;
-  for (const Width& width : widths) {
-    array.emplace_back()
-        .Field("columns", width.columns)
-        .Field("memory_bytes", width.memory_bytes)
-        .Field("bits_per_key", width.bits_per_key)
-        .Field("predicted_rate", width.predicted_rate)
-        .Field("sampled_rate", width.sampled_rate);
-  }
-  json.Field("widths", array);
+      .Field("prefix_rule", prefix_rule)
+      .Field("sampled_probes", kSampleProbes)
+      .Field("widths", widths);
+  return text;
 }
 
 class Filter final : public Command {
@@ -91,28 +70,22 @@ class Filter final : public Command {
 
   absl::Status Visit(const Table& table) override {
     WINNOW_ASSIGN_OR_RETURN(const std::optional<StoredFilter> stored, StoredFilter::Read(table));
-    std::vector<Width> widths;
+    Json json;
+    json.Bytes("file", table.path());
+    std::string text = "  no filter";
     if (stored) {
-      WINNOW_ASSIGN_OR_RETURN(widths, MeasureWidths(table, *stored));
-    }
-    if (request_.json) {
-      tools::Json json;
-      json.Bytes("file", table.path());
-      json.Field("kind", stored ? KindOf(stored->info) : "none");
-      if (stored) AddFilterFields(*stored, widths, json);
-      tools::Stdout().Line(json.Text());
+      WINNOW_ASSIGN_OR_RETURN(text, Describe(table, *stored, json));
     } else {
-      PrintHeading(table);
-      stored ? PrintFilterText(*stored, widths) : tools::Stdout().Line("  no filter");
+      json.Field("kind", "none");
     }
+    if (!request_.json) PrintHeading(table);
+    Stdout().Line(request_.json ? json.Text() : text);
     return absl::OkStatus();
   }
 };
 
 }  // namespace
 
-std::unique_ptr<Command> MakeFilter(const Request& request, Faults& faults) {
-  return std::make_unique<Filter>(request, faults);
-}
+ExitCode RunFilter(const Request& request) { return Filter(request).Run(); }
 
-}  // namespace winnow::sstdump
+}  // namespace winnow::tools::sstdump

@@ -5,7 +5,7 @@
 #include "tools/sstdump/command.h"
 #include "tools/sstdump/describe.h"
 
-namespace winnow::sstdump {
+namespace winnow::tools::sstdump {
 namespace {
 
 struct BlockFacts {
@@ -37,7 +37,7 @@ class Layout final : public Command {
   absl::Status Visit(const Table& table) override {
     if (!request_.json) {
       PrintHeading(table);
-      tools::Stdout().Line("    offset    bytes  part  codec       raw  entries  first key");
+      Stdout().Line("    offset    bytes  part  codec       raw  entries  first key");
     }
     const auto parts = PartsOf(table);
     for (const Part& part : parts) {
@@ -56,7 +56,7 @@ class Layout final : public Command {
   void PrintDataBlocks(const Table& table) {
     const std::span<const uint64_t> offsets = table.index().offsets;
     BlockReader reader;
-    for (size_t block = 0; block + 1 < offsets.size() && tools::Stdout().good(); ++block) {
+    for (size_t block = 0; block + 1 < offsets.size() && Stdout().good(); ++block) {
       const absl::StatusOr<BlockFacts> facts = Examine(table, block, reader);
       Print(table, {"data", offsets[block], offsets[block + 1] - offsets[block]},
             facts.ok() ? &*facts : nullptr, facts.status());
@@ -65,42 +65,31 @@ class Layout final : public Command {
 
   void Print(const Table& table, const Part& part, const BlockFacts* facts,
              const absl::Status& status) {
-    tools::Stdout().Line(request_.json ? AsJson(table, part, facts, status)
-                                       : AsText(part, facts, status));
-    faults_.Note(status);
-  }
-
-  std::string AsText(const Part& part, const BlockFacts* facts, const absl::Status& status) const {
-    const std::string line =
-        absl::StrFormat("%10d %8d  %s", part.offset, part.bytes, ToAbsl(part.name));
-    if (facts == nullptr) return status.ok() ? line : line + "  UNREADABLE";
-    return absl::StrFormat("%s  %-6s %8d %8d  %s", line,
-                           ToAbsl(CompressionName(facts->compression)), facts->raw_bytes,
-                           facts->entries, Abridged(facts->first_key, request_.hex, 27));
-  }
-
-  std::string AsJson(const Table& table, const Part& part, const BlockFacts* facts,
-                     const absl::Status& status) const {
-    tools::Json json;
+    std::string text = absl::StrFormat("%10d %8d  %s", part.offset, part.bytes, ToAbsl(part.name));
+    Json json;
     json.Bytes("file", table.path())
         .Field("part", part.name)
         .Field("offset", part.offset)
         .Field("bytes", part.bytes);
-    if (!status.ok()) json.Field("error", MessageOf(status));
-    if (facts != nullptr) {
-      json.Field("compression", CompressionName(facts->compression))
+    if (!status.ok()) {
+      text += "  UNREADABLE";
+      json.Field("error", MessageOf(status));
+    } else if (facts != nullptr) {
+      const std::string_view codec = CompressionName(facts->compression);
+      absl::StrAppendFormat(&text, "  %-6s %8d %8d  %s", ToAbsl(codec), facts->raw_bytes,
+                            facts->entries, Abridged(facts->first_key, request_.hex, 27));
+      json.Field("compression", codec)
           .Field("raw_bytes", facts->raw_bytes)
           .Field("entries", facts->entries)
           .Bytes("first_key", facts->first_key, request_.hex);
     }
-    return json.Text();
+    Stdout().Line(request_.json ? json.Text() : text);
+    Note(status);
   }
 };
 
 }  // namespace
 
-std::unique_ptr<Command> MakeLayout(const Request& request, Faults& faults) {
-  return std::make_unique<Layout>(request, faults);
-}
+ExitCode RunLayout(const Request& request) { return Layout(request).Run(); }
 
-}  // namespace winnow::sstdump
+}  // namespace winnow::tools::sstdump

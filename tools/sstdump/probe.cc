@@ -10,7 +10,7 @@
 #include "tools/sstdump/describe.h"
 #include "util/hash.h"
 
-namespace winnow::sstdump {
+namespace winnow::tools::sstdump {
 namespace {
 
 struct Outcome {
@@ -45,7 +45,7 @@ class Probe final : public Command {
   bool done() const override { return found_ && Command::done(); }
 
   void Finish() override {
-    if (!found_) faults_.Raise(tools::ExitCode::kAbsent);
+    if (!found_) Raise(ExitCode::kAbsent);
   }
 
  private:
@@ -54,7 +54,7 @@ class Probe final : public Command {
     const std::string& key = request_.probe;
     if (!table.range().Contains(key)) return kOutOfRange;
     const absl::StatusOr<std::optional<bool>> maybe = AskFilter(table);
-    faults_.Note(maybe.status());
+    Note(maybe.status());
     const bool answered = maybe.ok() && maybe->has_value();
     if (answered && !**maybe) return kFilteredOut;
 
@@ -86,17 +86,16 @@ class Probe final : public Command {
   }
 
   void Print(const Table& table, const Outcome& outcome) const {
-    tools::Output& out = tools::Stdout();
     if (!request_.json) {
-      out.Line(tools::Printable(table.path()), ": ", outcome.sentence);
-      for (const Entry& entry : entries_) out.Line("  ", EntryText(entry, request_.hex));
+      Stdout().Line(Printable(table.path()), ": ", outcome.sentence);
+      for (const Entry& entry : entries_) Stdout().Line("  ", EntryText(entry, request_.hex));
       return;
     }
-    tools::Json json;
+    Json json;
     json.Bytes("file", table.path()).Field("outcome", outcome.name);
-    std::vector<tools::Json> entries;
+    std::vector<Json> entries;
     for (const Entry& entry : entries_) AddEntryFields(entry, request_.hex, entries.emplace_back());
-    out.Line(json.Field("entries", entries).Text());
+    json.Field("entries", entries).Print();
   }
 
   std::vector<Entry> entries_;          // Of the current table.
@@ -106,8 +105,6 @@ class Probe final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> MakeProbe(const Request& request, Faults& faults) {
-  return std::make_unique<Probe>(request, faults);
-}
+ExitCode RunProbe(const Request& request) { return Probe(request).Run(); }
 
-}  // namespace winnow::sstdump
+}  // namespace winnow::tools::sstdump

@@ -3,11 +3,10 @@
 
 #include "table/table_check.h"
 #include "tools/common/output.h"
-#include "tools/common/text.h"
 #include "tools/sstdump/command.h"
 #include "tools/sstdump/describe.h"
 
-namespace winnow::sstdump {
+namespace winnow::tools::sstdump {
 namespace {
 
 class Scan final : public Command {
@@ -15,7 +14,7 @@ class Scan final : public Command {
   using Command::Command;
 
   absl::Status Visit(const Table& table) override {
-    headed_ = request_.table_count == 1;
+    headed_ = request_.paths.size() == 1;
     GatherTombstones(table);
     const auto visit = [&](const Entry& entry) {
       if (!BeforeEnd(entry.key)) return false;
@@ -30,8 +29,8 @@ class Scan final : public Command {
   }
 
   void VisitUnopened(const std::string& /*path*/, const absl::Status& error) override {
-    stopped_ = !request_.skip_damage && request_.table_count > 1;
-    faults_.Note(stopped_ ? WithAdvice(error) : error);
+    stopped_ = !request_.skip_damage && request_.paths.size() > 1;
+    Note(stopped_ ? WithAdvice(error) : error);
   }
 
   bool done() const override {
@@ -69,22 +68,21 @@ class Scan final : public Command {
     if (done()) return;
     ++printed_;
     if (request_.json) {
-      tools::Json json;
+      Json json;
       AddEntryFields(entry, request_.hex, json.Bytes("file", table.path()));
-      tools::Stdout().Line(json.Text());
-      return;
+      return json.Print();
     }
     if (!std::exchange(headed_, true)) PrintHeading(table);
-    tools::Stdout().Line(EntryText(entry, request_.hex));
+    Stdout().Line(EntryText(entry, request_.hex));
   }
 
   void NoteDamage(const TableDamage& damage) {
     const KeyRange lost = damage.unreadable.value_or(KeyRange{});
     if (done() || !BeforeEnd(lost.begin)) return;
     stopped_ = !request_.skip_damage;
-    if (stopped_) return faults_.Note(WithAdvice(damage.error));
-    faults_.Note({damage.error.code(), Cat(MessageOf(damage.error), "; skipped the keys ",
-                                           RangeText(lost, request_.hex))});
+    if (stopped_) return Note(WithAdvice(damage.error));
+    Note({damage.error.code(),
+          Cat(MessageOf(damage.error), "; skipped the keys ", RangeText(lost, request_.hex))});
   }
 
   std::vector<Entry> tombstones_;
@@ -95,8 +93,6 @@ class Scan final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> MakeScan(const Request& request, Faults& faults) {
-  return std::make_unique<Scan>(request, faults);
-}
+ExitCode RunScan(const Request& request) { return Scan(request).Run(); }
 
-}  // namespace winnow::sstdump
+}  // namespace winnow::tools::sstdump

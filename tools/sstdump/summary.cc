@@ -10,21 +10,14 @@
 #include "tools/sstdump/command.h"
 #include "tools/sstdump/describe.h"
 
-namespace winnow::sstdump {
+namespace winnow::tools::sstdump {
 namespace {
-
-using tools::CountOf;
-using tools::FormatCount;
-using tools::FormatSize;
-using tools::Stdout;
 
 // Of the data blocks: their size before compression over their size in the file.
 double CompressionRatio(const Table& table) {
   const uint64_t stored =
       PartsOf(table)[kDataPart].bytes - kBlockTrailerBytes * table.index().block_count();
-  if (stored == 0) return 1;
-  return static_cast<double>(table.properties().uncompressed_data_bytes) /
-         static_cast<double>(stored);
+  return stored == 0 ? 1 : Ratio(table.properties().uncompressed_data_bytes, stored);
 }
 
 template <typename... Pieces>
@@ -37,7 +30,7 @@ void PrintByteBars(const Table& table) {
   Stdout().Line();
   uint64_t rest = table.file_bytes();
   const auto print = [&table](std::string_view name, uint64_t bytes) {
-    const double share = static_cast<double>(bytes) / static_cast<double>(table.file_bytes());
+    const double share = Ratio(bytes, table.file_bytes());
     const std::string bar(static_cast<size_t>(std::lround(share * kFullBar)), '#');
     Stdout().Line(
         absl::StrFormat("  %-17s%10s %5.1f%%", ToAbsl(name), FormatSize(bytes), 100 * share),
@@ -57,8 +50,9 @@ void PrintOtherProperties(const Table& table) {
   PrintField("value bytes", FormatCount(properties.value_bytes));
   PrintField("block bytes", FormatCount(properties.uncompressed_data_bytes), " before compression");
   PrintField("index memory", FormatSize(table.index().memory_bytes()));
-  PrintField("reclaim time",
-             properties.reclaim_time == kNever ? "never" : TimeText(properties.reclaim_time));
+  PrintField("reclaim time", properties.reclaim_time == kNever
+                                 ? "never"
+                                 : FormatUtc(absl::FromUnixMicros(properties.reclaim_time)));
   PrintField("file number", table.id().number);
   PrintField("identity", absl::Hex(table.id().identity, absl::kZeroPad16));
   PrintField("store", absl::Hex(table.id().store, absl::kZeroPad16));
@@ -92,7 +86,7 @@ class Summary final : public Command {
   }
 
  private:
-  bool brief() const { return request_.table_count > 1 && !request_.show_properties; }
+  bool brief() const { return request_.paths.size() > 1 && !request_.show_properties; }
 
   void PrintFull(const Table& table, std::string_view filter_text, const StoredFilter* filter) {
     const TableProperties& properties = table.properties();
@@ -111,7 +105,7 @@ class Summary final : public Command {
                absl::StrFormat(", %.2f to 1", CompressionRatio(table)));
     PrintField("filter", filter_text);
     if (filter != nullptr && filter->info.prefix.kind != PrefixRule::Kind::kNone) {
-      PrintField("prefixes", tools::Printable(DescribePrefixRule(filter->info.prefix)));
+      PrintField("prefixes", Printable(DescribePrefixRule(filter->info.prefix)));
     }
     if (request_.show_properties) PrintOtherProperties(table);
     PrintByteBars(table);
@@ -120,12 +114,12 @@ class Summary final : public Command {
   void PrintRow(const Table& table, std::string_view filter_text) {
     const std::string folder = ParentDirectory(table.path());
     if (folder != folder_) {
-      Stdout().Line(folder_.empty() ? "" : "\n", tools::Printable(folder));
+      Stdout().Line(folder_.empty() ? "" : "\n", Printable(folder));
       Stdout().Line("  table          entries       size  filter  from              to");
       folder_ = folder;
     }
     const std::string name = table.path().substr(table.path().rfind('/') + 1);
-    Stdout().Line(absl::StrFormat("  %-10s %11s %10s  %-6s  %-16s  %s", tools::Printable(name),
+    Stdout().Line(absl::StrFormat("  %-10s %11s %10s  %-6s  %-16s  %s", Printable(name),
                                   FormatCount(table.properties().entries),
                                   FormatSize(table.file_bytes()),
                                   ToAbsl(filter_text.substr(0, filter_text.find(','))),
@@ -135,7 +129,7 @@ class Summary final : public Command {
 
   void PrintJson(const Table& table, std::string_view filter_text) const {
     const TableProperties& properties = table.properties();
-    tools::Json json;
+    Json json;
     json.Bytes("file", table.path())
         .Bytes("begin", table.range().begin, request_.hex)
         .Bytes("end", table.range().end, request_.hex)
@@ -156,7 +150,7 @@ class Summary final : public Command {
     for (const Part& part : PartsOf(table)) {
       json.Field(Cat(absl::StrReplaceAll(ToAbsl(part.name), {{" ", "_"}}), "_bytes"), part.bytes);
     }
-    Stdout().Line(json.Text());
+    json.Print();
   }
 
   std::string folder_;  // Of the last row.
@@ -167,8 +161,6 @@ class Summary final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> MakeSummary(const Request& request, Faults& faults) {
-  return std::make_unique<Summary>(request, faults);
-}
+ExitCode RunSummary(const Request& request) { return Summary(request).Run(); }
 
-}  // namespace winnow::sstdump
+}  // namespace winnow::tools::sstdump

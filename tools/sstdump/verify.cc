@@ -6,7 +6,7 @@
 #include "tools/sstdump/command.h"
 #include "tools/sstdump/describe.h"
 
-namespace winnow::sstdump {
+namespace winnow::tools::sstdump {
 namespace {
 
 class VerifyTables final : public Command {
@@ -20,15 +20,14 @@ class VerifyTables final : public Command {
   }
 
   void VisitUnopened(const std::string& path, const absl::Status& error) override {
-    IsDamage(error) ? Report(path, {.damage = {{error}}}) : faults_.Note(error);
+    IsDamage(error) ? Report(path, {.damage = {{error}}}) : Note(error);
   }
 
   void Finish() override {
-    if (request_.json || request_.table_count < 2) return;
-    const size_t unchecked = request_.table_count - sound_ - damaged_;
-    tools::Stdout().Line("\n", tools::CountOf(request_.table_count, "table"), ": ", sound_,
-                         " sound, ", damaged_, " damaged",
-                         unchecked > 0 ? Cat(", ", unchecked, " not checked") : "");
+    if (request_.json || request_.paths.size() < 2) return;
+    const size_t unchecked = request_.paths.size() - sound_ - damaged_;
+    Stdout().Line("\n", CountOf(request_.paths.size(), "table"), ": ", sound_, " sound, ", damaged_,
+                  " damaged", unchecked > 0 ? Cat(", ", unchecked, " not checked") : "");
   }
 
   // The exit code must cover every table, even if nobody reads the output.
@@ -37,34 +36,25 @@ class VerifyTables final : public Command {
  private:
   void Report(const std::string& path, const TableCheck& check) {
     ++(check.damage.empty() ? sound_ : damaged_);
-    if (!check.damage.empty()) faults_.Raise(tools::ExitCode::kDamage);
-    request_.json ? PrintJson(path, check) : PrintText(path, check);
-  }
-
-  void PrintText(const std::string& path, const TableCheck& check) const {
-    tools::Output& out = tools::Stdout();
-    const std::string entries = tools::CountOf(check.entries, "entry", "entries");
-    if (check.damage.empty()) return out.Line(tools::Printable(path), ": sound, ", entries);
-    out.Line(tools::Printable(path), ": DAMAGED, ", entries, " readable");
+    if (!check.damage.empty()) Raise(ExitCode::kDamage);
+    const std::string entries = CountOf(check.entries, "entry", "entries");
+    std::string text = Printable(path);
+    text +=
+        check.damage.empty() ? Cat(": sound, ", entries) : Cat(": DAMAGED, ", entries, " readable");
+    std::vector<Json> faults;
     for (const TableDamage& damage : check.damage) {
       std::string_view message = MessageOf(damage.error);
+      Json& fault = faults.emplace_back().Field("message", message);
       if (message.starts_with(path + ": ")) message.remove_prefix(path.size() + 2);
-      out.Line("  ", tools::Printable(message));
-      if (damage.unreadable) out.Line("    keys ", RangeText(*damage.unreadable, request_.hex));
-    }
-  }
-
-  void PrintJson(const std::string& path, const TableCheck& check) const {
-    tools::Json json;
-    json.Bytes("file", path).Field("ok", check.damage.empty());
-    std::vector<tools::Json> faults;
-    for (const TableDamage& damage : check.damage) {
-      tools::Json& fault = faults.emplace_back().Field("message", MessageOf(damage.error));
+      text += Cat("\n  ", Printable(message));
       if (!damage.unreadable) continue;
-      fault.Bytes("begin", damage.unreadable->begin, request_.hex);
-      fault.Bytes("end", damage.unreadable->end, request_.hex);
+      const KeyRange& keys = *damage.unreadable;
+      text += Cat("\n    keys ", RangeText(keys, request_.hex));
+      fault.Bytes("begin", keys.begin, request_.hex).Bytes("end", keys.end, request_.hex);
     }
-    tools::Stdout().Line(json.Field("entries", check.entries).Field("damage", faults).Text());
+    Json json;
+    json.Bytes("file", path).Field("ok", faults.empty()).Field("entries", check.entries);
+    Stdout().Line(request_.json ? json.Field("damage", faults).Text() : text);
   }
 
   size_t sound_ = 0;
@@ -73,8 +63,6 @@ class VerifyTables final : public Command {
 
 }  // namespace
 
-std::unique_ptr<Command> MakeVerify(const Request& request, Faults& faults) {
-  return std::make_unique<VerifyTables>(request, faults);
-}
+ExitCode RunVerify(const Request& request) { return VerifyTables(request).Run(); }
 
-}  // namespace winnow::sstdump
+}  // namespace winnow::tools::sstdump

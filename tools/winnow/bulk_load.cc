@@ -2,80 +2,62 @@
 
 #include <malloc.h>
 
-#include <new>
-
 #include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
 #include "tools/common/interrupt.h"
 #include "tools/common/json.h"
 #include "tools/common/output.h"
-#include "tools/common/process.h"
 #include "tools/common/progress.h"
 #include "tools/common/units.h"
+#include "util/out_of_memory.h"
 
 namespace winnow::tools {
 namespace {
 
 // Rows are where a load is most likely to run out of memory. Catching that, instead of leaving it
 // to end the process, lets the load say how far it got.
-template <typename Action>
-auto CatchOutOfMemory(const Action& action) -> decltype(action()) {
-  try {
-    return action();
-  } catch (const std::bad_alloc&) {
-    return absl::ResourceExhaustedError(ToAbsl(kOutOfMemory));
-  }
-}
-
-class BatchWriter {
- public:
-  BatchWriter(DB* db, std::optional<absl::Duration> ttl) : db_(db), ttl_(ttl) {}
-
-  absl::Status Add(const Row& row) {
-    constexpr size_t kBatchBytes = size_t{256} << 10;
-    const absl::Status added = CatchOutOfMemory([&] {
-      row.expiry ? batch_.PutUntil(row.key, row.value, *row.expiry)
-                 : batch_.Put(row.key, row.value, ttl_);
-      return absl::OkStatus();
-    });
-    if (!added.ok()) batch_.Clear();  // It may hold half of the row.
-    WINNOW_RETURN_IF_ERROR(added);
-    return batch_.size_bytes() < kBatchBytes ? absl::OkStatus() : Commit();
-  }
-
-  absl::Status Commit() {
-    absl::Status status = batch_.count() == 0 ? absl::OkStatus() : db_->Write(batch_);
-    if (status.ok()) rows_written_ += batch_.count();
-    batch_.Clear();
-    return status;
-  }
-
-  uint64_t rows_written() const { return rows_written_; }
-
- private:
-  DB* db_;
-  std::optional<absl::Duration> ttl_;
-  WriteBatch batch_;
-  uint64_t rows_written_ = 0;
-};
-
 absl::Status ForEachRow(RowSource& source, const char* label,
                         absl::FunctionRef<absl::Status(const Row&)> use) {
-  Progress progress(label, source.total_bytes(), "rows");
+  const LineReader* lines = source.lines();
+  Progress progress(label, lines ? lines->input().size_bytes() : std::nullopt, "rows");
   Row row;
   for (uint64_t count = 1;; ++count) {
     WINNOW_ASSIGN_OR_RETURN(const bool more, CatchOutOfMemory([&] { return source.Next(&row); }));
     if (!more) return absl::OkStatus();
     WINNOW_RETURN_IF_ERROR(use(row));
     if (count % 1024 != 0) continue;
-    progress.Update(source.bytes_done(), count);
+    progress.Update(lines ? lines->bytes_read() : 0, count);
     WINNOW_RETURN_IF_ERROR(CheckInterrupt());
   }
 }
 
+// Adds to `rows_written` as batches go in, also if it then fails.
+absl::Status WriteRows(RowSource& source, DB& db, std::optional<absl::Duration> ttl,
+                       uint64_t* rows_written) {
+  constexpr size_t kBatchBytes = size_t{256} << 10;
+  WriteBatch batch;
+  const auto commit = [&] {
+    absl::Status status = batch.count() == 0 ? absl::OkStatus() : db.Write(batch);
+    if (status.ok()) *rows_written += batch.count();
+    batch.Clear();
+    return status;
+  };
+  absl::Status status = ForEachRow(source, "loading", [&](const Row& row) {
+    absl::Status added = CatchOutOfMemory([&] {
+      row.expiry ? batch.PutUntil(row.key, row.value, *row.expiry)
+                 : batch.Put(row.key, row.value, ttl);
+      return absl::OkStatus();
+    });
+    if (!added.ok()) batch.Clear();  // It may hold half of the row.
+    return batch.size_bytes() < kBatchBytes ? added : commit();
+  });
+  status.Update(commit());
+  return status;
+}
+
 absl::Status CheckAndStart(RowSource& source) {
   WINNOW_RETURN_IF_ERROR(source.Start());
-  if (!source.is_repeatable()) return absl::OkStatus();
+  if (source.lines() && !source.lines()->input().size_bytes()) return absl::OkStatus();
   WINNOW_RETURN_IF_ERROR(
       ForEachRow(source, "checking", [](const Row&) { return absl::OkStatus(); }));
   return source.Start();
@@ -92,8 +74,7 @@ ExitCode ReportStop(const absl::Status& status, uint64_t rows) {
 
 }  // namespace
 
-absl::StatusOr<ExitCode> BulkLoad(RowSource& source, const StoreFlags& flags,
-                                  std::optional<absl::Duration> ttl) {
+absl::StatusOr<ExitCode> BulkLoad(RowSource& source, const StoreFlags& flags) {
   const absl::Time start = absl::Now();
   CatchInterrupts();
 #ifdef M_MMAP_THRESHOLD
@@ -103,21 +84,17 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, const StoreFlags& flags,
   if (const absl::Status ready = CheckAndStart(source); !ready.ok()) return ReportStop(ready, 0);
 
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kCreate));
-  BatchWriter writer(db.get(), ttl);
-  absl::Status status =
-      ForEachRow(source, "loading", [&](const Row& row) { return writer.Add(row); });
-  status.Update(writer.Commit());
+  uint64_t rows = 0;
+  absl::Status status = WriteRows(source, *db, flags.ttl, &rows);
   source.Finish();
   status.Update(status.ok() ? SettleAndClose(*db) : db->Close());
-  if (!status.ok()) return ReportStop(status, writer.rows_written());
+  if (!status.ok()) return ReportStop(status, rows);
 
   const absl::Duration elapsed = absl::Now() - start;
   if (flags.json) {
-    Json json;
-    json.Field("rows", writer.rows_written());
-    Stdout().Line(json.Field("seconds", absl::ToDoubleSeconds(elapsed)).Text());
+    Json().Field("rows", rows).Field("seconds", absl::ToDoubleSeconds(elapsed)).Print();
   } else {
-    Stdout().Line("loaded ", CountOf(writer.rows_written(), "row"), " in ", FormatElapsed(elapsed));
+    Stdout().Line("loaded ", CountOf(rows, "row"), " in ", FormatElapsed(elapsed));
   }
   return ExitCode::kSuccess;
 }

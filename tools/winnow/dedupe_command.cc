@@ -12,14 +12,10 @@
 namespace winnow::tools {
 namespace {
 
-struct DedupeFlags : StoreFlags {
-  std::optional<absl::Duration> ttl;
-};
-
 // Prints the new lines of each group, and only then records them.
 class Deduplicator {
  public:
-  Deduplicator(DB* db, const DedupeFlags* flags) : db_(db), flags_(flags) {}
+  Deduplicator(DB* db, const StoreFlags* flags) : db_(db), flags_(flags) {}
 
   // `line` must last until Commit.
   absl::Status Add(std::string_view line) {
@@ -37,7 +33,7 @@ class Deduplicator {
     for (size_t i = 0; i < group_.size(); ++i) {
       WINNOW_RETURN_IF_ERROR(seen[i].status());
       if (seen[i]->has_value()) continue;
-      Print(group_[i]);
+      EchoLine(group_[i], flags_->json);
       batch_.Put(group_[i], "");
     }
     group_.clear();
@@ -56,19 +52,10 @@ class Deduplicator {
       WINNOW_ASSIGN_OR_RETURN(const std::optional<std::string> held, db_->Get(key));
       if (held == line) return absl::OkStatus();
       if (held) continue;
-      Print(line);
+      EchoLine(line, flags_->json);
       batch_.Put(key, line);
       return Record();
     }
-  }
-
-  void Print(std::string_view line) const {
-    if (flags_->json) {
-      Stdout().Write(Json().Bytes("line", line).Text());
-    } else {
-      Stdout().WriteRaw(line);
-    }
-    Stdout().Write("\n");
   }
 
   absl::Status Record() {
@@ -81,13 +68,13 @@ class Deduplicator {
   }
 
   DB* db_;
-  const DedupeFlags* flags_;
+  const StoreFlags* flags_;
   std::vector<std::string_view> group_;
   absl::flat_hash_set<std::string_view> in_group_;
   WriteBatch batch_;
 };
 
-absl::StatusOr<ExitCode> RunDedupe(const DedupeFlags& flags) {
+absl::StatusOr<ExitCode> RunDedupe(const StoreFlags& flags) {
   // Logs that are this small replay in a moment, and are not worth a table.
   constexpr uint64_t kSettleBytes = uint64_t{4} << 20;
   WINNOW_ASSIGN_OR_RETURN(LineReader lines,
@@ -112,9 +99,9 @@ absl::StatusOr<ExitCode> RunDedupe(const DedupeFlags& flags) {
 
 void AddDedupeCommand(Command& program) {
   Command dedupe = program.AddCommand("dedupe", "Print each input line that was never seen before");
-  DedupeFlags& flags = BindAction(dedupe, RunDedupe);
+  StoreFlags& flags = BindAction(dedupe, RunDedupe);
   flags.AddTo(dedupe);
-  dedupe.Add("--ttl", &flags.ttl, "Forget a line after this long: 90s, 1h, 7d").ValueName("TIME");
+  dedupe.Add("--ttl TIME", &flags.ttl, "Forget a line after this long: 90s, 1h, 7d");
   flags.AddTuningTo(dedupe);
   dedupe.Examples({"winnow dedupe seen < urls.txt > new-urls.txt",
                    "tail -f errors.log | winnow dedupe alerted --ttl 1h"});

@@ -14,20 +14,6 @@
 namespace winnow::tools {
 namespace {
 
-struct FilterSizeFlags {
-  std::optional<uint64_t> items;
-  double rate = 0.01;
-  std::string kind = "bloom";
-  bool json = false;
-};
-
-struct FilterReadFlags {
-  std::string path;
-  bool absent = false;
-  bool hex = false;
-  bool json = false;
-};
-
 // Published sizes of Bloom filters are in powers of 1000, so this gives both kinds of unit.
 std::string FormatSizeBothWays(uint64_t bytes) {
   if (bytes < 1000) return FormatSize(bytes);
@@ -37,18 +23,17 @@ std::string FormatSizeBothWays(uint64_t bytes) {
   return absl::StrFormat("%.3g %cB (%s)", value, *prefix, FormatSize(bytes));
 }
 
-absl::StatusOr<ExitCode> RunFilterSize(const FilterSizeFlags& flags) {
+absl::StatusOr<ExitCode> RunFilterSize(const FilterFlags& flags) {
   const BloomLayout layout = flags.kind == "bloom" ? BloomLayout::kClassic : BloomLayout::kBlocked;
   WINNOW_ASSIGN_OR_RETURN(const BloomSize size, BloomSizeFor(*flags.items, flags.rate, layout));
   const double rate = BloomFalsePositiveRate(size, *flags.items, layout);
-  const double bits_per_item =
-      static_cast<double>(size.bits) / static_cast<double>(std::max<uint64_t>(*flags.items, 1));
+  const double bits_per_item = Ratio(size.bits, std::max<uint64_t>(*flags.items, 1));
   if (flags.json) {
     Json json;
     json.Field("kind", flags.kind).Field("items", *flags.items);
     json.Field("false_positive_rate", rate).Field("memory_bytes", size.bytes());
     json.Field("bits", size.bits).Field("bits_per_item", bits_per_item);
-    Stdout().Line(json.Field("probes", size.probes).Text());
+    json.Field("probes", size.probes).Print();
   } else {
     Stdout().Line("memory               ", FormatSizeBothWays(size.bytes()));
     Stdout().Line("bits                 ", FormatCount(size.bits));
@@ -59,34 +44,23 @@ absl::StatusOr<ExitCode> RunFilterSize(const FilterSizeFlags& flags) {
   return ExitCode::kSuccess;
 }
 
-absl::StatusOr<ExitCode> RunFilterInfo(const FilterReadFlags& flags) {
+absl::StatusOr<ExitCode> RunFilterInfo(const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, LoadFilter(flags.path));
   PrintFilterInfo(flags.path, filter, flags.json);
   return ExitCode::kSuccess;
 }
 
-void PrintQueryLine(std::string_view line, bool json) {
-  if (json) {
-    Stdout().Write(Json().Bytes("line", line).Text());
-  } else {
-    Stdout().WriteRaw(line);
-  }
-  Stdout().Write("\n");
-}
-
-absl::StatusOr<ExitCode> RunFilterQuery(const FilterReadFlags& flags) {
+absl::StatusOr<ExitCode> RunFilterQuery(const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, LoadFilter(flags.path));
   WINNOW_ASSIGN_OR_RETURN(LineReader lines, OpenItems());
   bool printed = false;
   std::string decoded;
   for (std::string_view line; Stdout().good() && lines.Next(&line);) {
-    if (const absl::Status status = flags.hex ? DecodeHex(line, &decoded) : absl::OkStatus();
-        !status.ok()) {
-      return lines.ErrorAt(lines.line_number(), MessageOf(status));
-    }
+    const absl::Status status = flags.hex ? DecodeHex(line, &decoded) : absl::OkStatus();
+    if (!status.ok()) return lines.Error(MessageOf(status));
     const std::string_view item = flags.hex ? decoded : line;
     if (std::visit([&](auto& kind) { return kind.MayContain(item); }, filter) != flags.absent) {
-      PrintQueryLine(line, flags.json);
+      EchoLine(line, flags.json);
       printed = true;
     }
     // Before any wait for input, so that a slow stream is answered line by line.
@@ -104,19 +78,19 @@ void AddFilterCommands(Command& program) {
                    "winnow filter query words.filter --absent < essay-words.txt"});
 
   Command size = filter.AddCommand("size", "Show how large a Bloom filter must be");
-  FilterSizeFlags& size_flags = BindAction(size, RunFilterSize);
-  AddItemsFlag(size, &size_flags.items, "How many items it is to hold").Required();
+  FilterFlags& size_flags = BindAction(size, RunFilterSize);
+  AddItemsFlag(size, &size_flags.items, "How many items it is to hold");
+  size.Require("--items");
   AddRateFlag(size, &size_flags.rate);
-  size.Choice("--kind", &size_flags.kind, {"bloom", "blocked"}, "bloom (default) or blocked")
-      .ValueName("KIND");
+  size.Choice("--kind KIND", &size_flags.kind, {"bloom", "blocked"}, "bloom (default) or blocked");
   size.Flag("--json", &size_flags.json, "Print the result as JSON");
   size.Examples({"winnow filter size --items 1e9 --fp 0.01"});
 
   AddFilterWriteCommands(filter);
 
   Command query = filter.AddCommand("query", "Print each input line that may be present");
-  FilterReadFlags& query_flags = BindAction(query, RunFilterQuery);
-  query.Add("FILE", &query_flags.path, "The filter").Required();
+  FilterFlags& query_flags = BindAction(query, RunFilterQuery);
+  query.Add("FILE", &query_flags.path, "The filter");
   query.Flag("--absent", &query_flags.absent, "Print the lines that are certainly absent");
   query.Flag("--hex", &query_flags.hex, "Lines are in hex");
   query.Flag("--json", &query_flags.json, "Print each line as JSON");
@@ -124,8 +98,8 @@ void AddFilterCommands(Command& program) {
                   "echo teh | winnow filter query words.filter || echo misspelt"});
 
   Command info = filter.AddCommand("info", "Show a filter's kind, size, fill and rate");
-  FilterReadFlags& info_flags = BindAction(info, RunFilterInfo);
-  info.Add("FILE", &info_flags.path, "The filter").Required();
+  FilterFlags& info_flags = BindAction(info, RunFilterInfo);
+  info.Add("FILE", &info_flags.path, "The filter");
   info.Flag("--json", &info_flags.json, "Print the result as JSON");
   info.Examples({"winnow filter info seen.filter"});
 }

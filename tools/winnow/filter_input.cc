@@ -4,28 +4,8 @@
 
 #include "tools/common/progress.h"
 #include "tools/common/text.h"
-#include "tools/common/units.h"
 
 namespace winnow::tools {
-namespace {
-
-absl::Status ParseItemCount(std::string_view text, uint64_t* count) {
-  std::string digits(text);
-  // Only commas that part thousands, since "1,5" may mean one and a half.
-  for (size_t end = digits.size(); end > 4 && digits[end - 4] == ','; end -= 4) {
-    digits.erase(end - 4, 1);
-  }
-  if (ParseArgument(digits, count).ok()) return absl::OkStatus();
-  double number = 0;
-  if (text.find_first_of("eE") != std::string_view::npos && ParseArgument(text, &number).ok() &&
-      number >= 0 && number < 0x1p64 && number == std::floor(number)) {
-    *count = static_cast<uint64_t>(number);
-    return absl::OkStatus();
-  }
-  return absl::InvalidArgumentError(Cat(Quoted(text), " is not a count, such as 1000000 or 1e6"));
-}
-
-}  // namespace
 
 void AddRateFlag(Command& command, double* rate) {
   const auto parse = [rate](std::string_view text) {
@@ -33,17 +13,28 @@ void AddRateFlag(Command& command, double* rate) {
     const bool ok = ParseArgument(text.substr(0, text.size() - (percent ? 1 : 0)), rate).ok();
     if (percent) *rate /= 100;
     if (ok && *rate > 0 && *rate < 1) return absl::OkStatus();
-    return absl::InvalidArgumentError(
-        Cat(Quoted(text), " is not a rate above 0 and below 1, such as 0.01 or 1%"));
+    return BadInput(Quoted(text), " is not a rate above 0 and below 1, such as 0.01 or 1%");
   };
-  command.Custom("--fp", parse, "False-positive rate: 0.01 (default) or 1%").ValueName("RATE");
+  command.Custom("--fp RATE", parse, "False-positive rate: 0.01 (default) or 1%");
 }
 
-Argument AddItemsFlag(Command& command, std::optional<uint64_t>* items, const std::string& help) {
+void AddItemsFlag(Command& command, std::optional<uint64_t>* items, const std::string& help) {
   const auto parse = [items](std::string_view text) {
-    return ParseItemCount(text, &items->emplace());
+    std::string digits(text);
+    // Only commas that part thousands, since "1,5" may mean one and a half.
+    for (size_t end = digits.size(); end > 4 && digits[end - 4] == ','; end -= 4) {
+      digits.erase(end - 4, 1);
+    }
+    if (ParseArgument(digits, items).ok()) return absl::OkStatus();
+    double number = 0;
+    if (text.find_first_of("eE") != std::string_view::npos && ParseArgument(text, &number).ok() &&
+        number >= 0 && number < 0x1p64 && number == std::floor(number)) {
+      *items = static_cast<uint64_t>(number);
+      return absl::OkStatus();
+    }
+    return BadInput(Quoted(text), " is not a count, such as 1000000 or 1e6");
   };
-  return command.Custom("--items", parse, help).ValueName("N");
+  command.Custom("--items N", parse, help);
 }
 
 absl::StatusOr<LineReader> OpenItems() {
@@ -57,7 +48,7 @@ absl::Status ForEachItem(LineReader& lines, bool hex, const std::string& activit
   for (std::string_view line; lines.Next(&line);) {
     absl::Status status = hex ? DecodeHex(line, &decoded) : absl::OkStatus();
     if (status.ok()) status = use(hex ? decoded : line);
-    if (!status.ok()) return lines.ErrorAt(lines.line_number(), MessageOf(status));
+    if (!status.ok()) return lines.Error(MessageOf(status));
     if (lines.line_number() % 4096 == 0) progress.Update(lines.bytes_read(), lines.line_number());
   }
   return lines.status();

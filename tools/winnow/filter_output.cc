@@ -12,7 +12,6 @@
 
 #include "absl/strings/str_format.h"
 #include "filter/filter_file.h"
-#include "tools/common/errors.h"
 #include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
@@ -80,35 +79,26 @@ void PrintFilterJson(const std::string& path, const AnyFilter& filter,
   json.Field("overfull", summary.IsOverfull()).Field("false_positive_rate", summary.rate);
   json.Field("memory_bytes", summary.memory_bytes);
   for (const auto& [name, value] : summary.shape) json.Field(name, value);
-  Stdout().Line(json.Field("seed", summary.seed).Text());
+  json.Field("seed", summary.seed).Print();
 }
 
 }  // namespace
 
-FilterOutput::FilterOutput(std::string path, int descriptor)
-    : path_(std::move(path)), descriptor_(descriptor) {}
-
-FilterOutput::FilterOutput(FilterOutput&& other) noexcept
-    : path_(std::move(other.path_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
-
-FilterOutput::~FilterOutput() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
 absl::StatusOr<FilterOutput> FilterOutput::Claim(const std::string& path) {
   while (true) {
-    const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0) {
+    FilterOutput output(path);
+    errno = output.file_->Open(AT_FDCWD, path.c_str(), O_RDONLY | O_NONBLOCK);
+    if (errno != 0) {
       // A missing folder is better found now than after all the input has been read.
       const bool can_create = errno == ENOENT && access(ParentDirectory(path).c_str(), W_OK) == 0;
       if (!can_create) return ErrnoError(path);
-      return FilterOutput(path, -1);
+      return output;
     }
-    FilterOutput output(path, descriptor);
+    const int descriptor = output.file_->number();
     struct stat held = {};
     if (fstat(descriptor, &held) != 0) return ErrnoError(path);
     if (!S_ISREG(held.st_mode)) {
-      return absl::InvalidArgumentError(Cat(path, ": not a regular file"));
+      return BadInput(path, ": not a regular file");
     }
     if (flock(descriptor, LOCK_EX) != 0) return ErrnoError(path);
     // The command that held the lock may have replaced the file.
@@ -120,23 +110,24 @@ absl::StatusOr<FilterOutput> FilterOutput::Claim(const std::string& path) {
     const ssize_t count = read(descriptor, start, sizeof start);
     if (count < 0) return ErrnoError(path);
     if (!kFilterFileMagic.starts_with({start, static_cast<size_t>(count)})) {
-      return absl::InvalidArgumentError(Cat(path, ": not a Winnow filter, so it is left as it is"));
+      return BadInput(path, ": not a Winnow filter, so it is left as it is");
     }
     return output;
   }
 }
 
-absl::Status FilterOutput::Save(const AnyFilter& filter, bool json) const {
-  WINNOW_RETURN_IF_ERROR(std::visit([&](const auto& kind) { return kind.Save(path_); }, filter));
-  const FilterSummary summary = SummariseAndWarn(path_, filter);
+absl::StatusOr<ExitCode> FilterOutput::Save(const AnyFilter& filter, bool json) const {
+  const std::string& path = file_->path();
+  WINNOW_RETURN_IF_ERROR(std::visit([&](const auto& kind) { return kind.Save(path); }, filter));
+  const FilterSummary summary = SummariseAndWarn(path, filter);
   if (json) {
-    PrintFilterJson(path_, filter, summary);
+    PrintFilterJson(path, filter, summary);
   } else {
-    Stdout().Line(Printable(path_), ": ", FilterKindName(filter), " filter of ", summary.Items(),
+    Stdout().Line(Printable(path), ": ", FilterKindName(filter), " filter of ", summary.Items(),
                   " in ", FormatSize(summary.memory_bytes), ", false-positive rate ",
                   FormatPercent(summary.rate));
   }
-  return absl::OkStatus();
+  return ExitCode::kSuccess;
 }
 
 void PrintFilterInfo(const std::string& path, const AnyFilter& filter, bool json) {

@@ -1,8 +1,11 @@
 // What the filter commands produce: filter files and their summaries.
 #pragma once
 
+#include <memory>
 #include <string>
 
+#include "tools/common/errors.h"
+#include "util/descriptor.h"
 #include "winnow/filter.h"
 
 namespace winnow::tools {
@@ -13,17 +16,14 @@ class FilterOutput {
  public:
   // Refuses a file that holds something other than a filter, as a mistyped name would.
   static absl::StatusOr<FilterOutput> Claim(const std::string& path);
-  FilterOutput(FilterOutput&& other) noexcept;
-  ~FilterOutput();
 
   // Saves the filter, and prints its summary on one line.
-  absl::Status Save(const AnyFilter& filter, bool json) const;
+  absl::StatusOr<ExitCode> Save(const AnyFilter& filter, bool json) const;
 
  private:
-  FilterOutput(std::string path, int descriptor);
+  explicit FilterOutput(const std::string& path) : file_(std::make_unique<Descriptor>(path)) {}
 
-  std::string path_;
-  int descriptor_;  // Locked; or -1 if there is no such file yet.
+  std::unique_ptr<Descriptor> file_;  // Locked, unless there is no such file yet.
 };
 
 // Prints all that is known of a filter. Like Save, it warns if the filter is past its capacity.

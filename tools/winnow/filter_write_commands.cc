@@ -1,6 +1,5 @@
 // The commands that make or change a filter file. On any error the file stays as it was.
 #include <type_traits>
-#include <utility>
 
 #include "tools/common/units.h"
 #include "tools/winnow/commands.h"
@@ -11,27 +10,16 @@
 namespace winnow::tools {
 namespace {
 
-struct FilterWriteFlags {
-  std::string path;
-  std::vector<std::string> inputs;
-  std::string kind = "bloom";
-  std::optional<uint64_t> items;
-  double rate = 0.01;
-  uint64_t seed = 0;
-  bool hex = false;
-  bool json = false;
-};
-
 struct ExportFlags : StoreFlags {
   std::string path;
   double rate = 0.01;
 };
 
 absl::Status Unsupported(const std::string& path, const AnyFilter& filter, std::string_view what) {
-  return absl::InvalidArgumentError(Cat(path, " is a ", FilterKindName(filter), " filter; ", what));
+  return BadInput(path, " is a ", FilterKindName(filter), " filter; ", what);
 }
 
-absl::Status AddItems(AnyFilter& any, LineReader& lines, const FilterWriteFlags& flags) {
+absl::Status AddItems(AnyFilter& any, LineReader& lines, const FilterFlags& flags) {
   const auto add_all = [&]<typename Filter>(Filter& filter) {
     if constexpr (std::is_same_v<Filter, RibbonFilter>) {
       return Unsupported(flags.path, any, "it cannot change, so build it again from all its items");
@@ -49,11 +37,11 @@ absl::Status AddItems(AnyFilter& any, LineReader& lines, const FilterWriteFlags&
   return std::visit(add_all, any);
 }
 
-absl::StatusOr<uint64_t> ExpectedItems(LineReader& lines, const FilterWriteFlags& flags) {
+absl::StatusOr<uint64_t> ExpectedItems(LineReader& lines, const FilterFlags& flags) {
   if (flags.items.has_value()) return *flags.items;
   if (!lines.input().size_bytes().has_value()) {
     if (flags.kind == "scalable") return 10'000;
-    return absl::InvalidArgumentError(
+    return BadInput(
         "--items is needed unless the input is a file; --kind scalable and ribbon do without it");
   }
   WINNOW_RETURN_IF_ERROR(
@@ -64,14 +52,14 @@ absl::StatusOr<uint64_t> ExpectedItems(LineReader& lines, const FilterWriteFlags
 }
 
 template <typename Filter>
-absl::StatusOr<AnyFilter> BuildByAdding(LineReader& lines, const FilterWriteFlags& flags) {
+absl::StatusOr<AnyFilter> BuildByAdding(LineReader& lines, const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const uint64_t items, ExpectedItems(lines, flags));
   WINNOW_ASSIGN_OR_RETURN(AnyFilter filter, Filter::Create(items, flags.rate, flags.seed));
   WINNOW_RETURN_IF_ERROR(AddItems(filter, lines, flags));
   return filter;
 }
 
-absl::StatusOr<AnyFilter> BuildFilter(LineReader& lines, const FilterWriteFlags& flags) {
+absl::StatusOr<AnyFilter> BuildFilter(LineReader& lines, const FilterFlags& flags) {
   if (flags.kind == "bloom") return BuildByAdding<BloomFilter>(lines, flags);
   if (flags.kind == "blocked") return BuildByAdding<BlockedBloomFilter>(lines, flags);
   if (flags.kind == "counting") return BuildByAdding<CountingBloomFilter>(lines, flags);
@@ -82,19 +70,17 @@ absl::StatusOr<AnyFilter> BuildFilter(LineReader& lines, const FilterWriteFlags&
     builder.Add(item);
     return absl::OkStatus();
   }));
-  WINNOW_ASSIGN_OR_RETURN(AnyFilter filter, builder.Build());
-  return filter;
+  return builder.Build();
 }
 
-absl::StatusOr<ExitCode> RunFilterBuild(const FilterWriteFlags& flags) {
+absl::StatusOr<ExitCode> RunFilterBuild(const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const FilterOutput output, FilterOutput::Claim(flags.path));
   WINNOW_ASSIGN_OR_RETURN(LineReader lines, OpenItems());
   WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, BuildFilter(lines, flags));
-  WINNOW_RETURN_IF_ERROR(output.Save(filter, flags.json));
-  return ExitCode::kSuccess;
+  return output.Save(filter, flags.json);
 }
 
-absl::Status RemoveItems(AnyFilter& any, LineReader& lines, const FilterWriteFlags& flags) {
+absl::Status RemoveItems(AnyFilter& any, LineReader& lines, const FilterFlags& flags) {
   uint64_t absent = 0;
   const auto remove_all = [&](auto& filter) {
     if constexpr (requires { filter.Remove(""); }) {
@@ -115,13 +101,12 @@ absl::Status RemoveItems(AnyFilter& any, LineReader& lines, const FilterWriteFla
 }
 
 template <auto kChange>
-absl::StatusOr<ExitCode> RunFilterChange(const FilterWriteFlags& flags) {
+absl::StatusOr<ExitCode> RunFilterChange(const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const FilterOutput output, FilterOutput::Claim(flags.path));
   WINNOW_ASSIGN_OR_RETURN(AnyFilter filter, LoadFilter(flags.path));
   WINNOW_ASSIGN_OR_RETURN(LineReader lines, OpenItems());
   WINNOW_RETURN_IF_ERROR(kChange(filter, lines, flags));
-  WINNOW_RETURN_IF_ERROR(output.Save(filter, flags.json));
-  return ExitCode::kSuccess;
+  return output.Save(filter, flags.json);
 }
 
 template <bool kUnion, typename Filter>
@@ -130,17 +115,17 @@ absl::Status CombineWithRest(Filter& filter, const std::vector<std::string>& pat
     WINNOW_ASSIGN_OR_RETURN(const Filter other, Filter::Load(paths[i]));
     const absl::Status status = kUnion ? filter.Union(other) : filter.Intersect(other);
     if (status.ok()) continue;
-    return absl::InvalidArgumentError(Cat(paths[0], " and ", paths[i], ": ", MessageOf(status),
-                                          "; build them with the same --items, --fp and --seed"));
+    return BadInput(paths[0], " and ", paths[i], ": ", MessageOf(status),
+                    "; build them with the same --items, --fp and --seed");
   }
   return absl::OkStatus();
 }
 
 template <bool kUnion>
-absl::StatusOr<ExitCode> RunFilterCombine(const FilterWriteFlags& flags) {
+absl::StatusOr<ExitCode> RunFilterCombine(const FilterFlags& flags) {
   // With one, the user has most likely left out OUT, and a filter would be lost.
   if (flags.inputs.size() < 2) {
-    return absl::InvalidArgumentError("name the file to write, and then two or more filters");
+    return BadInput("name the file to write, and then two or more filters");
   }
   WINNOW_ASSIGN_OR_RETURN(const FilterOutput output, FilterOutput::Claim(flags.path));
   WINNOW_ASSIGN_OR_RETURN(AnyFilter any, LoadFilter(flags.inputs[0]));
@@ -152,26 +137,22 @@ absl::StatusOr<ExitCode> RunFilterCombine(const FilterWriteFlags& flags) {
     }
   };
   WINNOW_RETURN_IF_ERROR(std::visit(combine, any));
-  WINNOW_RETURN_IF_ERROR(output.Save(any, flags.json));
-  return ExitCode::kSuccess;
+  return output.Save(any, flags.json);
 }
 
 absl::StatusOr<ExitCode> RunExportFilter(const ExportFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const FilterOutput output, FilterOutput::Claim(flags.path));
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
   WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, db->ExportFilter(flags.rate));
-  WINNOW_RETURN_IF_ERROR(output.Save(filter, flags.json));
-  return ExitCode::kSuccess;
+  return output.Save(filter, flags.json);
 }
 
-using FilterWriteAction = absl::StatusOr<ExitCode> (*)(const FilterWriteFlags&);
+using FilterWriteAction = absl::StatusOr<ExitCode> (*)(const FilterFlags&);
 
-FilterWriteFlags& BindFilterWrite(Command& command, FilterWriteAction run, bool changes) {
-  FilterWriteFlags& flags = BindAction(command, run);
-  command
-      .Add(changes ? "FILE" : "OUT", &flags.path,
-           changes ? "The filter to change" : "The filter to write")
-      .Required();
+FilterFlags& BindFilterWrite(Command& command, FilterWriteAction run, bool changes) {
+  FilterFlags& flags = BindAction(command, run);
+  command.Add(changes ? "FILE" : "OUT", &flags.path,
+              changes ? "The filter to change" : "The filter to write");
   command.Flag("--json", &flags.json, "Print the result as JSON");
   return flags;
 }
@@ -182,8 +163,9 @@ void AddChangeCommand(Command command, FilterWriteAction run, const std::string&
 }
 
 void AddCombineCommand(Command command, FilterWriteAction run, const std::string& example) {
-  FilterWriteFlags& flags = BindFilterWrite(command, run, false);
-  command.Add("FILE", &flags.inputs, "Bloom filters of one kind, size and seed").Required();
+  FilterFlags& flags = BindFilterWrite(command, run, false);
+  command.Add("FILE", &flags.inputs, "Bloom filters of one kind, size and seed");
+  command.Require("FILE");
   command.Examples({example});
 }
 
@@ -191,15 +173,13 @@ void AddCombineCommand(Command command, FilterWriteAction run, const std::string
 
 void AddFilterWriteCommands(Command& filter) {
   Command build = filter.AddCommand("build", "Make a filter of the lines on standard input");
-  FilterWriteFlags& flags = BindFilterWrite(build, RunFilterBuild, false);
-  build
-      .Choice("--kind", &flags.kind,
-              {"bloom", "blocked", "counting", "scalable", "cuckoo", "ribbon"},
-              "bloom (default), blocked, counting,\nscalable, cuckoo or ribbon")
-      .ValueName("KIND");
+  FilterFlags& flags = BindFilterWrite(build, RunFilterBuild, false);
+  build.Choice("--kind KIND", &flags.kind,
+               {"bloom", "blocked", "counting", "scalable", "cuckoo", "ribbon"},
+               "bloom (default), blocked, counting,\nscalable, cuckoo or ribbon");
   AddItemsFlag(build, &flags.items, "Capacity (default: the input file's lines)");
   AddRateFlag(build, &flags.rate);
-  build.Add("--seed", &flags.seed, "Another seed makes other mistakes").ValueName("N");
+  build.Add("--seed N", &flags.seed, "Another seed makes other mistakes");
   build.Flag("--hex", &flags.hex, "Lines are in hex");
   build.Examples({"winnow filter build words.filter --kind ribbon --fp 0.1% < words.txt",
                   "zcat urls.gz | winnow filter build seen.filter --items 1e9"});
@@ -219,7 +199,7 @@ void AddExportFilterCommand(Command& program) {
   Command command = program.AddCommand("export-filter", "Write a Bloom filter of a store's keys");
   ExportFlags& flags = BindAction(command, RunExportFilter);
   flags.AddTo(command);
-  command.Add("OUT", &flags.path, "The filter to write").Required();
+  command.Add("OUT", &flags.path, "The filter to write");
   AddRateFlag(command, &flags.rate);
   command.Examples({"winnow export-filter blocklist blocklist.filter --fp 0.001"});
 }

@@ -1,8 +1,12 @@
+#include <array>
+
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_replace.h"
 #include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
+#include "tools/common/units.h"
 #include "tools/winnow/commands.h"
-#include "tools/winnow/explain.h"
 #include "tools/winnow/store_flags.h"
 
 namespace winnow::tools {
@@ -10,21 +14,58 @@ namespace {
 
 struct KeyFlags : StoreFlags {
   void AddWithKeyTo(Command& command) {
-    AddTo(command);
-    AddHexTo(command);
-    command.Add("KEY", &key, "The key; put -- before one that starts with -").Required();
+    AddWithHexTo(command);
+    command.Add("KEY", &key, "The key; put -- before one that starts with -");
   }
 
   std::string key;
   std::string value;
-  std::optional<absl::Duration> ttl;
   bool if_absent = false;
   bool explain = false;
 };
 
-void PrintWritten(const KeyFlags& flags, bool written) {
-  if (!flags.json) return;
-  Stdout().Line(Json().Field("written", written).Text());
+const char* NameOf(Explanation::Outcome outcome) {
+  constexpr std::array kNames = {"out of range", "filtered out", "false positive", "too new",
+                                 "found",        "deleted",      "expired"};
+  return kNames.at(static_cast<size_t>(outcome));
+}
+
+const char* NameOf(Explanation::Source source) {
+  return std::array{"none", "cache", "disk"}.at(static_cast<size_t>(source));
+}
+
+// A table with a row for each step, and a line that sums them up.
+void PrintExplanation(const Explanation& explanation) {
+  static constexpr char kRow[] = "%5s  %-16s %-22s %10s  %-15s %s";
+  Stdout().Line(absl::StrFormat(kRow, "level", "where", "filter", "false pos.", "answer", "read"));
+  uint64_t disk_reads = 0;
+  for (const Explanation::Step& step : explanation.steps) {
+    const bool in_range = step.outcome != Explanation::Outcome::kOutOfRange;
+    const bool has_rate = step.false_positive_rate > 0;
+    Stdout().Line(absl::StrFormat(
+        kRow, step.level < 0 ? "-" : Cat(step.level),
+        in_range || !step.name.starts_with("level") ? step.name : "-",
+        step.filter.empty() ? "-" : step.filter,
+        has_rate ? FormatPercent(step.false_positive_rate) : "-", NameOf(step.outcome),
+        step.source == Explanation::Source::kNoRead ? "-" : NameOf(step.source)));
+    if (step.source == Explanation::Source::kDisk) ++disk_reads;
+  }
+  Stdout().Line("\n", explanation.found ? "found" : "absent", ", after ",
+                CountOf(disk_reads, "block"), " read from disk");
+}
+
+void AddExplanation(const Explanation& explanation, Json* json) {
+  std::vector<Json> steps;
+  for (const Explanation::Step& step : explanation.steps) {
+    Json& fields = steps.emplace_back();
+    step.level < 0 ? fields.Null("level") : fields.Field("level", step.level);
+    fields.Field("name", step.name)
+        .Field("outcome", absl::StrReplaceAll(NameOf(step.outcome), {{" ", "_"}}))
+        .Field("read", NameOf(step.source))
+        .Field("filter", step.filter)
+        .Field("false_positive_rate", step.false_positive_rate);
+  }
+  json->Field("steps", steps);
 }
 
 absl::StatusOr<ExitCode> RunPut(const KeyFlags& flags) {
@@ -38,7 +79,7 @@ absl::StatusOr<ExitCode> RunPut(const KeyFlags& flags) {
     WINNOW_RETURN_IF_ERROR(db->Put(key, value, {.ttl = flags.ttl}));
   }
   WINNOW_RETURN_IF_ERROR(db->Close());
-  PrintWritten(flags, written);
+  if (flags.json) Json().Field("written", written).Print();
   if (written) return ExitCode::kSuccess;
   if (!flags.json) PrintMessage(Cat(Quoted(flags.key), " is already there, and keeps its value"));
   return ExitCode::kAbsent;
@@ -60,7 +101,7 @@ absl::StatusOr<ExitCode> RunGet(const KeyFlags& flags) {
     json.Bytes("key", key, flags.hex).Field("found", value.has_value());
     if (value) json.Bytes("value", *value, flags.hex);
     if (flags.explain) AddExplanation(explanation, &json);
-    Stdout().Line(json.Text());
+    json.Print();
   } else if (flags.explain) {
     PrintExplanation(explanation);
     if (value) Stdout().Line("value: ", ShowBytes(*value, flags.hex));
@@ -79,7 +120,7 @@ absl::StatusOr<ExitCode> RunDelete(const KeyFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kWrite));
   WINNOW_RETURN_IF_ERROR(db->Delete(key));
   WINNOW_RETURN_IF_ERROR(db->Close());
-  PrintWritten(flags, true);
+  if (flags.json) Json().Field("written", true).Print();
   return ExitCode::kSuccess;
 }
 
@@ -89,8 +130,8 @@ void AddKeyCommands(Command& program) {
   Command put = program.AddCommand("put", "Store one value, making the store if needed");
   KeyFlags& put_flags = BindAction(put, RunPut);
   put_flags.AddWithKeyTo(put);
-  put.Add("VALUE", &put_flags.value, "The value").Required();
-  put.Add("--ttl", &put_flags.ttl, "Expire after this long: 90s, 1h, 7d").ValueName("TIME");
+  put.Add("VALUE", &put_flags.value, "The value");
+  put.Add("--ttl TIME", &put_flags.ttl, "Expire after this long: 90s, 1h, 7d");
   put.Flag("--if-absent", &put_flags.if_absent, "If the key is there, leave it and exit with 1");
   put.Examples({"winnow put store greeting hello",
                 "winnow put store lock:nightly $$ --ttl 1h --if-absent && ./nightly.sh"});

@@ -8,10 +8,10 @@
 #include <bit>
 #include <charconv>
 #include <cstdint>
-#include <memory>
 
 #include "absl/strings/str_format.h"
 #include "util/coding.h"
+#include "util/folder.h"
 
 namespace winnow::tools {
 namespace {
@@ -55,33 +55,22 @@ bool HoldsIntactRecord(std::string_view rest) {
   return false;
 }
 
-absl::Status ReadError(const leveldb::Status& status) {
-  return status.ok() ? absl::OkStatus() : absl::UnavailableError(status.ToString());
-}
-
 // LevelDB takes a length that runs past the end of the file for a crash, and a header of zeros for
 // unused space. Either way it drops the rest of the block.
-absl::Status CheckHeaders(const std::string& directory, const std::string& name,
+absl::Status CheckHeaders(const Folder& folder, const std::string& name,
                           std::vector<std::string>* warnings) {
-  leveldb::SequentialFile* opened = nullptr;
-  WINNOW_RETURN_IF_ERROR(
-      ReadError(leveldb::Env::Default()->NewSequentialFile(Cat(directory, "/", name), &opened)));
-  const std::unique_ptr<leveldb::SequentialFile> file(opened);
-  std::string buffer(kLogBlockBytes, '\0');
-  for (uint64_t end = 0;;) {
-    leveldb::Slice block;
-    WINNOW_RETURN_IF_ERROR(ReadError(file->Read(kLogBlockBytes, &block, buffer.data())));
-    if (block.empty()) return absl::OkStatus();
-    end += block.size();
-    std::string_view rest(block.data(), block.size());
+  WINNOW_ASSIGN_OR_RETURN(const std::string log, folder.ReadFile(name));
+  for (size_t start = 0; start < log.size(); start += kLogBlockBytes) {
+    std::string_view rest = std::string_view{log}.substr(start, kLogBlockBytes);
     while (StartsWithRecord(rest)) rest.remove_prefix(RecordBytes(rest));
     if (rest.find_first_not_of('\0') == std::string_view::npos) continue;
-    const std::string place = Cat(name, ": the record at offset ", end - rest.size());
+    const std::string place = Cat(name, ": the record at offset ", rest.data() - log.data());
     if (HoldsIntactRecord(rest)) {
       return absl::DataLossError(Cat(place, " has a damaged header, which hides intact writes"));
     }
     warnings->push_back(Cat(place, " is incomplete, as after a crash, and is left out"));
   }
+  return absl::OkStatus();
 }
 
 // LevelDB's only public view of a manifest is as text, which this receives one edit at a time.
@@ -105,24 +94,23 @@ class LogNumberFinder final : public leveldb::WritableFile {
 }  // namespace
 
 absl::StatusOr<std::vector<std::string>> CheckLevelDbLogs(const std::string& directory) {
-  leveldb::Env* const env = leveldb::Env::Default();
-  std::string manifest;
-  WINNOW_RETURN_IF_ERROR(ReadError(ReadFileToString(env, directory + "/CURRENT", &manifest)));
+  WINNOW_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(PosixFileSystem(), directory));
+  WINNOW_ASSIGN_OR_RETURN(std::string manifest, folder.ReadFile("CURRENT"));
   manifest = manifest.substr(0, manifest.find('\n'));
   std::vector<std::string> warnings;
-  WINNOW_RETURN_IF_ERROR(CheckHeaders(directory, manifest, &warnings));
+  WINNOW_RETURN_IF_ERROR(CheckHeaders(folder, manifest, &warnings));
 
   LogNumberFinder finder;
-  WINNOW_RETURN_IF_ERROR(ReadError(DumpFile(env, Cat(directory, "/", manifest), &finder)));
-  std::vector<std::string> names;
-  WINNOW_RETURN_IF_ERROR(ReadError(env->GetChildren(directory, &names)));
+  const leveldb::Status read = DumpFile(leveldb::Env::Default(), folder.PathOf(manifest), &finder);
+  if (!read.ok()) return absl::UnavailableError(read.ToString());
+  WINNOW_ASSIGN_OR_RETURN(const std::vector<std::string> names, folder.List());
   bool found = finder.log_number == 0;
   for (const std::string& name : names) {
     uint64_t number = 0;
     const char* extension = std::from_chars(name.data(), name.data() + name.size(), number).ptr;
     if (extension != std::string_view(".log") || number < finder.log_number) continue;
     found = found || number == finder.log_number;
-    WINNOW_RETURN_IF_ERROR(CheckHeaders(directory, name, &warnings));
+    WINNOW_RETURN_IF_ERROR(CheckHeaders(folder, name, &warnings));
   }
   if (found) return warnings;
   return absl::DataLossError(absl::StrFormat(

@@ -1,4 +1,3 @@
-#include "tools/common/text.h"
 #include "tools/winnow/bulk_load.h"
 #include "tools/winnow/commands.h"
 #include "tools/winnow/rows/readers.h"
@@ -6,13 +5,12 @@
 namespace winnow::tools {
 namespace {
 
+constexpr std::string_view kQuotesNames[] = {"keep", "strip"};
+constexpr std::string_view kEncodingNames[] = {"unicode", "windows-1252", "bytes"};
+
 struct LoadFlags : StoreFlags {
   std::string file;
   RowReadOptions read;
-  std::string format;
-  std::string quotes;
-  std::string encoding;
-  std::optional<absl::Duration> ttl;
 };
 
 class FileRows final : public RowSource {
@@ -39,9 +37,7 @@ class FileRows final : public RowSource {
     for (const std::string& note : text_->notes()) PrintMessage(Cat("note: ", note));
   }
 
-  bool is_repeatable() const override { return total_bytes().has_value(); }
-  std::optional<uint64_t> total_bytes() const override { return lines_.input().size_bytes(); }
-  uint64_t bytes_done() const override { return lines_.bytes_read(); }
+  const LineReader* lines() const override { return &lines_; }
 
  private:
   LineReader lines_;
@@ -53,22 +49,16 @@ class FileRows final : public RowSource {
 absl::StatusOr<ExitCode> RunLoad(const LoadFlags& flags) {
   RowReadOptions options = flags.read;
   options.hex = flags.hex;
-  if (!flags.format.empty()) options.format = FormatNamed(flags.format);
-  if (!flags.quotes.empty()) {
-    options.quotes = flags.quotes == "keep" ? Quotes::kKeep : Quotes::kStrip;
-  }
-  if (flags.encoding == "windows-1252") options.encoding = TextEncoding::kWindows1252;
-  if (flags.encoding == "bytes") options.encoding = TextEncoding::kBytes;
   WINNOW_ASSIGN_OR_RETURN(LineReader lines,
                           LineReader::Open(flags.file, {.max_line_bytes = options.max_row_bytes}));
   FileRows rows(std::move(lines), std::move(options));
-  return BulkLoad(rows, flags, flags.ttl);
+  return BulkLoad(rows, flags);
 }
 
 absl::Status ParseDelimiter(std::string_view text, std::optional<char>* delimiter) {
   if (text == "tab" || text == "\\t") text = "\t";
   if (text.size() != 1 || text.find_first_of("\"\r\n") == 0) {
-    return absl::InvalidArgumentError(Cat(Quoted(text), " is not one ASCII character, or tab"));
+    return BadInput(Quoted(text), " is not one ASCII character, or tab");
   }
   *delimiter = text.front();
   return absl::OkStatus();
@@ -80,31 +70,25 @@ void AddLoadCommand(Command& program) {
   Command load = program.AddCommand("load", "Load CSV, TSV, JSON Lines, lines or an ldb dump");
   LoadFlags& flags = BindAction(load, RunLoad);
   RowReadOptions& read = flags.read;
-  flags.AddTo(load);
-  flags.AddHexTo(load);
-  load.Add("FILE", &flags.file, "What to load; - is standard input").Required();
-  load.Choice("--format", &flags.format, {"csv", "tsv", "jsonl", "lines", "ldb"},
-              "csv, tsv, jsonl, lines or ldb; by default,\nwhat the name or the first lines show")
-      .ValueName("FORMAT");
-  load.Add("--key", &read.key_column,
+  flags.AddWithHexTo(load);
+  load.Add("FILE", &flags.file, "What to load; - is standard input");
+  load.Custom("--format FORMAT", OneOf<Format>(kFormatNames, &read.format),
+              "csv, tsv, jsonl, lines or ldb; by default,\nwhat the name or the first lines show");
+  load.Add("--key COLUMN", &read.key_column,
            "A name, or a number from 1. With no column and\nno --header, rows are as dump writes "
-           "them")
-      .ValueName("COLUMN");
-  load.Add("--value", &read.value_column, "Likewise; without it, values are empty")
-      .ValueName("COLUMN");
+           "them");
+  load.Add("--value COLUMN", &read.value_column, "Likewise; without it, values are empty");
   load.Flag("--header", &read.header, "There is a header; naming a column implies it");
-  load.Add("--ttl", &flags.ttl, "For rows with no expiry: 90s, 1h, 7d").ValueName("TIME");
+  load.Add("--ttl TIME", &flags.ttl, "For rows with no expiry: 90s, 1h, 7d");
   load.Custom(
-          "--delimiter",
-          [&read](std::string_view text) { return ParseDelimiter(text, &read.delimiter); },
-          "One character, or tab")
-      .ValueName("C");
-  load.Choice("--quotes", &flags.quotes, {"keep", "strip"},
+      "--delimiter C",
+      [&read](std::string_view text) { return ParseDelimiter(text, &read.delimiter); },
+      "One character, or tab");
+  load.Custom("--quotes keep|strip", OneOf<Quotes>(kQuotesNames, &read.quotes),
               "Whether quotes around a field are text");
-  load.Choice("--encoding", &flags.encoding, {"unicode", "windows-1252", "bytes"},
-              "unicode (default), windows-1252 or bytes")
-      .ValueName("NAME");
-  load.Add("--skip-lines", &read.skip_lines, "Pass over this many lines first").ValueName("N");
+  load.Custom("--encoding NAME", OneOf<TextEncoding>(kEncodingNames, &read.encoding),
+              "unicode (default), windows-1252 or bytes");
+  load.Add("--skip-lines N", &read.skip_lines, "Pass over this many lines first");
   load.Size("--max-row", &read.max_row_bytes, "Refuse a longer row (default 64MiB)");
   load.Flag("--spreadsheet", &read.spreadsheet, "The file is from dump --spreadsheet");
   flags.AddTuningTo(load);

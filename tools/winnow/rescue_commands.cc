@@ -22,7 +22,7 @@ absl::StatusOr<ExitCode> RunVerify(const StoreFlags& flags) {
     Json json;
     json.Field("ok", report.ok()).Field("tables", report.tables);
     json.Field("logs", report.logs).Field("entries", report.entries).Field("bytes", report.bytes);
-    Stdout().Line(json.Field("damage", DamageAsJson(report.damage)).Text());
+    json.Field("damage", DamageAsJson(report.damage)).Print();
   } else {
     for (const Damage& fault : report.damage) Stdout().Line(Printable(fault.message));
     Stdout().Line(report.ok() ? "ok" : CountOf(report.damage.size(), "fault"), ": checked ",
@@ -35,7 +35,7 @@ absl::StatusOr<ExitCode> RunVerify(const StoreFlags& flags) {
   return report.ok() ? ExitCode::kSuccess : ExitCode::kDamage;
 }
 
-std::string RepairAsJson(const RepairReport& report, bool hex) {
+void PrintRepairJson(const RepairReport& report, bool hex) {
   Json json;
   json.Field("repaired", !report.damage.empty());
   json.Field("entries_saved", report.entries_saved);
@@ -46,7 +46,7 @@ std::string RepairAsJson(const RepairReport& report, bool hex) {
     if (range.end) lost.back().Bytes("end", *range.end, hex);
     lost.back().Field("reason", range.reason);
   }
-  return json.Field("damage", DamageAsJson(report.damage)).Field("lost", lost).Text();
+  json.Field("damage", DamageAsJson(report.damage)).Field("lost", lost).Print();
 }
 
 void PrintRepair(const RepairReport& report, bool hex) {
@@ -67,11 +67,7 @@ void PrintRepair(const RepairReport& report, bool hex) {
 
 absl::StatusOr<ExitCode> RunRepair(const StoreFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const RepairReport report, Repair(flags.directory));
-  if (flags.json) {
-    Stdout().Line(RepairAsJson(report, flags.hex));
-  } else {
-    PrintRepair(report, flags.hex);
-  }
+  flags.json ? PrintRepairJson(report, flags.hex) : PrintRepair(report, flags.hex);
   return ExitCode::kSuccess;
 }
 
@@ -83,9 +79,7 @@ void AddRescueCommands(Command& program) {
   verify.Examples({"winnow verify store"});
 
   Command repair = program.AddCommand("repair", "Save what is readable in a damaged store");
-  StoreFlags& repair_flags = BindAction(repair, RunRepair);
-  repair_flags.AddTo(repair);
-  repair_flags.AddHexTo(repair);
+  BindAction(repair, RunRepair).AddWithHexTo(repair);
   repair.Examples({"winnow verify store || winnow repair store"});
 }
 

@@ -2,7 +2,6 @@
 
 #include "tools/common/output.h"
 #include "tools/common/progress.h"
-#include "tools/common/text.h"
 #include "tools/winnow/commands.h"
 #include "tools/winnow/rows/row_writer.h"
 #include "tools/winnow/store_flags.h"
@@ -11,38 +10,34 @@ namespace winnow::tools {
 namespace {
 
 struct ScanFlags : StoreFlags {
-  std::optional<std::string> prefix;
-  std::optional<std::string> from;
-  std::optional<std::string> to;
+  IteratorOptions range;  // As typed.
   uint64_t limit = std::numeric_limits<uint64_t>::max();
   bool reverse = false;
-  std::string format;
+  std::optional<Format> format;
   bool spreadsheet = false;
 };
 
 absl::StatusOr<IteratorOptions> RangeOf(const ScanFlags& flags) {
-  IteratorOptions range = {
-      .lower_bound = flags.from, .upper_bound = flags.to, .prefix = flags.prefix};
+  IteratorOptions range = flags.range;
   for (std::optional<std::string>* key : {&range.lower_bound, &range.upper_bound, &range.prefix}) {
     if (!key->has_value()) continue;
     WINNOW_ASSIGN_OR_RETURN(*key, ArgumentBytes(**key, flags.hex));
   }
   if (range.lower_bound && range.upper_bound && *range.lower_bound > *range.upper_bound) {
-    return absl::InvalidArgumentError("--from is after --to; they keep their order with --reverse");
+    return BadInput("--from is after --to; they keep their order with --reverse");
   }
   return range;
 }
 
 absl::StatusOr<RowWriteOptions> WriteOptionsOf(const ScanFlags& flags) {
-  const std::string format = !flags.format.empty() ? flags.format
-                             : flags.json          ? "jsonl"
-                             : flags.spreadsheet   ? "csv"
-                                                   : "tsv";
-  if ((flags.json && format != "jsonl") || (flags.spreadsheet && format != "csv")) {
-    return absl::InvalidArgumentError("--json means --format jsonl, and --spreadsheet means csv");
+  using enum Format;
+  const Format format = flags.format.value_or(flags.json          ? kJsonLines
+                                              : flags.spreadsheet ? kCsv
+                                                                  : kTsv);
+  if ((flags.json && format != kJsonLines) || (flags.spreadsheet && format != kCsv)) {
+    return BadInput("--json means --format jsonl, and --spreadsheet means csv");
   }
-  return RowWriteOptions{
-      .format = FormatNamed(format), .hex = flags.hex, .spreadsheet = flags.spreadsheet};
+  return RowWriteOptions{.format = format, .hex = flags.hex, .spreadsheet = flags.spreadsheet};
 }
 
 absl::StatusOr<ExitCode> RunScan(const ScanFlags& flags) {
@@ -72,21 +67,21 @@ absl::StatusOr<ExitCode> RunScan(const ScanFlags& flags) {
 void AddScanCommands(Command& program) {
   Command scan = program.AddCommand("scan", "Print a range of keys and their values");
   ScanFlags& flags = BindAction(scan, RunScan);
-  flags.AddTo(scan);
-  flags.AddHexTo(scan);
-  scan.Add("--prefix", &flags.prefix, "Only keys that start with this").ValueName("P");
-  scan.Add("--from", &flags.from, "Only this key and those after it").ValueName("KEY");
-  scan.Add("--to", &flags.to, "Only keys before this one").ValueName("KEY");
-  scan.Add("--limit", &flags.limit, "Stop after this many").ValueName("N");
+  flags.AddWithHexTo(scan);
+  scan.Add("--prefix P", &flags.range.prefix, "Only keys that start with this");
+  scan.Add("--from KEY", &flags.range.lower_bound, "Only this key and those after it");
+  scan.Add("--to KEY", &flags.range.upper_bound, "Only keys before this one");
+  scan.Add("--limit N", &flags.limit, "Stop after this many");
   scan.Flag("--reverse", &flags.reverse, "Go from the last key to the first");
   scan.Examples({"winnow scan store --prefix user:", "winnow scan store --from a --to c --json",
                  "winnow scan store --reverse --limit 10"});
 
   Command dump = program.AddCommand("dump", "Write the whole store in a form that load reads");
   ScanFlags& dump_flags = BindAction(dump, RunScan);
-  dump_flags.AddTo(dump);
-  dump_flags.AddHexTo(dump);
-  dump.Choice("--format", &dump_flags.format, {"csv", "tsv", "jsonl"}, "The default is tsv");
+  dump_flags.AddWithHexTo(dump);
+  dump.Custom("--format csv|tsv|jsonl",
+              OneOf<Format>(std::span(kFormatNames).first(3), &dump_flags.format),
+              "The default is tsv");
   dump.Flag("--spreadsheet", &dump_flags.spreadsheet, "CSV whose cells stay text in a spreadsheet");
   dump.Examples({"winnow dump store > store.tsv", "winnow dump store | winnow load copy -",
                  "winnow dump store --spreadsheet > store.csv"});

@@ -14,19 +14,15 @@ namespace {
 // A level that holds anything gets at least one mark.
 std::string SizeBar(uint64_t bytes, uint64_t largest_bytes) {
   constexpr double kWidth = 14;
-  const double share = static_cast<double>(bytes) / static_cast<double>(largest_bytes);
-  return std::string(static_cast<size_t>(std::ceil(share * kWidth)), '#');
+  return std::string(static_cast<size_t>(std::ceil(Ratio(bytes, largest_bytes) * kWidth)), '#');
 }
 
 constexpr char kLevelRow[] = "%5s %-14s %6s %10s %13s %10s %6s";
 
-void PrintLevel(const LevelStats& level, uint64_t largest_bytes) {
-  const double rate = level.predicted_false_positive_rate;
-  Stdout().Line(absl::StrFormat(kLevelRow, Cat(level.level), SizeBar(level.bytes, largest_bytes),
-                                FormatCount(level.tables), FormatSize(level.bytes),
-                                FormatCount(level.keys), FormatSize(level.filter_memory_bytes),
-                                absl::StrFormat("%.1f", level.bits_per_key)),
-                absl::StrFormat(" %9s", rate < 1e-6 ? "<0.0001%" : FormatPercent(rate)));
+std::string LevelRow(const std::string& name, const std::string& bar, const LevelStats& level) {
+  return absl::StrFormat(kLevelRow, name, bar, FormatCount(level.tables), FormatSize(level.bytes),
+                         FormatCount(level.keys), FormatSize(level.filter_memory_bytes),
+                         absl::StrFormat("%.1f", level.bits_per_key));
 }
 
 void PrintLevels(const Stats& stats) {
@@ -37,7 +33,9 @@ void PrintLevels(const Stats& stats) {
       " positives");
   for (auto level = stats.levels.begin(); level != stats.levels.end(); ++level) {
     if (level->tables > 0) {
-      PrintLevel(*level, largest_bytes);
+      const double rate = level->predicted_false_positive_rate;
+      Stdout().Line(LevelRow(Cat(level->level), SizeBar(level->bytes, largest_bytes), *level),
+                    absl::StrFormat(" %9s", rate < 1e-6 ? "<0.0001%" : FormatPercent(rate)));
       continue;
     }
     const int first = level->level;
@@ -45,17 +43,14 @@ void PrintLevels(const Stats& stats) {
     Stdout().Line(absl::StrFormat(
         "%5s empty", level->level == first ? Cat(first) : Cat(first, "-", level->level)));
   }
-  Stdout().Line(absl::StrFormat(kLevelRow, "all", "", FormatCount(TableCount(stats)),
-                                FormatSize(TableBytes(stats)), FormatCount(stats.table_keys),
-                                FormatSize(stats.filter_memory_bytes),
-                                absl::StrFormat("%.1f", stats.filter_bits_per_key)));
+  Stdout().Line(LevelRow("all", "", AllLevels(stats)));
   Stdout().Line(absl::StrFormat(
       "\nfalse reads  %.2f per 1,000 absent keys (the bound for the budget is %.2f)",
       stats.predicted_false_reads * 1000, stats.false_reads_bound * 1000));
 }
 
 void PrintStats(const Stats& stats) {
-  if (TableCount(stats) == 0) {
+  if (AllLevels(stats).tables == 0) {
     Stdout().Line("no tables yet: any keys are in the log, until it fills or is compacted");
   } else {
     PrintLevels(stats);
@@ -74,10 +69,10 @@ void PrintStats(const Stats& stats) {
 }
 
 // Counters of reads and writes are left out: they run from Open, so here they are all zero.
-std::string StatsAsJson(const Stats& stats) {
+void PrintStatsJson(const Stats& stats) {
   Json json;
-  json.Field("tables", TableCount(stats))
-      .Field("table_bytes", TableBytes(stats))
+  json.Field("tables", AllLevels(stats).tables)
+      .Field("table_bytes", AllLevels(stats).bytes)
       .Field("table_keys", stats.table_keys)
       .Field("filter_memory_bytes", stats.filter_memory_bytes)
       .Field("index_memory_bytes", stats.index_memory_bytes)
@@ -98,17 +93,13 @@ std::string StatsAsJson(const Stats& stats) {
         .Field("bits_per_key", level.bits_per_key)
         .Field("predicted_false_positive_rate", level.predicted_false_positive_rate);
   }
-  return json.Field("levels", levels).Text();
+  json.Field("levels", levels).Print();
 }
 
 absl::StatusOr<ExitCode> RunStats(const StoreFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
   const Stats stats = db->GetStats();
-  if (flags.json) {
-    Stdout().Line(StatsAsJson(stats));
-  } else {
-    PrintStats(stats);
-  }
+  flags.json ? PrintStatsJson(stats) : PrintStats(stats);
   return stats.damaged_filters + stats.quarantined_tables > 0 ? ExitCode::kDamage
                                                               : ExitCode::kSuccess;
 }

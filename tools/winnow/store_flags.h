@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "tools/common/command_line.h"
@@ -18,7 +19,8 @@ enum class Access {
 struct StoreFlags {
   // Declares DIR and --json.
   void AddTo(Command& command);
-  void AddHexTo(Command& command);
+  // The same, and --hex.
+  void AddWithHexTo(Command& command);
   // Declares the flags that shape new tables and bound memory.
   void AddTuningTo(Command& command);
   void AddFilterBudgetTo(Command& command);
@@ -30,12 +32,8 @@ struct StoreFlags {
   std::string directory;
   bool json = false;
   bool hex = false;
-  bool rewind_time = false;
-
- private:
-  uint64_t write_buffer_bytes_ = Options().write_buffer_size;
-  Compression compression_ = Options().compression;
-  FilterOptions filter_;
+  std::optional<absl::Duration> ttl;  // For keys that have no expiry of their own.
+  Options options;
 };
 
 // Makes `run` the command's action. Returns its flags, which the action keeps alive.
@@ -50,7 +48,7 @@ Flags& BindAction(Command& command, absl::StatusOr<ExitCode> (*run)(const Flags&
 // first; then closes. Commands are short-lived, so work that is left would fall to every later one.
 absl::Status SettleAndClose(DB& db);
 
-uint64_t TableBytes(const Stats& stats);
-uint64_t TableCount(const Stats& stats);
+// The tables, bytes, keys and filters of the whole tree.
+LevelStats AllLevels(const Stats& stats);
 
 }  // namespace winnow::tools

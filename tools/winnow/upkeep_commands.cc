@@ -15,18 +15,18 @@ struct BackupFlags : StoreFlags {
 absl::StatusOr<ExitCode> RunCompact(const StoreFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kWrite));
   WINNOW_RETURN_IF_ERROR(db->Flush());  // So that "before" counts what was in the log.
-  const Stats before = db->GetStats();
+  const LevelStats before = AllLevels(db->GetStats());
   WINNOW_RETURN_IF_ERROR(db->Compact());
-  const Stats after = db->GetStats();
+  const LevelStats after = AllLevels(db->GetStats());
   WINNOW_RETURN_IF_ERROR(db->Close());
   if (flags.json) {
     Json json;
-    json.Field("tables_before", TableCount(before));
-    json.Field("bytes_before", TableBytes(before)).Field("tables_after", TableCount(after));
-    Stdout().Line(json.Field("bytes_after", TableBytes(after)).Text());
+    json.Field("tables_before", before.tables);
+    json.Field("bytes_before", before.bytes).Field("tables_after", after.tables);
+    json.Field("bytes_after", after.bytes).Print();
   } else {
-    const auto describe = [](const Stats& stats) {
-      return Cat(CountOf(TableCount(stats), "table"), " (", FormatSize(TableBytes(stats)), ")");
+    const auto describe = [](const LevelStats& all) {
+      return Cat(CountOf(all.tables, "table"), " (", FormatSize(all.bytes), ")");
     };
     Stdout().Line("compacted ", describe(before), " into ", describe(after));
   }
@@ -37,7 +37,7 @@ absl::StatusOr<ExitCode> RunBackup(const BackupFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
   WINNOW_RETURN_IF_ERROR(db->Checkpoint(flags.destination));
   if (flags.json) {
-    Stdout().Line(Json().Field("backup", flags.destination).Text());
+    Json().Field("backup", flags.destination).Print();
   } else {
     Stdout().Line("backed up ", Printable(flags.directory), " to ", Printable(flags.destination));
   }
@@ -51,14 +51,14 @@ void AddUpkeepCommands(Command& program) {
   StoreFlags& compact_flags = BindAction(compact, RunCompact);
   compact_flags.AddTo(compact);
   compact_flags.AddTuningTo(compact);
-  compact.Flag("--rewind-time", &compact_flags.rewind_time,
+  compact.Flag("--rewind-time", &compact_flags.options.rewind_time,
                "Set the store's time back to the clock");
   compact.Examples({"winnow compact store", "winnow compact store --compression zstd"});
 
   Command backup = program.AddCommand("backup", "Copy a store, even while it is being written");
   BackupFlags& backup_flags = BindAction(backup, RunBackup);
   backup_flags.AddTo(backup);
-  backup.Add("NEW_DIR", &backup_flags.destination, "A folder that does not exist yet").Required();
+  backup.Add("NEW_DIR", &backup_flags.destination, "A folder that does not exist yet");
   backup.Examples({"winnow backup store /mnt/backups/store-monday"});
 }
 

@@ -1,7 +1,5 @@
 """False reads against bits per key. These are counts, so the machine need not be quiet."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 

@@ -4,7 +4,6 @@ the results lack what it shows. Nothing else imports matplotlib, so the race can
 from __future__ import annotations
 
 import io
-from dataclasses import dataclass
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -34,15 +33,7 @@ matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "winnow", "f
 Point = tuple[float, float]
 
 
-@dataclass(frozen=True)
-class Series:
-    name: str
-    colour: str
-    points: list[Point]  # Every y is above 0.
-    style: str = "o-"  # A format string of matplotlib's.
-
-
-def new_axes(title: str, note: str, height_inches: float) -> Axes:
+def new_axes(title: str, note: str, height_inches: float = 4.8) -> Axes:
     figure = Figure(figsize=(8, height_inches), constrained_layout=True)
     figure.suptitle(title, fontweight="bold")
     axes = figure.add_subplot()
@@ -57,14 +48,12 @@ def svg_of(axes: Axes) -> str:
     return text.getvalue()
 
 
-def log_plot(
-    title: str, note: str, x_title: str, x_ticks: dict[float, str], all_series: list[Series]
-) -> str:
-    """Lines over a logarithmic y axis."""
-    axes = new_axes(title, note, 4.8)
-    for series in all_series:
-        x_values, y_values = [x for x, _ in series.points], [y for _, y in series.points]
-        axes.plot(x_values, y_values, series.style, color=series.colour, label=series.name)
+def add_line(axes: Axes, points: list[Point], name: str, colour: str, style: str = "o-") -> None:
+    axes.plot([x for x, _ in points], [y for _, y in points], style, color=colour, label=name)
+
+
+def log_plot(axes: Axes, x_title: str, x_ticks: dict[float, str]) -> str:
+    """Finishes a plot of lines, whose every y is above 0, with a logarithmic y axis."""
     axes.set_yscale("log")
     axes.yaxis.set_major_formatter("{x:,.10g}")
     axes.set_xticks(list(x_ticks), list(x_ticks.values()))
@@ -112,21 +101,13 @@ def speedups(heats: list[Heat]) -> str | None:
 
 
 def put_latencies(heat: Heat) -> str | None:
-    all_series = []
+    note = f"During the random fill of {heat.configuration.title}. Lower is better."
+    axes = new_axes("Microseconds for one Put", note)
     for engine in heat.engines:
         micros = [heat.figure(engine, "fill", "latency_micros", name) for name in PERCENTILES]
-        points = [(float(place), value) for place, value in enumerate(micros) if value]
-        if points:
-            all_series.append(Series(ENGINES[engine], ENGINE_COLOURS[engine], points))
-    if not all_series:
-        return None
-    return log_plot(
-        "Microseconds for one Put",
-        f"During the random fill of {heat.configuration.title}. Lower is better.",
-        "percentile",
-        {float(place): name for place, name in enumerate(PERCENTILES)},
-        all_series,
-    )
+        if points := [(float(place), value) for place, value in enumerate(micros) if value]:
+            add_line(axes, points, ENGINES[engine], ENGINE_COLOURS[engine])
+    return log_plot(axes, "percentile", dict(enumerate(PERCENTILES))) if axes.lines else None
 
 
 def points_by_bits(results: list[Json], figure: str) -> list[Point]:
@@ -141,24 +122,15 @@ def points_by_bits(results: list[Json], figure: str) -> list[Point]:
 def false_reads_by_bits(content: Json) -> str:
     """`content` is what false_reads.measure wrote."""
     results = content["results"]
-    all_series = [
-        Series(
-            name,
-            RIBBON_COLOUR if kind == "ribbon" else ENGINE_COLOURS[engine],
-            points_by_bits(results[name], "false_reads_per_1000"),
-        )
-        for name, engine, kind in false_reads.CONTENDERS
-        if name in results
-    ]
-    if bound := points_by_bits(results.get("Winnow", []), "false_reads_bound_per_1000"):
-        all_series.append(Series("bound for Winnow's tree", GREY, bound, style="--"))
-    if not any(series.points for series in all_series):
-        raise RaceError("there were no false reads to plot")
     title = Configuration(content["keys"], content["shape"]).title
-    return log_plot(
-        "False reads per 1,000 absent keys",
-        f"After a random fill of {title}, with no manual compaction. Lower is better.",
-        "bits of filter per key",
-        {float(bits): str(bits) for bits in false_reads.BITS},
-        all_series,
-    )
+    note = f"After a random fill of {title}, with no manual compaction. Lower is better."
+    axes = new_axes("False reads per 1,000 absent keys", note)
+    for name, engine, kind in false_reads.CONTENDERS:
+        if name in results:
+            colour = RIBBON_COLOUR if kind == "ribbon" else ENGINE_COLOURS[engine]
+            add_line(axes, points_by_bits(results[name], "false_reads_per_1000"), name, colour)
+    if bound := points_by_bits(results.get("Winnow", []), "false_reads_bound_per_1000"):
+        add_line(axes, bound, "bound for Winnow's tree", GREY, style="--")
+    if not any(len(line.get_xdata()) for line in axes.lines):
+        raise RaceError("there were no false reads to plot")
+    return log_plot(axes, "bits of filter per key", {bits: str(bits) for bits in false_reads.BITS})

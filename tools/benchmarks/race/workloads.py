@@ -1,7 +1,5 @@
 """The standard workload, as arguments for dbbench."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 ENGINES = {"winnow": "Winnow", "rocksdb": "RocksDB", "leveldb": "LevelDB", "lmdb": "LMDB"}

@@ -2,7 +2,7 @@
 
 #include "winnow/version.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 std::span<const EngineType> AllEngines() {
   // clang-format off
@@ -29,4 +29,4 @@ std::span<const EngineType> AllEngines() {
   return kAll;
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -1,12 +1,12 @@
 // The engines' entry points. A peer's are defined only if CMake found its library.
 #pragma once
 
-#include <mutex>
+#include <atomic>
 #include <string>
 
 #include "tools/dbbench/engine.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 
 EngineType::Opener OpenWinnow, OpenLevelDb, OpenRocksDb, OpenLmdb;
 
@@ -14,36 +14,36 @@ std::string LevelDbVersion();
 std::string RocksDbVersion();
 std::string LmdbVersion();
 
-// Walks an iterator of Winnow, LevelDB or RocksDB from where it stands.
+// Session::Walk for a new iterator of Winnow, LevelDB or RocksDB. Returns the iterator's status.
 template <typename Cursor>
-void VisitEntries(Cursor& cursor, bool reverse, Session::Visitor visit) {
-  while (cursor.Valid()) {
-    const auto key = cursor.key();
-    const auto value = cursor.value();
-    if (!visit({key.data(), key.size()}, {value.data(), value.size()})) return;
-    reverse ? cursor.Prev() : cursor.Next();
+auto VisitEntries(std::unique_ptr<Cursor> cursor, std::optional<std::string_view> start,
+                  bool reverse, Session::Visitor visit) {
+  if (start) {
+    cursor->Seek({start->data(), start->size()});
+  } else {
+    reverse ? cursor->SeekToLast() : cursor->SeekToFirst();
   }
+  for (; cursor->Valid(); reverse ? cursor->Prev() : cursor->Next()) {
+    const auto key = cursor->key();
+    const auto value = cursor->value();
+    if (!visit({key.data(), key.size()}, {value.data(), value.size()})) break;
+  }
+  return cursor->status();
 }
 
-// Where a peer's sessions leave their threads' counts.
-class SharedCounts {
- public:
-  void Add(const ReadCounts& more) {
-    const std::lock_guard lock(mutex_);
-    total_.filter_probes += more.filter_probes;
-    total_.filter_negatives += more.filter_negatives;
-    total_.false_reads += more.false_reads;
-    total_.block_reads += more.block_reads;
-    total_.cache_hits += more.cache_hits;
-  }
-  ReadCounts Get() {
-    const std::lock_guard lock(mutex_);
-    return total_;
-  }
+// Converts a status of LevelDB or RocksDB.
+absl::Status FromPeer(const auto& status) {
+  if (status.ok()) return absl::OkStatus();
+  return status.IsCorruption() ? absl::DataLossError(status.ToString())
+                               : absl::UnknownError(status.ToString());
+}
 
- private:
-  std::mutex mutex_;
-  ReadCounts total_;
-};
+// A peer's session calls this as it ends, perhaps beside others.
+inline void AddCounts(const ReadCounts& more, ReadCounts& total) {
+  std::atomic_ref(total.filter_negatives) += more.filter_negatives;
+  std::atomic_ref(total.false_reads) += more.false_reads;
+  std::atomic_ref(total.block_reads) += more.block_reads;
+  std::atomic_ref(total.cache_hits) += more.cache_hits;
+}
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

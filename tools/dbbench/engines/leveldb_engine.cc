@@ -8,25 +8,21 @@
 
 #include <cmath>
 #include <condition_variable>
+#include <functional>
 #include <mutex>
 #include <vector>
 
+#include "absl/memory/memory.h"
 #include "tools/dbbench/engines/engines.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 // Per thread, so that a count is one plain add, and compaction's reads are left out.
 thread_local constinit ReadCounts thread_counts;
 
 leveldb::Slice ToSlice(std::string_view bytes) { return {bytes.data(), bytes.size()}; }
-
-absl::Status FromLevelDb(const leveldb::Status& status) {
-  if (status.ok()) return absl::OkStatus();
-  return status.IsCorruption() ? absl::DataLossError(status.ToString())
-                               : absl::UnknownError(status.ToString());
-}
 
 class CountingFilter final : public leveldb::FilterPolicy {
  public:
@@ -38,7 +34,6 @@ class CountingFilter final : public leveldb::FilterPolicy {
   }
   bool KeyMayMatch(const leveldb::Slice& key, const leveldb::Slice& filter) const override {
     const bool maybe = real_->KeyMayMatch(key, filter);
-    ++thread_counts.filter_probes;
     thread_counts.filter_negatives += maybe ? 0 : 1;
     return maybe;
   }
@@ -78,7 +73,12 @@ class WatchedEnv final : public leveldb::EnvWrapper {
   WatchedEnv() : EnvWrapper(leveldb::Env::Default()) {}
 
   void Schedule(void (*function)(void*), void* argument) override {
-    auto job = std::make_unique<Job>(Job{*this, function, argument});
+    auto job = std::make_unique<Job>([=, this] {
+      function(argument);
+      const std::lock_guard lock(mutex_);
+      --pending_;
+      idle_.notify_all();
+    });
     const std::lock_guard lock(mutex_);
     ++pending_;
     target()->Schedule(&RunJob, job.release());
@@ -90,19 +90,9 @@ class WatchedEnv final : public leveldb::EnvWrapper {
   }
 
  private:
-  struct Job {
-    WatchedEnv& env;
-    void (*function)(void*);
-    void* argument;
-  };
+  using Job = std::function<void()>;
 
-  static void RunJob(void* released) {
-    const std::unique_ptr<Job> job(static_cast<Job*>(released));
-    job->function(job->argument);
-    const std::lock_guard lock(job->env.mutex_);
-    --job->env.pending_;
-    job->env.idle_.notify_all();
-  }
+  static void RunJob(void* released) { (*std::unique_ptr<Job>(static_cast<Job*>(released)))(); }
 
   std::mutex mutex_;
   std::condition_variable idle_;
@@ -111,15 +101,15 @@ class WatchedEnv final : public leveldb::EnvWrapper {
 
 class LevelDbSession final : public Session {
  public:
-  LevelDbSession(leveldb::DB& db, bool sync, SharedCounts& total) : db_(db), total_(total) {
+  LevelDbSession(leveldb::DB& db, bool sync, ReadCounts& total) : db_(db), total_(total) {
     write_options_.sync = sync;
     read_options_.verify_checksums = true;
     thread_counts = {};
   }
-  ~LevelDbSession() override { total_.Add(thread_counts); }
+  ~LevelDbSession() override { AddCounts(thread_counts, total_); }
 
   absl::Status Put(std::string_view key, std::string_view value) override {
-    return FromLevelDb(db_.Put(write_options_, ToSlice(key), ToSlice(value)));
+    return FromPeer(db_.Put(write_options_, ToSlice(key), ToSlice(value)));
   }
 
   absl::Status Write(std::span<const Change> changes) override {
@@ -127,7 +117,7 @@ class LevelDbSession final : public Session {
     for (const auto& [key, value] : changes) {
       value ? batch_.Put(ToSlice(key), ToSlice(*value)) : batch_.Delete(ToSlice(key));
     }
-    return FromLevelDb(db_.Write(write_options_, &batch_));
+    return FromPeer(db_.Write(write_options_, &batch_));
   }
 
   absl::Status Get(std::string_view key, Found& found) override {
@@ -143,20 +133,11 @@ class LevelDbSession final : public Session {
     return absl::OkStatus();
   }
 
-  absl::Status Seek(std::string_view start, Visitor visit) override {
-    const std::unique_ptr<leveldb::Iterator> iterator(db_.NewIterator(read_options_));
-    iterator->Seek(ToSlice(start));
-    VisitEntries(*iterator, /*reverse=*/false, visit);
-    return FromLevelDb(iterator->status());
-  }
-
-  absl::Status Scan(bool reverse, Visitor visit) override {
+  absl::Status Walk(std::optional<std::string_view> start, bool reverse, Visitor visit) override {
     leveldb::ReadOptions options = read_options_;
-    options.fill_cache = false;
-    const std::unique_ptr<leveldb::Iterator> iterator(db_.NewIterator(options));
-    reverse ? iterator->SeekToLast() : iterator->SeekToFirst();
-    VisitEntries(*iterator, reverse, visit);
-    return FromLevelDb(iterator->status());
+    options.fill_cache = start.has_value();
+    return FromPeer(
+        VisitEntries(absl::WrapUnique(db_.NewIterator(options)), start, reverse, visit));
   }
 
  private:
@@ -169,11 +150,11 @@ class LevelDbSession final : public Session {
     const uint64_t searched = BlocksSearched() - before;
     thread_counts.false_reads += status.ok() && searched > 0 ? searched - 1 : searched;
     found = status.ok() ? Found(value) : std::nullopt;
-    return status.IsNotFound() ? absl::OkStatus() : FromLevelDb(status);
+    return status.IsNotFound() ? absl::OkStatus() : FromPeer(status);
   }
 
   leveldb::DB& db_;
-  SharedCounts& total_;
+  ReadCounts& total_;
   leveldb::WriteOptions write_options_;
   leveldb::ReadOptions read_options_;
   leveldb::WriteBatch batch_;
@@ -201,7 +182,7 @@ class LevelDbEngine final : public Engine {
     options.compression = settings.compression == Compression::kNone ? leveldb::kNoCompression
                                                                      : leveldb::kSnappyCompression;
     leveldb::DB* db = nullptr;
-    WINNOW_RETURN_IF_ERROR(FromLevelDb(leveldb::DB::Open(options, folder, &db)));
+    WINNOW_RETURN_IF_ERROR(FromPeer(leveldb::DB::Open(options, folder, &db)));
     db_.reset(db);
     return absl::OkStatus();
   }
@@ -224,7 +205,7 @@ class LevelDbEngine final : public Engine {
     return absl::OkStatus();
   }
 
-  std::optional<ReadCounts> Counts() override { return counts_.Get(); }
+  std::optional<ReadCounts> Counts() override { return counts_; }
   std::string Describe() override {
     std::string text;
     db_->GetProperty("leveldb.stats", &text);
@@ -235,7 +216,7 @@ class LevelDbEngine final : public Engine {
   CountingFilter filter_;
   CountingCache cache_;
   WatchedEnv env_;
-  SharedCounts counts_;
+  ReadCounts counts_;
   std::unique_ptr<leveldb::DB> db_;
 };
 
@@ -250,4 +231,4 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenLevelDb(const std::string& folder,
 
 std::string LevelDbVersion() { return Cat(leveldb::kMajorVersion, ".", leveldb::kMinorVersion); }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -6,7 +6,7 @@
 #include "tools/dbbench/engines/engines.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 constexpr size_t kMapBytes = size_t{256} << 30;  // The file is sparse.
@@ -65,12 +65,19 @@ class LmdbSession final : public Session {
     return absl::OkStatus();
   }
 
-  absl::Status Seek(std::string_view start, Visitor visit) override {
-    return Walk(ToLmdb(start), MDB_SET_RANGE, MDB_NEXT, visit);
-  }
-
-  absl::Status Scan(bool reverse, Visitor visit) override {
-    return reverse ? Walk({}, MDB_LAST, MDB_PREV, visit) : Walk({}, MDB_FIRST, MDB_NEXT, visit);
+  absl::Status Walk(std::optional<std::string_view> start, bool reverse, Visitor visit) override {
+    WINNOW_RETURN_IF_ERROR(StartReading());
+    MDB_cursor* cursor = nullptr;
+    WINNOW_RETURN_IF_ERROR(FromLmdb(mdb_cursor_open(reader_, table_, &cursor)));
+    const absl::Cleanup close = [cursor] { mdb_cursor_close(cursor); };
+    const MDB_cursor_op first = start ? MDB_SET_RANGE : reverse ? MDB_LAST : MDB_FIRST;
+    MDB_val key = ToLmdb(start.value_or(""));
+    MDB_val value;
+    int code = mdb_cursor_get(cursor, &key, &value, first);
+    while (code == MDB_SUCCESS && visit(ViewOf(key), ViewOf(value))) {
+      code = mdb_cursor_get(cursor, &key, &value, reverse ? MDB_PREV : MDB_NEXT);
+    }
+    return code == MDB_NOTFOUND ? absl::OkStatus() : FromLmdb(code);
   }
 
  private:
@@ -81,19 +88,6 @@ class LmdbSession final : public Session {
     }
     mdb_txn_reset(reader_);
     return FromLmdb(mdb_txn_renew(reader_));
-  }
-
-  absl::Status Walk(MDB_val key, MDB_cursor_op first, MDB_cursor_op next, Visitor visit) {
-    WINNOW_RETURN_IF_ERROR(StartReading());
-    MDB_cursor* cursor = nullptr;
-    WINNOW_RETURN_IF_ERROR(FromLmdb(mdb_cursor_open(reader_, table_, &cursor)));
-    const absl::Cleanup close = [cursor] { mdb_cursor_close(cursor); };
-    MDB_val value;
-    int code = mdb_cursor_get(cursor, &key, &value, first);
-    while (code == MDB_SUCCESS && visit(ViewOf(key), ViewOf(value))) {
-      code = mdb_cursor_get(cursor, &key, &value, next);
-    }
-    return code == MDB_NOTFOUND ? absl::OkStatus() : FromLmdb(code);
   }
 
   MDB_env* const environment_;
@@ -156,4 +150,4 @@ std::string LmdbVersion() {
   return Cat(major, ".", minor, ".", patch);
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

@@ -12,17 +12,12 @@
 #include <thread>
 #include <vector>
 
+#include "absl/memory/memory.h"
 #include "tools/dbbench/engines/engines.h"
 #include "util/status.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
-
-absl::Status FromRocksDb(const rocksdb::Status& status) {
-  if (status.ok()) return absl::OkStatus();
-  return status.IsCorruption() ? absl::DataLossError(status.ToString())
-                               : absl::UnknownError(status.ToString());
-}
 
 // log2(1 / p) for a Bloom filter of 512-bit lines, which hold a Poisson number of keys.
 double BlockedBloomStrength(double bits_per_key) {
@@ -96,7 +91,6 @@ ReadCounts PerfCounts() {
                                       perf.filter_block_read_count,
                        .cache_hits = perf.block_cache_hit_count};
   for (const auto& [number, level] : *perf.level_to_perf_context) {
-    counts.filter_probes += level.bloom_filter_useful + level.bloom_filter_full_positive;
     counts.filter_negatives += level.bloom_filter_useful;
     counts.false_reads += level.bloom_filter_full_positive - level.bloom_filter_full_true_positive;
   }
@@ -105,7 +99,7 @@ ReadCounts PerfCounts() {
 
 class RocksDbSession final : public Session {
  public:
-  RocksDbSession(rocksdb::DB& db, const SessionOptions& options, SharedCounts& total)
+  RocksDbSession(rocksdb::DB& db, const SessionOptions& options, ReadCounts& total)
       : db_(db), family_(db.DefaultColumnFamily()), counting_(options.count), total_(total) {
     write_options_.sync = options.sync;
     rocksdb::SetPerfLevel(counting_ ? rocksdb::kEnableCount : rocksdb::kDisable);
@@ -115,19 +109,19 @@ class RocksDbSession final : public Session {
     }
   }
   ~RocksDbSession() override {
-    if (counting_) total_.Add(PerfCounts());
+    if (counting_) AddCounts(PerfCounts(), total_);
   }
 
   absl::Status Put(std::string_view key, std::string_view value) override {
-    return FromRocksDb(db_.Put(write_options_, family_, key, value));
+    return FromPeer(db_.Put(write_options_, family_, key, value));
   }
 
   absl::Status Write(std::span<const Change> changes) override {
     batch_.Clear();
     for (const auto& [key, value] : changes) {
-      WINNOW_RETURN_IF_ERROR(FromRocksDb(value ? batch_.Put(key, *value) : batch_.Delete(key)));
+      WINNOW_RETURN_IF_ERROR(FromPeer(value ? batch_.Put(key, *value) : batch_.Delete(key)));
     }
-    return FromRocksDb(db_.Write(write_options_, &batch_));
+    return FromPeer(db_.Write(write_options_, &batch_));
   }
 
   absl::Status Get(std::string_view key, Found& found) override {
@@ -148,33 +142,24 @@ class RocksDbSession final : public Session {
     return absl::OkStatus();
   }
 
-  absl::Status Seek(std::string_view start, Visitor visit) override {
-    const std::unique_ptr<rocksdb::Iterator> iterator(db_.NewIterator(read_options_));
-    iterator->Seek(start);
-    VisitEntries(*iterator, /*reverse=*/false, visit);
-    return FromRocksDb(iterator->status());
-  }
-
-  absl::Status Scan(bool reverse, Visitor visit) override {
-    rocksdb::ReadOptions options;
-    options.fill_cache = false;
-    const std::unique_ptr<rocksdb::Iterator> iterator(db_.NewIterator(options));
-    reverse ? iterator->SeekToLast() : iterator->SeekToFirst();
-    VisitEntries(*iterator, reverse, visit);
-    return FromRocksDb(iterator->status());
+  absl::Status Walk(std::optional<std::string_view> start, bool reverse, Visitor visit) override {
+    rocksdb::ReadOptions options = read_options_;
+    options.fill_cache = start.has_value();
+    return FromPeer(
+        VisitEntries(absl::WrapUnique(db_.NewIterator(options)), start, reverse, visit));
   }
 
  private:
   static absl::Status ToFound(const rocksdb::Status& status, const rocksdb::Slice& value,
                               Found& found) {
     found = status.ok() ? Found(value.ToStringView()) : std::nullopt;
-    return status.IsNotFound() ? absl::OkStatus() : FromRocksDb(status);
+    return status.IsNotFound() ? absl::OkStatus() : FromPeer(status);
   }
 
   rocksdb::DB& db_;
   rocksdb::ColumnFamilyHandle* const family_;
   const bool counting_;
-  SharedCounts& total_;
+  ReadCounts& total_;
   rocksdb::WriteOptions write_options_;
   const rocksdb::ReadOptions read_options_;
   rocksdb::WriteBatch batch_;
@@ -196,7 +181,7 @@ class RocksDbEngine final : public Engine {
   absl::Status Settle() override {
     if (read_only_) return absl::OkStatus();
 #if ROCKSDB_MAJOR >= 9
-    return FromRocksDb(db_->WaitForCompact({}));
+    return FromPeer(db_->WaitForCompact({}));
 #else
     while (Property("num-immutable-mem-table") + Property("compaction-pending") +
                Property("num-running-compactions") >
@@ -207,12 +192,12 @@ class RocksDbEngine final : public Engine {
     return absl::OkStatus();
 #endif
   }
-  absl::Status Flush() override { return FromRocksDb(db_->Flush({})); }
-  absl::Status Compact() override { return FromRocksDb(db_->CompactRange({}, nullptr, nullptr)); }
+  absl::Status Flush() override { return FromPeer(db_->Flush({})); }
+  absl::Status Compact() override { return FromPeer(db_->CompactRange({}, nullptr, nullptr)); }
 
   // Without filters RocksDB does not count false reads.
   std::optional<ReadCounts> Counts() override {
-    return has_filters_ ? std::optional(counts_.Get()) : std::nullopt;
+    return has_filters_ ? std::optional(counts_) : std::nullopt;
   }
 
   FilterFigures Filters() override {
@@ -249,7 +234,7 @@ class RocksDbEngine final : public Engine {
   const std::unique_ptr<rocksdb::DB> db_;
   const bool has_filters_;
   const bool read_only_;
-  SharedCounts counts_;
+  ReadCounts counts_;
 };
 
 }  // namespace
@@ -264,12 +249,12 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDb(const std::string& folder,
 #else
   rocksdb::DB* db = nullptr;
 #endif
-  WINNOW_RETURN_IF_ERROR(FromRocksDb(read_only ? rocksdb::DB::OpenForReadOnly(options, folder, &db)
-                                               : rocksdb::DB::Open(options, folder, &db)));
+  WINNOW_RETURN_IF_ERROR(FromPeer(read_only ? rocksdb::DB::OpenForReadOnly(options, folder, &db)
+                                            : rocksdb::DB::Open(options, folder, &db)));
   return std::make_unique<RocksDbEngine>(std::unique_ptr<rocksdb::DB>(std::move(db)),
                                          settings.filter != FilterKind::kNone, read_only);
 }
 
 std::string RocksDbVersion() { return rocksdb::GetRocksVersionAsString(); }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

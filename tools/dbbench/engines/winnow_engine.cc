@@ -6,7 +6,7 @@
 #include "util/status.h"
 #include "winnow/db.h"
 
-namespace winnow::bench {
+namespace winnow::tools::bench {
 namespace {
 
 class WinnowSession final : public Session {
@@ -38,18 +38,8 @@ class WinnowSession final : public Session {
     return absl::OkStatus();
   }
 
-  absl::Status Seek(std::string_view start, Visitor visit) override {
-    const std::unique_ptr<Iterator> iterator = db_.NewIterator();
-    iterator->Seek(start);
-    VisitEntries(*iterator, /*reverse=*/false, visit);
-    return iterator->status();
-  }
-
-  absl::Status Scan(bool reverse, Visitor visit) override {
-    const std::unique_ptr<Iterator> iterator = db_.NewIterator();
-    reverse ? iterator->SeekToLast() : iterator->SeekToFirst();
-    VisitEntries(*iterator, reverse, visit);
-    return iterator->status();
+  absl::Status Walk(std::optional<std::string_view> start, bool reverse, Visitor visit) override {
+    return VisitEntries(db_.NewIterator(), start, reverse, visit);
   }
 
   absl::StatusOr<bool> PutIfAbsent(std::string_view key, std::string_view value) override {
@@ -84,8 +74,7 @@ class WinnowEngine final : public Engine {
 
   std::optional<ReadCounts> Counts() override {
     const Stats stats = db_->GetStats();
-    return ReadCounts{.filter_probes = stats.filter_probes,
-                      .filter_negatives = stats.filter_negatives,
+    return ReadCounts{.filter_negatives = stats.filter_negatives,
                       .false_reads = stats.filter_false_positives,
                       .block_reads = stats.block_reads,
                       .cache_hits = stats.block_cache_hits};
@@ -94,7 +83,8 @@ class WinnowEngine final : public Engine {
   FilterFigures Filters() override {
     const Stats stats = db_->GetStats();
     if (stats.filter_memory_bytes == 0) return {};
-    return {stats.filter_bits_per_key, stats.predicted_false_reads, stats.false_reads_bound};
+    return {stats.filter_bits_per_key, 1000 * stats.predicted_false_reads,
+            1000 * stats.false_reads_bound};
   }
 
   std::optional<uint64_t> ReportedMemory() override {
@@ -147,4 +137,4 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenWinnow(const std::string& folder,
   return std::make_unique<WinnowEngine>(std::move(db), options.read_only);
 }
 
-}  // namespace winnow::bench
+}  // namespace winnow::tools::bench

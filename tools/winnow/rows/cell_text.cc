@@ -1,6 +1,5 @@
 #include "tools/winnow/rows/cell_text.h"
 
-#include <algorithm>
 #include <optional>
 
 #include "absl/strings/ascii.h"
@@ -10,14 +9,11 @@
 namespace winnow::tools {
 namespace {
 
-// The byte that `text` starts by spelling, if it is one that AppendCsvEscaped might have spelt.
+// The byte that `text` starts by spelling, if it is one that EscapeCsv might have spelt.
 std::optional<char> LeadingCsvEscape(std::string_view text) {
-  const auto is_digit = [](char digit) {
-    return (digit >= '0' && digit <= '9') || (digit >= 'a' && digit <= 'f');
-  };
   std::string byte;
-  if (text.size() < 4 || !text.starts_with("\\x") || !is_digit(text[2]) || !is_digit(text[3]) ||
-      !DecodeHex(text.substr(2, 2), &byte).ok()) {
+  if (text.size() < 4 || !DecodeHex(text.substr(2, 2), &byte).ok() ||
+      text.substr(0, 4) != "\\x" + Hex(byte)) {
     return std::nullopt;
   }
   const bool printable = byte[0] >= ' ' && byte[0] <= '~';
@@ -26,22 +22,14 @@ std::optional<char> LeadingCsvEscape(std::string_view text) {
 
 }  // namespace
 
-void AppendCsvEscaped(std::string_view bytes, std::string* out) {
-  const auto is_plain = [](char byte) {
-    return (byte >= ' ' && byte <= '~' && byte != '\\') || byte == '\n';
-  };
-  while (!bytes.empty()) {
-    auto length = static_cast<size_t>(std::ranges::find_if_not(bytes, is_plain) - bytes.begin());
-    if (length == 0) {
-      length = Utf8CharacterBytes(bytes);
-      if (IsControl(bytes.substr(0, length)) || LeadingCsvEscape(bytes)) length = 0;
-    }
-    if (length == 0) {
-      out->append("\\x");
-      AppendHex(bytes.substr(0, 1), out);
-    }
-    out->append(bytes.substr(0, length));
-    bytes.remove_prefix(std::max<size_t>(length, 1));
+std::string EscapeCsv(std::string_view bytes) {
+  for (std::string text;; bytes.remove_prefix(1)) {
+    const size_t plain = PlainBytes(bytes);
+    text += bytes.substr(0, plain);
+    bytes.remove_prefix(plain);
+    if (bytes.empty()) return text;
+    const bool stays = bytes[0] == '\n' || (bytes[0] == '\\' && !LeadingCsvEscape(bytes));
+    text += stays ? std::string(1, bytes[0]) : "\\x" + Hex(bytes.substr(0, 1));
   }
 }
 

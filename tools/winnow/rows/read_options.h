@@ -8,15 +8,7 @@
 namespace winnow::tools {
 
 enum class Format { kCsv, kTsv, kJsonLines, kLines, kLdb };
-
-// By its name on the command line, which has been checked.
-inline Format FormatNamed(std::string_view name) {
-  return name == "csv"     ? Format::kCsv
-         : name == "jsonl" ? Format::kJsonLines
-         : name == "lines" ? Format::kLines
-         : name == "ldb"   ? Format::kLdb
-                           : Format::kTsv;
-}
+inline constexpr std::string_view kFormatNames[] = {"csv", "tsv", "jsonl", "lines", "ldb"};
 
 enum class TextEncoding {
   kUnicode,  // UTF-8 or UTF-16. Anything else is refused.
@@ -26,8 +18,8 @@ enum class TextEncoding {
 
 // What a quote at the start of a CSV or TSV field means.
 enum class Quotes {
-  kStrip,
   kKeep,
+  kStrip,
   // Strip those that a writer had a reason to add, and refuse the others as ambiguous. Some TSV
   // writers quote and some never do.
   kJudge,

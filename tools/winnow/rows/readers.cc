@@ -2,9 +2,74 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "tools/common/text.h"
+#include "tools/common/units.h"
 
 namespace winnow::tools {
 namespace {
+
+// The line that ends `ldb dump`, before the count.
+constexpr std::string_view kLdbTrailer = "Keys in range: ";
+
+// The hex of "0x6B ==> 0x76", or of "0x6B : 0x76" from `scan` before RocksDB 8.7.
+std::optional<Row> SplitLdbLine(std::string_view line) {
+  const size_t space = line.find(' ');
+  if (!line.starts_with("0x") || space == std::string_view::npos) return std::nullopt;
+  for (const std::string_view arrow : {" ==> 0x", " : 0x"}) {
+    if (line.substr(space).starts_with(arrow)) {
+      return Row{line.substr(0, space), line.substr(space + arrow.size() - 2)};
+    }
+  }
+  return std::nullopt;
+}
+
+// What RocksDB's `ldb dump --hex` and `ldb scan --hex` print.
+class LdbReader final : public LineRowReader {
+  using LineRowReader::LineRowReader;
+
+  absl::StatusOr<bool> Parse(std::string_view line, Row* row) override {
+    if (line.starts_with(kLdbTrailer)) {
+      const std::string_view count = line.substr(kLdbTrailer.size());
+      if (count != Cat(rows_)) {
+        return BadInput("ldb counted ", Quoted(count), " keys, but the dump holds ",
+                        FormatCount(rows_), "; remove this line if that is intended");
+      }
+      rows_ = 0;
+      source_->Note(source_->line_number(),
+                    "`ldb dump` may stop at damage without saying so; `ldb scan --hex` reports it");
+      return false;
+    }
+    const std::optional<Row> hex = SplitLdbLine(line);
+    if (!hex) return BadInput(Quoted(line), " is not a line of `ldb scan --hex`");
+    WINNOW_RETURN_IF_ERROR(DecodeHex(hex->key, &key_));
+    WINNOW_RETURN_IF_ERROR(DecodeHex(hex->value, &value_));
+    ++rows_;
+    *row = {key_, value_};
+    return true;
+  }
+
+  uint64_t rows_ = 0;
+};
+
+// Each line is a key. If the format is only a guess, a tab shows that it was a bad one.
+class LinesReader final : public LineRowReader {
+  using LineRowReader::LineRowReader;
+
+  absl::StatusOr<bool> Parse(std::string_view line, Row* row) override {
+    if (!options_.format && line.find('\t') != std::string_view::npos) {
+      return BadInput(
+          "this line has a tab, but the first has none; give --format lines, or choose TSV "
+          "columns with --key and --value");
+    }
+    if (options_.encoding != TextEncoding::kBytes && source_->HasLineBreak(line)) {
+      return BadInput(
+          "the file mixes CR and LF line endings; --encoding bytes takes the rarer as data");
+    }
+    if (options_.hex) WINNOW_RETURN_IF_ERROR(DecodeHex(line, &key_));
+    row->key = options_.hex ? key_ : line;
+    return true;
+  }
+};
 
 std::optional<Format> FormatByName(std::string_view name) {
   constexpr std::pair<const char*, Format> kExtensions[] = {
@@ -33,7 +98,7 @@ absl::StatusOr<Format> FormatByContent(TextSource* source, const RowReadOptions&
   }
   if (is_table) return Format::kCsv;  // Which tries tabs too.
   if (has_tab) return Format::kTsv;
-  if (LooksLikeLdb(line)) return Format::kLdb;
+  if (line.starts_with(kLdbTrailer) || SplitLdbLine(line)) return Format::kLdb;
   if (line.find(" ==> ") != std::string_view::npos) {
     return source->Error(
         "this looks like `ldb` output without --hex, which cannot be read safely; "
@@ -48,6 +113,17 @@ absl::StatusOr<Format> FormatByContent(TextSource* source, const RowReadOptions&
 }
 
 }  // namespace
+
+absl::StatusOr<bool> LineRowReader::Next(Row* row) {
+  for (std::string_view line; source_->NextFilled(&line);) {
+    *row = {};
+    const absl::StatusOr<bool> is_row = Parse(line, row);
+    if (!is_row.ok()) return source_->Error(MessageOf(is_row.status()));
+    if (*is_row) return true;
+  }
+  WINNOW_RETURN_IF_ERROR(source_->status());
+  return false;
+}
 
 absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
                                                          const RowReadOptions& options) {
@@ -68,12 +144,13 @@ absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
   const bool names_fields = options.key_column || options.value_column;
   if (options.header || options.delimiter || options.quotes || options.spreadsheet ||
       (names_fields && format != Format::kJsonLines)) {
-    return absl::InvalidArgumentError(
+    return BadInput(
         "--header, --delimiter, --quotes and --spreadsheet are for CSV and TSV, and --key and "
         "--value for those and JSON Lines; give the right --format");
   }
   if (format == Format::kJsonLines) return NewJsonLinesReader(source, options);
-  return format == Format::kLdb ? NewLdbReader(source) : NewLinesReader(source, options);
+  if (format == Format::kLdb) return std::make_unique<LdbReader>(source, options);
+  return std::make_unique<LinesReader>(source, options);
 }
 
 }  // namespace winnow::tools

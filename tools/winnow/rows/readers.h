@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "tools/winnow/rows/read_options.h"
 #include "tools/winnow/rows/row.h"
@@ -13,14 +14,27 @@ namespace winnow::tools {
 absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
                                                          const RowReadOptions& options);
 
+// For the formats that have at most one row on a line. Blank lines are passed over.
+class LineRowReader : public RowReader {
+ public:
+  LineRowReader(TextSource* source, RowReadOptions options)
+      : source_(source), options_(std::move(options)) {}
+
+  absl::StatusOr<bool> Next(Row* row) final;
+
+ protected:
+  // Returns whether the line is a row. Next adds the place to an error.
+  virtual absl::StatusOr<bool> Parse(std::string_view line, Row* row) = 0;
+
+  TextSource* source_;
+  RowReadOptions options_;
+  std::string key_;  // These two hold bytes that had to be decoded.
+  std::string value_;
+};
+
 // CSV and TSV.
 absl::StatusOr<std::unique_ptr<RowReader>> OpenTableReader(TextSource* source, Format format,
                                                            const RowReadOptions& options);
 std::unique_ptr<RowReader> NewJsonLinesReader(TextSource* source, const RowReadOptions& options);
-// Each line is a key. If the format is only a guess, a tab shows that it was a bad one.
-std::unique_ptr<RowReader> NewLinesReader(TextSource* source, const RowReadOptions& options);
-// What RocksDB's `ldb dump --hex` and `ldb scan --hex` print.
-std::unique_ptr<RowReader> NewLdbReader(TextSource* source);
-bool LooksLikeLdb(std::string_view line);
 
 }  // namespace winnow::tools

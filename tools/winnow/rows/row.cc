@@ -6,24 +6,19 @@
 
 namespace winnow::tools {
 
-std::string FormatExpiry(absl::Time expiry) {
-  return absl::FormatTime("%Y-%m-%dT%H:%M:%E*SZ", expiry, absl::UTCTimeZone());
-}
-
 absl::Status ParseExpiry(std::string_view text, std::optional<absl::Time>* expiry) {
   expiry->reset();
   if (text.empty() ||
       absl::ParseTime(absl::RFC3339_full, ToAbsl(text), &expiry->emplace(), nullptr)) {
     return absl::OkStatus();
   }
-  return absl::InvalidArgumentError(
-      Cat(Quoted(text), " is not an expiry time, such as 2030-01-31T12:00:00Z"));
+  return BadInput(Quoted(text), " is not an expiry time, such as 2030-01-31T12:00:00Z");
 }
 
 absl::Status CheckRowSize(const Row& row) {
   const auto too_large = [](const char* part, size_t bytes, size_t limit) {
-    return absl::InvalidArgumentError(
-        Cat("the ", part, " has ", CountOf(bytes, "byte"), "; the limit is ", FormatSize(limit)));
+    return BadInput("the ", part, " has ", CountOf(bytes, "byte"), "; the limit is ",
+                    FormatSize(limit));
   };
   if (row.key.size() > kMaxKeyBytes) return too_large("key", row.key.size(), kMaxKeyBytes);
   if (row.value.size() > kMaxValueBytes) {

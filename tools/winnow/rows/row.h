@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "absl/time/time.h"
@@ -24,8 +23,7 @@ class RowReader {
   virtual absl::StatusOr<bool> Next(Row* row) = 0;
 };
 
-// RFC 3339, written in UTC. Empty text is no expiry.
-std::string FormatExpiry(absl::Time expiry);
+// RFC 3339, as FormatUtc writes it. Empty text is no expiry.
 absl::Status ParseExpiry(std::string_view text, std::optional<absl::Time>* expiry);
 
 // An error if a store would refuse the row for its size.

@@ -2,15 +2,17 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_replace.h"
 #include "tools/common/json.h"
 #include "tools/common/text.h"
+#include "tools/common/units.h"
 #include "tools/winnow/rows/cell_text.h"
 
 namespace winnow::tools {
 namespace {
 
 void AppendTsvCell(std::string_view bytes, const RowWriteOptions& options, std::string* out) {
-  if (options.hex) return AppendHex(bytes, out);
+  if (options.hex) return absl::StrAppend(out, Hex(bytes));
   if (bytes.starts_with('"') || bytes == "sep=") {  // A quoted field, or Excel's delimiter line.
     out->append("\\x").append(Hex(bytes.substr(0, 1)));
     bytes.remove_prefix(1);
@@ -19,35 +21,24 @@ void AppendTsvCell(std::string_view bytes, const RowWriteOptions& options, std::
 }
 
 void AppendCsvCell(std::string_view bytes, const RowWriteOptions& options, std::string* out) {
-  std::string text;
-  (options.hex ? AppendHex : AppendCsvEscaped)(bytes, &text);
+  std::string text = options.hex ? Hex(bytes) : EscapeCsv(bytes);
   if (options.spreadsheet && NeedsApostrophe(text)) text.insert(0, 1, '\'');
   // Other delimiters are quoted too, so that no reader can take them for this file's.
   const auto is_special = [](char byte) {
     return byte == ',' || byte == ';' || byte == '|' || byte == '"' || byte == '\n';
   };
-  if (std::ranges::none_of(text, is_special) && text != "sep=") {
-    out->append(text);
-    return;
-  }
-  out->push_back('"');
-  for (const char byte : text) out->append(byte == '"' ? 2 : 1, byte);
-  out->push_back('"');
-}
-
-std::string JsonRow(const Row& row, bool hex) {
-  Json json;
-  json.Bytes("key", row.key, hex).Bytes("value", row.value, hex);
-  if (row.expiry) json.Field("expiry", FormatExpiry(*row.expiry));
-  return json.Text();
+  const bool quoted = std::ranges::any_of(text, is_special) || text == "sep=";
+  out->append(quoted ? Cat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"") : text);
 }
 
 }  // namespace
 
 void AppendRow(const Row& row, const RowWriteOptions& options, std::string* out) {
   if (options.format == Format::kJsonLines) {
-    out->append(JsonRow(row, options.hex)).push_back('\n');
-    return;
+    Json json;
+    json.Bytes("key", row.key, options.hex).Bytes("value", row.value, options.hex);
+    if (row.expiry) json.Field("expiry", FormatUtc(*row.expiry));
+    return absl::StrAppend(out, json.Text(), "\n");
   }
   const bool csv = options.format == Format::kCsv;
   const char delimiter = csv ? ',' : '\t';
@@ -60,7 +51,7 @@ void AppendRow(const Row& row, const RowWriteOptions& options, std::string* out)
   append_cell(row.value, options, out);
   if (row.expiry) {
     out->push_back(delimiter);
-    append_cell(FormatExpiry(*row.expiry), {.spreadsheet = options.spreadsheet}, out);
+    append_cell(FormatUtc(*row.expiry), {.spreadsheet = options.spreadsheet}, out);
   }
   out->push_back('\n');
 }

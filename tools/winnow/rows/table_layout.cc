@@ -56,14 +56,10 @@ size_t CountNamesIn(const SampleRow& row, const std::vector<std::string>& names)
       names, [&](const std::string& name) { return !FindName(cells, name).empty(); }));
 }
 
-Dialect DialectFor(char delimiter, const RowReadOptions& options) {
-  const Quotes usual = delimiter == '\t' ? Quotes::kJudge : Quotes::kStrip;
-  return {.delimiter = delimiter, .quotes = options.quotes.value_or(usual)};
-}
-
 Sample TakeSample(TextSource* source, char delimiter, const RowReadOptions& options) {
   const std::vector<std::string> names = NamedColumns(options);
-  Sample sample = {.dialect = DialectFor(delimiter, options)};
+  const Quotes usual = delimiter == '\t' ? Quotes::kJudge : Quotes::kStrip;
+  Sample sample = {.dialect = {delimiter, options.quotes.value_or(usual)}};
   std::map<size_t, size_t> rows_by_width;
   bool misfit = false;
   source->StartSample();
@@ -161,15 +157,14 @@ absl::StatusOr<size_t> FindUnnamedHeader(const TextSource& source, const Sample&
 absl::StatusOr<size_t> FindColumn(const std::string& column,
                                   std::span<const std::string_view> header) {
   if (const std::optional<size_t> number = ColumnNumber(column)) {
-    if (*number == 0) return absl::InvalidArgumentError("columns are numbered from 1");
+    if (*number == 0) return BadInput("columns are numbered from 1");
     return *number - 1;
   }
   const std::vector<size_t> found = FindName(header, column);
   if (found.size() == 1) return found.front();
-  if (found.empty()) return absl::InvalidArgumentError(Cat("no column is named ", Quoted(column)));
-  return absl::InvalidArgumentError(Cat("columns ", found[0] + 1, " and ", found[1] + 1,
-                                        " are both named ", Quoted(column),
-                                        "; give --key or --value its number, with --header"));
+  if (found.empty()) return BadInput("no column is named ", Quoted(column));
+  return BadInput("columns ", found[0] + 1, " and ", found[1] + 1, " are both named ",
+                  Quoted(column), "; give --key or --value its number, with --header");
 }
 
 // For --header alone.
@@ -186,8 +181,7 @@ absl::Status ChooseEvidentColumns(std::span<const std::string_view> header, Tabl
   } else if (header.size() == 2) {
     layout->value_column = 1;
   } else if (header.size() > 2) {
-    return absl::InvalidArgumentError(
-        Cat("the columns are ", ListNames(header), "; choose two with --key and --value"));
+    return BadInput("the columns are ", ListNames(header), "; choose two with --key and --value");
   }
   return absl::OkStatus();
 }

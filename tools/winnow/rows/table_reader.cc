@@ -103,17 +103,15 @@ class CellReader final : public RowReader {
   absl::Status CheckWidth(const Fields& fields) const {
     const size_t last_column = std::max(layout_.key_column, layout_.value_column.value_or(0));
     if (fields.size() < least_fields_ || fields.size() > most_fields_) {
-      return absl::InvalidArgumentError(Cat(DescribeWidth(fields.size()), ", but the ",
-                                            layout_.header.empty() ? "first row" : "header",
-                                            " has ", most_fields_));
+      return BadInput(DescribeWidth(fields.size()), ", but the ",
+                      layout_.header.empty() ? "first row" : "header", " has ", most_fields_);
     }
     if (last_column >= fields.size()) {
-      return absl::InvalidArgumentError(
-          Cat("there is no column ", last_column + 1, ": ", DescribeWidth(fields.size())));
+      return BadInput("there is no column ", last_column + 1, ": ", DescribeWidth(fields.size()));
     }
     if (!layout_.header.empty() && fields[layout_.key_column].empty()) {
-      return absl::InvalidArgumentError(
-          Cat("the key, in column ", Quoted(layout_.header[layout_.key_column]), ", is empty"));
+      return BadInput("the key, in column ", Quoted(layout_.header[layout_.key_column]),
+                      ", is empty");
     }
     return absl::OkStatus();
   }
@@ -122,8 +120,7 @@ class CellReader final : public RowReader {
     size_t width = fields.size();
     while (width > 3 && fields[width - 1].empty()) --width;
     if (width == 2 || width == 3) return absl::OkStatus();
-    return absl::InvalidArgumentError(
-        Cat(DescribeWidth(width), ", not a key, a value and perhaps an expiry"));
+    return BadInput(DescribeWidth(width), ", not a key, a value and perhaps an expiry");
   }
 
   absl::Status Extract(const Fields& fields, Row* row) {

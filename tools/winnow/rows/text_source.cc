@@ -68,7 +68,7 @@ bool TextSource::ReadLine(std::string_view* line) {
   if (!lines_->Next(line)) {
     status_ = lines_->status();
     if (absl::IsOutOfRange(status_)) {
-      status_ = absl::InvalidArgumentError(Cat(MessageOf(status_), "; --max-row raises the limit"));
+      status_ = BadInput(MessageOf(status_), "; --max-row raises the limit");
     }
     return false;
   }
