@@ -36,6 +36,11 @@ absl::Status CheckOptions(const Options& options) {
   }
   status.Update(CheckOptionRange("max_open_files", options.max_open_files, 0, INT32_MAX));
   status.Update(CheckOptionRange("background_threads", options.background_threads, 1, 64));
+  if (status.ok() && options.lock_timeout < absl::ZeroDuration()) {
+    return absl::InvalidArgumentError(Cat("option lock_timeout is ",
+                                          absl::FormatDuration(options.lock_timeout),
+                                          ", but must not be negative"));
+  }
   if (status.ok() && options.rewind_time && options.read_only) {
     return absl::InvalidArgumentError(
         "option rewind_time changes the store, so it cannot go with read_only");

@@ -10,6 +10,7 @@
 
 #include "db/db_parts.h"
 #include "db/read/collect_stats.h"
+#include "db/read/estimate.h"
 #include "db/read/reader.h"
 #include "db/recovery/checkpoint.h"
 #include "util/out_of_memory.h"
@@ -23,10 +24,22 @@ namespace {
 template <typename Write>
 auto WithWriter(DB::Parts& parts, const Write& write) {
   return CatchOutOfMemory([&]() -> decltype(write(parts.write_side->writer)) {
-    if (parts.reader->is_inherited()) return parts.reader->NotOpenError();
-    if (parts.write_side) return write(parts.write_side->writer);
-    return absl::FailedPreconditionError(Cat(parts.folder.path(), ": the store is open read-only"));
+    if (!parts.write_side)
+      return absl::FailedPreconditionError(
+          Cat(parts.folder.path(), ": the store is open read-only"));
+    if (!parts.reader->is_open()) return parts.reader->NotOpenError();
+    return write(parts.write_side->writer);
   });
+}
+
+absl::StatusOr<ConditionalWrite::Outcome> WriteConditional(DB::Parts& parts,
+                                                           const WriteBatch& batch,
+                                                           const WriteOptions& options) {
+  return WithWriter(parts, [&](Writer& writer) { return writer.WriteIf(batch, options); });
+}
+
+std::vector<std::string_view> ViewsOf(std::span<const std::string> keys) {
+  return {keys.begin(), keys.end()};
 }
 
 // Calls `use(value)` if the key is found.
@@ -90,6 +103,11 @@ absl::Status DB::Write(const WriteBatch& batch, const WriteOptions& options) {
   return WithWriter(*parts_, [&](Writer& writer) { return writer.Write(batch, options); });
 }
 
+absl::StatusOr<bool> DB::WriteIf(const WriteBatch& batch, const WriteOptions& options) {
+  WINNOW_ASSIGN_OR_RETURN(const auto outcome, WriteConditional(*parts_, batch, options));
+  return outcome.held;
+}
+
 absl::StatusOr<bool> DB::PutIfAbsent(std::string_view key, std::string_view value,
                                      const WriteOptions& options) {
   return CompareAndSwap(key, std::nullopt, value, options);
@@ -100,9 +118,53 @@ absl::StatusOr<bool> DB::CompareAndSwap(std::string_view key,
                                         std::optional<std::string_view> desired,
                                         const WriteOptions& options) {
   WriteBatch batch;
+  batch.Expect(key, expected);
   desired ? batch.Put(key, *desired) : batch.Delete(key);
-  return WithWriter(*parts_,
-                    [&](Writer& writer) { return writer.WriteIf(key, expected, batch, options); });
+  return WriteIf(batch, options);
+}
+
+DB::Flags DB::MultiPutIfAbsent(std::span<const std::string_view> keys, std::string_view value,
+                               const WriteOptions& options) {
+  return CatchOutOfMemory([&]() -> Flags {
+    std::vector<uint8_t> was_put(keys.size());  // First, since nothing may fail after the write.
+    WriteBatch batch;
+    for (const std::string_view key : keys) BatchAccess::Add(batch, {key, value, 0, kPutIfAbsent});
+    WINNOW_ASSIGN_OR_RETURN(const auto outcome, WriteConditional(*parts_, batch, options));
+    for (size_t i = 0; i < keys.size(); ++i) was_put[i] = outcome.results[i] != 0;
+    return was_put;
+  });
+}
+
+DB::Flags DB::MultiPutIfAbsent(std::span<const std::string> keys, std::string_view value,
+                               const WriteOptions& options) {
+  return CatchOutOfMemory([&] { return MultiPutIfAbsent(ViewsOf(keys), value, options); });
+}
+
+DB::Flags DB::MultiPutIfAbsent(std::initializer_list<std::string_view> keys, std::string_view value,
+                               const WriteOptions& options) {
+  return MultiPutIfAbsent(std::span(keys.begin(), keys.size()), value, options);
+}
+
+absl::StatusOr<int64_t> DB::Increment(std::string_view key, int64_t delta,
+                                      const WriteOptions& options) {
+  WriteBatch batch;
+  batch.Add(key, delta);
+  WINNOW_ASSIGN_OR_RETURN(const auto outcome, WriteConditional(*parts_, batch, options));
+  return outcome.results.front();
+}
+
+absl::StatusOr<bool> DB::SetExpiry(std::string_view key, std::optional<absl::Duration> ttl,
+                                   const WriteOptions& options) {
+  WriteBatch batch;
+  BatchAccess::AddWithTtl(batch, {.key = key, .kind = kSetExpiry},
+                          ttl.value_or(absl::InfiniteDuration()));
+  WINNOW_ASSIGN_OR_RETURN(const auto outcome, WriteConditional(*parts_, batch, options));
+  return outcome.results.front() != 0;
+}
+
+absl::Status DB::Transact(absl::FunctionRef<absl::Status(Transaction&)> body,
+                          const WriteOptions& options) {
+  return WithWriter(*parts_, [&](Writer& writer) { return writer.Transact(body, options); });
 }
 
 DB::GetResult DB::Get(std::string_view key, const ReadOptions& options) const {
@@ -129,12 +191,12 @@ absl::StatusOr<bool> DB::Read(std::string_view key, absl::FunctionRef<void(std::
 
 std::vector<DB::GetResult> DB::MultiGet(std::span<const std::string_view> keys,
                                         const ReadOptions& options) const {
-  return parts_->reader->FindAll(keys, options.snapshot);
+  return parts_->reader->GetAll(keys, options.snapshot);
 }
 
 std::vector<DB::GetResult> DB::MultiGet(std::span<const std::string> keys,
                                         const ReadOptions& options) const {
-  return MultiGet(std::vector<std::string_view>(keys.begin(), keys.end()), options);
+  return MultiGet(ViewsOf(keys), options);
 }
 
 std::vector<DB::GetResult> DB::MultiGet(std::initializer_list<std::string_view> keys,
@@ -142,12 +204,70 @@ std::vector<DB::GetResult> DB::MultiGet(std::initializer_list<std::string_view> 
   return MultiGet(std::span(keys.begin(), keys.size()), options);
 }
 
+DB::Flags DB::MultiContains(std::span<const std::string_view> keys,
+                            const ReadOptions& options) const {
+  return CatchOutOfMemory([&]() -> Flags {
+    std::vector<uint8_t> is_present(keys.size());
+    WINNOW_RETURN_IF_ERROR(parts_->reader->FindAll(
+        keys, options.snapshot, [&](size_t i, const Lookup&) { is_present[i] = 1; }));
+    return is_present;
+  });
+}
+
+DB::Flags DB::MultiContains(std::span<const std::string> keys, const ReadOptions& options) const {
+  return CatchOutOfMemory([&] { return MultiContains(ViewsOf(keys), options); });
+}
+
+DB::Flags DB::MultiContains(std::initializer_list<std::string_view> keys,
+                            const ReadOptions& options) const {
+  return MultiContains(std::span(keys.begin(), keys.size()), options);
+}
+
+absl::StatusOr<std::optional<absl::Time>> DB::GetExpiry(std::string_view key,
+                                                        const ReadOptions& options) const {
+  std::optional<absl::Time> expiry;
+  const auto answer = [&](const Lookup& lookup) {
+    if (!lookup.found()) return;
+    expiry =
+        lookup.expiry() == kNever ? absl::InfiniteFuture() : absl::FromUnixMicros(lookup.expiry());
+  };
+  WINNOW_RETURN_IF_ERROR(
+      CatchOutOfMemory([&] { return parts_->reader->Find(key, options.snapshot, answer); }));
+  return expiry;
+}
+
+absl::StatusOr<RangeEstimate> DB::EstimateRange(std::string_view begin,
+                                                std::string_view end) const {
+  return CatchOutOfMemory([&]() -> absl::StatusOr<RangeEstimate> {
+    WINNOW_RETURN_IF_ERROR(CheckRangeOrder(begin, end));
+    RangeEstimate estimate;
+    WINNOW_RETURN_IF_ERROR(parts_->reader->WithScope(nullptr, [&](const ReadScope& scope) {
+      estimate = EstimateRangeIn(scope.view, {std::string(begin), std::string(end)});
+      return absl::OkStatus();
+    }));
+    return estimate;
+  });
+}
+
+absl::Status DB::Refresh() {
+  return CatchOutOfMemory([&] {
+    if (!parts_->reader->is_open()) return parts_->reader->NotOpenError();
+    if (parts_->follower)
+      return WithRepairAdvice(parts_->follower->Refresh(), parts_->folder.path());
+    return absl::FailedPreconditionError(Cat(parts_->folder.path(),
+                                             ": is open for writing, so it is always up to date; "
+                                             "only a read-only store can be refreshed"));
+  });
+}
+
 std::unique_ptr<Iterator> DB::NewIterator(const IteratorOptions& options) const {
   return parts_->reader->NewIterator(options);
 }
 
 Snapshot DB::GetSnapshot() const {
-  return parts_->reader->is_inherited() ? Snapshot() : parts_->state->snapshots.Take();
+  if (parts_->reader->is_inherited()) return {};
+  ReadState& state = *parts_->state;
+  return state.snapshots.Take(parts_->follower ? state.views.Current() : nullptr);
 }
 
 absl::Status DB::Flush() {
@@ -208,6 +328,9 @@ Stats DB::GetStats() const {
   const ReadState& state = *parts_->state;
   Stats stats = CollectStats(state.views, parts_->counters, parts_->options.filter.bits_per_key);
   stats.block_cache_memory_bytes = parts_->reader->cache_memory_bytes();
+  if (const std::shared_ptr<const ReadView> view = state.views.Current()) {
+    stats.compaction_backlog_bytes = CompactionBacklog(view->tree->version(), parts_->tuning);
+  }
   if (state.clock.is_running()) stats.time = absl::FromUnixMicros(state.clock.Peek());
   return stats;
 }

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "db/recovery/follower.h"
 #include "db/write/commit_queue.h"
 #include "db/write/write_buffer.h"
 #include "db/write/writer.h"
@@ -46,7 +47,9 @@ struct DB::Parts {
   const std::shared_ptr<ReadState> state;
   const std::shared_ptr<Reader> reader;
   std::optional<Installer> installer;  // Made once the folder has been read.
+  // A store has one of these two.
   std::optional<WriteSide> write_side;
+  std::optional<Follower> follower;
   std::once_flag close_once;
 };
 

@@ -51,25 +51,28 @@ absl::Status NoteDroppedTail(const DB::Parts& parts, const DroppedTail& tail) {
   return absl::OkStatus();
 }
 
-bool HasExpiringKeys(const StoreState& state) {
-  return std::ranges::any_of(
-             state.version.Tables(),
-             [](const TableRef& table) { return table->properties().expiring_entries > 0; }) ||
-         std::ranges::any_of(state.memtables, [](const LoggedMemtable& each) {
-           return each.memtable->garbage().expiring_entries > 0;
-         });
+absl::StatusOr<std::unique_ptr<FileLock>> AwaitLock(const Folder& folder, absl::Duration timeout,
+                                                    Clock& clock) {
+  constexpr absl::Duration kLongestPause = absl::Milliseconds(16);
+  const absl::Duration deadline = clock.Elapsed() + timeout;
+  for (absl::Duration pause = absl::Milliseconds(1);; pause = std::min(2 * pause, kLongestPause)) {
+    absl::StatusOr<std::unique_ptr<FileLock>> lock = LockFolder(folder);
+    const absl::Duration left = deadline - clock.Elapsed();
+    if (!absl::IsFailedPrecondition(lock.status()) || left <= absl::ZeroDuration()) return lock;
+    clock.Sleep(std::min(pause, left));
+  }
 }
 
 // Reads the store, and takes up its file numbers, sequences and time where they were left.
-absl::StatusOr<StoreState> Resume(DB::Parts& parts) {
+absl::StatusOr<Recovered> Resume(DB::Parts& parts) {
   WINNOW_ASSIGN_OR_RETURN(Recovered recovered,
                           Recover(parts.folder, parts.loader, parts.options.read_only));
   parts.file_ids.Resume(recovered.store_id, recovered.next_file_number);
-  parts.state->last_visible = recovered.last_sequence;
-  if (HasExpiringKeys(recovered.state)) parts.state->clock.Start(recovered.time);
+  parts.state->last_visible = parts.options.read_only ? kMaxSequence : recovered.last_sequence;
+  if (recovered.has_expiring_keys()) parts.state->clock.Start(recovered.time);
   for (const DroppedTail& tail : recovered.dropped_tails)
     WINNOW_RETURN_IF_ERROR(NoteDroppedTail(parts, tail));
-  return std::move(recovered.state);
+  return recovered;
 }
 
 // Every key that has expired is gone from the tables before the earlier time is saved.
@@ -108,21 +111,27 @@ absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environm
   if (!options.read_only) {
     // No lock file may be made beside a manifest that is not ours to use.
     if (!is_new) WINNOW_RETURN_IF_ERROR(LoadManifest(folder).status());
-    WINNOW_ASSIGN_OR_RETURN(lock, LockFolder(folder));
+    WINNOW_ASSIGN_OR_RETURN(lock, AwaitLock(folder, options.lock_timeout, *environment.clock));
     // Another writer may have come and gone before the lock was taken.
     WINNOW_ASSIGN_OR_RETURN(is_new, CheckFolder(folder, options));
     if (is_new) WINNOW_RETURN_IF_ERROR(SyncParents(folder.files(), path));
   }
 
   auto parts = std::make_unique<DB::Parts>(environment, options, folder, std::move(lock));
-  WINNOW_ASSIGN_OR_RETURN(StoreState state, is_new ? StoreState() : Resume(*parts));
+  WINNOW_ASSIGN_OR_RETURN(Recovered recovered, is_new ? Recovered() : Resume(*parts));
+  StoreState& state = recovered.state;
   WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<Memtable> memtable,
                           Memtable::Create(options.read_only ? 0 : options.write_buffer_size, 0));
   state.memtables.insert(state.memtables.begin(), {memtable, parts->file_ids.next_number()});
   parts->installer.emplace(folder, parts->file_ids, parts->loader, *parts->reaper, *parts->state,
                            std::move(state));
-  if (!options.read_only)
+  if (options.read_only) {
+    parts->follower.emplace(folder, parts->loader, parts->file_ids, *parts->state,
+                            *parts->installer, std::move(recovered.replayed));
+  } else {
+    recovered.replayed.clear();  // So that the memtables go once they are flushed.
     WINNOW_RETURN_IF_ERROR(StartWriter(environment, std::move(memtable), is_new, *parts));
+  }
   return parts;
 }
 
@@ -166,7 +175,8 @@ DB::Parts::WriteSide::WriteSide(Parts& parts, std::shared_ptr<Executor> task_exe
       queue(
           [this](std::span<const Changes> group, bool sync) { return buffer.Commit(group, sync); },
           std::min(kMostGroupBytes, parts.options.write_buffer_size / 8), *parts.wall_clock),
-      writer(parts.tuning, *parts.reader, *parts.state, queue, buffer, scheduler, *executor) {}
+      writer(parts.tuning, *parts.reader, *parts.state, queue, buffer, scheduler, *executor,
+             parts.counters) {}
 
 absl::StatusOr<std::unique_ptr<DB>> OpenIn(const Environment& environment, std::string_view path,
                                            const Options& options) {

@@ -5,22 +5,15 @@
 #include <string>
 #include <utility>
 
-#include "absl/strings/escaping.h"
 #include "filter/table_filter.h"
 #include "table/block_reader.h"
 #include "table/prefix_rule.h"
 #include "util/hash.h"
+#include "util/quote.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
-
-// Enough of a key to recognise it by.
-std::string QuoteKeyStart(std::string_view key) {
-  constexpr size_t kMostBytes = 64;
-  return Cat("\"", absl::CHexEscape(ToAbsl(key.substr(0, kMostBytes))),
-             key.size() > kMostBytes ? "\"..." : "\"");
-}
 
 absl::Status WalkReadableBlocks(const Table& table, size_t first_block,
                                 absl::FunctionRef<bool(size_t block, const Entry&)> visit,
@@ -167,7 +160,7 @@ class TableChecker {
   // Each kind is listed once: a wrong filter would otherwise be listed for nearly every key.
   void NoteEntryFault(std::string_view fault, size_t block, const Entry& entry) {
     if (!entry_faults_.insert(fault).second) return;
-    NoteFault(Cat(fault, " key ", QuoteKeyStart(entry.key), " in the data block at offset ",
+    NoteFault(Cat(fault, " key ", QuoteStart(entry.key), " in the data block at offset ",
                   table_.index().offsets[block]));
   }
 

@@ -19,6 +19,13 @@ class FileIdSource {
     next_number_ = next_number;
   }
 
+  // For a reader, whose writer has used the numbers below `number`.
+  void SkipTo(uint64_t number) {
+    uint64_t seen = next_number_;
+    while (seen < number && !next_number_.compare_exchange_weak(seen, number)) {
+    }
+  }
+
   FileId Next() {
     const uint64_t number = next_number_++;
     return {store_id_, number, Mix(seed_ + Mix(number))};

@@ -9,7 +9,7 @@ struct Snapshot::Registration {
   Registration(const Registration&) = delete;
   ~Registration() {
     if (list->fork.has_forked()) {
-      Abandon(std::move(list));
+      Abandon(std::pair(std::move(list), std::move(view)));
       return;
     }
     const std::lock_guard lock(list->mutex);
@@ -18,6 +18,7 @@ struct Snapshot::Registration {
 
   std::shared_ptr<SnapshotList::Shared> list;
   std::optional<std::list<Moment>::iterator> moment;
+  std::shared_ptr<const ReadView> view;
 };
 
 Moment CurrentMoment(const std::atomic<Sequence>& last_visible, StoreClock& clock) {
@@ -29,18 +30,19 @@ Moment CurrentMoment(const std::atomic<Sequence>& last_visible, StoreClock& cloc
   }
 }
 
-Snapshot SnapshotList::Take() {
+Snapshot SnapshotList::Take(std::shared_ptr<const ReadView> view) {
   auto registration = std::make_shared<Snapshot::Registration>(shared_);
+  registration->view = std::move(view);
   const std::lock_guard lock(shared_->mutex);
   registration->moment =
       shared_->moments.insert(shared_->moments.end(), CurrentMoment(last_visible_, clock_));
   return Snapshot(std::move(registration));
 }
 
-std::optional<Moment> SnapshotList::MomentOf(const Snapshot& snapshot) const {
+std::optional<SnapshotList::Taken> SnapshotList::Find(const Snapshot& snapshot) const {
   const auto& registration = snapshot.registration_;
   if (registration == nullptr || registration->list != shared_) return std::nullopt;
-  return **registration->moment;
+  return Taken{**registration->moment, registration->view.get()};
 }
 
 Horizon SnapshotList::CurrentHorizon() const {

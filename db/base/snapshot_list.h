@@ -14,6 +14,8 @@
 
 namespace winnow {
 
+struct ReadView;
+
 // A moment to read at: the last change to see, and the time by which to judge expiry.
 struct Moment {
   Sequence sequence = 0;
@@ -37,9 +39,15 @@ class SnapshotList {
   SnapshotList(const std::atomic<Sequence>& last_visible, StoreClock& clock, ForkWatch fork)
       : last_visible_(last_visible), clock_(clock), shared_(std::make_shared<Shared>(fork)) {}
 
-  Snapshot Take();
+  struct Taken {
+    Moment moment;
+    const ReadView* view;  // Null if any view will do.
+  };
+
+  // A read-only store's snapshot must keep its `view`, since the writer knows nothing of it.
+  Snapshot Take(std::shared_ptr<const ReadView> view);
   // None if the snapshot is not from this list.
-  std::optional<Moment> MomentOf(const Snapshot& snapshot) const;
+  std::optional<Taken> Find(const Snapshot& snapshot) const;
   // A snapshot is either in the result, or later than all that was written before the call.
   Horizon CurrentHorizon() const;
 

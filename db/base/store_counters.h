@@ -17,6 +17,14 @@ struct alignas(kCacheLineBytes) StoreCounters {
   std::atomic<uint64_t> compactions = 0;
   std::atomic<uint64_t> stall_micros = 0;
   std::atomic<uint64_t> damaged_filters = 0;
+  std::atomic<uint64_t> writes = 0;
+  std::atomic<uint64_t> changes = 0;
+  std::atomic<uint64_t> log_syncs = 0;
+
+  // These are counted outside the commit queue, so they keep off the leader's cache lines.
+  alignas(kCacheLineBytes) std::atomic<uint64_t> writes_refused = 0;
+  std::atomic<uint64_t> transactions = 0;
+  std::atomic<uint64_t> transaction_conflicts = 0;
 };
 
 }  // namespace winnow

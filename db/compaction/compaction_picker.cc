@@ -193,6 +193,16 @@ std::array<uint64_t, kLevelCount> LevelTargets(const Version& version, const Tun
   return targets;
 }
 
+uint64_t CompactionBacklog(const Version& version, const Tuning& tuning) {
+  const std::array<uint64_t, kLevelCount> targets = LevelTargets(version, tuning);
+  const bool level0_is_due = version.levels[0].size() >= tuning.level0_compaction_tables;
+  uint64_t backlog = 0;
+  for (size_t level = level0_is_due ? 0 : 1; level < kLastLevel; ++level) {
+    backlog += std::max(TotalBytes(version.levels[level]), targets[level]) - targets[level];
+  }
+  return backlog;
+}
+
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
                                              const Horizon& horizon,
                                              std::span<const CompactionBounds> busy) {

@@ -44,6 +44,9 @@ struct CompactionPlan {
 // the others'. Level 0, the last level, and those not needed yet have 0.
 std::array<uint64_t, kLevelCount> LevelTargets(const Version& version, const Tuning& tuning);
 
+// The bytes by which levels are over those sizes, with all of level 0 if it is due.
+uint64_t CompactionBacklog(const Version& version, const Tuning& tuning);
+
 // The most pressing compaction that conflicts with none of `busy`, or nothing if the tree is in
 // shape. Levels over their size come first, then tables whose rewrite frees space or mends a
 // filter.

@@ -1,6 +1,7 @@
 #include "db/format/batch.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "util/out_of_memory.h"
 #include "util/status.h"
@@ -9,20 +10,12 @@
 namespace winnow {
 namespace {
 
-// Only in a WriteBatch, never on disk: a put whose `expiry` is still a duration.
+// Only in a WriteBatch, never on disk: a put whose `expiry` is still a duration. Until TTLs are
+// resolved, so is that of kSetExpiry.
 constexpr auto kPutWithTtl = static_cast<EntryKind>(0x80);
 
 // A kind, two sizes and an expiry.
 constexpr size_t kMostChangeOverheadBytes = 1 + 3 + 5 + 8;
-
-void AppendChange(std::string& out, const Entry& change) {
-  AppendFixed(out, change.kind);
-  AppendSized(out, change.key);
-  if (change.kind != EntryKind::kDelete) AppendSized(out, change.value);
-  if (change.kind == EntryKind::kExpiringPut || change.kind == kPutWithTtl) {
-    AppendFixed(out, change.expiry);
-  }
-}
 
 absl::Status CheckSize(std::string_view what, size_t bytes, size_t limit) {
   if (bytes <= limit) return absl::OkStatus();
@@ -51,11 +44,21 @@ Micros TtlMicros(absl::Duration ttl) {
   return absl::ToInt64Microseconds(absl::Ceil(ttl, absl::Microseconds(1)));
 }
 
-Entry PutExpiringAt(std::string_view key, std::string_view value, Micros expiry) {
-  return {key, value, 0, expiry == kNever ? EntryKind::kPut : EntryKind::kExpiringPut, expiry};
+// Where a range must end to take in every key that starts with `prefix`.
+std::string EndOfPrefix(std::string_view prefix) {
+  std::optional<std::string> end = KeyAfterPrefix(prefix);
+  return end ? *std::move(end) : std::string(kMaxKeyBytes + 1, '\xff');
 }
 
 }  // namespace
+
+void AppendChange(std::string& out, const Entry& change) {
+  AppendFixed(out, change.kind);
+  AppendSized(out, change.key);
+  if (change.kind != EntryKind::kDelete) AppendSized(out, change.value);
+  if (change.kind == EntryKind::kExpiringPut || change.kind >= kPutWithTtl)
+    AppendFixed(out, change.expiry);
+}
 
 absl::Status CheckRangeOrder(std::string_view begin, std::string_view end) {
   if (begin <= end) return absl::OkStatus();
@@ -67,38 +70,64 @@ void BatchAccess::Add(WriteBatch& batch, const Entry& change) {
   batch.error_ = CatchOutOfMemory([&] {
     const size_t bytes = batch.encoded_.size() + change.key.size() + change.value.size();
     WINNOW_RETURN_IF_ERROR(CheckChange(change));
-    WINNOW_RETURN_IF_ERROR(CheckSize("batch", bytes, kMaxBatchBytes));
-    if (change.kind == EntryKind::kRangeDelete && change.key == change.value)
+    WINNOW_RETURN_IF_ERROR(CheckSize("batch", bytes + batch.expectations_.size(), kMaxBatchBytes));
+    if (change.kind == EntryKind::kRangeDelete && change.key == change.value) {
       return absl::OkStatus();
+    }
     if (batch.encoded_.empty()) {
       batch.count_ = 0;
       batch.encoded_.reserve(bytes + kMostChangeOverheadBytes);
     }
     AppendChange(batch.encoded_, change);
     ++batch.count_;
-    batch.has_ttl_ |= change.kind == kPutWithTtl || change.kind == EntryKind::kExpiringPut;
+    batch.has_ttl_ |= change.kind == kPutWithTtl || change.expiry != kNever;
+    batch.has_relative_changes_ |= IsRelative(change.kind);
     batch.has_range_deletes_ |= change.kind == EntryKind::kRangeDelete;
+    return absl::OkStatus();
+  });
+}
+
+void BatchAccess::AddWithTtl(WriteBatch& batch, Entry change, absl::Duration ttl) {
+  batch.error_.Update(CatchOutOfMemory([&] { return CheckTtl(ttl); }));
+  change.expiry = TtlMicros(ttl);
+  Add(batch, change);
+}
+
+void BatchAccess::Expect(WriteBatch& batch, const Entry& expected) {
+  if (!batch.error_.ok()) return;
+  batch.error_ = CatchOutOfMemory([&] {
+    const size_t bytes = batch.size_bytes() + expected.key.size() + expected.value.size();
+    WINNOW_RETURN_IF_ERROR(CheckSize("batch", bytes, kMaxBatchBytes));
+    AppendChange(batch.expectations_, expected);
     return absl::OkStatus();
   });
 }
 
 absl::Status BatchAccess::Check(const WriteBatch& batch, std::optional<absl::Duration> ttl) {
   WINNOW_RETURN_IF_ERROR(batch.error_);
-  WINNOW_RETURN_IF_ERROR(CheckSize("batch", batch.encoded_.size(), kMaxBatchBytes));
+  WINNOW_RETURN_IF_ERROR(CheckSize("batch", batch.size_bytes(), kMaxBatchBytes));
   return CheckTtl(ttl);
 }
 
-Changes BatchAccess::ResolveTtls(const WriteBatch& batch, std::optional<absl::Duration> ttl,
-                                 Micros now, std::string& storage) {
-  const Micros default_ttl = ttl ? TtlMicros(*ttl) : kNever;
+Changes BatchAccess::ResolveTtls(const WriteBatch& batch, const WriteOptions& options, Micros now,
+                                 std::string& storage) {
+  const auto after = [&](Micros life) { return now + std::min(life, kNever - now); };
+  const Micros default_expiry = options.ttl ? after(TtlMicros(*options.ttl)) : kNever;
+  Changes changes = ChangesOf(batch);
   ForEachChange(batch.encoded_, 0, [&](Entry change) {
-    if (change.kind == kPutWithTtl || change.kind == EntryKind::kPut) {
-      const Micros life = change.kind == kPutWithTtl ? change.expiry : default_ttl;
-      change = PutExpiringAt(change.key, change.value, now + std::min(life, kNever - now));
+    if (change.kind == EntryKind::kPut && options.keep_ttl) change.kind = kPutKeepingExpiry;
+    if (change.kind == EntryKind::kPut) {
+      change = PutExpiringAt(change.key, change.value, default_expiry);
+    } else if (change.kind == kPutWithTtl) {
+      change = PutExpiringAt(change.key, change.value, after(change.expiry));
+    } else if (IsRelative(change.kind)) {
+      change.expiry = change.kind == kSetExpiry ? after(change.expiry) : default_expiry;
+      changes.has_relative_changes = true;
     }
     AppendChange(storage, change);
   });
-  return {storage, ChangesOf(batch).count, batch.has_range_deletes_};
+  changes.encoded = storage;
+  return changes;
 }
 
 std::optional<Changes> ParseChanges(std::string_view encoded) {
@@ -117,8 +146,7 @@ std::optional<Changes> ParseChanges(std::string_view encoded) {
 void WriteBatch::Put(std::string_view key, std::string_view value,
                      std::optional<absl::Duration> ttl) {
   if (!ttl) return BatchAccess::Add(*this, {.key = key, .value = value});
-  error_.Update(CheckTtl(ttl));
-  BatchAccess::Add(*this, {key, value, 0, kPutWithTtl, TtlMicros(*ttl)});
+  BatchAccess::AddWithTtl(*this, {key, value, 0, kPutWithTtl}, *ttl);
 }
 
 void WriteBatch::PutUntil(std::string_view key, std::string_view value, absl::Time expiry) {
@@ -134,7 +162,28 @@ void WriteBatch::DeleteRange(std::string_view begin, std::string_view end) {
   BatchAccess::Add(*this, {.key = begin, .value = end, .kind = EntryKind::kRangeDelete});
 }
 
+void WriteBatch::DeletePrefix(std::string_view prefix) {
+  if (prefix.size() > kMaxKeyBytes) return;  // No key starts with it.
+  error_.Update(CatchOutOfMemory([&] {
+    DeleteRange(prefix, EndOfPrefix(prefix));
+    return absl::OkStatus();
+  }));
+}
+
+void WriteBatch::Add(std::string_view key, int64_t delta) {
+  char bytes[sizeof delta];
+  StoreFixed(bytes, delta);
+  BatchAccess::Add(*this, {.key = key, .value = {bytes, sizeof bytes}, .kind = kAdd});
+}
+
+void WriteBatch::Expect(std::string_view key, std::optional<std::string_view> value) {
+  BatchAccess::Expect(*this,
+                      {key, value.value_or(""), 0, value ? EntryKind::kPut : EntryKind::kDelete});
+}
+
 void WriteBatch::Clear() {
+  expectations_.clear();
+  has_relative_changes_ = false;
   encoded_.clear();
   count_ = 0;
   has_ttl_ = false;

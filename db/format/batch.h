@@ -11,15 +11,33 @@
 #include "table/entry.h"
 #include "util/assert.h"
 #include "util/coding.h"
+#include "winnow/options.h"
 #include "winnow/write_batch.h"
 
 namespace winnow {
+
+// Relative changes, whose effect depends on what their key holds. The write path turns each into a
+// put or into nothing, so none reaches a log. A put that one makes of an absent key expires at its
+// `expiry`.
+inline constexpr auto kAdd = static_cast<EntryKind>(0x81);  // Its value is the delta, as an i64.
+inline constexpr auto kPutIfAbsent = static_cast<EntryKind>(0x82);
+inline constexpr auto kPutKeepingExpiry = static_cast<EntryKind>(0x83);
+inline constexpr auto kSetExpiry = static_cast<EntryKind>(0x84);  // Only of a key that is present.
+
+constexpr bool IsRelative(EntryKind kind) { return kind >= kAdd; }
 
 struct Changes {
   std::string_view encoded = {};
   size_t count = 0;
   bool has_range_deletes = false;
+  bool has_relative_changes = false;
 };
+
+void AppendChange(std::string& out, const Entry& change);
+
+inline Entry PutExpiringAt(std::string_view key, std::string_view value, Micros expiry) {
+  return {key, value, 0, expiry == kNever ? EntryKind::kPut : EntryKind::kExpiringPut, expiry};
+}
 
 // InvalidArgument if `begin` sorts after `end`.
 absl::Status CheckRangeOrder(std::string_view begin, std::string_view end);
@@ -31,14 +49,20 @@ class BatchAccess {
   static bool HasTtl(const WriteBatch& batch) { return batch.has_ttl_; }
   // Fit for a log only if the batch has no TTL. A batch that was moved from has no changes.
   static Changes ChangesOf(const WriteBatch& batch) {
-    return {batch.encoded_, batch.encoded_.empty() ? 0 : batch.count_, batch.has_range_deletes_};
+    return {batch.encoded_, batch.encoded_.empty() ? 0 : batch.count_, batch.has_range_deletes_,
+            batch.has_relative_changes_};
   }
-  // The batch's changes with each TTL, and the default one, made an absolute time. They lie in
-  // `storage`.
-  static Changes ResolveTtls(const WriteBatch& batch, std::optional<absl::Duration> ttl, Micros now,
+  // Encoded as changes: a put for a value, and a delete for "absent".
+  static std::string_view ExpectationsOf(const WriteBatch& batch) { return batch.expectations_; }
+
+  // The batch's changes under the options' `ttl` and `keep_ttl`, with each TTL made an absolute
+  // time. They lie in `storage`.
+  static Changes ResolveTtls(const WriteBatch& batch, const WriteOptions& options, Micros now,
                              std::string& storage);
 
   static void Add(WriteBatch& batch, const Entry& change);
+  static void AddWithTtl(WriteBatch& batch, Entry change, absl::Duration ttl);
+  static void Expect(WriteBatch& batch, const Entry& expected);
 };
 
 // Reads one change, without a sequence. Check `in.ok()` afterwards.

@@ -18,13 +18,14 @@ uint32_t HeaderCheck(const char* header, uint64_t salt) {
   return static_cast<uint32_t>(Mix(LoadFixed<uint64_t>(header + 4) ^ Mix(salt)));
 }
 
+// `bytes` are those from `offset` on.
 std::optional<LogRecord> RecordAt(std::string_view bytes, uint64_t identity, uint64_t offset) {
-  Decoder in(bytes.substr(offset));
+  Decoder in(bytes);
   const auto header_check = in.Fixed<uint32_t>();
   const auto body_bytes = in.Fixed<uint32_t>();
   const auto body_check = in.Fixed<uint32_t>();
   const std::string_view body = in.Bytes(body_bytes);
-  if (!in.ok() || header_check != HeaderCheck(bytes.data() + offset, identity + offset) ||
+  if (!in.ok() || header_check != HeaderCheck(bytes.data(), identity + offset) ||
       body_check != static_cast<uint32_t>(Checksum(body, identity + offset))) {
     return std::nullopt;
   }
@@ -35,6 +36,17 @@ std::optional<LogRecord> RecordAt(std::string_view bytes, uint64_t identity, uin
     return std::nullopt;
   }
   return record;
+}
+
+std::vector<LogRecord> FindRecords(std::string_view tail, uint64_t tail_offset, uint64_t identity) {
+  std::vector<LogRecord> records;
+  for (uint64_t offset = tail_offset; offset < tail_offset + tail.size();) {
+    const std::optional<LogRecord> record =
+        RecordAt(tail.substr(offset - tail_offset), identity, offset);
+    if (record) records.push_back(*record);
+    offset = record ? record->end : offset + 1;
+  }
+  return records;
 }
 
 }  // namespace
@@ -58,6 +70,7 @@ absl::StatusOr<LogWriter> LogWriter::Create(const Folder& folder, const FileId& 
 
 absl::Status LogWriter::Append(Sequence first, std::span<const Changes> group) {
   WINNOW_ASSERT(!broken_);
+  WINNOW_ASSERT(std::ranges::none_of(group, &Changes::has_relative_changes));
   size_t most_bytes = kRecordHeaderBytes + 2 * kMaxVarintBytes;
   for (const Changes& changes : group) most_bytes += changes.encoded.size();
   char* const start = record_.Take(most_bytes).data();
@@ -79,34 +92,35 @@ absl::Status LogWriter::Append(Sequence first, std::span<const Changes> group) {
 }
 
 absl::Status LogWriter::Sync() {
-  if (synced_bytes_ == size_) return absl::OkStatus();
   WINNOW_RETURN_IF_ERROR(file_->Sync());
   synced_bytes_ = size_;
   return absl::OkStatus();
 }
 
 std::vector<LogRecord> FindLogRecords(std::string_view bytes, uint64_t identity) {
-  std::vector<LogRecord> records;
-  for (uint64_t offset = kFileHeaderBytes; offset < bytes.size();) {
-    const std::optional<LogRecord> record = RecordAt(bytes, identity, offset);
-    if (record) records.push_back(*record);
-    offset = record ? record->end : offset + 1;
-  }
-  return records;
+  return FindRecords(bytes.substr(std::min(bytes.size(), kFileHeaderBytes)), kFileHeaderBytes,
+                     identity);
 }
 
 absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
                                      std::optional<uint64_t> closed_bytes, bool is_newest) {
   WINNOW_ASSIGN_OR_RETURN(const FileId found, ParseFileHeader(FileType::kLog, bytes));
   if (found != id) return absl::DataLossError("is not the log that the manifest lists");
-  if (closed_bytes && bytes.size() < *closed_bytes) {
-    return absl::DataLossError(
-        Cat("is cut short: it has ", bytes.size(), " of its ", *closed_bytes, " bytes"));
-  }
-  const uint64_t limit = closed_bytes && !is_newest ? *closed_bytes : bytes.size();
+  return ParseLogTail(bytes.substr(kFileHeaderBytes), kFileHeaderBytes, id.identity, closed_bytes,
+                      is_newest);
+}
 
-  LogContents contents = {FindLogRecords(bytes, id.identity)};
-  uint64_t good_bytes = kFileHeaderBytes;
+absl::StatusOr<LogContents> ParseLogTail(std::string_view tail, uint64_t offset, uint64_t identity,
+                                         std::optional<uint64_t> closed_bytes, bool is_newest) {
+  const uint64_t size = offset + tail.size();
+  if (closed_bytes && size < *closed_bytes) {
+    return absl::DataLossError(
+        Cat("is cut short: it has ", size, " of its ", *closed_bytes, " bytes"));
+  }
+  const uint64_t limit = closed_bytes && !is_newest ? *closed_bytes : size;
+
+  LogContents contents = {FindRecords(tail, offset, identity)};
+  uint64_t good_bytes = offset;
   uint64_t durable_bytes = closed_bytes.value_or(0);
   size_t good_records = 0;
   for (const LogRecord& record : contents.records) {
@@ -121,8 +135,7 @@ absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
   }
   contents.dropped_records = contents.records.size() - good_records;
   // Past a recorded length, bytes that hold no record are only the start of a write that failed.
-  if (!closed_bytes || contents.dropped_records > 0)
-    contents.dropped_bytes = bytes.size() - good_bytes;
+  if (!closed_bytes || contents.dropped_records > 0) contents.dropped_bytes = size - good_bytes;
   contents.records.resize(good_records);
   return contents;
 }

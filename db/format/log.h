@@ -38,6 +38,7 @@ class LogWriter {
   absl::Status Append(Sequence first, std::span<const Changes> group);
   absl::Status Sync();
 
+  bool is_synced() const { return synced_bytes_ == size_; }
   const FileId& id() const { return id_; }
   // Up to the end of the last good record.
   uint64_t size() const { return size_; }
@@ -83,6 +84,9 @@ struct LogContents {
 // So only the newest log is read on past that length. In any other, such records count as dropped.
 absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
                                      std::optional<uint64_t> closed_bytes, bool is_newest);
+// The same for `tail`, the bytes from `offset` on, where the records that were read earlier end.
+absl::StatusOr<LogContents> ParseLogTail(std::string_view tail, uint64_t offset, uint64_t identity,
+                                         std::optional<uint64_t> closed_bytes, bool is_newest);
 
 // DataLoss unless the records number their changes on from `last`, with no gap or repeat.
 absl::Status CheckSequences(std::span<const LogRecord> records, Sequence last);

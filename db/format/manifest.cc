@@ -1,5 +1,6 @@
 #include "db/format/manifest.h"
 
+#include <algorithm>
 #include <set>
 
 #include "db/format/file_names.h"
@@ -104,6 +105,14 @@ absl::StatusOr<Manifest> LoadManifest(const Folder& folder) {
   absl::StatusOr<Manifest> manifest = ParseManifest(bytes);
   if (!manifest.ok()) return WithContext(folder.PathOf(kManifestName), manifest.status());
   return manifest;
+}
+
+absl::StatusOr<uint64_t> ReadManifestChecksum(const Folder& folder) {
+  WINNOW_ASSIGN_OR_RETURN(const auto file, folder.OpenFile(kManifestName));
+  WINNOW_ASSIGN_OR_RETURN(const uint64_t size, file->Size());
+  char bytes[sizeof(uint64_t)];
+  WINNOW_RETURN_IF_ERROR(file->ReadAt(std::max(size, sizeof bytes) - sizeof bytes, bytes));
+  return LoadFixed<uint64_t>(bytes);
 }
 
 StoreOutcome StoreManifest(const Folder& folder, const Manifest& manifest) {

@@ -64,6 +64,9 @@ absl::Status CheckManifest(const Manifest& manifest);
 
 absl::StatusOr<Manifest> LoadManifest(const Folder& folder);
 
+// The checksum that ends the manifest, which tells whether it has changed without reading it all.
+absl::StatusOr<uint64_t> ReadManifestChecksum(const Folder& folder);
+
 struct StoreOutcome {
   absl::Status status = {};
   // Set with an error after which either manifest may be the one that a crash leaves. Such an

@@ -38,6 +38,25 @@ absl::StatusOr<std::shared_ptr<Memtable>> Memtable::Create(size_t buffer_bytes, 
   return std::make_shared<Memtable>(std::move(memory), filter_words, bucket_count);
 }
 
+absl::StatusOr<std::shared_ptr<const Memtable>> Memtable::Merge(const Memtable& older,
+                                                                const Memtable& newer) {
+  WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<Memtable> merged,
+                          Create(0, older.entry_bytes() + newer.entry_bytes()));
+  RangeTombstoneSets tombstones;
+  for (const Memtable* part : {&older, &newer}) {
+    for (ArenaPosition at = MemtableArena::kFirst; at != part->end_; at = part->arena_.After(at)) {
+      merged->AddEntry(part->arena_.Read(at));
+    }
+    part->AddRangeTombstones(tombstones);
+    merged->tombstone_bytes_ += part->tombstone_bytes_;
+    merged->change_count_ += part->change_count();
+    merged->last_sequence_ = std::max(merged->last_sequence(), part->last_sequence());
+  }
+  merged->has_tombstones_ = !tombstones.empty();
+  if (!tombstones.empty()) merged->tombstones_ = merged->TombstonesWith(Flatten(tombstones));
+  return merged;
+}
+
 Memtable::Memtable(PageBuffer memory, size_t filter_words, size_t bucket_count)
     : memory_(std::move(memory)),
       filter_({memory_.as<uint64_t>(), filter_words}),

@@ -33,6 +33,9 @@ class Memtable {
 
   // Takes about `buffer_bytes`, or more if that is what `least_room` needs.
   static absl::StatusOr<std::shared_ptr<Memtable>> Create(size_t buffer_bytes, size_t least_room);
+  // One that holds all of both. Neither may be written meanwhile.
+  static absl::StatusOr<std::shared_ptr<const Memtable>> Merge(const Memtable& older,
+                                                               const Memtable& newer);
   Memtable(PageBuffer memory, size_t filter_words, size_t bucket_count);
 
   // The most room that applying `changes` can take.
@@ -66,6 +69,11 @@ class Memtable {
   // Adds cursors that between them show all entries so far. The memtable must outlive them.
   void AddCursors(std::vector<std::unique_ptr<Cursor>>& cursors) const {
     order_.AddCursors(end_.load(std::memory_order_acquire), cursors);
+  }
+
+  // Roughly what share of the entries, from 0 to 1, lies in `range`.
+  double ShareInRange(const KeyRange& range) const {
+    return order_.ShareInRange(end_.load(std::memory_order_acquire), range);
   }
 
   bool has_range_tombstones() const { return has_tombstones_.load(std::memory_order_relaxed); }

@@ -86,6 +86,18 @@ void MemtableOrder::AddCursors(ArenaPosition end, std::vector<std::unique_ptr<Cu
   for (const auto& part : parts_) cursors.push_back(std::make_unique<MemtableCursor>(arena_, part));
 }
 
+double MemtableOrder::ShareInRange(ArenaPosition end, const KeyRange& range) {
+  const std::lock_guard lock(mutex_);
+  if (end > sorted_end_) SortUpTo(end);
+  size_t within = 0;
+  size_t all = 0;
+  for (const auto& part : parts_) {
+    within += part->LowerBound(arena_, range.end) - part->LowerBound(arena_, range.begin);
+    all += part->positions.size();
+  }
+  return all == 0 ? 0 : static_cast<double>(within) / static_cast<double>(all);
+}
+
 void MemtableOrder::SortUpTo(ArenaPosition end) {
   SortedEntries part = SortEntries(arena_, sorted_end_, end);
   const size_t added = part.positions.size();

@@ -24,6 +24,9 @@ class MemtableOrder {
   // them.
   void AddCursors(ArenaPosition end, std::vector<std::unique_ptr<Cursor>>& cursors);
 
+  // Of at least the entries before `end`, the share that lies in `range`.
+  double ShareInRange(ArenaPosition end, const KeyRange& range);
+
   size_t memory_bytes() const { return memory_bytes_.load(std::memory_order_relaxed); }
 
  private:

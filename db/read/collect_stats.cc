@@ -24,9 +24,18 @@ void AddCounters(const StoreCounters& counters, Stats& stats) {
   stats.compactions = counters.compactions;
   stats.stall_micros = counters.stall_micros;
   stats.damaged_filters = counters.damaged_filters;
+  stats.writes = counters.writes;
+  stats.changes_written = counters.changes;
+  stats.log_syncs = counters.log_syncs;
+  stats.writes_refused = counters.writes_refused;
+  stats.transactions = counters.transactions;
+  stats.transaction_conflicts = counters.transaction_conflicts;
 }
 
 void AddSlot(const ReaderSlot& slot, Stats& stats) {
+  stats.keys_read += slot.keys_read;
+  stats.keys_found += slot.keys_found;
+  stats.iterators += slot.iterators;
   stats.prefix_filter_skips += slot.prefix_filter_skips;
   stats.block_reads += slot.block_counts.reads;
   stats.block_cache_hits += slot.block_counts.cache_hits;

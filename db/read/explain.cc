@@ -14,14 +14,10 @@ namespace {
 class ExplainingTracer final : public LookupTracer {
  public:
   explicit ExplainingTracer(const ReadScope& scope)
-      : memtables_(scope.view.memtables),
-        runs_(scope.view.tree->runs()),
-        blocks_(scope.slot.blocks) {}
+      : runs_(scope.view.tree->runs()), blocks_(scope.slot.blocks) {}
 
   void OnMemtable(Explanation::Outcome outcome) override {
-    const bool sealed = next_memtable_ > 0;
-    // A read-only store keeps one for each log, even for an empty log.
-    if (memtables_[next_memtable_++]->empty() && sealed) return;
+    const bool sealed = next_memtable_++ > 0;
     steps_.push_back(
         {.name = sealed ? "sealed memtable" : "memtable", .outcome = outcome, .filter = "bloom"});
   }
@@ -62,7 +58,6 @@ class ExplainingTracer final : public LookupTracer {
     }
   }
 
-  const std::vector<std::shared_ptr<const Memtable>>& memtables_;
   const std::vector<SortedRun>& runs_;
   const BlockReader& blocks_;
   size_t next_memtable_ = 0;

@@ -102,6 +102,7 @@ Outcome Lookup::Resolve(const ReadScope& scope, Match match, const Entry& entry,
     expired_ = true;
     return Outcome::kExpired;
   }
+  AddAsOnlyWriter(scope.slot.keys_found, 1);
   found_ = true;
   value_ = entry.value;
   expiry_ = entry.expiry;

@@ -47,6 +47,7 @@ class Lookup {
  public:
   // Hashes the key, finds its candidate tables, and starts to fetch every filter's lines.
   void Start(const ReadScope& scope, std::string_view key) {
+    AddAsOnlyWriter(scope.slot.keys_read, 1);
     key_ = key;
     hash_ = HashKey(key);
     for (const auto& memtable : scope.view.memtables) memtable->Prefetch(hash_);

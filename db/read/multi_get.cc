@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <utility>
+#include <vector>
+
+#include "absl/cleanup/cleanup.h"
 
 namespace winnow {
 namespace {
@@ -18,7 +21,8 @@ struct UnfinishedLookup {
 
 // Goes run by run and in key order, so that the keys of one block come together.
 void FinishInTables(const ReadScope& scope, std::vector<UnfinishedLookup>& unfinished,
-                    LookupResults& results) {
+                    OnKeyFound on_found, OnKeyFailed on_failed) {
+  const absl::Cleanup release = [&] { scope.slot.blocks.Release(); };
   std::vector<UnfinishedLookup*> waiting;
   waiting.reserve(unfinished.size());
   for (UnfinishedLookup& each : unfinished) waiting.push_back(&each);
@@ -27,22 +31,20 @@ void FinishInTables(const ReadScope& scope, std::vector<UnfinishedLookup>& unfin
   for (uint32_t run = 0; !waiting.empty(); ++run) {
     for (UnfinishedLookup* each : waiting) {
       if (each->lookup.next_table().run != run) continue;
-      if (absl::Status status = each->lookup.SearchTable(scope); !status.ok()) {
-        results[each->index] = std::move(status);
+      if (const absl::Status status = each->lookup.SearchTable(scope); !status.ok()) {
+        on_failed(each->index, status);
       } else if (each->lookup.found()) {
-        results[each->index]->emplace(each->lookup.value());
+        on_found(each->index, each->lookup);
       }
     }
     std::erase_if(waiting, [](auto* each) { return !each->lookup.needs_table(); });
   }
-  scope.slot.blocks.Release();
 }
 
 }  // namespace
 
-LookupResults LookUpAll(const ReadScope& scope, std::span<const std::string_view> keys) {
-  LookupResults results;
-  results.reserve(keys.size());
+void LookUpAll(const ReadScope& scope, std::span<const std::string_view> keys, OnKeyFound on_found,
+               OnKeyFailed on_failed) {
   std::vector<UnfinishedLookup> unfinished;
   std::array<Lookup, kLookupsInFlight> in_flight;
   for (size_t i = 0; i < std::min(keys.size(), kLookupsInFlight); ++i) {
@@ -50,16 +52,14 @@ LookupResults LookUpAll(const ReadScope& scope, std::span<const std::string_view
   }
   for (size_t i = 0; i < keys.size(); ++i) {
     Lookup& lookup = in_flight[i % kLookupsInFlight];
-    results.emplace_back(std::optional<std::string>());
     if (lookup.SearchMemory(scope)) {
       unfinished.push_back({lookup, i});
     } else if (lookup.found()) {
-      results.back()->emplace(lookup.value());
+      on_found(i, lookup);
     }
     if (i + kLookupsInFlight < keys.size()) lookup.Start(scope, keys[i + kLookupsInFlight]);
   }
-  if (!unfinished.empty()) FinishInTables(scope, unfinished, results);
-  return results;
+  if (!unfinished.empty()) FinishInTables(scope, unfinished, on_found, on_failed);
 }
 
 }  // namespace winnow

@@ -1,19 +1,22 @@
 #pragma once
 
-#include <optional>
 #include <span>
-#include <string>
 #include <string_view>
-#include <vector>
 
-#include "absl/status/statusor.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
 #include "db/read/lookup.h"
 
 namespace winnow {
 
-using LookupResults = std::vector<absl::StatusOr<std::optional<std::string>>>;
+// Hears of the key at `index`: the finished lookup if it was found, or else why it could not be
+// read.
+using OnKeyFound = absl::FunctionRef<void(size_t index, const Lookup&)>;
+using OnKeyFailed = absl::FunctionRef<void(size_t index, const absl::Status&)>;
 
 // Looks up many keys so that their cache misses overlap, and reads each block that they need once.
-LookupResults LookUpAll(const ReadScope& scope, std::span<const std::string_view> keys);
+// Nothing is called for an absent key.
+void LookUpAll(const ReadScope& scope, std::span<const std::string_view> keys, OnKeyFound on_found,
+               OnKeyFailed on_failed);
 
 }  // namespace winnow

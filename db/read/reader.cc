@@ -1,5 +1,6 @@
 #include "db/read/reader.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -11,18 +12,30 @@
 
 namespace winnow {
 
-LookupResults Reader::FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot) {
-  LookupResults results;
+absl::Status Reader::FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot,
+                             OnKeyFound on_found) {
+  return WithTimedScope(snapshot, [&](const ReadScope& scope) {
+    absl::Status first_error;
+    LookUpAll(scope, keys, on_found,
+              [&](size_t, const absl::Status& error) { first_error.Update(error); });
+    return first_error.ok() ? first_error : ReadError(first_error);
+  });
+}
+
+Reader::GetResults Reader::GetAll(std::span<const std::string_view> keys,
+                                  const Snapshot* snapshot) {
+  GetResults results;
+  results.reserve(keys.size());
+  for (size_t i = 0; i < keys.size(); ++i) results.emplace_back(absl::in_place);
   const absl::Status status = CatchOutOfMemory([&] {
     return WithTimedScope(snapshot, [&](const ReadScope& scope) {
-      results = LookUpAll(scope, keys);
-      for (auto& result : results) {
-        if (!result.ok()) result = ReadError(result.status());
-      }
+      LookUpAll(
+          scope, keys, [&](size_t i, const Lookup& lookup) { results[i]->emplace(lookup.value()); },
+          [&](size_t i, const absl::Status& error) { results[i] = ReadError(error); });
       return absl::OkStatus();
     });
   });
-  if (!status.ok()) results.assign(keys.size(), status);
+  if (!status.ok()) std::ranges::fill(results, status);
   return results;
 }
 
@@ -44,6 +57,7 @@ std::unique_ptr<Iterator> Reader::NewIterator(const IteratorOptions& options) {
   std::unique_ptr<Iterator> iterator;
   const absl::Status status = CatchOutOfMemory([&] {
     return WithTimedScope(options.snapshot, [&](const ReadScope& scope) {
+      AddAsOnlyWriter(scope.slot.iterators, 1);
       iterator = NewStoreIterator(shared_from_this(), scope, options);
       return absl::OkStatus();
     });
@@ -55,11 +69,12 @@ absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
                                     absl::FunctionRef<absl::Status(const ReadScope&)> read) {
   if (snapshot != nullptr) return WithScope(snapshot, read);
   for (bool is_current = false;;) {
-    absl::Status status = WithScope(nullptr, [&](ReadScope& scope) {
+    absl::Status status = WithScope(nullptr, [&](ReadScope scope) {
       // The time comes after the view, whose tables may already lack keys that expired just now. If
       // the view is still current, it also has every change up to the moment.
       const Moment moment = CurrentMoment(state_->last_visible, state_->clock);
-      scope.sequence = moment.sequence;
+      scope.sequence =
+          moment.sequence == kMaxSequence ? scope.view.last_sequence() : moment.sequence;
       scope.time = moment.time;
       is_current = state_->views.IsCurrent(scope.view);
       return is_current ? read(scope) : absl::OkStatus();
@@ -86,15 +101,18 @@ absl::Status Reader::NotOpenError() const {
   return is_inherited() ? InheritedError(directory_) : ClosedError(directory_);
 }
 
-absl::Status Reader::RewindTo(const Snapshot& snapshot, ReadScope& scope) const {
-  const std::optional<Moment> moment = state_->snapshots.MomentOf(snapshot);
-  if (!moment) {
+absl::StatusOr<ReadScope> Reader::ScopeOf(const Snapshot& snapshot, const ReadScope& latest) const {
+  const std::optional<SnapshotList::Taken> taken = state_->snapshots.Find(snapshot);
+  if (!taken) {
     return absl::FailedPreconditionError(
         Cat(directory_, ": the snapshot is not of this store, or was moved from"));
   }
-  scope.sequence = moment->sequence;
-  scope.time = moment->time;
-  return absl::OkStatus();
+  return ReadScope{taken->view != nullptr ? *taken->view : latest.view,
+                   latest.slot,
+                   latest.cache,
+                   latest.clock,
+                   taken->moment.sequence,
+                   taken->moment.time};
 }
 
 }  // namespace winnow

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
@@ -37,11 +39,28 @@ class Reader : public std::enable_shared_from_this<Reader> {
     return WithScope(snapshot, [&](const ReadScope& scope) { return FindIn(scope, key, use); });
   }
 
-  LookupResults FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot);
+  // The same within a scope.
+  template <typename Use>
+  absl::Status FindIn(const ReadScope& scope, std::string_view key, const Use& use) {
+    Lookup lookup;
+    lookup.Start(scope, key);
+    if (!lookup.SearchMemory(scope)) return Answer(scope, lookup, use);
+    const absl::Cleanup release = [&] { scope.slot.blocks.Release(); };
+    if (const absl::Status status = lookup.SearchTables(scope); !status.ok()) {
+      return ReadError(status);
+    }
+    return Answer(scope, lookup, use);
+  }
+
+  // All at one moment. The first fails as a whole if any key does; the second fails key by key.
+  absl::Status FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot,
+                       OnKeyFound on_found);
+  using GetResults = std::vector<absl::StatusOr<std::optional<std::string>>>;
+  GetResults GetAll(std::span<const std::string_view> keys, const Snapshot* snapshot);
   absl::StatusOr<Explanation> Explain(std::string_view key, const Snapshot* snapshot);
   std::unique_ptr<Iterator> NewIterator(const IteratorOptions& options);
 
-  // Pins the current view, and calls `read(ReadScope&)`, which returns a Status.
+  // Pins the current view, and calls `read(const ReadScope&)`, which returns a Status.
   template <typename Read>
   absl::Status WithScope(const Snapshot* snapshot, const Read& read) {
     ReadState& state = *state_;
@@ -53,10 +72,11 @@ class Reader : public std::enable_shared_from_this<Reader> {
     if (!pin) [[unlikely]] {
       return NotOpenError();
     }
-    ReadScope scope = {pin.view(), pin.slot(), cache_.get(), state.clock,
-                       state.last_visible.load(std::memory_order_acquire)};
+    const ReadScope scope = {pin.view(), pin.slot(), cache_.get(), state.clock,
+                             state.last_visible.load(std::memory_order_acquire)};
     if (snapshot != nullptr) [[unlikely]] {
-      if (absl::Status status = RewindTo(*snapshot, scope); !status.ok()) return status;
+      const absl::StatusOr<ReadScope> earlier = ScopeOf(*snapshot, scope);
+      return earlier.ok() ? read(*earlier) : earlier.status();
     }
     return read(scope);
   }
@@ -76,18 +96,6 @@ class Reader : public std::enable_shared_from_this<Reader> {
 
  private:
   template <typename Use>
-  absl::Status FindIn(const ReadScope& scope, std::string_view key, const Use& use) {
-    Lookup lookup;
-    lookup.Start(scope, key);
-    if (!lookup.SearchMemory(scope)) return Answer(scope, lookup, use);
-    const absl::Cleanup release = [&] { scope.slot.blocks.Release(); };
-    if (const absl::Status status = lookup.SearchTables(scope); !status.ok()) {
-      return ReadError(status);
-    }
-    return Answer(scope, lookup, use);
-  }
-
-  template <typename Use>
   absl::Status Answer(const ReadScope& scope, const Lookup& lookup, const Use& use) {
     // The clock was read after the sequence, and a write in between may have renewed the key.
     if (lookup.expired() && !scope.time && HasChangedSince(scope)) [[unlikely]] {
@@ -99,7 +107,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
 
   bool HasChangedSince(const ReadScope& scope) const;
   absl::Status FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use);
-  absl::Status RewindTo(const Snapshot& snapshot, ReadScope& scope) const;
+  absl::StatusOr<ReadScope> ScopeOf(const Snapshot& snapshot, const ReadScope& latest) const;
 
   const std::shared_ptr<ReadState> state_;
   const std::unique_ptr<BlockCache> cache_;

@@ -15,7 +15,7 @@
 namespace winnow {
 namespace {
 
-// Kept between a reader's attempts, so that each has less to do than the last.
+// By identity. It is kept between a reader's attempts, so that each has less to do than the last.
 using OpenTables = std::map<uint64_t, TableRef>;
 
 constexpr int kMostReadOnlyAttempts = 1000;
@@ -23,7 +23,7 @@ constexpr int kMostReadOnlyAttempts = 1000;
 absl::Status OpenListedTables(const Folder& folder, const TableLoader& loader,
                               const Manifest& manifest, OpenTables& open, Version& version) {
   for (const ListedTable& listed : manifest.tables) {
-    TableRef& table = open[listed.number];
+    TableRef& table = open[listed.identity];
     if (table.table == nullptr) {
       absl::StatusOr<TableRef> opened = loader.OpenListed(listed);
       if (!opened.ok())
@@ -37,24 +37,63 @@ absl::Status OpenListedTables(const Folder& folder, const TableLoader& loader,
   return absl::OkStatus();
 }
 
-absl::Status ReplayLog(std::string_view bytes, const ListedLog& log, Recovered& recovered) {
+// Keeps each of a log's memtables several times as large as the next, so that there are few.
+absl::Status AddMemtable(std::shared_ptr<const Memtable> memtable, ReplayedLog& log) {
+  constexpr size_t kSizeRatio = 4;
+  while (!log.memtables.empty() &&
+         log.memtables.back()->used_bytes() < kSizeRatio * memtable->used_bytes()) {
+    WINNOW_ASSIGN_OR_RETURN(memtable, Memtable::Merge(*log.memtables.back(), *memtable));
+    log.memtables.pop_back();
+  }
+  log.memtables.push_back(std::move(memtable));
+  return absl::OkStatus();
+}
+
+// `tail` is the log's bytes from where `replayed` ends. An error does not name the file.
+absl::Status ReplayTail(std::string_view tail, const ListedLog& log, ReplayedLog& replayed,
+                        Recovered& recovered) {
+  const bool is_newest = log == recovered.state.logs.back();
   const FileId id = {recovered.store_id, log.number, log.identity};
-  WINNOW_ASSIGN_OR_RETURN(const LogContents contents, ParseLog(bytes, id, log.closed_bytes,
-                                                               log == recovered.state.logs.back()));
-  WINNOW_RETURN_IF_ERROR(CheckSequences(contents.records, recovered.last_sequence));
-  WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<const Memtable> memtable, Replay(contents.records));
-  recovered.last_sequence += memtable->change_count();
-  std::vector<LoggedMemtable>& memtables = recovered.state.memtables;
-  memtables.insert(memtables.begin(), {std::move(memtable), log.number});
+  WINNOW_ASSIGN_OR_RETURN(const LogContents contents,
+                          replayed.bytes == 0 ? ParseLog(tail, id, log.closed_bytes, is_newest)
+                                              : ParseLogTail(tail, replayed.bytes, log.identity,
+                                                             log.closed_bytes, is_newest));
   if (contents.dropped_bytes > 0) {
-    recovered.dropped_tails.push_back({LogName(log.number), bytes.size() - contents.dropped_bytes,
+    recovered.dropped_tails.push_back({LogName(log.number),
+                                       replayed.bytes + tail.size() - contents.dropped_bytes,
                                        contents.dropped_bytes, contents.dropped_records > 0});
   }
+  if (!replayed.memtables.empty())
+    recovered.last_sequence = replayed.memtables.back()->last_sequence();
+  if (contents.records.empty()) return absl::OkStatus();
+  WINNOW_RETURN_IF_ERROR(CheckSequences(contents.records, recovered.last_sequence));
+  WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<const Memtable> memtable, Replay(contents.records));
+  recovered.last_sequence = memtable->last_sequence();
+  replayed.bytes = contents.records.back().end;
+  return AddMemtable(std::move(memtable), replayed);
+}
+
+absl::Status ReplayLog(const ReadableFile& file, const std::string& path, const ListedLog& log,
+                       const ReplayedLogs& known, Recovered& recovered) {
+  ReplayedLog& replayed = recovered.replayed[log.identity];
+  WINNOW_ASSIGN_OR_RETURN(const uint64_t size, file.Size());
+  // A log that was closed short of what was read had a failed write, which is taken back.
+  const auto earlier = known.find(log.identity);
+  if (earlier != known.end() &&
+      earlier->second.bytes <= std::min(size, log.closed_bytes.value_or(size)))
+    replayed = earlier->second;
+  std::string tail(size - replayed.bytes, '\0');
+  WINNOW_RETURN_IF_ERROR(file.ReadAt(replayed.bytes, tail));
+  WINNOW_RETURN_IF_ERROR(WithContext(path, ReplayTail(tail, log, replayed, recovered)));
+  std::vector<LoggedMemtable>& memtables = recovered.state.memtables;
+  for (const auto& memtable : replayed.memtables)
+    memtables.insert(memtables.begin(), {memtable, log.number});
   return absl::OkStatus();
 }
 
 absl::StatusOr<Recovered> LoadListedFiles(const Folder& folder, const TableLoader& loader,
-                                          const Manifest& manifest, OpenTables& open) {
+                                          const Manifest& manifest, OpenTables& open,
+                                          const ReplayedLogs& known) {
   // Logs are the first files that a live writer removes, so they are opened first.
   std::vector<std::unique_ptr<ReadableFile>> logs;
   for (const ListedLog& log : manifest.logs) {
@@ -71,9 +110,8 @@ absl::StatusOr<Recovered> LoadListedFiles(const Folder& folder, const TableLoade
   WINNOW_RETURN_IF_ERROR(OpenListedTables(folder, loader, manifest, open, recovered.state.version));
   for (size_t i = 0; i < logs.size(); ++i) {
     const ListedLog& log = manifest.logs[i];
-    WINNOW_ASSIGN_OR_RETURN(const std::string bytes, ReadWholeFile(*logs[i]));
     WINNOW_RETURN_IF_ERROR(
-        WithContext(folder.PathOf(LogName(log.number)), ReplayLog(bytes, log, recovered)));
+        ReplayLog(*logs[i], folder.PathOf(LogName(log.number)), log, known, recovered));
   }
   return recovered;
 }
@@ -98,10 +136,29 @@ absl::Status FindLeftovers(const Folder& folder, const Manifest& manifest, Recov
 
 }  // namespace
 
-absl::StatusOr<Recovered> Recover(const Folder& folder, const TableLoader& loader, bool read_only) {
+bool Recovered::has_expiring_keys() const {
+  const auto table_has = [](const TableRef& table) {
+    return table->properties().expiring_entries > 0;
+  };
+  const auto memtable_has = [](const LoggedMemtable& each) {
+    return each.memtable->garbage().expiring_entries > 0;
+  };
+  return std::ranges::any_of(state.version.Tables(), table_has) ||
+         std::ranges::any_of(state.memtables, memtable_has);
+}
+
+absl::StatusOr<Recovered> RecoverListed(const Folder& folder, const TableLoader& loader,
+                                        const Manifest& manifest, const ReplayedLogs& known) {
+  OpenTables open;
+  return LoadListedFiles(folder, loader, manifest, open, known);
+}
+
+absl::StatusOr<Recovered> Recover(const Folder& folder, const TableLoader& loader, bool read_only,
+                                  const AlreadyRead& known) {
   WINNOW_ASSIGN_OR_RETURN(Manifest manifest, LoadManifest(folder));
   OpenTables open;
-  absl::StatusOr<Recovered> recovered = LoadListedFiles(folder, loader, manifest, open);
+  for (const TableRef& table : known.tables) open.emplace(table->id().identity, table);
+  absl::StatusOr<Recovered> recovered = LoadListedFiles(folder, loader, manifest, open, known.logs);
   for (int attempts = 1; !recovered.ok() && read_only; ++attempts) {
     WINNOW_ASSIGN_OR_RETURN(Manifest newer, LoadManifest(folder));
     if (newer == manifest) break;
@@ -109,7 +166,7 @@ absl::StatusOr<Recovered> Recover(const Folder& folder, const TableLoader& loade
       return absl::UnavailableError(Cat(folder.path(), ": changes too fast to be opened"));
     }
     manifest = std::move(newer);
-    recovered = LoadListedFiles(folder, loader, manifest, open);
+    recovered = LoadListedFiles(folder, loader, manifest, open, known.logs);
   }
   if (recovered.ok() && !read_only)
     WINNOW_RETURN_IF_ERROR(FindLeftovers(folder, manifest, *recovered));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -24,17 +25,38 @@ struct DroppedTail {
   bool has_intact_records = false;
 };
 
+// How far a log has been read, so that a later look need read only what follows.
+struct ReplayedLog {
+  uint64_t bytes = 0;
+  std::vector<std::shared_ptr<const Memtable>> memtables = {};  // Oldest and largest first.
+};
+using ReplayedLogs = std::map<uint64_t, ReplayedLog>;  // By the log's identity.
+
 struct Recovered {
-  StoreState state = {};  // With a memtable for each log, and none yet for new writes.
+  bool has_expiring_keys() const;
+
+  StoreState state = {};  // With the logs' memtables, and none yet for new writes.
   uint64_t store_id = 0;
   uint64_t next_file_number = 0;
   Sequence last_sequence = 0;
   Micros time = 0;
+  ReplayedLogs replayed = {};
   std::vector<DroppedTail> dropped_tails = {};
 };
 
+// What an earlier look at the store found, which is not read again.
+struct AlreadyRead {
+  std::vector<TableRef> tables = {};
+  ReplayedLogs logs = {};
+};
+
 // For a read-only store it starts over whenever a live writer removes a file from under it.
-absl::StatusOr<Recovered> Recover(const Folder& folder, const TableLoader& loader, bool read_only);
+absl::StatusOr<Recovered> Recover(const Folder& folder, const TableLoader& loader, bool read_only,
+                                  const AlreadyRead& known = {});
+
+// The same for only the files that `manifest` lists, with no second try.
+absl::StatusOr<Recovered> RecoverListed(const Folder& folder, const TableLoader& loader,
+                                        const Manifest& manifest, const ReplayedLogs& known);
 
 // A memtable that holds just these records, which are in order.
 absl::StatusOr<std::shared_ptr<const Memtable>> Replay(std::span<const LogRecord> records);

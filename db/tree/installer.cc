@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "db/base/store_errors.h"
 #include "db/format/file_names.h"
 #include "util/out_of_memory.h"
 #include "util/status.h"
@@ -109,6 +110,15 @@ absl::Status Installer::InstallOrThrow(const Edit& edit) {
     Publish(std::move(next), std::move(view));
   }
   for (const NumberedFile& file : leftovers) reaper_.Remove(file);
+  return absl::OkStatus();
+}
+
+absl::Status Installer::Follow(StoreState state, bool tables_changed) {
+  const std::lock_guard lock(mutex_);
+  if (tree_ == nullptr) return ClosedError(folder_.path());
+  ViewPublisher::Staged view = Stage(state, tables_changed);
+  if (!tables_changed) state.version = std::move(state_.version);
+  Publish(std::move(state), std::move(view));
   return absl::OkStatus();
 }
 

@@ -50,12 +50,16 @@ struct Edit {
 // manifest is written and filters are read, and no reader takes it.
 class Installer {
  public:
-  // Publishes `state`. A read-only store installs nothing more.
+  // Publishes `state`.
   Installer(Folder folder, const FileIdSource& file_ids, const TableLoader& loader,
             FileReaper& reaper, ReadState& readers, StoreState state);
 
   // After an error, which includes running out of memory, nothing has changed in memory.
   absl::Status Install(const Edit& edit);
+
+  // For a read-only store: publishes what its writer has made. Unless `tables_changed`, the version
+  // in `state` is ignored.
+  absl::Status Follow(StoreState state, bool tables_changed);
 
   // Refuses every later Install, and stops the removal of files, because what is on disk is no
   // longer known. Returns the error that writes get from now on.

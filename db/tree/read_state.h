@@ -20,7 +20,8 @@ struct ReadState {
   // After a fork, nothing else of the store may be touched, or destroyed.
   const ForkWatch fork;
   ViewPublisher views;
-  // Raised by the writer once a group's changes are all in the memtable.
+  // Raised by the writer once a group's changes are all in the memtable. In a read-only store it is
+  // kMaxSequence, because there a view never changes, and so is a moment by itself.
   alignas(kCacheLineBytes) std::atomic<Sequence> last_visible = 0;
   alignas(kCacheLineBytes) StoreClock clock;
   SnapshotList snapshots{last_visible, clock, fork};

@@ -45,6 +45,12 @@ void Tree::PlaceFences() {
   fences_ = SortedKeys::Of(std::move(edges));
 }
 
+Sequence ReadView::last_sequence() const {
+  Sequence last = flushed_sequence;
+  for (const auto& memtable : memtables) last = std::max(last, memtable->last_sequence());
+  return last;
+}
+
 Sequence ReadView::NewestRangeTombstone(std::string_view key, Sequence visible) const {
   for (const auto& memtable : memtables) {
     if (!memtable->has_range_tombstones()) continue;

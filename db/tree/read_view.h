@@ -57,6 +57,9 @@ class Tree {
 struct ReadView : std::enable_shared_from_this<ReadView> {
   // The newest range tombstone over `key`, at or below `visible`; 0 if there is none.
   Sequence NewestRangeTombstone(std::string_view key, Sequence visible) const;
+  // Of the newest change that it holds now.
+  Sequence last_sequence() const;
+
   // Those that wait for a flush: all but the first.
   std::span<const std::shared_ptr<const Memtable>> sealed_memtables() const {
     WINNOW_ASSERT(!memtables.empty());

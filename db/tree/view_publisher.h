@@ -19,9 +19,12 @@ struct alignas(kCacheLineBytes) ReaderSlot {
   using PerLevel = std::array<std::atomic<uint64_t>, kLevelCount>;
 
   std::atomic<const ReadView*> pinned = nullptr;  // Null while the slot is free.
+  std::atomic<uint64_t> keys_read = 0;
   PerLevel filter_negatives = {};
   PerLevel filter_false_positives = {};
   PerLevel filter_true_positives = {};
+  std::atomic<uint64_t> keys_found = 0;
+  std::atomic<uint64_t> iterators = 0;
   std::atomic<uint64_t> prefix_filter_skips = 0;
   BlockCounts block_counts;
   BlockReader blocks{&block_counts};

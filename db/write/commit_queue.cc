@@ -16,41 +16,25 @@ constexpr absl::Duration kMostGatherTime = absl::Milliseconds(1);
 
 absl::Status CommitQueue::Write(const Changes& changes, bool sync) {
   Request request = {changes, sync};
-  return Submit(request, nullptr);
+  return Submit(request);
 }
 
-absl::Status CommitQueue::WriteIf(const Changes& changes, bool sync,
-                                  absl::FunctionRef<bool()> condition) {
-  Request request = {changes, sync, /*must_lead=*/true};
-  return Submit(request, &condition);
+absl::Status CommitQueue::Write(const Changes& unresolved, bool sync, Resolve resolve) {
+  Request request = {unresolved, sync, &resolve};
+  return Submit(request);
 }
 
-absl::Status CommitQueue::Submit(Request& request, const absl::FunctionRef<bool()>* condition) {
+absl::Status CommitQueue::Submit(Request& request) {
+  if (IsRunningAlone()) return Commit(request, request);
   std::unique_lock lock = AwaitTurn(request);
   if (request.state == Request::State::kDone) return std::move(request.status);
   if (request.sync) GatherSyncWriters(lock);
+  const Request& last = LastOfGroup(request);
+  lock.unlock();
 
-  const Request* last = &request;
-  absl::Status status;
-  const absl::Cleanup hand_over = [&] {
-    if (lock) lock.unlock();
-    HandOver(*last, status);
-  };
-  status = CatchOutOfMemory([&] {
-    group_.assign(1, request.changes);
-    size_t bytes = request.changes.encoded.size();
-    bool sync = request.sync;
-    for (; last->next != nullptr && !last->next->must_lead; last = last->next) {
-      bytes += last->next->changes.encoded.size();
-      if (bytes > most_group_bytes_) break;
-      group_.push_back(last->next->changes);
-      sync |= last->next->sync;
-    }
-    lock.unlock();
-    if (condition != nullptr && !(*condition)()) group_.front() = {};
-    return CommitAndTime(sync);
-  });
-  return absl::Status(status);
+  const absl::Cleanup hand_over = [&] { HandOver(last, request.status); };
+  request.status = CatchOutOfMemory([&] { return Commit(request, last); });
+  return request.status;
 }
 
 void CommitQueue::GatherSyncWriters(std::unique_lock<std::mutex>& lock) {
@@ -58,7 +42,25 @@ void CommitQueue::GatherSyncWriters(std::unique_lock<std::mutex>& lock) {
               [&] { return sync_writers_ >= expected_sync_writers_; });
 }
 
-absl::Status CommitQueue::CommitAndTime(bool sync) {
+const CommitQueue::Request& CommitQueue::LastOfGroup(const Request& leader) const {
+  const Request* last = &leader;
+  size_t bytes = leader.changes.encoded.size();
+  for (; last->next != nullptr && !last->next->runs_alone; last = last->next) {
+    bytes += last->next->changes.encoded.size();
+    if (bytes > most_group_bytes_) break;
+  }
+  return *last;
+}
+
+absl::Status CommitQueue::Commit(const Request& first, const Request& last) {
+  group_.clear();
+  GroupChanges earlier(group_);
+  bool sync = false;
+  for (const Request* member = &first;; member = member->next) {
+    group_.push_back(member->resolve != nullptr ? (*member->resolve)(earlier) : member->changes);
+    sync |= member->sync;
+    if (member == &last) break;
+  }
   if (!sync) return commit_(group_, sync);
   const absl::Duration start = clock_.Elapsed();
   absl::Status status = commit_(group_, sync);
@@ -67,9 +69,14 @@ absl::Status CommitQueue::CommitAndTime(bool sync) {
 }
 
 absl::Status CommitQueue::RunAlone(absl::FunctionRef<absl::Status()> action) {
-  Request request = {.must_lead = true};
+  if (IsRunningAlone()) return action();
+  Request request = {.runs_alone = true};
   AwaitTurn(request);
-  const absl::Cleanup hand_over = [&] { HandOver(request, absl::OkStatus()); };
+  running_alone_ = std::this_thread::get_id();
+  const absl::Cleanup hand_over = [&] {
+    running_alone_ = std::thread::id();
+    HandOver(request, absl::OkStatus());
+  };
   return action();
 }
 
@@ -86,7 +93,7 @@ void CommitQueue::RunIfIdle(absl::FunctionRef<void()> action) {
 
 std::unique_lock<std::mutex> CommitQueue::AwaitTurn(Request& request) {
   std::unique_lock lock(mutex_);
-  if (request.can_share_sync() && ++sync_writers_ == expected_sync_writers_) gathered_.notify_one();
+  if (request.sync && ++sync_writers_ == expected_sync_writers_) gathered_.notify_one();
   if (first_ == nullptr) {
     first_ = last_ = &request;
     return lock;
@@ -110,10 +117,10 @@ void CommitQueue::HandOver(const Request& last, const absl::Status& status) noex
   };
   const std::lock_guard lock(mutex_);
   if (first_->sync) expected_sync_writers_ = sync_writers_;
-  sync_writers_ -= first_->can_share_sync();
+  sync_writers_ -= first_->sync;
   while (first_ != &last) {
     first_ = first_->next;
-    sync_writers_ -= first_->can_share_sync();
+    sync_writers_ -= first_->sync;
     // A copy that shares nothing: ThreadSanitizer cannot see a prebuilt Abseil count references.
     first_->status = ErrorWithoutThrowing(status.code(), [&] { return status.message(); });
     wake(*first_, Request::State::kDone);

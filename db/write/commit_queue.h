@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "db/format/batch.h"
+#include "db/write/group_changes.h"
 #include "util/clock.h"
 
 namespace winnow {
@@ -30,11 +32,14 @@ class CommitQueue {
 
   absl::Status Write(const Changes& changes, bool sync);
 
-  // Starts a new group, and asks `condition` once all earlier writes are applied. If it says no,
-  // the changes are left out, but any sync still happens.
-  absl::Status WriteIf(const Changes& changes, bool sync, absl::FunctionRef<bool()> condition);
+  // For changes that depend on what the store holds. The group's leader, on its own thread, calls
+  // `resolve` once all earlier groups are applied, and gives it the changes that come earlier in
+  // this one. What it returns is committed. `unresolved` only stands for the size of that.
+  using Resolve = absl::FunctionRef<Changes(GroupChanges& earlier)>;
+  absl::Status Write(const Changes& unresolved, bool sync, Resolve resolve);
 
-  // Runs `action` between two groups. Each of these calls gives up its turn whatever is thrown.
+  // Runs `action` between two groups, and gives up its turn whatever is thrown. Any call that the
+  // action itself makes here runs at once.
   absl::Status RunAlone(absl::FunctionRef<absl::Status()> action);
   // The same, but only if that needs no waiting.
   void RunIfIdle(absl::FunctionRef<void()> action);
@@ -44,24 +49,28 @@ class CommitQueue {
   struct Request {
     enum class State { kWaiting, kLeading, kDone };
 
-    bool can_share_sync() const { return sync && !must_lead; }
-
     Changes changes = {};
     bool sync = false;
-    bool must_lead = false;
+    const Resolve* resolve = nullptr;
+    bool runs_alone = false;
     std::atomic<State> state = State::kWaiting;
     absl::Status status = {};
     Request* next = nullptr;
     std::optional<std::condition_variable> wake = {};  // Made only if it has to sleep.
   };
 
-  absl::Status Submit(Request& request, const absl::FunctionRef<bool()>* condition);
+  absl::Status Submit(Request& request);
+  bool IsRunningAlone() const {
+    return running_alone_.load(std::memory_order_relaxed) == std::this_thread::get_id();
+  }
   // Queues `request`, and returns with the lock held once it leads or is done.
   std::unique_lock<std::mutex> AwaitTurn(Request& request);
   // Writers that sync in a loop would settle into two groups that take turns at the disk. So before
   // a sync, the leader waits briefly until as many are in line as when the last one ended.
   void GatherSyncWriters(std::unique_lock<std::mutex>& lock);
-  absl::Status CommitAndTime(bool sync);
+  // Needs the lock.
+  const Request& LastOfGroup(const Request& leader) const;
+  absl::Status Commit(const Request& first, const Request& last);
   // Ends the turn of the writers up to `last`, and makes the next one the leader.
   void HandOver(const Request& last, const absl::Status& status) noexcept;
 
@@ -71,9 +80,11 @@ class CommitQueue {
   std::mutex mutex_;
   Request* first_ = nullptr;
   Request* last_ = nullptr;
-  size_t sync_writers_ = 0;  // Those in line that can share a sync.
+  size_t sync_writers_ = 0;  // Those in line that want a sync.
   size_t expected_sync_writers_ = 0;
   std::condition_variable gathered_;
+
+  std::atomic<std::thread::id> running_alone_;
 
   // The leader's.
   std::vector<Changes> group_;

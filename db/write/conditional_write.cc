@@ -1,69 +1,159 @@
 #include "db/write/conditional_write.h"
 
-#include "util/status.h"
+#include <charconv>
+#include <utility>
+
+#include "util/out_of_memory.h"
+#include "util/quote.h"
 
 namespace winnow {
 namespace {
 
-// What a read made of the key, and for how long that holds if nobody writes it.
-struct Observation {
-  bool matches = false;
-  Sequence sequence = 0;
-  Micros expiry = kNever;
-};
+// A flush can overtake a write only while it reads, so more than this many is a very slow read.
+constexpr int kMostAttemptsAmongOthers = 3;
 
-bool Matches(const Lookup& lookup, std::optional<std::string_view> expected) {
-  return lookup.found() ? expected == lookup.value() : !expected;
-}
-
-// Whether the key matches now; none if memory alone cannot tell.
-std::optional<bool> Recheck(Reader& reader, ReadState& state, std::string_view key,
-                            std::optional<std::string_view> expected, const Observation& before) {
-  if (before.expiry != kNever && state.clock.HasPassed(before.expiry)) {
-    return std::nullopt;
-  }
-  if (state.last_visible.load(std::memory_order_relaxed) == before.sequence) return true;
-  std::optional<bool> matches;
-  const auto search = [&](const ReadScope& scope) {
-    Lookup lookup;
-    lookup.Start(scope, key);
-    lookup.SearchMemtables(scope);
-    if (lookup.settled()) {
-      matches = Matches(lookup, expected);
-    } else if (scope.view.flushed_sequence <= before.sequence) {
-      const bool deleted = scope.view.NewestRangeTombstone(key, scope.sequence) > before.sequence;
-      matches = !deleted || !expected;
-    }
-    return absl::OkStatus();
-  };
-  reader.WithScope(nullptr, search).IgnoreError();  // The next read meets the same error.
-  return matches;
+bool IsSkipped(const Entry& change, const ReadSet::Key& key) {
+  return key.is_present ? change.kind == kPutIfAbsent : change.kind == kSetExpiry;
 }
 
 }  // namespace
 
-absl::StatusOr<bool> WriteIfEqual(Reader& reader, ReadState& state, CommitQueue& queue,
-                                  std::string_view key, std::optional<std::string_view> expected,
-                                  const Changes& changes, bool sync) {
-  while (true) {
-    // Before the view is pinned, so that the view is sure to hold every change up to it. The read's
-    // own sequence may count changes to a memtable that came after the view.
-    Observation seen = {.sequence = state.last_visible.load(std::memory_order_acquire)};
-    WINNOW_RETURN_IF_ERROR(reader.Find(key, nullptr, [&](const Lookup& lookup) {
-      seen.matches = Matches(lookup, expected);
-      if (lookup.found()) seen.expiry = lookup.expiry();
-    }));
-    if (!seen.matches) {
-      if (sync) WINNOW_RETURN_IF_ERROR(queue.Write({}, sync));
-      return false;
+absl::StatusOr<int64_t> AddToCounter(std::string_view key, std::optional<std::string_view> counter,
+                                     int64_t delta) {
+  int64_t number = 0;
+  if (counter) {
+    const char* const end = counter->data() + counter->size();
+    if (const auto parsed = std::from_chars(counter->data(), end, number);
+        parsed.ec != std::errc() || parsed.ptr != end) {
+      return absl::FailedPreconditionError(Cat("cannot add to key ", QuoteStart(key),
+                                               ": its value ", QuoteStart(*counter),
+                                               " is not a 64-bit number in decimal"));
     }
-    std::optional<bool> matches;
-    WINNOW_RETURN_IF_ERROR(queue.WriteIf(changes, sync, [&] {
-      matches = Recheck(reader, state, key, expected, seen);
-      return matches.value_or(false);
-    }));
-    if (matches) return *matches;
   }
+  int64_t sum = 0;
+  if (!__builtin_add_overflow(number, delta, &sum)) return sum;
+  return absl::OutOfRangeError(Cat("cannot add ", delta, " to key ", QuoteStart(key),
+                                   ": its value ", number, " would overflow 64 bits"));
+}
+
+ConditionalWrite::ConditionalWrite(std::string_view expectations, const Changes& changes)
+    : expectations_(expectations), changes_(changes) {
+  ForEachChange(expectations_, 0, [&](const Entry& expected) {
+    keys_.Insert(expected.key).needs_value |= expected.kind != EntryKind::kDelete;
+  });
+  if (!changes_.has_relative_changes) return;
+  ForEachChange(changes_.encoded, 0, [&](const Entry& change) {
+    if (!IsRelative(change.kind)) return;
+    keys_.Insert(change.key).needs_value |= change.kind == kAdd || change.kind == kSetExpiry;
+  });
+}
+
+void ConditionalWrite::AssumeExpectationsAt(Sequence sequence) {
+  ForEachChange(expectations_, 0,
+                [&](const Entry& expected) { keys_.Find(expected.key)->Apply(expected); });
+  keys_.set_sequence(sequence);
+}
+
+absl::StatusOr<ConditionalWrite::Outcome> ConditionalWrite::Commit(Reader& reader, ReadState& state,
+                                                                   CommitQueue& queue,
+                                                                   bool sync) && {
+  for (int attempt = 0; attempt < kMostAttemptsAmongOthers; ++attempt) {
+    WINNOW_ASSIGN_OR_RETURN(const bool is_done, TryCommit(reader, state, queue, sync));
+    if (is_done) return std::move(outcome_);
+    keys_.ForgetAll();
+  }
+  // With no other writer there is nothing to catch up with.
+  WINNOW_RETURN_IF_ERROR(queue.RunAlone(
+      [&]() -> absl::Status { return TryCommit(reader, state, queue, sync).status(); }));
+  return std::move(outcome_);
+}
+
+absl::StatusOr<bool> ConditionalWrite::TryCommit(Reader& reader, ReadState& state,
+                                                 CommitQueue& queue, bool sync) {
+  WINNOW_RETURN_IF_ERROR(keys_.Read(reader, state));
+  outcome_.held = ExpectationsHold();
+  if (!outcome_.held || ChangesNothing()) {
+    outcome_.results.resize(outcome_.held ? changes_.count : 0);
+    if (sync) WINNOW_RETURN_IF_ERROR(queue.Write({}, sync));
+    return true;
+  }
+
+  // An error here is this write's alone, so its group goes on without it.
+  bool is_current = false;
+  absl::Status own_error;
+  WINNOW_RETURN_IF_ERROR(queue.Write(changes_, sync, [&](GroupChanges& earlier) {
+    const absl::StatusOr<Changes> resolved = CatchOutOfMemory([&]() -> absl::StatusOr<Changes> {
+      WINNOW_ASSIGN_OR_RETURN(is_current, keys_.CatchUp(reader, state, earlier));
+      outcome_.held = is_current && ExpectationsHold();
+      return outcome_.held ? Resolve(state.clock) : Changes();
+    });
+    if (!resolved.ok()) own_error = resolved.status();
+    return resolved.value_or(Changes());
+  }));
+  if (!own_error.ok()) return own_error;
+  return is_current;
+}
+
+bool ConditionalWrite::ExpectationsHold() {
+  bool hold = true;
+  ForEachChange(expectations_, 0, [&](const Entry& expected) {
+    const ReadSet::Key& key = *keys_.Find(expected.key);
+    hold &= expected.kind == EntryKind::kDelete ? !key.is_present
+                                                : key.is_present && key.value == expected.value;
+  });
+  return hold;
+}
+
+bool ConditionalWrite::ChangesNothing() {
+  for (Decoder in(changes_.encoded); !in.empty();) {
+    const Entry change = DecodeChange(in);
+    if (!IsRelative(change.kind) || !IsSkipped(change, *keys_.Find(change.key))) return false;
+  }
+  return true;
+}
+
+// Each change is also applied to the read set, since a later one in the batch may depend on it.
+absl::StatusOr<Changes> ConditionalWrite::Resolve(StoreClock& clock) {
+  if (!changes_.has_relative_changes) return changes_;
+  Changes resolved = {.has_range_deletes = changes_.has_range_deletes};
+  resolved_.reserve(changes_.encoded.size());
+  std::string digits;
+  for (Decoder in(changes_.encoded); !in.empty();) {
+    std::optional<Entry> change = DecodeChange(in);
+    if (IsRelative(change->kind)) {
+      WINNOW_ASSIGN_OR_RETURN(change, ResolveRelative(*change, digits));
+      if (!change) continue;
+    }
+    AppendChange(resolved_, *change);
+    ++resolved.count;
+    if (change->kind == EntryKind::kRangeDelete) {
+      keys_.DeleteRange(change->key, change->value);
+    } else if (ReadSet::Key* const key = keys_.Find(change->key)) {
+      const bool is_born_expired = change->expiry != kNever && clock.HasPassed(change->expiry);
+      key->Apply(is_born_expired ? Entry{.kind = EntryKind::kDelete} : *change);
+    }
+  }
+  resolved.encoded = resolved_;
+  return resolved;
+}
+
+absl::StatusOr<std::optional<Entry>> ConditionalWrite::ResolveRelative(const Entry& change,
+                                                                       std::string& digits) {
+  const ReadSet::Key& key = *keys_.Find(change.key);
+  const Micros kept_expiry = key.is_present ? key.expiry : change.expiry;
+  if (change.kind == kAdd) {
+    const auto counter = key.is_present ? std::optional<std::string_view>(key.value) : std::nullopt;
+    WINNOW_ASSIGN_OR_RETURN(
+        const int64_t sum,
+        AddToCounter(change.key, counter, LoadFixed<int64_t>(change.value.data())));
+    outcome_.results.push_back(sum);
+    digits = Cat(sum);
+    return PutExpiringAt(change.key, digits, kept_expiry);
+  }
+  outcome_.results.push_back(!IsSkipped(change, key));
+  if (IsSkipped(change, key)) return std::nullopt;
+  if (change.kind == kSetExpiry) return PutExpiringAt(change.key, key.value, change.expiry);
+  return PutExpiringAt(change.key, change.value, kept_expiry);
 }
 
 }  // namespace winnow

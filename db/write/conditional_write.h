@@ -1,22 +1,55 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
-#include <string_view>
+#include <string>
 
+#include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
-#include "db/format/batch.h"
 #include "db/read/reader.h"
 #include "db/write/commit_queue.h"
+#include "db/write/read_set.h"
 
 namespace winnow {
 
-// Commits `changes` if `key` has the value `expected`, or with none is absent, and returns whether
-// it did. Atomic against every other write.
-//
-// The key is read before joining the queue, so a read from disk holds up no other writer. At the
-// head of the queue only the memtables are searched, for changes since that read.
-absl::StatusOr<bool> WriteIfEqual(Reader& reader, ReadState& state, CommitQueue& queue,
-                                  std::string_view key, std::optional<std::string_view> expected,
-                                  const Changes& changes, bool sync);
+// The sum of a counter, which is absent or in decimal text, and `delta`. An error names `key`.
+absl::StatusOr<int64_t> AddToCounter(std::string_view key, std::optional<std::string_view> counter,
+                                     int64_t delta);
+
+// A write that depends on what the store holds, through its expectations or its relative changes.
+// It is atomic against every other write, and joins a group like any other.
+class ConditionalWrite {
+ public:
+  struct Outcome {
+    bool held = false;  // Whether the expectations did.
+    // For each relative change: an addition's sum, or else whether it changed its key.
+    absl::InlinedVector<int64_t, 2> results = {};
+  };
+
+  // Both are as a batch encodes them, and must outlive this object.
+  ConditionalWrite(std::string_view expectations, const Changes& changes);
+
+  // Spares a read of the expected keys: at `sequence`, they were just as expected, expiry included.
+  void AssumeExpectationsAt(Sequence sequence);
+
+  absl::StatusOr<Outcome> Commit(Reader& reader, ReadState& state, CommitQueue& queue,
+                                 bool sync) &&;
+
+ private:
+  // Returns false if the keys must be read again.
+  absl::StatusOr<bool> TryCommit(Reader& reader, ReadState& state, CommitQueue& queue, bool sync);
+  bool ExpectationsHold();
+  bool ChangesNothing();
+  // The changes as they go to the log.
+  absl::StatusOr<Changes> Resolve(StoreClock& clock);
+  // The put that a relative change comes to, if any. Its value may lie in `digits`.
+  absl::StatusOr<std::optional<Entry>> ResolveRelative(const Entry& change, std::string& digits);
+
+  const std::string_view expectations_;
+  const Changes changes_;
+  ReadSet keys_;
+  std::string resolved_;
+  Outcome outcome_;
+};
 
 }  // namespace winnow

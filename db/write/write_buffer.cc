@@ -33,7 +33,11 @@ absl::Status WriteBuffer::Commit(std::span<const Changes> group, bool sync) {
   if (sync) WINNOW_RETURN_IF_ERROR(SyncLog());
 
   AddAsOnlyWriter(counters_.user_bytes, memtable_->Apply(group, last + 1, std::move(prepared)));
-  for (const Changes& changes : group) last += changes.count;
+  for (const Changes& changes : group) {
+    AddAsOnlyWriter(counters_.writes, changes.count > 0);
+    AddAsOnlyWriter(counters_.changes, changes.count);
+    last += changes.count;
+  }
   last_visible_.store(last, std::memory_order_release);
   return absl::OkStatus();
 }
@@ -71,7 +75,9 @@ absl::Status WriteBuffer::SwitchLog(std::shared_ptr<Memtable> new_memtable) {
 
 // Linux may drop the pages of a failed sync and report the next as a success, so none is retried.
 absl::Status WriteBuffer::SyncLog() {
-  const absl::Status status = log_ ? log_->Sync() : absl::OkStatus();
+  if (!log_ || log_->is_synced()) return absl::OkStatus();
+  AddAsOnlyWriter(counters_.log_syncs, 1);
+  const absl::Status status = log_->Sync();
   return status.ok() ? status : installer_.Halt(status);
 }
 

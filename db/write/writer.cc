@@ -5,10 +5,20 @@
 
 #include "db/compaction/garbage.h"
 #include "db/write/conditional_write.h"
+#include "db/write/transaction_run.h"
 #include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
+
+namespace {
+
+// After this many, a transaction runs while other writers wait, so that none can starve it.
+constexpr int kMostConflicts = 8;
+// Then only expiry and the body itself can change what it has read.
+constexpr int kMostConflictsAlone = 1000;
+
+}  // namespace
 
 absl::Status Writer::Start() {
   absl::Status status = scheduler_.FlushNow();
@@ -24,22 +34,72 @@ absl::Status Writer::Start() {
 absl::StatusOr<Changes> Writer::Prepare(const WriteBatch& batch, const WriteOptions& options,
                                         std::string& storage) {
   WINNOW_RETURN_IF_ERROR(BatchAccess::Check(batch, options.ttl));
-  if (!options.ttl && !BatchAccess::HasTtl(batch)) return BatchAccess::ChangesOf(batch);
-  state_.clock.Start();
-  return BatchAccess::ResolveTtls(batch, options.ttl, state_.clock.Now(), storage);
+  const bool has_ttl = options.ttl || BatchAccess::HasTtl(batch);
+  if (!has_ttl && !options.keep_ttl) return BatchAccess::ChangesOf(batch);
+  if (has_ttl) state_.clock.Start();
+  return BatchAccess::ResolveTtls(batch, options, state_.clock.Now(), storage);
 }
 
 absl::Status Writer::Write(const WriteBatch& batch, const WriteOptions& options) {
+  if (!BatchAccess::ExpectationsOf(batch).empty()) {
+    return absl::InvalidArgumentError(
+        "a batch that has an expectation must be written with WriteIf");
+  }
   std::string storage;
   WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
-  return queue_.Write(changes, options.sync);
+  if (!changes.has_relative_changes) return queue_.Write(changes, options.sync);
+  return ConditionalWrite({}, changes).Commit(reader_, state_, queue_, options.sync).status();
 }
 
-absl::StatusOr<bool> Writer::WriteIf(std::string_view key, std::optional<std::string_view> expected,
-                                     const WriteBatch& batch, const WriteOptions& options) {
+absl::StatusOr<ConditionalWrite::Outcome> Writer::WriteIf(const WriteBatch& batch,
+                                                          const WriteOptions& options) {
   std::string storage;
   WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
-  return WriteIfEqual(reader_, state_, queue_, key, expected, changes, options.sync);
+  auto outcome = ConditionalWrite(BatchAccess::ExpectationsOf(batch), changes)
+                     .Commit(reader_, state_, queue_, options.sync);
+  if (outcome.ok() && !outcome->held)
+    counters_.writes_refused.fetch_add(1, std::memory_order_relaxed);
+  return outcome;
+}
+
+absl::Status Writer::Transact(TransactionBody body, const WriteOptions& options) {
+  const auto run_until_done = [&](int most_runs) -> absl::StatusOr<bool> {
+    for (; most_runs > 0; --most_runs) {
+      WINNOW_ASSIGN_OR_RETURN(const bool is_done, TryTransaction(body, options));
+      (is_done ? counters_.transactions : counters_.transaction_conflicts)
+          .fetch_add(1, std::memory_order_relaxed);
+      if (is_done) return true;
+    }
+    return false;
+  };
+  WINNOW_ASSIGN_OR_RETURN(const bool is_done, run_until_done(kMostConflicts));
+  if (is_done) return absl::OkStatus();
+  return queue_.RunAlone([&]() -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(const bool is_done_alone, run_until_done(kMostConflictsAlone));
+    if (is_done_alone) return absl::OkStatus();
+    return absl::AbortedError(
+        "a transaction keeps conflicting with itself: its body changes a key that it reads, other "
+        "than through the Transaction");
+  });
+}
+
+absl::StatusOr<bool> Writer::TryTransaction(TransactionBody body, const WriteOptions& options) {
+  WriteBatch batch;
+  Sequence read_at = 0;
+  WINNOW_RETURN_IF_ERROR(reader_.WithTimedScope(nullptr, [&](const ReadScope& scope) {
+    read_at = scope.sequence;
+    TransactionRun run(reader_, scope, batch);
+    absl::Status status = body(run);
+    status.Update(run.status());
+    return status;
+  }));
+  std::string storage;
+  WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
+  ConditionalWrite write(BatchAccess::ExpectationsOf(batch), changes);
+  write.AssumeExpectationsAt(read_at);
+  WINNOW_ASSIGN_OR_RETURN(const ConditionalWrite::Outcome outcome,
+                          std::move(write).Commit(reader_, state_, queue_, options.sync));
+  return outcome.held;
 }
 
 absl::Status Writer::Flush() {

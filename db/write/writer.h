@@ -3,14 +3,16 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "db/compaction/scheduler.h"
 #include "db/read/reader.h"
 #include "db/write/commit_queue.h"
+#include "db/write/conditional_write.h"
 #include "db/write/write_buffer.h"
 #include "util/executor.h"
+#include "winnow/transaction.h"
 #include "winnow/write_batch.h"
 
 namespace winnow {
@@ -21,14 +23,15 @@ class Writer {
  public:
   // `reader` serves conditional writes.
   Writer(const Tuning& tuning, Reader& reader, ReadState& state, CommitQueue& queue,
-         WriteBuffer& buffer, Scheduler& scheduler, Executor& executor)
+         WriteBuffer& buffer, Scheduler& scheduler, Executor& executor, StoreCounters& counters)
       : tuning_(tuning),
         reader_(reader),
         state_(state),
         queue_(queue),
         buffer_(buffer),
         scheduler_(scheduler),
-        executor_(executor) {}
+        executor_(executor),
+        counters_(counters) {}
   ~Writer() { scheduler_.Stop(); }
 
   // Flushes what Open replayed, which also installs a fresh manifest, and starts background work.
@@ -36,9 +39,10 @@ class Writer {
   absl::Status Start();
 
   absl::Status Write(const WriteBatch& batch, const WriteOptions& options);
-  // Writes `batch` if `key` has the value `expected`, or with none is absent.
-  absl::StatusOr<bool> WriteIf(std::string_view key, std::optional<std::string_view> expected,
-                               const WriteBatch& batch, const WriteOptions& options);
+  absl::StatusOr<ConditionalWrite::Outcome> WriteIf(const WriteBatch& batch,
+                                                    const WriteOptions& options);
+  using TransactionBody = absl::FunctionRef<absl::Status(Transaction&)>;
+  absl::Status Transact(TransactionBody body, const WriteOptions& options);
 
   absl::Status Flush();
   absl::Status Compact(const std::optional<KeyRange>& range);
@@ -48,6 +52,8 @@ class Writer {
  private:
   absl::StatusOr<Changes> Prepare(const WriteBatch& batch, const WriteOptions& options,
                                   std::string& storage);
+  // Returns false after a conflict.
+  absl::StatusOr<bool> TryTransaction(TransactionBody body, const WriteOptions& options);
   // Time and released snapshots make work due with no write to notice it, so this runs on a timer.
   void KeepUp();
   bool MemtableIsWorthFlushing();
@@ -59,6 +65,7 @@ class Writer {
   WriteBuffer& buffer_;
   Scheduler& scheduler_;
   Executor& executor_;
+  StoreCounters& counters_;
 };
 
 }  // namespace winnow

@@ -16,12 +16,14 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "winnow/backup.h"
 #include "winnow/filter.h"
 #include "winnow/iterator.h"
 #include "winnow/options.h"
 #include "winnow/path.h"
 #include "winnow/snapshot.h"
 #include "winnow/stats.h"
+#include "winnow/transaction.h"
 #include "winnow/verify.h"
 #include "winnow/version.h"
 #include "winnow/write_batch.h"
@@ -30,7 +32,7 @@ namespace winnow {
 
 // Thread-safe. Keys order as unsigned bytes. An absent key is not an error. Ranges are
 // [begin, end), and a reversed one is InvalidArgument. Use after Close, a write to a read-only
-// store, and another store's snapshot are FailedPrecondition.
+// store, another store's snapshot, and use in a forked child are FailedPrecondition.
 class DB {
  public:
   using GetResult = absl::StatusOr<std::optional<std::string>>;
@@ -56,16 +58,43 @@ class DB {
   // Costs the same however many keys the range holds.
   absl::Status DeleteRange(std::string_view begin, std::string_view end,
                            const WriteOptions& options = {});
+  // InvalidArgument for a batch that has an expectation.
   absl::Status Write(const WriteBatch& batch, const WriteOptions& options = {});
 
-  // These two return whether they wrote, and are atomic against every other write. With `sync`
+  // These three return whether they wrote, and are atomic against every other write. With `sync`
   // they sync even when they return false. std::nullopt stands for "absent".
+  absl::StatusOr<bool> WriteIf(const WriteBatch& batch, const WriteOptions& options = {});
   absl::StatusOr<bool> PutIfAbsent(std::string_view key, std::string_view value,
                                    const WriteOptions& options = {});
   absl::StatusOr<bool> CompareAndSwap(std::string_view key,
                                       std::optional<std::string_view> expected,
                                       std::optional<std::string_view> desired,
                                       const WriteOptions& options = {});
+
+  // Puts each key that is absent, all at once, and returns 1 for each that it put. Of two equal
+  // keys the first is put.
+  using Flags = absl::StatusOr<std::vector<uint8_t>>;
+  Flags MultiPutIfAbsent(std::span<const std::string_view> keys, std::string_view value = "",
+                         const WriteOptions& options = {});
+  Flags MultiPutIfAbsent(std::span<const std::string> keys, std::string_view value = "",
+                         const WriteOptions& options = {});
+  Flags MultiPutIfAbsent(std::initializer_list<std::string_view> keys, std::string_view value = "",
+                         const WriteOptions& options = {});
+
+  // WriteBatch::Add for one key. Returns the new value.
+  absl::StatusOr<int64_t> Increment(std::string_view key, int64_t delta = 1,
+                                    const WriteOptions& options = {});
+
+  // Makes a key expire `ttl` from now, or with none never, and returns whether it was there.
+  absl::StatusOr<bool> SetExpiry(std::string_view key, std::optional<absl::Duration> ttl,
+                                 const WriteOptions& options = {});
+
+  // Runs `body`, and applies its writes at once if the keys that it read are unchanged. If not, it
+  // runs the body again. So transactions are serializable. After 8 conflicts other writers wait
+  // while the body runs, so it must not wait for one. If the body returns an error or throws,
+  // nothing is written.
+  absl::Status Transact(absl::FunctionRef<absl::Status(Transaction&)> body,
+                        const WriteOptions& options = {});
 
   GetResult Get(std::string_view key, const ReadOptions& options = {}) const;
   // These three return whether the key was found. GetInto reuses `*value`, and leaves it alone for
@@ -85,6 +114,24 @@ class DB {
                                   const ReadOptions& options = {}) const;
 
   // Never null: an error shows in the iterator's status().
+  // 1 for each key that is present, all from the same moment.
+  Flags MultiContains(std::span<const std::string_view> keys,
+                      const ReadOptions& options = {}) const;
+  Flags MultiContains(std::span<const std::string> keys, const ReadOptions& options = {}) const;
+  Flags MultiContains(std::initializer_list<std::string_view> keys,
+                      const ReadOptions& options = {}) const;
+
+  // When the key expires: absl::InfiniteFuture() if it never does, and none if it is absent.
+  absl::StatusOr<std::optional<absl::Time>> GetExpiry(std::string_view key,
+                                                      const ReadOptions& options = {}) const;
+
+  // From memory alone. An overwritten or expired key may count until compaction has dropped it.
+  absl::StatusOr<RangeEstimate> EstimateRange(std::string_view begin, std::string_view end) const;
+
+  // Brings a read-only store up to a moment no earlier than the call, reading only what is new.
+  // Iterators and snapshots keep their moments. After an error the store is as it was.
+  absl::Status Refresh();
+
   std::unique_ptr<Iterator> NewIterator(const IteratorOptions& options = {}) const;
   Snapshot GetSnapshot() const;
 

@@ -77,7 +77,8 @@ struct Event {
 struct Options {
   // Creates the store if its folder is missing or empty.
   bool create_if_missing = true;
-  // Opens a fixed picture of the store. It writes nothing, and works beside a live writer.
+  // Opens a picture of the store that only Refresh changes. It writes nothing, and works beside a
+  // live writer.
   bool read_only = false;
   // The size of a memtable, from 16 KiB to 4 GiB. Two may be in memory. Table and level sizes
   // follow from it.
@@ -98,6 +99,8 @@ struct Options {
   // If a wrong clock has left the store's time ahead, Open compacts away every key that has expired
   // by that time, and then sets it back to the wall clock.
   bool rewind_time = false;
+  // How long Open waits for another writer to let go of the store.
+  absl::Duration lock_timeout = {};
 };
 
 struct WriteOptions {
@@ -105,6 +108,9 @@ struct WriteOptions {
   bool sync = false;
   // Makes the keys that this call puts expire after this long. Must be positive.
   std::optional<absl::Duration> ttl = {};
+  // A key that is overwritten keeps its expiry, or its lack of one, and `ttl` is only for new keys.
+  // A put in a batch that has a TTL of its own still takes that.
+  bool keep_ttl = false;
 };
 
 struct ReadOptions {

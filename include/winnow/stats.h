@@ -67,6 +67,26 @@ struct Stats {
   uint64_t quarantined_tables = 0;
   // The time by which keys expire. None while the store has no key that can.
   std::optional<absl::Time> time = {};
+
+  uint64_t keys_read = 0;  // By any lookup, those of conditional writes included.
+  uint64_t keys_found = 0;
+  uint64_t iterators = 0;
+  uint64_t writes = 0;           // Calls that changed something.
+  uint64_t changes_written = 0;  // The puts and deletes in them.
+  uint64_t writes_refused = 0;   // Conditional writes whose expectations did not hold.
+  uint64_t transactions = 0;     // Those that succeeded.
+  uint64_t transaction_conflicts = 0;
+  uint64_t log_syncs = 0;
+  // The bytes by which levels are over their sizes, which compaction has yet to move down.
+  uint64_t compaction_backlog_bytes = 0;
+};
+
+// In Prometheus's text exposition format. Every metric's name starts with "winnow_".
+std::string ToPrometheus(const Stats& stats);
+
+struct RangeEstimate {
+  uint64_t keys = 0;
+  uint64_t bytes = 0;  // On disk, or in memory for what is not yet flushed.
 };
 
 // The way that one lookup took, from the newest data to the oldest.

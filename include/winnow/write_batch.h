@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,19 +23,32 @@ class WriteBatch {
   void Delete(std::string_view key);
   // Deletes the keys in [begin, end).
   void DeleteRange(std::string_view begin, std::string_view end);
+  // Deletes the keys that start with `prefix`. The empty prefix deletes all keys.
+  void DeletePrefix(std::string_view prefix);
+  // Adds to a counter, which is a 64-bit number in decimal text. An absent key counts as 0 and
+  // takes WriteOptions::ttl; a present one keeps its expiry. The write fails with
+  // FailedPrecondition if the value is not such a number, and with OutOfRange if the sum is not.
+  void Add(std::string_view key, int64_t delta);
+
+  // Makes the batch one for DB::WriteIf, which applies it only if `key` has this value before any
+  // of the batch's changes. std::nullopt stands for "absent".
+  void Expect(std::string_view key, std::optional<std::string_view> value);
   void Clear();
 
+  // Of the changes. An expectation is not one.
   size_t count() const { return count_; }
   // The encoded size, which kMaxBatchBytes limits.
-  size_t size_bytes() const { return encoded_.size(); }
+  size_t size_bytes() const { return encoded_.size() + expectations_.size(); }
 
  private:
   friend class BatchAccess;
 
   std::string encoded_;
+  std::string expectations_;
   size_t count_ = 0;
   bool has_ttl_ = false;
   bool has_range_deletes_ = false;
+  bool has_relative_changes_ = false;
   absl::Status error_;
 };
 

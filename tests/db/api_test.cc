@@ -182,10 +182,26 @@ TEST_F(BadInput, EveryCallFailsAfterClose) {
   ASSERT_OK(db_->Close());
   EXPECT_OK(db_->Close());
   for (const absl::Status& status :
-       {db_->Put("a", "1"), db_->Get("a").status(), db_->PutIfAbsent("a", "1").status(),
-        db_->MultiGet({"a"})[0].status(), db_->NewIterator()->status(), db_->Flush(),
-        db_->Compact(), db_->WaitForCompaction(), db_->Checkpoint("/copy"),
-        db_->Explain("a").status(), db_->ExportFilter(0.1).status()}) {
+       {db_->Put("a", "1"),
+        db_->Get("a").status(),
+        db_->PutIfAbsent("a", "1").status(),
+        db_->MultiGet({"a"})[0].status(),
+        db_->NewIterator()->status(),
+        db_->Flush(),
+        db_->Compact(),
+        db_->WaitForCompaction(),
+        db_->Checkpoint("/copy"),
+        db_->Explain("a").status(),
+        db_->ExportFilter(0.1).status(),
+        db_->WriteIf({}).status(),
+        db_->Increment("a").status(),
+        db_->MultiPutIfAbsent({"a"}).status(),
+        db_->MultiContains({"a"}).status(),
+        db_->GetExpiry("a").status(),
+        db_->SetExpiry("a", {}).status(),
+        db_->EstimateRange("a", "b").status(),
+        db_->Refresh(),
+        db_->Transact([](Transaction&) { return absl::OkStatus(); })}) {
     EXPECT_ERROR(status, kFailedPrecondition, "closed");
   }
 }
@@ -272,8 +288,10 @@ TEST_F(BadInput, AReadOnlyStoreRefusesWritesAndChangesNothing) {
   const auto before = files_->ContentsOfDirectory("/store");
   options_.read_only = true;
   Open();
-  for (const absl::Status& status : {db_->Put("b", "2"), db_->PutIfAbsent("a", "2").status(),
-                                     db_->DeleteRange("a", "b"), db_->Flush(), db_->Compact()}) {
+  for (const absl::Status& status :
+       {db_->Put("b", "2"), db_->PutIfAbsent("a", "2").status(), db_->DeleteRange("a", "b"),
+        db_->Flush(), db_->Compact(), db_->Increment("a").status(),
+        db_->Transact([](Transaction&) { return absl::OkStatus(); })}) {
     EXPECT_ERROR(status, kFailedPrecondition, "read-only");
   }
   EXPECT_EQ(Scan(), "a=1 ");

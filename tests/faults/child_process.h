@@ -16,6 +16,25 @@
 
 namespace winnow::test {
 
+// An object that forked processes share, and that outlasts any of them.
+template <typename Object>
+class Shared {
+ public:
+  Shared() {
+    void* page =
+        mmap(nullptr, sizeof(Object), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED) throw std::runtime_error("cannot map a shared page");
+    object_ = std::construct_at(static_cast<Object*>(page));
+  }
+  Shared(const Shared&) = delete;
+  ~Shared() { munmap(object_, sizeof(Object)); }
+
+  Object& operator*() const { return *object_; }
+
+ private:
+  Object* object_;
+};
+
 // Runs part of a test in a forked process, which exits with 0 unless an assertion failed or it was
 // skipped.
 class ChildProcess {
@@ -24,20 +43,13 @@ class ChildProcess {
   static constexpr int kSkipped = 77;
 
   explicit ChildProcess(const std::function<void(Progress&)>& body) {
-    void* page =
-        mmap(nullptr, sizeof(Progress), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) throw std::runtime_error("cannot map a shared page");
-    progress_ = std::construct_at(static_cast<Progress*>(page), 0);
     std::fflush(nullptr);
     pid_ = fork();
     if (pid_ < 0) throw std::runtime_error("cannot fork");
     if (pid_ == 0) RunAndExit(body);
   }
   ChildProcess(const ChildProcess&) = delete;
-  ~ChildProcess() {
-    Kill();
-    munmap(progress_, sizeof(Progress));
-  }
+  ~ChildProcess() { Kill(); }
 
   // A number that the child sets, and that outlasts it.
   uint64_t progress() const { return *progress_; }
@@ -75,7 +87,7 @@ class ChildProcess {
     return has_ended_;
   }
 
-  Progress* progress_ = nullptr;
+  const Shared<Progress> progress_;
   pid_t pid_ = 0;
   int status_ = 0;
   bool has_ended_ = false;

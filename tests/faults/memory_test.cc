@@ -119,6 +119,42 @@ TEST_P(OutOfMemory, InAWrite) {
   FailEachAllocationOf([&] { return Write(overflowing); });
 }
 
+TEST_P(OutOfMemory, InAConditionalWrite) {
+  const std::string counter = "a counter with a long name";
+  const auto record = [&](const absl::Status& status, const std::string& key, const char* value) {
+    const SparedAllocations spared;
+    if (status.ok()) contents_[key] = {value};
+    return status;
+  };
+  FailEachAllocationOf([&] { return record(db_->Increment(counter, 5).status(), counter, "5"); });
+  FailEachAllocationOf(
+      [&] { return record(db_->MultiPutIfAbsent(keys_, "again").status(), keys_[1], "again"); });
+  FailEachAllocationOf([&] {
+    const auto body = [&](Transaction& transaction) -> absl::Status {
+      transaction.Add(counter, 7);
+      return transaction.Get(keys_[0]).status();
+    };
+    return record(db_->Transact(body), counter, "7");
+  });
+}
+
+TEST_P(OutOfMemory, InARefresh) {
+  std::unique_ptr<DB> reader;
+  FailEachAllocationOf(
+      [&] {
+        absl::Status status = reader->Refresh();
+        const SparedAllocations spared;
+        EXPECT_OK(reader->Refresh());
+        EXPECT_TRUE(Holds(*reader, contents_));
+        return status;
+      },
+      [&] {
+        reader = Need(DB::Open(path_, {.read_only = true}));
+        Need(db_->Compact());
+        Need(Write({{.key = keys_[0], .stored = {"newer"}}}));
+      });
+}
+
 TEST_P(OutOfMemory, InAFlush) {
   FailEachAllocationOf([&] { return db_->Flush(); });
 }

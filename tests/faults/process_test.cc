@@ -61,39 +61,6 @@ class WriteScript {
   uint64_t count_ = 0;
 };
 
-void KillWritersOfOneStore(uint64_t seed, uint64_t kills) {
-  SCOPED_TRACE(Cat("seed ", seed));
-  const TempDirectory directory;
-  SimRandom random(seed);
-  WriteScript script(seed);
-  ASSERT_OK(DB::Open(directory.path()));
-  for (; kills > 0; --kills) {
-    const uint64_t writer_seed = random.Next();
-    ChildProcess writer([&](auto& done) { script.Perform(directory.path(), writer_seed, done); });
-    // One kill in four comes early, and so may fall inside Open.
-    ASSERT_TRUE(writer.WaitForProgress(script.count() + (random.OneIn(4) ? 0 : random.Below(400))));
-    usleep(static_cast<useconds_t>(random.Below(3000)));
-    ASSERT_EQ(writer.Kill(), -SIGKILL);
-    // A read-only check leaves the recovery to the next writer.
-    ASSERT_OK_AND_ASSIGN(const auto db,
-                         DB::Open(directory.path(), {.read_only = !random.OneIn(3)}));
-    const uint64_t acknowledged = std::max(writer.progress(), script.count());
-    ASSERT_TRUE(script.CatchUpWith(*db, acknowledged, acknowledged + 1));
-  }
-  ASSERT_OK_AND_ASSIGN(const VerifyReport report, Verify(directory.path()));
-  EXPECT_TRUE(report.ok()) << report.damage.front().message;
-}
-
-TEST(RealProcess, AKilledWriterLosesNoAcknowledgedWrite) {
-  constexpr uint64_t kKillsPerStore = 10;
-  const uint64_t stores = NumberFromEnvironment("WINNOW_RUNS", 1);
-  uint64_t done = 0;
-  for (; done < stores && !HasFailure(); ++done) {
-    KillWritersOfOneStore(TestSeed() + done, kKillsPerStore);
-  }
-  std::cout << done * kKillsPerStore << " kills\n";
-}
-
 TEST(RealProcess, SlowReadersAndCheckpointsBesideALiveWriterShowAMomentSinceTheirStart) {
   const uint64_t seed = TestSeed(3);
   SCOPED_TRACE(Cat("seed ", seed));

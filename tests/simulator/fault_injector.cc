@@ -1,6 +1,9 @@
 #include "tests/simulator/fault_injector.h"
 
+#include <string_view>
 #include <utility>
+
+#include "tests/support/allocation_faults.h"
 
 namespace winnow::test {
 namespace {
@@ -37,8 +40,25 @@ FaultInjector::FaultInjector(std::shared_ptr<SimFileSystem> files, uint64_t seed
   files_->SetHook([this](const FileCall& call) { return OnCall(call); });
 }
 
+void FaultInjector::Expose(absl::FunctionRef<void()> call) {
+  if (!is_memory_short_ || truces_ > 0) return call();
+  const uint64_t nth = random_.Between(1, random_.Pick<uint64_t>({4, 40, 400}));
+  {
+    const FailingAllocations failing(nth,
+                                     random_.Pick<uint64_t>({1, 3, FailingAllocations::kForever}));
+    call();
+  }
+  if (!FailingAllocations::any_failed()) return;
+  ++faults_;
+  ++memory_faults_;
+  has_failed_ = true;
+  if (trace_ != nullptr) *trace_ << "    FAULT at allocation " << nth << "\n";
+}
+
 void FaultInjector::StartTrouble() {
-  if (random_.OneIn(3)) {
+  if (random_.OneIn(4)) {
+    is_memory_short_ = true;
+  } else if (random_.OneIn(3)) {
     const auto most_room = random_.Pick<uint64_t>({1, 300, 20'000});
     const uint64_t room = random_.Below(most_room);
     files_->SetCapacity(files_->UsedBytes() + room);
@@ -59,6 +79,7 @@ void FaultInjector::StartTrouble() {
 void FaultInjector::Heal() {
   if (trace_ != nullptr) *trace_ << "faults end\n";
   fail_one_in_ = 0;
+  is_memory_short_ = false;
   files_->SetCapacity(SimFileSystem::kUnlimited);
   has_failed_ |= std::exchange(is_disk_small_, false);
 }
@@ -89,6 +110,11 @@ std::optional<Fault> FaultInjector::OnCall(const FileCall& call) {
   if (auto between_calls = std::exchange(between_calls_, nullptr)) {
     between_calls();
     between_calls_ = std::move(between_calls);
+  }
+  // A log's header comes before the manifest that lists it, and is not a record.
+  if (call.kind == FileCall::kAppend && call.path.ends_with(".log") && call.offset > 0 &&
+      during_log_append_) {
+    std::exchange(during_log_append_, nullptr)();
   }
   if (trace_ != nullptr && ChangesTheDisk(call)) {
     *trace_ << "    " << NameOf(call.kind) << " " << call.path << " " << call.bytes << "\n";

@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <ostream>
+#include <utility>
 
+#include "absl/functional/function_ref.h"
 #include "tests/support/sim_file_system.h"
 #include "tests/support/sim_random.h"
 
@@ -30,9 +33,15 @@ class FaultInjector {
   FaultInjector(const FaultInjector&) = delete;
   ~FaultInjector() { files_->ClearFaults(); }
 
-  // Makes calls fail now and then, or fills the disk, until Heal.
+  // Makes calls or allocations fail now and then, or fills the disk, until Heal.
   void StartTrouble();
   void Heal();
+  // Makes a call to the store, during which allocations may fail.
+  void Expose(absl::FunctionRef<void()> call);
+
+  // Runs `action` in the middle of the next append to a log. Null cancels that.
+  void DuringNextLogAppend(std::function<void()> action) { during_log_append_ = std::move(action); }
+
   // Kills the process or cuts the power, at once or before a call soon to come.
   void Crash();
   void CrashSoon();
@@ -43,6 +52,7 @@ class FaultInjector {
   bool has_lost_power() const { return lost_power_; }
 
   uint64_t faults() const { return faults_; }
+  uint64_t memory_faults() const { return memory_faults_; }
   // Whether a write or a job has any reason to fail.
   bool may_fail() const { return has_failed_ || has_failed_for_good_ || is_disk_small_; }
   // Call once the store has had time to get over passing faults.
@@ -64,6 +74,9 @@ class FaultInjector {
   FileCall::Kind failing_kind_ = FileCall::kAny;
   uint64_t fail_one_in_ = 0;  // 0 is never.
   bool is_disk_small_ = false;
+  bool is_memory_short_ = false;
+  std::function<void()> during_log_append_;
+  uint64_t memory_faults_ = 0;
 
   uint64_t faults_ = 0;
   bool has_failed_ = false;

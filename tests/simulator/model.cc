@@ -1,6 +1,7 @@
 #include "tests/simulator/model.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "absl/strings/escaping.h"
 #include "util/status.h"
@@ -37,6 +38,10 @@ void Apply(const ChangeList& changes, Contents& contents) {
         break;
       case Change::Kind::kDelete:
         contents.erase(change.key);
+        break;
+      case Change::Kind::kDeletePrefix:
+        std::erase_if(contents,
+                      [&](const auto& pair) { return pair.first.starts_with(change.key); });
         break;
       case Change::Kind::kDeleteRange:
         contents.erase(contents.lower_bound(change.key), contents.lower_bound(change.end));
@@ -76,6 +81,7 @@ std::string Show(const ChangeList& changes) {
     text += change.kind == Change::Kind::kPut ? " put " : " delete ";
     text += Show(change.key);
     if (change.kind == Change::Kind::kPut) text += Cat(" = ", Show(&change.stored));
+    if (change.kind == Change::Kind::kDeletePrefix) text += " as a prefix";
     if (change.kind == Change::Kind::kDeleteRange) text += Cat(" to ", Show(change.end));
   }
   return text;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "db/recovery/recovery.h"
 
 namespace winnow::test {
 
@@ -22,7 +23,7 @@ struct Stored {
 using Contents = std::map<std::string, Stored, std::less<>>;
 
 struct Change {
-  enum class Kind { kPut, kDelete, kDeleteRange };
+  enum class Kind { kPut, kDelete, kDeleteRange, kDeletePrefix };
 
   Kind kind = Kind::kPut;
   std::string key = {};

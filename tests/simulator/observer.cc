@@ -1,6 +1,7 @@
 #include "tests/simulator/observer.h"
 
 #include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -33,6 +34,24 @@ void Observer::DisturbReader() {
 void Observer::OpenReader() {
   store_.Note("open a reader");
   reader_.reset();
+  CatchUpReader([&] { reader_ = OpenOther(SimulatedStore::kPath, true); });
+}
+
+void Observer::RefreshReader() {
+  if (reader_ == nullptr) return OpenReader();
+  store_.Note("refresh the reader");
+  const Contents before = reader_contents_;
+  const Snapshot snapshot = reader_->GetSnapshot();
+  const bool knows_the_time = !store_.clock->is_behind();
+  CatchUpReader([&] { Need(reader_->Refresh()); });
+  if (!knows_the_time) return;
+  const FaultInjector::Truce truce(store_.faults);
+  const Expectation expected = {*reader_, &snapshot, before, store_.clock->highest()};
+  CheckLookups(expected, store_.workload, store_.random);
+  CheckedIterator(expected, {}).ScanToTheEnd(store_.random.OneIn(2));
+}
+
+void Observer::CatchUpReader(const std::function<void()>& catch_up) {
   std::vector<History> moments = {store_.history};
   const uint64_t one_in = store_.random.Pick<uint64_t>({2, 6, 30});
   {
@@ -41,7 +60,7 @@ void Observer::OpenReader() {
       DisturbReader();
       moments.push_back(store_.history);
     });
-    reader_ = OpenOther(SimulatedStore::kPath, true);
+    catch_up();
   }
   const FaultInjector::Truce truce(store_.faults);
   reader_contents_ = Need(ScanAll(*reader_));

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
-#include <string>
+#include <string_view>
 #include <vector>
 
+#include "db/backup/restore.h"
 #include "tests/simulator/simulated_store.h"
 
 namespace winnow::test {
@@ -21,6 +23,8 @@ class Observer {
   void OpenReader();
   // The reader must still show its picture, whatever the writer has done since.
   void UseReader();
+  // Its snapshot from before must keep its moment.
+  void RefreshReader();
   void CloseReader() { reader_.reset(); }
 
   // Takes a checkpoint of the store or of the reader.
@@ -49,6 +53,9 @@ class Observer {
 
   std::unique_ptr<DB> OpenOther(std::string_view path, bool read_only);
   void DisturbReader();
+  // Opens or refreshes the reader while the writer goes on, and checks the moment that it then
+  // shows.
+  void CatchUpReader(const std::function<void()>& catch_up);
   // The store at `path` must be sound, and hold `wanted`.
   void CheckCopy(std::string_view path, const Contents& wanted);
 

@@ -1,5 +1,6 @@
 #include "tests/simulator/read_checks.h"
 
+#include <optional>
 #include <vector>
 
 #include "util/status.h"
@@ -34,12 +35,27 @@ void CheckMultiGet(const Expectation& expected, const std::vector<std::string>& 
     if (results[i].ok()) CheckValue(expected, "MultiGet", keys[i], *results[i]);
   }
   for (const DB::GetResult& result : results) Need(result.status());
+  const std::vector<uint8_t> present = Need(expected.db.MultiContains(keys, {expected.snapshot}));
+  for (size_t i = 0; i < keys.size(); ++i)
+    CheckPresence(expected, "MultiContains", keys[i], present.at(i) != 0);
 }
 
 void CheckLookup(const Expectation& expected, const std::string& key, SimRandom& random) {
   const DB& db = expected.db;
   const ReadOptions options = {.snapshot = expected.snapshot};
-  switch (random.Below(5)) {
+  switch (random.Below(7)) {
+    case 5: {
+      const Stored* wanted = FindLive(expected.contents, key, expected.now);
+      const std::optional<absl::Time> expiry = Need(db.GetExpiry(key, options));
+      if (wanted == nullptr ? !expiry : expiry == wanted->expiry) return;
+      throw Violation(Cat("GetExpiry(", Show(key), ") is wrong: the key is ", Show(wanted)));
+    }
+    case 6: {
+      const std::string end = KeyAfterPrefix(key).value_or(key);
+      const uint64_t whole = Need(db.EstimateRange("", end)).bytes;
+      if (Need(db.EstimateRange(key, end)).bytes <= whole + 1) return;
+      throw Violation(Cat("the range from ", Show(key), " is estimated above one that holds it"));
+    }
     case 0:
       return CheckValue(expected, "Get", key, Need(db.Get(key, options)));
     case 1: {

@@ -1,11 +1,24 @@
 #include "tests/simulator/simulated_store.h"
 
+#include <list>
+#include <optional>
+#include <set>
 #include <string>
+#include <thread>
 #include <utility>
+#include <vector>
 
+#include "absl/strings/str_join.h"
 #include "util/status.h"
 
 namespace winnow::test {
+
+namespace {
+
+// What a group may hold under the smallest write buffer.
+constexpr size_t kLeastGroupBytes = 2048;
+
+}  // namespace
 
 SimulatedStore::SimulatedStore(uint64_t seed, std::ostream* trace)
     : random(seed),
@@ -38,7 +51,9 @@ bool SimulatedStore::Open() {
   const Environment environment = NewEnvironment();
   Options options = workload.StoreOptions();
   options.create_if_missing = !exists_ || random.OneIn(2);
-  absl::StatusOr<std::unique_ptr<DB>> opened = OpenIn(environment, kPath, options);
+  filter_memory_limit_ = options.filter.memory_limit;
+  absl::StatusOr<std::unique_ptr<DB>> opened;
+  faults.Expose([&] { opened = OpenIn(environment, kPath, options); });
   if (!opened.ok() && exists_ && faults.faults() == faults_before) {
     throw Violation(Cat("the store does not open: ", opened.status().ToString()));
   }
@@ -71,87 +86,188 @@ void SimulatedStore::CheckRecovery() {
 
 void SimulatedStore::Close() {
   Note("close");
-  if (Succeeded(db->Close())) {
+  if (filter_memory_limit_ != 0 && db->GetStats().filter_memory_bytes > filter_memory_limit_) {
+    throw Violation("the filters are over their memory limit");
+  }
+  absl::Status status;
+  faults.Expose([&] { status = db->Close(); });
+  if (Succeeded(status)) {
     if (recovery_is_durable_) history.MarkDurable();
     closed_cleanly_ = !faults.may_fail();
   }
   db.reset();
 }
 
-void SimulatedStore::Write() {
-  const WriteOptions options = {.sync = random.OneIn(sync_one_in_), .ttl = workload.Ttl()};
-  const uint64_t choice = random.Below(10);
-  if (choice < 5) return WriteOne(options);
-  if (choice < 8) return WriteSeveral(options);
-  WriteIf(options);
+WriteOptions SimulatedStore::DrawOptions() {
+  return {random.OneIn(sync_one_in_), workload.Ttl(), random.OneIn(10)};
 }
 
-void SimulatedStore::WriteOne(const WriteOptions& options) {
-  Change change = workload.AnyChange();
-  change.stored.expiry = ExpiryAfter(options.ttl);
-  const absl::Status status =
-      change.kind == Change::Kind::kPut      ? db->Put(change.key, change.stored.value, options)
-      : change.kind == Change::Kind::kDelete ? db->Delete(change.key, options)
-                                             : db->DeleteRange(change.key, change.end, options);
-  Record(status, {std::move(change)}, options);
+WriteCall SimulatedStore::DrawCall() {
+  return WriteCall::Draw(workload, random, history.latest(), DrawOptions(), clock->highest());
 }
 
-void SimulatedStore::WriteSeveral(const WriteOptions& options) {
-  ChangeList changes(random.Below(random.OneIn(10) ? 60 : 8));
-  WriteBatch batch;
-  for (Change& change : changes) {
-    change = workload.AnyChange();
-    const std::optional<absl::Duration> ttl = workload.Ttl();
-    if (change.kind == Change::Kind::kDelete) {
-      batch.Delete(change.key);
-    } else if (change.kind == Change::Kind::kDeleteRange) {
-      batch.DeleteRange(change.key, change.end);
-    } else if (ttl && random.OneIn(3)) {
-      change.stored.expiry = clock->highest() + *ttl * random.Pick({-1, 0, 1, 1});
-      batch.PutUntil(change.key, change.stored.value, change.stored.expiry);
-    } else {
-      change.stored.expiry = ExpiryAfter(ttl ? ttl : options.ttl);
-      batch.Put(change.key, change.stored.value, ttl);
+void SimulatedStore::Write() { Perform(DrawCall()); }
+void SimulatedStore::WriteBulk() { Perform(WriteCall::DrawBulk(workload)); }
+
+void SimulatedStore::Perform(const WriteCall& call) {
+  WriteCall::Effect effect = call.Predict(history.latest(), {}, clock->highest());
+  WriteCall::Answer answer;
+  faults.Expose([&] { answer = call.perform(*db); });
+  Record(CheckAnswer(answer, effect), std::move(effect.changes), call.options.sync && answer.ok());
+}
+
+void SimulatedStore::WriteInAGroup() {
+  struct Member {
+    WriteCall call;
+    WriteCall::Effect alone = {};  // By what it reads before it queues.
+    WriteCall::Answer answer = std::vector<int64_t>();
+    std::atomic<bool> has_returned = false;
+    bool has_queued = false;
+    std::jthread thread;
+  };
+  const WriteCall first = DrawCall();
+  WriteCall::Effect first_effect = first.Predict(history.latest(), {}, clock->highest());
+  std::list<Member> members;
+  size_t bytes = 0;
+  for (uint64_t left = random.Between(2, 8); left > 0; --left) {
+    WriteCall call = DrawCall();
+    if (bytes + call.bytes() > kLeastGroupBytes) continue;
+    bytes += call.bytes();
+    Member& member = members.emplace_back();
+    member.alone = call.Predict(history.latest(), {}, clock->highest());
+    member.call = std::move(call);
+  }
+
+  // One at a time, so that their order is known. Only the group's leader then touches the machine.
+  faults.DuringNextLogAppend([&] {
+    for (Member& member : members) {
+      const uint64_t waits = clock->waits();
+      member.thread = std::jthread([&] {
+        member.answer = member.call.perform(*db);
+        member.has_returned = true;
+      });
+      while (!member.has_returned && clock->waits() == waits) std::this_thread::yield();
+      member.has_queued = !member.has_returned;
     }
+  });
+  const WriteCall::Answer first_answer = first.perform(*db);
+  std::erase_if(members, [](const Member& member) { return !member.thread.joinable(); });
+  for (Member& member : members) member.thread.join();
+  faults.DuringNextLogAppend(nullptr);
+  Record(CheckAnswer(first_answer, first_effect), std::move(first_effect.changes),
+         first.options.sync && first_answer.ok());
+
+  ChangeList group;
+  bool succeeded = true;
+  bool sync = false;
+  for (const Member& member : members) {
+    const WriteCall::Effect effect =
+        member.alone.is_idle ? member.alone
+                             : member.call.Predict(history.latest(), group, clock->highest());
+    const bool went_through = CheckAnswer(member.answer, effect);
+    if (!member.has_queued) continue;
+    succeeded &= went_through;
+    sync |= member.call.options.sync;
+    group.insert(group.end(), effect.changes.begin(), effect.changes.end());
+    ++grouped_writes;
   }
-  Record(db->Write(batch, options), std::move(changes), options);
+  Record(succeeded, std::move(group), sync);
 }
 
-void SimulatedStore::WriteIf(const WriteOptions& options) {
-  Change change = {.key = workload.Key(), .stored = {workload.Value(), ExpiryAfter(options.ttl)}};
-  std::optional<std::string> current;
-  if (const Stored* stored = FindLive(history.latest(), change.key, clock->highest())) {
-    current = stored->value;
+void SimulatedStore::Transact() {
+  Note("transact");
+  const WriteOptions options = DrawOptions();
+  const uint64_t disturbed_runs = random.Pick<uint64_t>({0, 0, 1, 2, 12});
+  const bool gives_up = random.OneIn(10);
+  WriteCall call;
+  uint64_t runs = 0;
+  absl::Status body_status;
+  const absl::Status status = db->Transact(
+      [&](Transaction& transaction) {
+        call = {.options = options, .returns = WriteCall::Returns::kVerdict};
+        body_status = RunBody(transaction, call);
+        for (int i = runs++ < disturbed_runs ? 3 : 0; i > 0 && !files->is_down(); --i) Write();
+        if (gives_up) body_status.Update(absl::CancelledError("the body gives up"));
+        return body_status;
+      },
+      options);
+  conflicts += runs - std::min<uint64_t>(runs, 1);
+  if (!body_status.ok()) {
+    if (status != body_status) throw Violation("Transact did not return its body's error");
+    return;
   }
-  std::optional<std::string> expected;
-  absl::StatusOr<bool> wrote;
-  if (random.OneIn(2)) {
-    wrote = db->PutIfAbsent(change.key, change.stored.value, options);
-  } else {
-    expected = random.Pick<std::optional<std::string>>({current, current, std::nullopt, "", "v"});
-    std::optional<std::string_view> desired = change.stored.value;
-    if (random.OneIn(4)) desired.reset();
-    if (!desired) change.kind = Change::Kind::kDelete;
-    wrote = db->CompareAndSwap(change.key, expected, desired, options);
-  }
-  if (wrote.ok() && *wrote != (expected == current)) {
-    throw Violation(Cat("a conditional write to ", Show(change.key), " gave the wrong verdict"));
-  }
-  Record(wrote.status(), expected == current ? ChangeList{std::move(change)} : ChangeList{},
-         options);
+  // One that only reads takes its place at its own moment.
+  if (call.steps.empty()) call.expectations.clear();
+  WriteCall::Effect effect = call.Predict(history.latest(), {}, clock->highest());
+  const WriteCall::Answer answer =
+      status.ok() ? WriteCall::Answer(std::vector<int64_t>{1}) : status;
+  Record(CheckAnswer(answer, effect), std::move(effect.changes), options.sync && status.ok());
 }
 
-absl::Time SimulatedStore::ExpiryAfter(std::optional<absl::Duration> ttl) const {
-  return clock->highest() + ttl.value_or(absl::InfiniteDuration());
+absl::Status SimulatedStore::RunBody(Transaction& transaction, WriteCall& call) {
+  const absl::Time now = clock->highest();
+  std::set<std::string> overwritten;
+  for (uint64_t left = random.Below(8); left > 0; --left) {
+    const uint64_t choice = random.Below(8);
+    const std::string key = choice == 0 || random.OneIn(4) ? workload.CounterKey() : workload.Key();
+    if (choice == 0) {
+      call.AddDelta(key, workload.Delta(), now);
+      transaction.Add(key, call.steps.back().delta);
+    } else if (choice == 1) {
+      call.steps.push_back({{Change::Kind::kDelete, key}});
+      transaction.Delete(key);
+    } else if (choice == 2) {
+      call.AddPut(key, workload.Value(), now);
+      transaction.Put(key, call.steps.back().change.stored.value);
+    } else {
+      WINNOW_RETURN_IF_ERROR(CheckTransactionRead(transaction, key, call));
+      const Stored* stored = FindLive(history.latest(), key, now);
+      if (!overwritten.contains(key))
+        call.expectations.emplace_back(
+            key, stored != nullptr ? std::optional(stored->value) : std::nullopt);
+    }
+    if (choice == 1 || choice == 2) overwritten.insert(key);
+  }
+  return absl::OkStatus();
 }
 
-void SimulatedStore::Record(const absl::Status& status, ChangeList changes,
-                            const WriteOptions& options) {
-  if (trace != nullptr) *trace << (options.sync ? "sync write" : "write") << Show(changes) << "\n";
-  if (!Succeeded(status)) return history.Fail(std::move(changes));
+absl::Status SimulatedStore::CheckTransactionRead(Transaction& transaction, const std::string& key,
+                                                  WriteCall own) {
+  std::erase_if(own.steps, [&](const WriteCall::Step& step) { return step.change.key != key; });
+  const WriteCall::Effect effect = own.Predict(history.latest(), {}, clock->highest());
+  const DB::GetResult value = transaction.Get(key);
+  // A sum that cannot be made fails the transaction, here or at its commit.
+  if (!effect.answer.ok())
+    return value.ok() ? absl::CancelledError("a sum will fail") : value.status();
+  if (!Succeeded(value.status())) return value.status();
+  Contents seen;
+  if (const Stored* stored = FindLive(history.latest(), key, clock->highest())) seen[key] = *stored;
+  Apply(effect.changes, seen);
+  if ((seen.empty() ? value->has_value() : *value != seen[key].value) ||
+      Need(transaction.Contains(key)) == seen.empty()) {
+    throw Violation(Cat("a transaction misread ", Show(key)));
+  }
+  return absl::OkStatus();
+}
+
+bool SimulatedStore::CheckAnswer(const WriteCall::Answer& answer,
+                                 const WriteCall::Effect& effect) const {
+  if (!effect.answer.ok() && answer.status().code() == effect.answer.status().code()) return true;
+  if (!Succeeded(answer.status())) return false;
+  if (answer != effect.answer) {
+    throw Violation(Cat("a write answered {", absl::StrJoin(*answer, ", "), "}, not ",
+                        effect.answer.ok() ? Cat("{", absl::StrJoin(*effect.answer, ", "), "}")
+                                           : effect.answer.status().ToString()));
+  }
+  return true;
+}
+
+void SimulatedStore::Record(bool succeeded, ChangeList changes, bool sync) {
+  if (trace != nullptr) *trace << (sync ? "sync write" : "write") << Show(changes) << "\n";
+  if (!succeeded) return history.Fail(std::move(changes));
   recovery_is_durable_ |= !HasNoEffect(changes);
   history.Acknowledge(std::move(changes));
-  if (options.sync) history.MarkDurable();
+  if (sync) history.MarkDurable();
 }
 
 void SimulatedStore::Maintain() {
@@ -159,16 +275,16 @@ void SimulatedStore::Maintain() {
   absl::Status status;
   if (choice < 8) {
     Note("flush");
-    status = db->Flush();
+    faults.Expose([&] { status = db->Flush(); });
   } else if (choice == 8) {
     Note("compact");
-    status = db->Compact();
+    faults.Expose([&] { status = db->Compact(); });
   } else {
     std::string begin = workload.Probe();
     std::string end = workload.Probe();
     if (end < begin) std::swap(begin, end);
     Note(Cat("compact ", Show(begin), " to ", Show(end)));
-    status = db->Compact(begin, end);
+    faults.Expose([&] { status = db->Compact(begin, end); });
   }
   if (Succeeded(status)) history.MarkDurable();
 }

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
+#include <condition_variable>
 #include <cstdint>
 #include <memory>
-#include <optional>
+#include <mutex>
 #include <ostream>
+#include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "db/base/environment.h"
@@ -14,6 +18,7 @@
 #include "tests/simulator/model.h"
 #include "tests/simulator/read_checks.h"
 #include "tests/simulator/workload.h"
+#include "tests/simulator/write_call.h"
 #include "tests/support/sim_executor.h"
 
 namespace winnow::test {
@@ -25,6 +30,16 @@ class SteppedClock final : public Clock {
   absl::Time Now() override { return now_; }
   absl::Duration Elapsed() override { return delays_->Elapsed(); }
   void Sleep(absl::Duration duration) override { delays_->Advance(duration); }
+
+  // Only a wait with no end is real. It is counted, to tell when a writer has joined the queue.
+  void Spin(absl::Duration /*timeout*/, absl::FunctionRef<bool()> /*done*/) override {}
+  void Wait(std::condition_variable& changed, std::unique_lock<std::mutex>& lock,
+            absl::Duration timeout, absl::FunctionRef<bool()> done) override {
+    if (timeout != absl::InfiniteDuration()) return;
+    ++waits_;
+    changed.wait(lock, done);
+  }
+  uint64_t waits() const { return waits_; }
 
   void Move(absl::Duration change) {
     now_ += change;
@@ -38,6 +53,7 @@ class SteppedClock final : public Clock {
   const std::shared_ptr<SimClock> delays_ = std::make_shared<SimClock>();
   absl::Time now_ = delays_->Now();
   absl::Time highest_ = now_;
+  std::atomic<uint64_t> waits_ = 0;
 };
 
 // A store on a simulated machine, and its model. Each call draws its arguments at random, keeps the
@@ -55,6 +71,12 @@ struct SimulatedStore {
 
   // Makes one write, through any call.
   void Write();
+  void WriteBulk();
+  // While one write is in the log, queues up others on threads of their own, which then share a
+  // group.
+  void WriteInAGroup();
+  // Runs a transaction, with other writes in the middle of its first few runs.
+  void Transact();
   // Flushes or compacts.
   void Maintain();
 
@@ -76,16 +98,25 @@ struct SimulatedStore {
   History history;
   std::shared_ptr<SimExecutor> executor;
   std::unique_ptr<DB> db;
+  uint64_t grouped_writes = 0;
+  uint64_t conflicts = 0;
 
  private:
   void CheckRecovery();
-  void WriteOne(const WriteOptions& options);
-  void WriteSeveral(const WriteOptions& options);
-  void WriteIf(const WriteOptions& options);
-  absl::Time ExpiryAfter(std::optional<absl::Duration> ttl) const;
-  void Record(const absl::Status& status, ChangeList changes, const WriteOptions& options);
+  WriteOptions DrawOptions();
+  WriteCall DrawCall();
+  void Perform(const WriteCall& call);
+  // Reads and writes at random, and notes both in `call`.
+  absl::Status RunBody(Transaction& transaction, WriteCall& call);
+  absl::Status CheckTransactionRead(Transaction& transaction, const std::string& key,
+                                    WriteCall own);
+  // Compares the answer with the model's. Returns whether the store's part of the call went
+  // through.
+  bool CheckAnswer(const WriteCall::Answer& answer, const WriteCall::Effect& effect) const;
+  void Record(bool succeeded, ChangeList changes, bool sync);
 
   const uint64_t sync_one_in_;
+  size_t filter_memory_limit_ = 0;
   bool exists_ = false;
   bool closed_cleanly_ = true;
   // On a full disk, what Open replayed may stay unsynced until a write is accepted.

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <list>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "table/table_builder.h"
 #include "tests/simulator/observer.h"
 #include "tests/simulator/simulated_store.h"
 #include "util/status.h"
@@ -20,6 +22,9 @@ class Simulation {
     Offer(&Simulation::Read<&Simulation::LookUp>, 12);
     Offer(&Simulation::Read<&Simulation::Scan>, 3);
     Offer(&Simulation::Maintain, 2);
+    OfferSometimes(&Simulation::WriteInAGroup, 2);
+    OfferSometimes(&Simulation::Transact, 4);
+    if (store_.workload.has_many_keys()) Offer(&Simulation::WriteBulk, 2);
     OfferSometimes(&Simulation::Maintain, 4);
     OfferSometimes(&Simulation::RunTask, 20);
     OfferSometimes(&Simulation::WaitForCompaction, 1);
@@ -102,6 +107,11 @@ class Simulation {
     const auto levels = std::count_if(stats.levels.begin(), stats.levels.end(),
                                       [](const LevelStats& level) { return level.tables > 0; });
     report_.most_levels = std::max(report_.most_levels, static_cast<uint64_t>(levels));
+    report_.quarantines += stats.quarantined_tables > 0;
+    report_.shared_budgets +=
+        std::ranges::count_if(stats.levels, [](const LevelStats& level) {
+          return level.filter_memory_bytes > 0 && level.keys >= kLeastRibbonKeys * level.tables;
+        }) > 1;
     if (random_.OneIn(2)) iterators_.clear();
     store_.Close();
   }
@@ -133,6 +143,9 @@ class Simulation {
     if (store_.files->OpenDescriptors() != 0) throw Violation("a descriptor outlived its store");
     observer_.Verify(SimulatedStore::kPath);
     report_.failed_calls = faults_.faults() - report_.crashes;
+    report_.memory_faults = faults_.memory_faults();
+    report_.grouped_writes = store_.grouped_writes;
+    report_.conflicts = store_.conflicts;
     report_.digest = faults_.digest();
     for (const auto& [name, bytes] : store_.files->ContentsOfDirectory(SimulatedStore::kPath)) {
       if (name != "LOCK") report_.digest ^= std::hash<std::string>()(bytes);
@@ -148,14 +161,19 @@ class Simulation {
   // Actions.
 
   void Write() { store_.Write(); }
+  void WriteBulk() { store_.WriteBulk(); }
+  void WriteInAGroup() { store_.WriteInAGroup(); }
+  void Transact() { store_.Transact(); }
   void Maintain() { store_.Maintain(); }
   void RunTask() {
     store_.Note("run a task");
-    store_.executor->RunOne();
+    faults_.Expose([&] { store_.executor->RunOne(); });
   }
   void WaitForCompaction() {
     store_.Note("wait for compaction");
-    store_.Succeeded(store_.db->WaitForCompaction());
+    absl::Status status;
+    faults_.Expose([&] { status = store_.db->WaitForCompaction(); });
+    store_.Succeeded(status);
   }
 
   Expectation AnyMoment() {
@@ -210,7 +228,8 @@ class Simulation {
   }
 
   void Observe() {
-    const uint64_t choice = random_.Below(4);
+    const uint64_t choice = random_.Below(7);
+    if (choice >= 4) return observer_.RefreshReader();
     if (choice == 0) return observer_.TakeCheckpoint();
     if (choice == 1) return observer_.OpenReader();
     observer_.UseReader();
@@ -248,6 +267,12 @@ class Simulation {
 }  // namespace
 
 absl::StatusOr<SimulationReport> Simulate(const SimulationPlan& plan) {
+  // What a process allocates only once must not shift which allocation a seed fails.
+  [[maybe_unused]] static const bool is_warm = [] {
+    const auto db = Need(OpenIn({.files = std::make_shared<SimFileSystem>()}, "/warm",
+                                {.write_buffer_size = 64 << 10}));
+    return db->Put("key", "value").ok() && db->Flush().ok();
+  }();
   Simulation simulation(plan);
   try {
     simulation.Run();

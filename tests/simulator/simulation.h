@@ -27,6 +27,12 @@ struct SimulationReport {
   uint64_t failed_calls = 0;
   uint64_t compactions = 0;
   uint64_t most_levels = 0;
+  uint64_t memory_faults = 0;  // Among the failed calls.
+  uint64_t grouped_writes = 0;
+  uint64_t conflicts = 0;
+  // Closes of a store that had a quarantined table, and of one whose filters shared a budget.
+  uint64_t quarantines = 0;
+  uint64_t shared_budgets = 0;
   // Of every file-system call, and of the tables left at the end.
   uint64_t digest = 0;
 };

@@ -1,7 +1,7 @@
-#include "tests/simulator/simulation.h"
-
+#include <algorithm>
 #include <iostream>
 
+#include "tests/simulator/simulation.h"
 #include "tests/support/test_util.h"
 
 namespace winnow::test {
@@ -30,11 +30,19 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
     total.crashes_in_open += report->crashes_in_open;
     total.failed_calls += report->failed_calls;
     total.compactions += report->compactions;
+    total.memory_faults += report->memory_faults;
+    total.grouped_writes += report->grouped_writes;
+    total.conflicts += report->conflicts;
+    total.quarantines += report->quarantines;
+    total.shared_budgets += report->shared_budgets;
     total.most_levels = std::max(total.most_levels, report->most_levels);
   }
   std::cout << total.steps << " steps, " << total.crashes << " crashes (" << total.crashes_in_open
             << " in Open), " << total.failed_calls << " failed calls, " << total.compactions
-            << " compactions, up to " << total.most_levels << " levels\n";
+            << " compactions, up to " << total.most_levels << " levels, " << total.memory_faults
+            << " failed allocations, " << total.grouped_writes << " writes in groups, "
+            << total.conflicts << " conflicts, " << total.quarantines << " quarantines, "
+            << total.shared_budgets << " shared filter budgets\n";
   return total;
 }
 
@@ -45,6 +53,7 @@ TEST(Model, SlowAgreesWithTheStoreOverManySeeds) {
   if (NumberFromEnvironment("WINNOW_RUNS", 0) != 0) return;
   EXPECT_GT(total.compactions, 1000);
   EXPECT_GE(total.most_levels, 4);
+  EXPECT_GT(total.conflicts, 20);
 }
 
 TEST(Crashes, LeaveAPrefixThatHoldsEverySyncedWrite) {
@@ -56,6 +65,9 @@ TEST(Crashes, SlowLeaveSuchAPrefixOverManySeeds) {
   if (NumberFromEnvironment("WINNOW_RUNS", 0) != 0) return;
   EXPECT_GT(total.crashes_in_open, 50);
   EXPECT_GT(total.failed_calls, 500);
+  EXPECT_GT(total.memory_faults, 100);
+  EXPECT_GT(total.grouped_writes, 500);
+  EXPECT_GT(total.shared_budgets, 0);
 }
 
 TEST(Crashes, ReplayExactlyFromTheirSeed) {

@@ -1,6 +1,7 @@
 #include "tests/simulator/workload.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "util/status.h"
 
@@ -20,6 +21,9 @@ Workload::Workload(uint64_t seed)
   if (random_.OneIn(100)) keys_.emplace_back(kMaxKeyBytes, 'b');
   const auto count = random_.Pick<size_t>({4, 20, 60, 60, 200, 600});
   while (keys_.size() < count) keys_.push_back(NewKey(stems));
+  if (random_.OneIn(8)) {
+    for (int number = 0; number < 4000; ++number) keys_.push_back(Cat("a/", number));
+  }
   std::sort(keys_.begin(), keys_.end());
 }
 
@@ -43,8 +47,25 @@ std::string Workload::Probe() {
   return key;
 }
 
+std::string Workload::CounterKey() {
+  return random_.OneIn(5) ? Key() : Cat("a/count", random_.Below(3));
+}
+
+std::vector<std::string> Workload::ManyKeys() {
+  const size_t count = std::min<size_t>(keys_.size(), random_.Between(1200, 2400));
+  const auto first =
+      keys_.begin() + static_cast<ptrdiff_t>(random_.Between(0, keys_.size() - count));
+  return {first, first + static_cast<ptrdiff_t>(count)};
+}
+
+int64_t Workload::Delta() {
+  return random_.OneIn(20) ? random_.Pick({INT64_MIN, INT64_MAX})
+                           : random_.Pick({-3, 0, 1, 1, 1000});
+}
+
 std::string Workload::Value() {
   if (random_.OneIn(20)) return "";
+  if (random_.OneIn(8)) return Cat(++values_);
   std::string value = Cat("v", ++values_);
   const uint64_t padding = random_.Below(random_.OneIn(300) ? 40'000 : value_bytes_);
   if (random_.OneIn(2)) return value.append(padding, random_.Pick({'\0', 'x'}));

@@ -23,6 +23,13 @@ class Workload {
   std::string Key();
   // A key of that set, or a close neighbour of one.
   std::string Probe();
+  // Mostly one of a few, so that it often holds a number.
+  std::string CounterKey();
+  // A stretch of the set that is long enough for a ribbon filter, if the set is.
+  std::vector<std::string> ManyKeys();
+  bool has_many_keys() const { return keys_.size() > 2000; }
+  // Now and then large enough to overflow a counter.
+  int64_t Delta();
   // Each differs from all before it, unless it is empty.
   std::string Value();
   // Mostly none.

@@ -167,7 +167,8 @@ class SimWritableFile final : public WritableFile, SimDescriptor {
   using SimDescriptor::SimDescriptor;
 
   absl::Status Append(std::string_view bytes) override {
-    const auto turn = Begin(FileCall::kAppend, 0, bytes.size());
+    const auto turn = Begin(FileCall::kAppend, appended_bytes_, bytes.size());
+    appended_bytes_ += bytes.size();
     if (!turn.status.ok() && !turn.fault) return turn.status;
     if (machine_->read_only) return turn.Fail(EROFS);
     const uint64_t room = machine_->FreeBytes();
@@ -183,6 +184,9 @@ class SimWritableFile final : public WritableFile, SimDescriptor {
   }
 
   void StartWriteBack(uint64_t /*offset*/, uint64_t /*bytes*/) override {}
+
+ private:
+  uint64_t appended_bytes_ = 0;
 };
 
 class SimDirectory final : public Directory, SimDescriptor {

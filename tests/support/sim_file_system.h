@@ -45,7 +45,7 @@ struct FileCall {
 
   Kind kind = kAny;
   std::string_view path = {};  // The new name for a rename or link; as opened for an open file.
-  uint64_t offset = 0;         // Of a read.
+  uint64_t offset = 0;         // Of a read or an append.
   uint64_t bytes = 0;          // Of a read or an append.
 };
 

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "db/tree/read_view.h"
+#include "winnow/stats.h"
+
+namespace winnow {
+
+// From the tables' indexes and the memtables' order, so with no I/O.
+RangeEstimate EstimateRangeIn(const ReadView& view, const KeyRange& range);
+
+}  // namespace winnow

@@ -1,0 +1,49 @@
+#include "db/recovery/follower.h"
+
+#include <memory>
+#include <vector>
+
+#include "db/base/store_errors.h"
+
+namespace winnow {
+
+absl::Status Follower::Refresh() {
+  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<const ReadView> view = readers_.views.Current();
+  if (view == nullptr) return ClosedError(folder_.path());
+  WINNOW_ASSIGN_OR_RETURN(const uint64_t checksum, ReadManifestChecksum(folder_));
+  if (checksum == checksum_) {
+    absl::StatusOr<Recovered> recovered = RecoverListed(folder_, loader_, manifest_, logs_);
+    // If that failed, the writer may have removed a log just now.
+    if (recovered.ok()) return Publish(*std::move(recovered), *view, /*tables_changed=*/false);
+  }
+
+  const Version& version = view->tree->version();
+  WINNOW_ASSIGN_OR_RETURN(Recovered recovered,
+                          Recover(folder_, loader_, /*read_only=*/true, {version.Tables(), logs_}));
+  if (recovered.store_id != file_ids_.store_id()) {
+    return absl::FailedPreconditionError(
+        Cat(folder_.path(), ": now holds another store; open it again"));
+  }
+  Manifest manifest = {recovered.store_id, recovered.next_file_number,
+                       recovered.state.flushed_sequence, recovered.time, recovered.state.logs};
+  const bool tables_changed = recovered.state.version.ListTables() != version.ListTables();
+  WINNOW_RETURN_IF_ERROR(Publish(std::move(recovered), *view, tables_changed));
+  manifest_ = std::move(manifest);
+  checksum_ = checksum;
+  return absl::OkStatus();
+}
+
+absl::Status Follower::Publish(Recovered recovered, const ReadView& before, bool tables_changed) {
+  // A checkpoint of the new view must number its own table above all of the writer's.
+  file_ids_.SkipTo(recovered.next_file_number);
+  if (readers_.clock.is_running() || recovered.has_expiring_keys())
+    readers_.clock.Start(recovered.time);
+  std::vector<LoggedMemtable>& memtables = recovered.state.memtables;
+  memtables.insert(memtables.begin(), {before.memtables.front()});  // The empty one.
+  WINNOW_RETURN_IF_ERROR(installer_.Follow(std::move(recovered.state), tables_changed));
+  logs_ = std::move(recovered.replayed);
+  return absl::OkStatus();
+}
+
+}  // namespace winnow

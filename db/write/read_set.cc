@@ -1,0 +1,113 @@
+#include "db/write/read_set.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "util/hash_table.h"
+
+namespace winnow {
+
+void ReadSet::Key::Apply(const Entry& change) {
+  if (needs_value) value = change.value;
+  is_known = true;
+  is_present = change.kind != EntryKind::kDelete;
+  expiry = change.expiry;
+}
+
+ReadSet::Key& ReadSet::Insert(std::string_view key) {
+  WINNOW_ASSERT(in_order_.empty());
+  if (Key* const found = Find(key)) return *found;
+  keys_.push_back({key});
+  for (size_t i = positions_.size(); keys_.size() > kMostUnindexed && i < keys_.size(); ++i) {
+    MakeRoomForOneMore(positions_);
+    positions_.emplace(keys_[i].key, i);
+  }
+  return keys_.back();
+}
+
+ReadSet::Key* ReadSet::Find(std::string_view key) {
+  if (keys_.size() > kMostUnindexed) {
+    const auto found = positions_.find(key);
+    return found == positions_.end() ? nullptr : &keys_[found->second];
+  }
+  const auto found = std::ranges::find(keys_, key, &Key::key);
+  return found == keys_.end() ? nullptr : found;
+}
+
+void ReadSet::DeleteRange(std::string_view begin, std::string_view end) {
+  if (in_order_.empty()) {
+    in_order_.reserve(keys_.size());
+    for (Key& key : keys_) in_order_.push_back(&key);
+    std::ranges::sort(in_order_, {}, &Key::key);
+  }
+  auto key = std::ranges::lower_bound(in_order_, begin, {}, &Key::key);
+  for (; key != in_order_.end() && (*key)->key < end; ++key)
+    (*key)->Apply({.kind = EntryKind::kDelete});
+}
+
+void ReadSet::ForgetAll() {
+  for (Key& key : keys_) key.is_known = false;
+  sequence_ = kMaxSequence;
+}
+
+absl::Status ReadSet::Read(Reader& reader, const ReadState& state) {
+  // Before the view is pinned, so that the view is sure to hold every change up to it. The read's
+  // own sequence may count changes to a memtable that came after the view.
+  sequence_ = std::min(sequence_, state.last_visible.load(std::memory_order_acquire));
+  absl::InlinedVector<Key*, 2> unknown;
+  absl::InlinedVector<std::string_view, 2> names;
+  for (Key& key : keys_) {
+    if (key.is_known) continue;
+    key.Apply({.kind = EntryKind::kDelete});
+    unknown.push_back(&key);
+    names.push_back(key.key);
+  }
+  const auto on_found = [&](size_t i, const Lookup& lookup) {
+    unknown[i]->Apply(PutExpiringAt({}, lookup.value(), lookup.expiry()));
+  };
+  if (names.empty()) return absl::OkStatus();
+  if (names.size() > 1) return reader.FindAll(names, nullptr, on_found);
+  return reader.Find(names.front(), nullptr, [&](const Lookup& lookup) {
+    if (lookup.found()) on_found(0, lookup);
+  });
+}
+
+absl::StatusOr<bool> ReadSet::CatchUp(Reader& reader, ReadState& state, GroupChanges& earlier) {
+  bool is_in_memory = true;
+  if (state.last_visible.load(std::memory_order_relaxed) != sequence_) {
+    WINNOW_RETURN_IF_ERROR(reader.WithScope(nullptr, [&](const ReadScope& scope) {
+      is_in_memory = scope.view.flushed_sequence <= sequence_;
+      for (Key& key : keys_) CatchUpWithMemtables(scope, key);
+      return absl::OkStatus();
+    }));
+  }
+  if (!is_in_memory) return false;
+  std::optional<Micros> now;
+  for (Key& key : keys_) {
+    if (const std::optional<Entry> change = earlier.Find(key.key)) key.Apply(*change);
+    if (key.expiry == kNever) continue;
+    if (!now) now = state.clock.Now();
+    if (key.expiry <= *now) key.Apply({.kind = EntryKind::kDelete});
+  }
+  return true;
+}
+
+void ReadSet::CatchUpWithMemtables(const ReadScope& scope, Key& key) const {
+  const uint64_t hash = HashKey(key.key);
+  Sequence newest = sequence_;
+  for (const auto& memtable : scope.view.memtables) {
+    if (memtable->last_sequence() <= sequence_) continue;
+    Entry entry;
+    if (!memtable->MayContain(hash) ||
+        memtable->Find(key.key, scope.sequence, entry) != Match::kFound)
+      continue;
+    if (entry.sequence > sequence_) key.Apply(entry);
+    newest = std::max(newest, entry.sequence);
+    break;
+  }
+  if (key.is_present && scope.view.NewestRangeTombstone(key.key, scope.sequence) > newest) {
+    key.Apply({.kind = EntryKind::kDelete});
+  }
+}
+
+}  // namespace winnow

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/inlined_vector.h"
+#include "absl/status/statusor.h"
+#include "db/read/reader.h"
+#include "db/write/group_changes.h"
+
+namespace winnow {
+
+// The keys that a conditional write depends on, and what each holds.
+//
+// They are read before the write joins the commit queue, so that its reads from disk hold up
+// nobody. In the queue they are brought up to date from memory alone.
+class ReadSet {
+ public:
+  struct Key {
+    // Takes on the effect of a put or a delete.
+    void Apply(const Entry& change);
+
+    std::string_view key = {};
+    bool needs_value = false;
+    bool is_known = false;
+    bool is_present = false;
+    std::string value = {};  // Only if it is needed.
+    Micros expiry = kNever;
+  };
+
+  // The key's bytes must outlive this set. The result lasts until the next Insert.
+  Key& Insert(std::string_view key);
+  // Null if it is not in the set.
+  Key* Find(std::string_view key);
+  void DeleteRange(std::string_view begin, std::string_view end);
+
+  // Says that the keys which are known so far were so at `sequence`.
+  void set_sequence(Sequence sequence) { sequence_ = sequence; }
+  void ForgetAll();
+  // Reads the keys that are not known.
+  absl::Status Read(Reader& reader, const ReadState& state);
+  // For the head of the queue. False if a flush has taken away changes since the keys were read.
+  absl::StatusOr<bool> CatchUp(Reader& reader, ReadState& state, GroupChanges& earlier);
+
+ private:
+  // Up to this many keys are searched one by one.
+  static constexpr size_t kMostUnindexed = 8;
+
+  struct Hash {
+    size_t operator()(std::string_view key) const { return SecretHash(key); }
+  };
+
+  void CatchUpWithMemtables(const ReadScope& scope, Key& key) const;
+
+  absl::InlinedVector<Key, 2> keys_;
+  absl::flat_hash_map<std::string_view, size_t, Hash, std::equal_to<>> positions_;
+  std::vector<Key*> in_order_;  // Made for the first range delete.
+  // Every change up to this one shows in `keys_`, and perhaps some later ones.
+  Sequence sequence_ = kMaxSequence;
+};
+
+}  // namespace winnow

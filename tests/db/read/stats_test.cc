@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <set>
+
+#include "absl/strings/str_split.h"
+#include "tests/fixture/store_fixture.h"
+#include "tests/support/sim_file_system.h"
+#include "tests/support/test_util.h"
+
+namespace winnow::test {
+namespace {
+
+using Estimates = StoreFixture;
+using Metrics = StoreFixture;
+
+TEST_F(Estimates, AreWithinATenthOnLargeRangesAndReadNothing) {
+  constexpr uint64_t kKeys = 60'000;
+  Open();
+  FillEven(kKeys, false);
+  ASSERT_OK(db_->WaitForCompaction());
+  const auto worst_error = [&] {
+    const uint64_t reads = files_->Count(FileCall::kRead);
+    double worst = 0;
+    for (uint64_t first = 0; first < kKeys; first += 5000) {
+      for (const uint64_t count : {3000, 20'000}) {
+        const std::string begin = NumberKey(2 * first);
+        const std::string end = NumberKey(2 * (first + count));
+        const auto keys = static_cast<double>(
+            std::distance(acknowledged_.lower_bound(begin), acknowledged_.lower_bound(end)));
+        const auto estimate = static_cast<double>(Need(db_->EstimateRange(begin, end)).keys);
+        worst = std::max(worst, std::abs(estimate - keys) / std::max(keys, 1.0));
+      }
+    }
+    EXPECT_EQ(files_->Count(FileCall::kRead), reads);
+    std::cout << "worst error: " << worst << "\n";
+    return worst;
+  };
+  EXPECT_LT(worst_error(), 0.1);
+  DeleteRange(NumberKey(21'000), NumberKey(23'000));
+  for (uint64_t i = 0; i < kKeys; i += 7) Delete(NumberKey(2 * i));
+  Settle();
+  EXPECT_LT(worst_error(), 0.1);
+
+  ASSERT_OK(db_->Compact());
+  EXPECT_EQ(db_->EstimateRange("", "z")->bytes, db_->GetStats().levels.back().bytes);
+  EXPECT_EQ(db_->EstimateRange("y", "z")->keys, 0);
+  EXPECT_EQ(db_->EstimateRange(NumberKey(5), NumberKey(5))->bytes, 0);
+  EXPECT_ERROR(db_->EstimateRange("z", "a"), kInvalidArgument, "reversed");
+}
+
+TEST_F(Metrics, CountEachKindOfCall) {
+  Open();
+  Put("a", "1", {.sync = true});
+  Need(db_->MultiPutIfAbsent({"a", "b", "c"}));
+  Need(db_->PutIfAbsent("a", ""));
+  Get("absent");
+  Scan();
+  const Stats stats = db_->GetStats();
+  EXPECT_THAT((std::vector{stats.keys_read, stats.keys_found, stats.iterators, stats.writes,
+                           stats.changes_written, stats.writes_refused, stats.log_syncs}),
+              testing::ElementsAre(5, 2, 1, 2, 3, 1, 1));
+}
+
+TEST_F(Metrics, TheBacklogIsWhatCompactionHasYetToMove) {
+  OpenWithoutCompaction();
+  for (size_t table = 1; table < tuning_.level0_compaction_tables; ++table)
+    ASSERT_OK(FillTable(0, 100));
+  EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, 0);
+  ASSERT_OK(FillTable(0, 100));
+  EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, db_->GetStats().levels[0].bytes);
+  ASSERT_OK(db_->Compact());
+  EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, 0);
+}
+
+TEST_F(Metrics, AreInPrometheussFormat) {
+  const std::string text = ToPrometheus(
+      {.stall_micros = 1'500'000, .levels = {{.level = 6, .tables = 3}}, .keys_read = UINT64_MAX});
+  EXPECT_THAT(
+      text,
+      testing::HasSubstr(
+          "# TYPE winnow_keys_read_total counter\nwinnow_keys_read_total 18446744073709551615\n"));
+  EXPECT_THAT(text, testing::HasSubstr("\nwinnow_stall_seconds_total 1.5\n"));
+  EXPECT_THAT(text, testing::HasSubstr(
+                        "# TYPE winnow_level_tables gauge\nwinnow_level_tables{level=\"6\"} 3\n"));
+  std::set<std::string> lines;
+  for (const absl::string_view line : absl::StrSplit(text, '\n', absl::SkipEmpty())) {
+    EXPECT_THAT(
+        std::string(line),
+        testing::MatchesRegex("# HELP winnow_[a-z_]+ .+|# TYPE winnow_[a-z_]+_total counter|# TYPE "
+                              "winnow_[a-z_]+ gauge|winnow_[a-z_]+(\\{level=\"6\"\\})? [0-9.]+"));
+    EXPECT_TRUE(lines.emplace(line).second) << line;
+  }
+}
+
+}  // namespace
+}  // namespace winnow::test
