@@ -13,6 +13,8 @@
 namespace winnow {
 namespace {
 
+// Enough to put an estimate within a few percent.
+constexpr uint64_t kSampledKeys = 1024;
 constexpr size_t kTableWriteBytes = size_t{120} << 10;
 // A block of this size is written from where it lies, and its buffers are not kept.
 constexpr size_t kLargeBlockBytes = size_t{4} << 20;
@@ -59,6 +61,12 @@ void TableBuilder::NoteKey(std::string_view key, size_t shared) {
   if (properties_.keys++ == 0) properties_.range.begin = key;
   last_key_.resize(shared);
   last_key_.append(key.substr(shared));
+  // By a mix of the count, since keys may be replaced in a pattern.
+  if (options_.older_table_has &&
+      Reduce(Mix(properties_.keys), options_.expected_keys) < kSampledKeys) {
+    ++sampled_keys_;
+    replaced_samples_ += options_.older_table_has(key);
+  }
   if (!wants_filter_) return;
   hashes_.push_back(HashKey(key));
   if (options_.filter.prefix.kind == PrefixRule::Kind::kNone) return;
@@ -146,6 +154,8 @@ absl::Status TableBuilder::Finish() {
   for (const RangeTombstone& tombstone : tombstones_) properties_.range.Cover(tombstone.range);
   properties_.expiring_entries = expiring_bytes_.size();
   properties_.reclaim_time = ReclaimTime();
+  if (sampled_keys_ > 0)
+    properties_.replaced_keys = properties_.keys * replaced_samples_ / sampled_keys_;
 
   file_->StartWriteBack(0, written_bytes_);  // The disk works while the filter is built.
   WINNOW_ASSIGN_OR_RETURN(std::string filter, BuildFilter());

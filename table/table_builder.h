@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -30,6 +31,8 @@ struct TableOptions {
   int spare_ribbon_columns = 6;
   // Only a hint, which saves growing the array of hashes.
   size_t expected_keys = 0;
+  // Asked about a sample of the keys, to estimate TableProperties::replaced_keys.
+  std::function<bool(std::string_view key)> older_table_has = nullptr;
 };
 
 // Writes one SSTable. It needs at least one entry or range tombstone.
@@ -69,6 +72,8 @@ class TableBuilder {
   Scratch compressed_;
   TableIndexBuilder index_;
   std::string last_key_;
+  uint64_t sampled_keys_ = 0;
+  uint64_t replaced_samples_ = 0;
   Sequence last_sequence_ = 0;
   PageVector<uint64_t> hashes_;
   std::vector<RangeTombstone> tombstones_;

@@ -103,6 +103,7 @@ std::string EncodeProperties(const TableProperties& properties) {
   for (const auto field : kCountedProperties) AppendVarint(out, properties.*field);
   AppendFixed(out, properties.reclaim_time);
   AppendFixed(out, properties.compression);
+  if (properties.replaced_keys) AppendVarint(out, *properties.replaced_keys);
   return out;
 }
 
@@ -114,6 +115,7 @@ std::optional<TableProperties> ParseProperties(std::string_view bytes) {
   for (const auto field : kCountedProperties) properties.*field = in.Varint();
   properties.reclaim_time = in.Fixed<Micros>();
   properties.compression = in.Fixed<Compression>();
+  if (!in.empty()) properties.replaced_keys = in.Varint();
   // Any further bytes are optional properties of a later version.
   if (!in.ok() || properties.range.empty()) return std::nullopt;
   return properties;

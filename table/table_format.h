@@ -67,6 +67,8 @@ struct TableProperties {
   Micros reclaim_time = kNever;
   // What the writer asked for. Each block has its own tag.
   Compression compression = Compression::kNone;
+  // Roughly how many of the keys older tables had too, when this one was written.
+  std::optional<uint64_t> replaced_keys = {};
 };
 std::string EncodeProperties(const TableProperties& properties);
 std::optional<TableProperties> ParseProperties(std::string_view bytes);

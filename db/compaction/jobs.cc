@@ -63,9 +63,9 @@ absl::StatusOr<Edit> JobRunner::Flush(const ReadView& view, Horizon horizon) con
   uint64_t changes = 0;
   for (const auto& memtable : view.sealed_memtables()) changes += memtable->change_count();
   Edit edit = {.flushed_memtables = view.sealed_memtables().size()};
-  WINNOW_RETURN_IF_ERROR(
-      AddMergedTables(MemtableInput(view.sealed_memtables(), version, std::move(horizon)),
-                      {0, KeyRatio(version.KeyCount(), changes), &cancelled_, changes}, edit));
+  WINNOW_RETURN_IF_ERROR(AddMergedTables(
+      MemtableInput(view.sealed_memtables(), version, std::move(horizon)),
+      {0, KeyRatio(version.KeyCount(), changes), &cancelled_, changes, view.tree.get()}, edit));
   return edit;
 }
 
@@ -83,8 +83,10 @@ absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan, Horizon hori
   for (const TableRef& table : plan.inputs) keys += table->properties().keys;
   const uint64_t keys_per_table =
       std::min(keys, output_.table_bytes / (TotalBytes(plan.inputs) / (keys + 1) + 1));
+  const std::shared_ptr<const Tree> tree =
+      plan.older_ranges.empty() ? nullptr : readers_.views.Current()->tree;
   const RunSpec spec = {level, level == kLastLevel ? 1 : KeyRatio(plan.store_keys, keys),
-                        &cancelled_, keys_per_table + keys_per_table / 8};
+                        &cancelled_, keys_per_table + keys_per_table / 8, tree.get()};
   Edit edit = {.removed_tables = plan.inputs};
   WINNOW_RETURN_IF_ERROR(AddMergedTables(std::move(input), spec, edit));
   return edit;

@@ -24,6 +24,11 @@ TableOptions TableOptionsFor(const TableOutput& output, const RunSpec& spec) {
   options.spare_ribbon_columns +=
       static_cast<int>(std::log2(std::max(spec.store_to_run_ratio, 1.0)));
   options.expected_keys = spec.expected_keys_per_table;
+  if (spec.tree != nullptr && options.filter.kind != FilterKind::kNone &&
+      options.filter.bits_per_key > 0) {
+    options.older_table_has = [tree = spec.tree, below = spec.level == 0 ? 0 : spec.level + 1](
+                                  std::string_view key) { return tree->SeemsToHold(key, below); };
+  }
   return options;
 }
 

@@ -10,6 +10,7 @@
 #include "db/base/file_id_source.h"
 #include "db/format/manifest.h"
 #include "db/merge/compaction_stream.h"
+#include "db/tree/read_view.h"
 #include "table/table_builder.h"
 
 namespace winnow {
@@ -37,6 +38,7 @@ struct RunSpec {
   double store_to_run_ratio = 1;
   const std::atomic<bool>* cancel = nullptr;
   size_t expected_keys_per_table = 0;  // Only a hint.
+  const Tree* tree = nullptr;          // Which the run will join, if that has older tables.
 };
 
 // Writes what survives in `stream` as a sorted run of synced tables, each with a new filter. All

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "db/format/batch.h"
 #include "db/memtable/memtable_arena.h"
@@ -71,9 +72,11 @@ class Memtable {
     order_.AddCursors(end_.load(std::memory_order_acquire), cursors);
   }
 
-  // Roughly what share of the entries, from 0 to 1, lies in `range`.
-  double ShareInRange(const KeyRange& range) const {
-    return order_.ShareInRange(end_.load(std::memory_order_acquire), range);
+  // Visits at most about `most` of the entries in `range`, evenly spread, each with how many it
+  // stands for.
+  void Sample(const KeyRange& range, size_t most,
+              absl::FunctionRef<void(const Entry&, size_t weight)> visit) const {
+    order_.Sample(end_.load(std::memory_order_acquire), range, most, visit);
   }
 
   bool has_range_tombstones() const { return has_tombstones_.load(std::memory_order_relaxed); }

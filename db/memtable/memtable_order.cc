@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "util/hash.h"
 #include "util/prefetch.h"
 
 namespace winnow {
@@ -86,16 +87,21 @@ void MemtableOrder::AddCursors(ArenaPosition end, std::vector<std::unique_ptr<Cu
   for (const auto& part : parts_) cursors.push_back(std::make_unique<MemtableCursor>(arena_, part));
 }
 
-double MemtableOrder::ShareInRange(ArenaPosition end, const KeyRange& range) {
-  const std::lock_guard lock(mutex_);
+void MemtableOrder::Sample(ArenaPosition end, const KeyRange& range, size_t most,
+                           absl::FunctionRef<void(const Entry&, size_t weight)> visit) {
+  std::unique_lock lock(mutex_);
   if (end > sorted_end_) SortUpTo(end);
-  size_t within = 0;
-  size_t all = 0;
-  for (const auto& part : parts_) {
-    within += part->LowerBound(arena_, range.end) - part->LowerBound(arena_, range.begin);
-    all += part->positions.size();
+  const auto parts = parts_;
+  lock.unlock();
+  for (const auto& part : parts) {
+    const size_t first = part->LowerBound(arena_, range.begin);
+    const size_t last = part->LowerBound(arena_, range.end);
+    const size_t stride = (last - first) / most + 1;
+    for (size_t at = first; at < last; at += stride) {
+      const size_t weight = std::min(stride, last - at);
+      visit(arena_.Read(part->positions[at + Mix(at) % weight]), weight);
+    }
   }
-  return all == 0 ? 0 : static_cast<double>(within) / static_cast<double>(all);
 }
 
 void MemtableOrder::SortUpTo(ArenaPosition end) {

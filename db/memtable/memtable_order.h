@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "db/memtable/memtable_arena.h"
 #include "db/memtable/sorted_entries.h"
 #include "table/cursor.h"
@@ -24,8 +25,9 @@ class MemtableOrder {
   // them.
   void AddCursors(ArenaPosition end, std::vector<std::unique_ptr<Cursor>>& cursors);
 
-  // Of at least the entries before `end`, the share that lies in `range`.
-  double ShareInRange(ArenaPosition end, const KeyRange& range);
+  // As Memtable::Sample, for at least the entries before `end`.
+  void Sample(ArenaPosition end, const KeyRange& range, size_t most,
+              absl::FunctionRef<void(const Entry&, size_t weight)> visit);
 
   size_t memory_bytes() const { return memory_bytes_.load(std::memory_order_relaxed); }
 

@@ -6,24 +6,25 @@
 namespace winnow {
 namespace {
 
+// Each put counts as a key, and each put or delete that replaces an older key takes one away.
 class Estimator {
  public:
   explicit Estimator(const ReadView& view) : view_(view) {}
 
   // `deleted_below` is the sequence of the newest range tombstone over all of `range`.
   void AddRange(const KeyRange& range, Sequence deleted_below) {
+    constexpr size_t kMostSamples = 512;
     for (const auto& memtable : view_.memtables) {
-      if (memtable->last_sequence() <= deleted_below) continue;
-      Add(memtable->ShareInRange(range), memtable->change_count(), memtable->garbage().deletes,
-          memtable->used_bytes());
+      memtable->Sample(range, kMostSamples, [&](const Entry& entry, size_t weight) {
+        if (entry.sequence < deleted_below) return;
+        const int keys = (entry.kind != EntryKind::kDelete) - ReplacesAKey(entry, deleted_below);
+        keys_ += static_cast<double>(weight) * keys;
+        bytes_ += static_cast<double>(weight * (entry.key.size() + entry.value.size()));
+      });
     }
     for (const SortedRun run : view_.tree->runs()) {
-      for (const TableRef& table : Overlapping(run, range)) {
-        const TableProperties& properties = table->properties();
-        if (properties.largest_sequence < deleted_below) continue;
-        Add(ShareInRange(*table.table, range), properties.keys, properties.deletes,
-            table->file_bytes());
-      }
+      for (const TableRef& table : Overlapping(run, range))
+        AddTable(*table.table, range, deleted_below);
     }
   }
 
@@ -33,10 +34,25 @@ class Estimator {
   }
 
  private:
-  // A delete is no key, and most likely cancels one elsewhere.
-  void Add(double share, uint64_t entries, uint64_t deletes, uint64_t bytes) {
-    keys_ += share * (static_cast<double>(entries) - 2 * static_cast<double>(deletes));
-    bytes_ += share * static_cast<double>(bytes);
+  bool ReplacesAKey(const Entry& entry, Sequence deleted_below) const {
+    for (const auto& memtable : view_.memtables) {
+      if (Entry older; memtable->Find(entry.key, entry.sequence - 1, older) == Match::kFound) {
+        return older.kind != EntryKind::kDelete && older.sequence > deleted_below;
+      }
+    }
+    return deleted_below <= view_.flushed_sequence && view_.tree->SeemsToHold(entry.key);
+  }
+
+  void AddTable(const Table& table, const KeyRange& range, Sequence deleted_below) {
+    const TableProperties& properties = table.properties();
+    if (properties.largest_sequence < deleted_below) return;
+    // Under a range tombstone, the older keys have not been counted in the first place.
+    const uint64_t replaced =
+        deleted_below > 0 ? 0 : properties.replaced_keys.value_or(properties.deletes);
+    const double share = ShareInRange(table, range);
+    keys_ += share * (static_cast<double>(properties.keys) -
+                      static_cast<double>(properties.deletes + replaced));
+    bytes_ += share * static_cast<double>(table.file_bytes());
   }
 
   const ReadView& view_;

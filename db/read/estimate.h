@@ -5,7 +5,7 @@
 
 namespace winnow {
 
-// From the tables' indexes and the memtables' order, so with no I/O.
+// From the tables' indexes and a sample of the memtables, so with no I/O.
 RangeEstimate EstimateRangeIn(const ReadView& view, const KeyRange& range);
 
 }  // namespace winnow

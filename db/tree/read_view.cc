@@ -18,6 +18,14 @@ Tree::Tree(Version version)
   PlaceFences();
 }
 
+bool Tree::SeemsToHold(std::string_view key, size_t first_level) const {
+  const uint64_t hash = HashKey(key);
+  return std::ranges::any_of(CandidatesFor(key), [&](const Candidate& candidate) {
+    return candidate.table->level >= first_level && candidate.filter != nullptr &&
+           candidate.filter->MayContain(hash);
+  });
+}
+
 void Tree::PlaceFences() {
   std::vector<std::string_view> edges;
   for (const SortedRun run : runs_) {

@@ -42,6 +42,9 @@ class Tree {
     return {candidates_.data() + starts_[stretch], candidates_.data() + starts_[stretch + 1]};
   }
 
+  // Whether the loaded filter of a table in `first_level` or below passes `key`. For estimates.
+  bool SeemsToHold(std::string_view key, size_t first_level = 0) const;
+
  private:
   void PlaceFences();
 

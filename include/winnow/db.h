@@ -125,7 +125,7 @@ class DB {
   absl::StatusOr<std::optional<absl::Time>> GetExpiry(std::string_view key,
                                                       const ReadOptions& options = {}) const;
 
-  // From memory alone. An overwritten or expired key may count until compaction has dropped it.
+  // From memory alone. An expired key counts until compaction has dropped it.
   absl::StatusOr<RangeEstimate> EstimateRange(std::string_view begin, std::string_view end) const;
 
   // Brings a read-only store up to a moment no earlier than the call, reading only what is new.

@@ -51,10 +51,12 @@ void CheckLookup(const Expectation& expected, const std::string& key, SimRandom&
       throw Violation(Cat("GetExpiry(", Show(key), ") is wrong: the key is ", Show(wanted)));
     }
     case 6: {
-      const std::string end = KeyAfterPrefix(key).value_or(key);
-      const uint64_t whole = Need(db.EstimateRange("", end)).bytes;
-      if (Need(db.EstimateRange(key, end)).bytes <= whole + 1) return;
-      throw Violation(Cat("the range from ", Show(key), " is estimated above one that holds it"));
+      const RangeEstimate all = Need(db.EstimateRange("", std::string(kMaxKeyBytes + 1, '\xff')));
+      const RangeEstimate one = Need(db.EstimateRange(key, KeyAfter(key)));
+      uint64_t stored_bytes = db.GetStats().memtable_memory_bytes;
+      for (const LevelStats& level : db.GetStats().levels) stored_bytes += level.bytes;
+      if (one.bytes <= stored_bytes && (all.keys == 0 || all.bytes > 0)) return;
+      throw Violation(Cat("an estimate for ", Show(key), " cannot be right"));
     }
     case 0:
       return CheckValue(expected, "Get", key, Need(db.Get(key, options)));

@@ -21,7 +21,7 @@ TEST_F(Estimates, AreWithinATenthOnLargeRangesAndReadNothing) {
     const uint64_t reads = files_->Count(FileCall::kRead);
     double worst = 0;
     for (uint64_t first = 0; first < kKeys; first += 5000) {
-      for (const uint64_t count : {3000, 20'000}) {
+      for (const uint64_t count : {kKeys / 10, kKeys / 3}) {
         const std::string begin = NumberKey(2 * first);
         const std::string end = NumberKey(2 * (first + count));
         const auto keys = static_cast<double>(
@@ -35,6 +35,14 @@ TEST_F(Estimates, AreWithinATenthOnLargeRangesAndReadNothing) {
     return worst;
   };
   EXPECT_LT(worst_error(), 0.1);
+  for (uint64_t i = 0; i < kKeys; ++i) {
+    Put(NumberKey(2 * (Mix(i) % kKeys)), Noise(i, 20));
+    if (i % 64 == 0) executor_->RunDue();
+  }
+  ASSERT_OK(db_->WaitForCompaction());
+  EXPECT_GT(db_->GetStats().table_keys, kKeys * 6 / 5);
+  EXPECT_LT(worst_error(), 0.1);
+  Settle();  // A table's counts are spread over its range, so none may mix two such phases.
   DeleteRange(NumberKey(21'000), NumberKey(23'000));
   for (uint64_t i = 0; i < kKeys; i += 7) Delete(NumberKey(2 * i));
   Settle();
