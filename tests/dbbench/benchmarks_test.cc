@@ -29,7 +29,7 @@ INSTANTIATE_TEST_SUITE_P(Dbbench, EachEngine, testing::ValuesIn(BuiltEngines()),
 TEST_P(EachEngine, RunsEveryBenchmarkWithRightAnswers) {
   std::string names;
   for (const tools::bench::Benchmark& benchmark : tools::bench::AllBenchmarks()) {
-    if (!benchmark.winnow_only() || GetParam() == "winnow") names += Cat(benchmark.name, ",");
+    if (benchmark.RunsOn(GetParam())) names += Cat(benchmark.name, ",");
   }
   for (const char* variation : {"--threads=1", "--threads=3 --key_shape=url --batch_size=7"}) {
     const ToolResult run =

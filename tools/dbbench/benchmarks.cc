@@ -36,6 +36,7 @@ std::span<const Benchmark> AllBenchmarks() {
        .write_action = kInsert, .fewest_entries = 1, .most_entries = 100},
       {.name = "ycsbf", .distribution = kZipfian, .write_percent = 50,
        .write_action = kReadModifyWrite},
+      {.name = "transactrandom", .write_percent = 100, .write_action = kTransact},
       {.name = "flush", .kind = kFlush},
       {.name = "compact", .kind = kCompact},
       {.name = "stats", .kind = kStats},

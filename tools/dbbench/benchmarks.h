@@ -24,6 +24,7 @@ enum class Action : uint8_t {
   kPutIfAbsent,
   kInsert,  // Puts a key that no fill has.
   kReadModifyWrite,
+  kTransact,  // The same, as one transaction.
   kDelete,
   kDeleteRange,  // Of a range that holds no key.
 };
@@ -47,8 +48,9 @@ struct Benchmark {
   bool has_fixed_keys() const {
     return kind == Kind::kFill || hot_keys > 0 || action == Action::kDeleteRange;
   }
-  bool winnow_only() const {
-    return action == Action::kPutIfAbsent || action == Action::kDeleteRange;
+  bool RunsOn(std::string_view engine) const {
+    if (write_action == Action::kTransact) return engine == "winnow" || engine == "rocksdb";
+    return engine == "winnow" || (action != Action::kPutIfAbsent && action != Action::kDeleteRange);
   }
 
   std::string_view name = {};

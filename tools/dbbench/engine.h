@@ -64,6 +64,11 @@ class Session {
   virtual absl::StatusOr<bool> PutIfAbsent(std::string_view /*key*/, std::string_view /*value*/) {
     return absl::UnimplementedError("only Winnow has PutIfAbsent");
   }
+  // Reads `key` and gives it `value`, in one optimistic transaction.
+  virtual absl::Status Exchange(std::string_view /*key*/, std::string_view /*value*/,
+                                Found& /*old*/) {
+    return absl::UnimplementedError("only Winnow and RocksDB have transactions");
+  }
   virtual absl::Status DeleteRange(std::string_view /*begin*/, std::string_view /*end*/) {
     return absl::UnimplementedError("dbbench deletes ranges only in Winnow");
   }

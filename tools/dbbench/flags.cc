@@ -150,8 +150,9 @@ absl::StatusOr<std::vector<const EngineType*>> ParseEngines(const std::string& l
 // An engine never runs with something other than what was asked for.
 absl::Status CheckEngineCan(std::string_view engine, const Settings& settings) {
   for (const Step& step : settings.steps) {
-    if (step.benchmark->winnow_only() && engine != "winnow") {
-      return BadInput(step.benchmark->name, " runs only on winnow, not on ", engine);
+    if (!step.benchmark->RunsOn(engine)) {
+      const char* others = step.benchmark->RunsOn("rocksdb") ? " and rocksdb" : "";
+      return BadInput(step.benchmark->name, " runs only on winnow", others, ", not on ", engine);
     }
   }
   if (engine != "leveldb") return absl::OkStatus();
@@ -263,6 +264,9 @@ absl::StatusOr<Settings> Flags::ToSettings() const {
   Step defaults = step_defaults_;
   defaults.histogram |= !settings.report_path.empty();
   WINNOW_ASSIGN_OR_RETURN(settings.steps, ParseSteps(benchmarks_, defaults));
+  settings.store.transactions = std::ranges::any_of(settings.steps, [](const Step& step) {
+    return step.benchmark->write_action == Action::kTransact;
+  });
   WINNOW_ASSIGN_OR_RETURN(settings.engines, ParseEngines(engines_));
   if (settings.store.bits_per_key == 0) settings.store.filter = FilterKind::kNone;
 

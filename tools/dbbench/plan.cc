@@ -9,7 +9,7 @@ namespace {
 
 constexpr bool PutsValue(Action action) {
   return action == Action::kPut || action == Action::kPutIfAbsent || action == Action::kInsert ||
-         action == Action::kReadModifyWrite;
+         action == Action::kReadModifyWrite || action == Action::kTransact;
 }
 
 KeyRole RoleFor(const Operation& operation) {
@@ -114,7 +114,7 @@ absl::Status SetGenerations(std::span<Operation> operations, const Benchmark& be
   for (Operation& operation : operations) {
     const Action action = operation.action;
     if (action == Action::kGet || action == Action::kReadModifyWrite ||
-        action == Action::kPutIfAbsent) {
+        action == Action::kTransact || action == Action::kPutIfAbsent) {
       operation.generation =
           mixed && written[operation.slot] ? contents.newest : contents.generations[operation.slot];
     } else if (PutsValue(action)) {

@@ -45,6 +45,7 @@ struct StoreSettings {
   Compression compression = Compression::kSnappy;
   FilterKind filter = FilterKind::kAuto;
   double bits_per_key = 10;  // Real bits. Above 0 unless `filter` is kNone.
+  bool transactions = false;
 };
 
 // One entry of --benchmarks, with the flags that apply to it.

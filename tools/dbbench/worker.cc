@@ -58,9 +58,15 @@ inline absl::Status Worker::DoOne(Session& session) {
   switch (operation.action) {
     case Action::kGet:
     case Action::kGetAbsent:
-    case Action::kReadModifyWrite: {
+    case Action::kReadModifyWrite:
+    case Action::kTransact: {
       Found found;
-      WINNOW_RETURN_IF_ERROR(session.Get(key, found));
+      if (operation.action == Action::kTransact) {
+        WINNOW_RETURN_IF_ERROR(session.Exchange(key, NewValue(operation, key), found));
+        NoteWrite(key, contents_.values.value_size());
+      } else {
+        WINNOW_RETURN_IF_ERROR(session.Get(key, found));
+      }
       if (!CheckLookup(operation, key, found)) {
         return WrongLookup(operation, key, found.has_value());
       }

@@ -4,6 +4,8 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/perf_context.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/optimistic_transaction_db.h>
+#include <rocksdb/utilities/transaction.h>
 #include <rocksdb/version.h>
 
 #include <algorithm>
@@ -149,6 +151,20 @@ class RocksDbSession final : public Session {
         VisitEntries(absl::WrapUnique(db_.NewIterator(options)), start, reverse, visit));
   }
 
+  absl::Status Exchange(std::string_view key, std::string_view value, Found& old) override {
+    auto& db = static_cast<rocksdb::OptimisticTransactionDB&>(db_);
+    rocksdb::Status status;
+    do {
+      transaction_.reset(db.BeginTransaction(write_options_, {}, transaction_.release()));
+      value_.Reset();
+      status = transaction_->GetForUpdate(read_options_, family_, key, &value_);
+      WINNOW_RETURN_IF_ERROR(ToFound(status, value_, old));
+      WINNOW_RETURN_IF_ERROR(FromPeer(transaction_->Put(family_, key, value)));
+      status = transaction_->Commit();
+    } while (status.IsBusy() || status.IsTryAgain());
+    return FromPeer(status);
+  }
+
  private:
   static absl::Status ToFound(const rocksdb::Status& status, const rocksdb::Slice& value,
                               Found& found) {
@@ -163,6 +179,7 @@ class RocksDbSession final : public Session {
   rocksdb::WriteOptions write_options_;
   const rocksdb::ReadOptions read_options_;
   rocksdb::WriteBatch batch_;
+  std::unique_ptr<rocksdb::Transaction> transaction_;
   rocksdb::PinnableSlice value_;
   std::vector<rocksdb::Slice> keys_;
   std::vector<rocksdb::PinnableSlice> values_;
@@ -249,8 +266,15 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenRocksDb(const std::string& folder,
 #else
   rocksdb::DB* db = nullptr;
 #endif
-  WINNOW_RETURN_IF_ERROR(FromPeer(read_only ? rocksdb::DB::OpenForReadOnly(options, folder, &db)
-                                            : rocksdb::DB::Open(options, folder, &db)));
+  if (settings.transactions && !read_only) {
+    rocksdb::OptimisticTransactionDB* opened = nullptr;
+    WINNOW_RETURN_IF_ERROR(
+        FromPeer(rocksdb::OptimisticTransactionDB::Open(options, folder, &opened)));
+    db = static_cast<decltype(db)>(opened);
+  } else {
+    WINNOW_RETURN_IF_ERROR(FromPeer(read_only ? rocksdb::DB::OpenForReadOnly(options, folder, &db)
+                                              : rocksdb::DB::Open(options, folder, &db)));
+  }
   return std::make_unique<RocksDbEngine>(std::unique_ptr<rocksdb::DB>(std::move(db)),
                                          settings.filter != FilterKind::kNone, read_only);
 }

@@ -46,6 +46,16 @@ class WinnowSession final : public Session {
     return db_.PutIfAbsent(key, value, write_options_);
   }
 
+  absl::Status Exchange(std::string_view key, std::string_view value, Found& old) override {
+    const auto body = [&](Transaction& transaction) -> absl::Status {
+      WINNOW_ASSIGN_OR_RETURN(exchanged_, transaction.Get(key));
+      old = exchanged_;
+      transaction.Put(key, value);
+      return absl::OkStatus();
+    };
+    return db_.Transact(body, write_options_);
+  }
+
   absl::Status DeleteRange(std::string_view begin, std::string_view end) override {
     return db_.DeleteRange(begin, end, write_options_);
   }
@@ -55,6 +65,7 @@ class WinnowSession final : public Session {
   const WriteOptions write_options_;
   WriteBatch batch_;
   std::string value_;
+  std::optional<std::string> exchanged_;
   std::vector<DB::GetResult> results_;
 };
 
