@@ -203,7 +203,7 @@ bool Ribbon::FinishPortable(Probe probe) const {
          ((fingerprint >> kHeadColumns) & ((1U << tail_columns_) - 1));
 }
 
-WINNOW_TARGET_AVX2 bool Ribbon::FinishAvx2(Probe probe) const {
+[[gnu::flatten]] WINNOW_TARGET_AVX2 bool Ribbon::FinishAvx2(Probe probe) const {
 #ifdef WINNOW_HAVE_AVX2
   const Band band(probe);
   const uint64_t block = probe.slot / kRibbonBlockSlots;

@@ -43,10 +43,13 @@ struct ReadScope {
 //
 // Range tombstones are consulted only after a "maybe", as they can hide a key but never reveal one.
 // So an absent key costs the same however many there are.
+//
+// The steps that an absent key takes are inlined by attribute. Left to the compiler, their cost
+// moves by several percent with whatever else is compiled beside them.
 class Lookup {
  public:
   // Hashes the key, finds its candidate tables, and starts to fetch every filter's lines.
-  void Start(const ReadScope& scope, std::string_view key) {
+  [[gnu::flatten]] void Start(const ReadScope& scope, std::string_view key) {
     AddAsOnlyWriter(scope.slot.keys_read, 1);
     key_ = key;
     hash_ = HashKey(key);
@@ -61,12 +64,12 @@ class Lookup {
 
   // Searches the memtables, and passes the tables whose filters say "absent". Returns true if a
   // table must be searched.
-  bool SearchMemory(const ReadScope& scope) {
+  [[gnu::always_inline]] bool SearchMemory(const ReadScope& scope) {
     SearchMemtables(scope);
     return !settled_ && PassNegatives(scope);
   }
 
-  void SearchMemtables(const ReadScope& scope) {
+  [[gnu::always_inline]] void SearchMemtables(const ReadScope& scope) {
     for (const auto& memtable : scope.view.memtables) {
       if (memtable->MayContain(hash_)) {
         SearchMemtable(scope, *memtable);
@@ -106,7 +109,7 @@ class Lookup {
   // Filters beyond these, in a tree that is far behind with compaction, are probed one by one.
   static constexpr size_t kStartedProbes = 8;
 
-  bool PassNegatives(const ReadScope& scope) {
+  [[gnu::always_inline]] bool PassNegatives(const ReadScope& scope) {
     for (; next_ < candidates_.size(); ++next_) {
       const Tree::Candidate& candidate = candidates_[next_];
       if (candidate.filter == nullptr ||

@@ -41,7 +41,8 @@ class Reader : public std::enable_shared_from_this<Reader> {
 
   // The same within a scope.
   template <typename Use>
-  absl::Status FindIn(const ReadScope& scope, std::string_view key, const Use& use) {
+  [[gnu::always_inline]] absl::Status FindIn(const ReadScope& scope, std::string_view key,
+                                             const Use& use) {
     Lookup lookup;
     lookup.Start(scope, key);
     if (!lookup.SearchMemory(scope)) return Answer(scope, lookup, use);
@@ -96,7 +97,8 @@ class Reader : public std::enable_shared_from_this<Reader> {
 
  private:
   template <typename Use>
-  absl::Status Answer(const ReadScope& scope, const Lookup& lookup, const Use& use) {
+  [[gnu::always_inline]] absl::Status Answer(const ReadScope& scope, const Lookup& lookup,
+                                             const Use& use) {
     // The clock was read after the sequence, and a write in between may have renewed the key.
     if (lookup.expired() && !scope.time && HasChangedSince(scope)) [[unlikely]] {
       return FindAgain(lookup.key(), use);
