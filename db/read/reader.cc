@@ -101,18 +101,9 @@ absl::Status Reader::NotOpenError() const {
   return is_inherited() ? InheritedError(directory_) : ClosedError(directory_);
 }
 
-absl::StatusOr<ReadScope> Reader::ScopeOf(const Snapshot& snapshot, const ReadScope& latest) const {
-  const std::optional<SnapshotList::Taken> taken = state_->snapshots.Find(snapshot);
-  if (!taken) {
-    return absl::FailedPreconditionError(
-        Cat(directory_, ": the snapshot is not of this store, or was moved from"));
-  }
-  return ReadScope{taken->view != nullptr ? *taken->view : latest.view,
-                   latest.slot,
-                   latest.cache,
-                   latest.clock,
-                   taken->moment.sequence,
-                   taken->moment.time};
+absl::Status Reader::ForeignSnapshotError() const {
+  return absl::FailedPreconditionError(
+      Cat(directory_, ": the snapshot is not of this store, or was moved from"));
 }
 
 }  // namespace winnow

@@ -73,13 +73,17 @@ class Reader : public std::enable_shared_from_this<Reader> {
     if (!pin) [[unlikely]] {
       return NotOpenError();
     }
-    const ReadScope scope = {pin.view(), pin.slot(), cache_.get(), state.clock,
-                             state.last_visible.load(std::memory_order_acquire)};
+    const ReadView* view = &pin.view();
+    Sequence sequence = state.last_visible.load(std::memory_order_acquire);
+    std::optional<Micros> time;
     if (snapshot != nullptr) [[unlikely]] {
-      const absl::StatusOr<ReadScope> earlier = ScopeOf(*snapshot, scope);
-      return earlier.ok() ? read(*earlier) : earlier.status();
+      const std::optional<SnapshotList::Taken> taken = state.snapshots.Find(*snapshot);
+      if (!taken) return ForeignSnapshotError();
+      if (taken->view != nullptr) view = taken->view;
+      sequence = taken->moment.sequence;
+      time = taken->moment.time;
     }
-    return read(scope);
+    return read(ReadScope{*view, pin.slot(), cache_.get(), state.clock, sequence, time});
   }
 
   // As WithScope, with the time fixed, and with a view that holds every change up to the sequence.
@@ -109,7 +113,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
 
   bool HasChangedSince(const ReadScope& scope) const;
   absl::Status FindAgain(std::string_view key, absl::FunctionRef<void(const Lookup&)> use);
-  absl::StatusOr<ReadScope> ScopeOf(const Snapshot& snapshot, const ReadScope& latest) const;
+  absl::Status ForeignSnapshotError() const;
 
   const std::shared_ptr<ReadState> state_;
   const std::unique_ptr<BlockCache> cache_;
