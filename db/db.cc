@@ -24,9 +24,10 @@ namespace {
 template <typename Write>
 auto WithWriter(DB::Parts& parts, const Write& write) {
   return CatchOutOfMemory([&]() -> decltype(write(parts.write_side->writer)) {
-    if (!parts.write_side)
+    if (!parts.write_side) {
       return absl::FailedPreconditionError(
           Cat(parts.folder.path(), ": the store is open read-only"));
+    }
     if (!parts.reader->is_open()) return parts.reader->NotOpenError();
     return write(parts.write_side->writer);
   });
@@ -252,8 +253,9 @@ absl::StatusOr<RangeEstimate> DB::EstimateRange(std::string_view begin,
 absl::Status DB::Refresh() {
   return CatchOutOfMemory([&] {
     if (!parts_->reader->is_open()) return parts_->reader->NotOpenError();
-    if (parts_->follower)
+    if (parts_->follower) {
       return WithRepairAdvice(parts_->follower->Refresh(), parts_->folder.path());
+    }
     return absl::FailedPreconditionError(Cat(parts_->folder.path(),
                                              ": is open for writing, so it is always up to date; "
                                              "only a read-only store can be refreshed"));
@@ -286,20 +288,23 @@ absl::Status DB::Compact(std::string_view begin, std::string_view end) {
 }
 
 absl::Status DB::WaitForCompaction() {
-  if (parts_->write_side)
+  if (parts_->write_side) {
     return WithWriter(*parts_, [](Writer& writer) { return writer.WaitForCompaction(); });
+  }
   const Reader& reader = *parts_->reader;
   return CatchOutOfMemory(
       [&] { return reader.is_open() ? absl::OkStatus() : reader.NotOpenError(); });
 }
 
 absl::Status DB::Close() {
-  if (parts_->reader->is_inherited())
+  if (parts_->reader->is_inherited()) {
     return CatchOutOfMemory([&] { return parts_->reader->NotOpenError(); });
+  }
   absl::Status status;
   std::call_once(parts_->close_once, [&] {
-    if (parts_->write_side)
+    if (parts_->write_side) {
       status = WithWriter(*parts_, [](Writer& writer) { return writer.Close(); });
+    }
     parts_->installer->Close();
     parts_->lock.reset();
   });

@@ -70,8 +70,9 @@ absl::StatusOr<Recovered> Resume(DB::Parts& parts) {
   parts.file_ids.Resume(recovered.store_id, recovered.next_file_number);
   parts.state->last_visible = parts.options.read_only ? kMaxSequence : recovered.last_sequence;
   if (recovered.has_expiring_keys()) parts.state->clock.Start(recovered.time);
-  for (const DroppedTail& tail : recovered.dropped_tails)
+  for (const DroppedTail& tail : recovered.dropped_tails) {
     WINNOW_RETURN_IF_ERROR(NoteDroppedTail(parts, tail));
+  }
   return recovered;
 }
 

@@ -27,8 +27,9 @@ class Exposition {
   void ForEachLevel(std::string_view name, std::string_view help, const Stats& stats,
                     Number LevelStats::*field) {
     Begin(Cat("level_", name), "gauge", help);
-    for (const LevelStats& level : stats.levels)
+    for (const LevelStats& level : stats.levels) {
       Sample(Cat("{level=\"", level.level, "\"}"), level.*field);
+    }
   }
 
   std::string Finish() && { return std::move(text_); }

@@ -154,8 +154,9 @@ absl::Status TableBuilder::Finish() {
   for (const RangeTombstone& tombstone : tombstones_) properties_.range.Cover(tombstone.range);
   properties_.expiring_entries = expiring_bytes_.size();
   properties_.reclaim_time = ReclaimTime();
-  if (sampled_keys_ > 0)
+  if (sampled_keys_ > 0) {
     properties_.replaced_keys = properties_.keys * replaced_samples_ / sampled_keys_;
+  }
 
   file_->StartWriteBack(0, written_bytes_);  // The disk works while the filter is built.
   WINNOW_ASSIGN_OR_RETURN(std::string filter, BuildFilter());

@@ -32,8 +32,9 @@ void TableCursor::TakeSeekStep(SeekStep step, std::string_view key) {
       block_ = table.index().limits.LowerBound(key);
       return BlockReader::Prefetch(table, block_, cache_);
     case SeekStep::kFetch:
-      while (block_ < block_count() && !LoadBlock(BlockReader::Access::kRandom) && status().ok())
+      while (block_ < block_count() && !LoadBlock(BlockReader::Access::kRandom) && status().ok()) {
         ++block_;
+      }
       return;
     case SeekStep::kPosition:
       return PositionAtKey(key);
@@ -92,8 +93,9 @@ void TableCursor::PositionAtBlock() {
     for (; block_ == block_count(); block_ = 0) {
       if (++table_ == tables_.size()) return SetInvalid();
     }
-    if (LoadBlock(BlockReader::Access::kForwardScan) && LoadGroup(0))
+    if (LoadBlock(BlockReader::Access::kForwardScan) && LoadGroup(0)) {
       return SetBatch(batch_.entries(), 0);
+    }
   }
 }
 

@@ -37,8 +37,9 @@ class HeldFile final : public ReadableFile {
 
   // The kernel does the copy, so that an I/O error is a result and not a signal.
   absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const override {
-    if (offset > bytes_ || buffer.size() > bytes_ - offset)
+    if (offset > bytes_ || buffer.size() > bytes_ - offset) {
       return CutShortError(path_, std::max(offset, bytes_));
+    }
     WINNOW_ASSIGN_OR_RETURN(char* const whole, MapWhole());
     while (!buffer.empty()) {
       const iovec to = {buffer.data(), buffer.size()};

@@ -160,8 +160,9 @@ class PosixFileLock final : public FileLock {
   }
 
   void Record(std::string_view text) override {
-    if (ftruncate(file_.number(), 0) == 0)
+    if (ftruncate(file_.number(), 0) == 0) {
       std::ignore = pwrite(file_.number(), text.data(), text.size(), 0);
+    }
   }
 
  private:
@@ -219,8 +220,9 @@ class PosixFiles final : public FileSystem {
 
   absl::Status Remove(const Path& path) override {
     int result = unlinkat(BaseOf(path), path.from_base(), 0);
-    if (result < 0 && errno == EISDIR)
+    if (result < 0 && errno == EISDIR) {
       result = unlinkat(BaseOf(path), path.from_base(), AT_REMOVEDIR);
+    }
     return CheckCall(result, path.text(), "remove");
   }
 

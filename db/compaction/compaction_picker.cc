@@ -21,8 +21,9 @@ CompactionPlan Completed(const Version& version, CompactionPlan plan) {
   }
   for (const TableRef& table : version.levels[kQuarantine]) {
     const bool are_inputs = plan.inputs.back().level == kQuarantine;
-    if (!are_inputs && table->range().Overlaps(plan.bounds.range))
+    if (!are_inputs && table->range().Overlaps(plan.bounds.range)) {
       plan.quarantined.push_back(table);
+    }
   }
   plan.store_keys = version.KeyCount();
   return plan;

@@ -72,8 +72,9 @@ bool WorthReclaiming(const Version& version, size_t level, std::span<const Table
   const KeyRange range = TotalRange(tables);
   // Tombstones for a quarantined table's keys are kept, so a rewrite in place might free nothing.
   const auto overlaps = [&](const TableRef& table) { return table->range().Overlaps(range); };
-  if (level == kLastLevel && std::ranges::any_of(version.levels[kQuarantine], overlaps))
+  if (level == kLastLevel && std::ranges::any_of(version.levels[kQuarantine], overlaps)) {
     return false;
+  }
   for (size_t below = level + 1; below < kLevelCount; ++below) {
     targets.Add(Overlapping(version.levels[below], range));
   }

@@ -56,8 +56,9 @@ void AppendChange(std::string& out, const Entry& change) {
   AppendFixed(out, change.kind);
   AppendSized(out, change.key);
   if (change.kind != EntryKind::kDelete) AppendSized(out, change.value);
-  if (change.kind == EntryKind::kExpiringPut || change.kind >= kPutWithTtl)
+  if (change.kind == EntryKind::kExpiringPut || change.kind >= kPutWithTtl) {
     AppendFixed(out, change.expiry);
+  }
 }
 
 absl::Status CheckRangeOrder(std::string_view begin, std::string_view end) {

@@ -174,8 +174,9 @@ size_t Memtable::LongestChain() const {
   size_t longest = 0;
   for (ArenaPosition& bucket : buckets_) {
     size_t length = 0;
-    for (ArenaPosition at = LoadLink(bucket); at != 0; at = LoadLink(arena_.node(at).next_key))
+    for (ArenaPosition at = LoadLink(bucket); at != 0; at = LoadLink(arena_.node(at).next_key)) {
       ++length;
+    }
     longest = std::max(longest, length);
   }
   return longest;

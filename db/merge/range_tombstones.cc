@@ -64,8 +64,9 @@ RangeTombstoneSets GatherRangeTombstones(std::span<const TableRef> tables) {
 
 std::vector<RangeTombstone> Flatten(std::span<const RangeTombstoneSets::value_type> sets) {
   std::vector<RangeTombstone> all;
-  for (const auto& set : sets)
+  for (const auto& set : sets) {
     all.insert(all.end(), set->tombstones().begin(), set->tombstones().end());
+  }
   return all;
 }
 

@@ -23,8 +23,9 @@ class Estimator {
       });
     }
     for (const SortedRun run : view_.tree->runs()) {
-      for (const TableRef& table : Overlapping(run, range))
+      for (const TableRef& table : Overlapping(run, range)) {
         AddTable(*table.table, range, deleted_below);
+      }
     }
   }
 

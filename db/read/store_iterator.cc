@@ -166,8 +166,9 @@ class StoreIterator final : public Iterator {
     forward_ = false;
     while (merged_.Valid()) {
       const Entry& entry = merged_.entry();
-      if (valid_ ? !SameKey(entry.key, key_) : CompareKeys(entry.key, *limits_.lower_bound) < 0)
+      if (valid_ ? !SameKey(entry.key, key_) : CompareKeys(entry.key, *limits_.lower_bound) < 0) {
         break;
+      }
       if (SkipIfRangeDeleted()) continue;
       if (entry.sequence <= moment_.sequence) {
         valid_ = entry.IsLiveAt(moment_.time);

@@ -37,8 +37,9 @@ absl::Status Follower::Refresh() {
 absl::Status Follower::Publish(Recovered recovered, const ReadView& before, bool tables_changed) {
   // A checkpoint of the new view must number its own table above all of the writer's.
   file_ids_.SkipTo(recovered.next_file_number);
-  if (readers_.clock.is_running() || recovered.has_expiring_keys())
+  if (readers_.clock.is_running() || recovered.has_expiring_keys()) {
     readers_.clock.Start(recovered.time);
+  }
   std::vector<LoggedMemtable>& memtables = recovered.state.memtables;
   memtables.insert(memtables.begin(), {before.memtables.front()});  // The empty one.
   WINNOW_RETURN_IF_ERROR(installer_.Follow(std::move(recovered.state), tables_changed));

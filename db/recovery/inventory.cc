@@ -64,8 +64,9 @@ std::vector<Damage> ListStaleManifest(const Folder& folder, const Inventory& inv
   for (const FoundFile& file : inventory.files) missing.erase(file.name.name());
   absl::Status status =
       CheckManifestIsCurrent(folder, inventory.manifest, inventory.files, !missing.empty());
-  if (status.ok() && IsForeign(inventory.manifest, inventory.files))
+  if (status.ok() && IsForeign(inventory.manifest, inventory.files)) {
     status = ForeignManifestError(folder);
+  }
   if (status.ok()) return {};
   std::vector<Damage> damage = {{folder.PathOf(kManifestName), std::string(MessageOf(status))}};
   for (const std::string& name : missing) {
@@ -129,8 +130,9 @@ bool FoundFile::BelongsTo(uint64_t store_id) const {
 absl::Status CheckManifestIsCurrent(const Folder& folder, const Manifest& manifest,
                                     std::span<const FoundFile> files, bool any_missing) {
   for (const FoundFile& file : files) {
-    if (file.name.number < manifest.next_file_number || !file.BelongsTo(manifest.store_id))
+    if (file.name.number < manifest.next_file_number || !file.BelongsTo(manifest.store_id)) {
       continue;
+    }
     const bool has_records = file.name.type == FileType::kLog && file.bytes > kFileHeaderBytes;
     if (has_records || (any_missing && file.header_is_intact)) {
       return absl::DataLossError(Cat(folder.PathOf(kManifestName), ": is out of date: ",
@@ -138,8 +140,9 @@ absl::Status CheckManifestIsCurrent(const Folder& folder, const Manifest& manife
     }
   }
   // Any other foreign manifest gives itself away by listing a file that is not here.
-  if (manifest.logs.empty() && manifest.tables.empty() && IsForeign(manifest, files))
+  if (manifest.logs.empty() && manifest.tables.empty() && IsForeign(manifest, files)) {
     return ForeignManifestError(folder);
+  }
   return absl::OkStatus();
 }
 

@@ -26,8 +26,9 @@ absl::Status OpenListedTables(const Folder& folder, const TableLoader& loader,
     TableRef& table = open[listed.identity];
     if (table.table == nullptr) {
       absl::StatusOr<TableRef> opened = loader.OpenListed(listed);
-      if (!opened.ok())
+      if (!opened.ok()) {
         return ListedFileError(opened.status(), folder.PathOf(TableName(listed.number)));
+      }
       table = *std::move(opened);
     }
     WINNOW_RETURN_IF_ERROR(CheckListedTable(*table.table, listed, manifest.store_id));
@@ -63,8 +64,9 @@ absl::Status ReplayTail(std::string_view tail, const ListedLog& log, ReplayedLog
                                        replayed.bytes + tail.size() - contents.dropped_bytes,
                                        contents.dropped_bytes, contents.dropped_records > 0});
   }
-  if (!replayed.memtables.empty())
+  if (!replayed.memtables.empty()) {
     recovered.last_sequence = replayed.memtables.back()->last_sequence();
+  }
   if (contents.records.empty()) return absl::OkStatus();
   WINNOW_RETURN_IF_ERROR(CheckSequences(contents.records, recovered.last_sequence));
   WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<const Memtable> memtable, Replay(contents.records));
@@ -86,8 +88,9 @@ absl::Status ReplayLog(const ReadableFile& file, const std::string& path, const 
   WINNOW_RETURN_IF_ERROR(file.ReadAt(replayed.bytes, tail));
   WINNOW_RETURN_IF_ERROR(WithContext(path, ReplayTail(tail, log, replayed, recovered)));
   std::vector<LoggedMemtable>& memtables = recovered.state.memtables;
-  for (const auto& memtable : replayed.memtables)
+  for (const auto& memtable : replayed.memtables) {
     memtables.insert(memtables.begin(), {memtable, log.number});
+  }
   return absl::OkStatus();
 }
 
@@ -168,8 +171,9 @@ absl::StatusOr<Recovered> Recover(const Folder& folder, const TableLoader& loade
     manifest = std::move(newer);
     recovered = LoadListedFiles(folder, loader, manifest, open, known.logs);
   }
-  if (recovered.ok() && !read_only)
+  if (recovered.ok() && !read_only) {
     WINNOW_RETURN_IF_ERROR(FindLeftovers(folder, manifest, *recovered));
+  }
   return recovered;
 }
 

@@ -105,8 +105,9 @@ class TreeReplacer {
   // The report is kept with them, since a crash at the end would lose the one that is returned.
   absl::Status KeepOriginals(const Path& path, const RepairReport& report) {
     WINNOW_ASSIGN_OR_RETURN(const Folder originals, store_.OpenFolder(path));
-    for (const std::string& name : replaced_)
+    for (const std::string& name : replaced_) {
       WINNOW_RETURN_IF_ERROR(Share(name, store_, originals));
+    }
     const absl::Status status = Share(kManifestName, store_, originals);
     if (!absl::IsNotFound(status)) WINNOW_RETURN_IF_ERROR(status);
     WINNOW_RETURN_IF_ERROR(

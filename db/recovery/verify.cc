@@ -114,8 +114,9 @@ class Surveyor {
       const Sequence last = before.value_or(records.front().first_sequence - 1);
       WINNOW_RETURN_IF_ERROR(WithContext(path, CheckSequences(records, last)));
     }
-    if (has_own_manifest_)
+    if (has_own_manifest_) {
       last_sequence_ = records.empty() ? before : records.back().last_sequence();
+    }
     return absl::OkStatus();
   }
 
@@ -154,8 +155,9 @@ class Surveyor {
       return absl::DataLossError(
           Cat(table->path(), ": holds changes newer than the manifest allows"));
     }
-    if (check->damage.empty() && listed.level != kQuarantine)
+    if (check->damage.empty() && listed.level != kQuarantine) {
       sound_.push_back({table, listed.level});
+    }
     return absl::OkStatus();
   }
 

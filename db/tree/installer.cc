@@ -28,8 +28,9 @@ void EditTables(const Edit& edit, Version& version) {
 
   std::vector<TableRef> added = edit.added_tables;
   for (TableRef& table : added) {
-    if (const auto moved = removed.find(table.table.get()); moved != removed.end())
+    if (const auto moved = removed.find(table.table.get()); moved != removed.end()) {
       table = moved->second;
+    }
     table.level = edit.added_level;
   }
   std::vector<TableRef>& level = version.levels[edit.added_level];

@@ -12,8 +12,9 @@ Tree::Tree(Version version)
   for (const SortedRun run : runs_) {
     WINNOW_ASSERT(IsSortedRun(run));
     Sequence& largest = largest_sequences_.emplace_back();
-    for (const TableRef& table : run)
+    for (const TableRef& table : run) {
       largest = std::max(largest, table->properties().largest_sequence);
+    }
   }
   PlaceFences();
 }

@@ -18,8 +18,9 @@ std::vector<SortedRun> Version::Runs() const {
 
 std::vector<TableRef> Version::Tables() const {
   std::vector<TableRef> tables;
-  for (const std::vector<TableRef>& level : levels)
+  for (const std::vector<TableRef>& level : levels) {
     tables.insert(tables.end(), level.begin(), level.end());
+  }
   return tables;
 }
 

@@ -41,8 +41,9 @@ void ReadSet::DeleteRange(std::string_view begin, std::string_view end) {
     std::ranges::sort(in_order_, {}, &Key::key);
   }
   auto key = std::ranges::lower_bound(in_order_, begin, {}, &Key::key);
-  for (; key != in_order_.end() && (*key)->key < end; ++key)
+  for (; key != in_order_.end() && (*key)->key < end; ++key) {
     (*key)->Apply({.kind = EntryKind::kDelete});
+  }
 }
 
 void ReadSet::ForgetAll() {

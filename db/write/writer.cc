@@ -57,8 +57,9 @@ absl::StatusOr<ConditionalWrite::Outcome> Writer::WriteIf(const WriteBatch& batc
   WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
   auto outcome = ConditionalWrite(BatchAccess::ExpectationsOf(batch), changes)
                      .Commit(reader_, state_, queue_, options.sync);
-  if (outcome.ok() && !outcome->held)
+  if (outcome.ok() && !outcome->held) {
     counters_.writes_refused.fetch_add(1, std::memory_order_relaxed);
+  }
   return outcome;
 }
 

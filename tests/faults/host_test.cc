@@ -180,8 +180,9 @@ TEST_F(Host, NoFileTakesAClosedStandardDescriptor) {
     Need(db->Flush());
     PutKeys(*db, 10, 20);
     Need(db->WaitForCompaction());
-    for (const int number : {0, 1, 2})
+    for (const int number : {0, 1, 2}) {
       taken += write(number, "a line\n", 7) >= 0 || fcntl(number, F_GETFD) >= 0;
+    }
   });
   ASSERT_EQ(child.Wait(), 0);
   EXPECT_EQ(child.progress(), 0);

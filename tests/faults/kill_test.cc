@@ -103,8 +103,9 @@ class ThreadScript {
   testing::AssertionResult CatchUpWith(const DB& db, uint64_t acknowledged) {
     std::map<std::string, std::string> found;
     const auto iterator = db.NewIterator({.prefix = prefix_});
-    for (iterator->SeekToFirst(); iterator->Valid(); iterator->Next())
+    for (iterator->SeekToFirst(); iterator->Valid(); iterator->Next()) {
       found.emplace(iterator->key(), iterator->value());
+    }
     Need(iterator->status());
     while (steps_ < acknowledged) Step(nullptr);
     if (values_ != found) Step(nullptr);
@@ -162,8 +163,9 @@ void KillWritersOfOneStore(uint64_t seed, uint64_t kills) {
     // A read-only check leaves the recovery to the next writer.
     ASSERT_OK_AND_ASSIGN(const auto db,
                          DB::Open(directory.path(), {.read_only = !random.OneIn(3)}));
-    for (int thread = 0; thread < kThreads; ++thread)
+    for (int thread = 0; thread < kThreads; ++thread) {
       ASSERT_TRUE(scripts[thread].CatchUpWith(*db, (*acknowledged)[thread]));
+    }
   }
   ASSERT_OK_AND_ASSIGN(const VerifyReport report, Verify(directory.path()));
   EXPECT_TRUE(report.ok()) << report.damage.front().message;
@@ -173,8 +175,9 @@ TEST(RealProcess, AKilledWriterLosesNoAcknowledgedWrite) {
   constexpr uint64_t kKillsPerStore = 10;
   const uint64_t stores = NumberFromEnvironment("WINNOW_RUNS", 1);
   uint64_t done = 0;
-  for (; done < stores && !HasFailure(); ++done)
+  for (; done < stores && !HasFailure(); ++done) {
     KillWritersOfOneStore(TestSeed() + done, kKillsPerStore);
+  }
   std::cout << done * kKillsPerStore << " kills\n";
 }
 
@@ -210,8 +213,9 @@ TEST(RealProcess, SlowTransfersKeepTheirSumAcrossTwoHundredKills) {
     });
     const auto db = Need(DB::Open(directory.path(), {.read_only = true}));
     int64_t sum = 0;
-    for (uint64_t account = 0; account < kAccounts; ++account)
+    for (uint64_t account = 0; account < kAccounts; ++account) {
       sum += balance(db->Get(Cat(account)));
+    }
     ASSERT_EQ(sum, 100 * kAccounts) << "after kill " << kill;
     const int64_t transfers = std::stoll(Need(db->Get("transfers")).value_or("0"));
     ASSERT_THAT(transfers - *acknowledged, testing::AllOf(testing::Ge(0), testing::Le(8)));

@@ -23,16 +23,18 @@ class OutOfMemory : public testing::TestWithParam<bool> {
   using Step = std::function<absl::Status()>;
 
   OutOfMemory() {
-    for (int number = 0; number < 6; ++number)
+    for (int number = 0; number < 6; ++number) {
       keys_.push_back(Cat("a key too long to be inline ", number));
+    }
   }
 
   absl::Status Open() {
     Environment environment = {
 
         .tuning = {.block_bytes = 64, .table_bytes = 300, .level0_compaction_tables = 2}};
-    if (!GetParam())
+    if (!GetParam()) {
       environment.executor = std::make_shared<SimExecutor>(std::make_shared<SimClock>());
+    }
     const Options options = {
         .write_buffer_size = 16 << 10, .block_cache_size = 4 << 10, .max_open_files = 2};
     WINNOW_ASSIGN_OR_RETURN(db_, OpenIn(environment, path_, options));

@@ -82,8 +82,9 @@ TEST_F(Resources, StoresShareHalfOfTheDescriptors) {
   for (uint64_t i = 0; i < kStores; ++i) ASSERT_OK(db_->Checkpoint(Cat("/copy", i)));
   db_.reset();
   std::vector<std::unique_ptr<DB>> stores(kStores);
-  for (uint64_t i = 0; i < kStores; ++i)
+  for (uint64_t i = 0; i < kStores; ++i) {
     stores[i] = Need(OpenIn(NewEnvironment(), Cat("/copy", i), {}));
+  }
   for (const auto& store : stores) EXPECT_TRUE(Holds(*store, acknowledged_));
   EXPECT_LE(files_->OpenDescriptors(),
             kLimit / 2 + 2 * kStores);  // With each one's folder and lock.

@@ -140,8 +140,9 @@ void Observer::TakeBackup(uint64_t id) {
   const auto report = Backup(of_reader ? *reader_ : *store_.db, kRepositoryPath);
   backups_[id] = {of_reader ? reader_contents_ : store_.history.latest(),
                   store_.Succeeded(report.status())};
-  if (report.ok() && report->backup.id != id)
+  if (report.ok() && report->backup.id != id) {
     throw Violation(Cat("backup ", id, " has another id"));
+  }
   if (report.ok() && report->tables_replaced > 0 && !store_.faults.may_fail()) {
     throw Violation("an earlier backup had lost a table");
   }
@@ -151,8 +152,9 @@ void Observer::PruneBackups(const std::vector<uint64_t>& ids) {
   const size_t keep = store_.random.Between(1, 3);
   store_.Note(Cat("prune to ", keep, " backups"));
   for (size_t i = 0; i + keep < ids.size(); ++i) backups_.at(ids[i]).must_exist = false;
-  if (!store_.Succeeded(PruneBackupsIn(store_.NewEnvironment(), kRepositoryPath, keep).status()))
+  if (!store_.Succeeded(PruneBackupsIn(store_.NewEnvironment(), kRepositoryPath, keep).status())) {
     return;
+  }
   // Even a backup whose own call failed is durable now, as the older ones may be gone.
   backups_.at(ids.back()).must_exist = true;
   if (CheckedBackupIds().size() != std::min(keep, ids.size())) {

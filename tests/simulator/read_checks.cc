@@ -36,8 +36,9 @@ void CheckMultiGet(const Expectation& expected, const std::vector<std::string>& 
   }
   for (const DB::GetResult& result : results) Need(result.status());
   const std::vector<uint8_t> present = Need(expected.db.MultiContains(keys, {expected.snapshot}));
-  for (size_t i = 0; i < keys.size(); ++i)
+  for (size_t i = 0; i < keys.size(); ++i) {
     CheckPresence(expected, "MultiContains", keys[i], present.at(i) != 0);
+  }
 }
 
 void CheckLookup(const Expectation& expected, const std::string& key, SimRandom& random) {

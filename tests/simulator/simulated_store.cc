@@ -77,8 +77,9 @@ void SimulatedStore::CheckRecovery() {
   if (!faults.may_fail()) history.ForgetFailedWrites();
   // Only Close promises to save the store's time, and only while some key can expire.
   for (const auto& [key, stored] : found) {
-    if (closed_cleanly_ && stored.expiry <= clock->highest())
+    if (closed_cleanly_ && stored.expiry <= clock->highest()) {
       throw Violation(Cat(Show(key), " has come back to life"));
+    }
   }
   if (!closed_cleanly_ || !db->GetStats().time) clock->Move(clock->highest() - clock->Now());
   closed_cleanly_ = false;
@@ -222,9 +223,10 @@ absl::Status SimulatedStore::RunBody(Transaction& transaction, WriteCall& call) 
     } else {
       WINNOW_RETURN_IF_ERROR(CheckTransactionRead(transaction, key, call));
       const Stored* stored = FindLive(history.latest(), key, now);
-      if (!overwritten.contains(key))
+      if (!overwritten.contains(key)) {
         call.expectations.emplace_back(
             key, stored != nullptr ? std::optional(stored->value) : std::nullopt);
+      }
     }
     if (choice == 1 || choice == 2) overwritten.insert(key);
   }
@@ -237,8 +239,9 @@ absl::Status SimulatedStore::CheckTransactionRead(Transaction& transaction, cons
   const WriteCall::Effect effect = own.Predict(history.latest(), {}, clock->highest());
   const DB::GetResult value = transaction.Get(key);
   // A sum that cannot be made fails the transaction, here or at its commit.
-  if (!effect.answer.ok())
+  if (!effect.answer.ok()) {
     return value.ok() ? absl::CancelledError("a sum will fail") : value.status();
+  }
   if (!Succeeded(value.status())) return value.status();
   Contents seen;
   if (const Stored* stored = FindLive(history.latest(), key, clock->highest())) seen[key] = *stored;

@@ -39,8 +39,9 @@ std::optional<Stored> Current(const Contents& contents, const ChangeList& change
 
 absl::StatusOr<int64_t> Sum(const std::optional<Stored>& counter, int64_t delta) {
   int64_t number = 0;
-  if (counter && !absl::SimpleAtoi(counter->value, &number))
+  if (counter && !absl::SimpleAtoi(counter->value, &number)) {
     return absl::FailedPreconditionError("not a number");
+  }
   const __int128_t sum = __int128_t{number} + delta;
   if (sum != static_cast<int64_t>(sum)) return absl::OutOfRangeError("overflow");
   return static_cast<int64_t>(sum);
@@ -63,8 +64,9 @@ class Drawer {
 
  private:
   void AddChange(Change change) {
-    if (change.kind == Change::Kind::kPut)
+    if (change.kind == Change::Kind::kPut) {
       return call_.AddPut(change.key, change.stored.value, now_);
+    }
     call_.steps.push_back({std::move(change)});
   }
 
@@ -220,8 +222,9 @@ WriteCall::Effect WriteCall::Predict(const Contents& contents, const ChangeList&
                                      absl::Time now) const {
   for (const auto& [key, value] : expectations) {
     const std::optional<Stored> current = Current(contents, earlier, key, now);
-    if (current ? value != current->value : value.has_value())
+    if (current ? value != current->value : value.has_value()) {
       return {std::vector<int64_t>{0}, {}, true};
+    }
   }
   ChangeList changes = earlier;
   std::vector<int64_t> answers;

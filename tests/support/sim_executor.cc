@@ -73,8 +73,10 @@ bool SimExecutor::RunOneOf(std::optional<Lane> lane) {
   auto chosen = tasks_.end();
   uint64_t candidates = 0;
   for (auto task = tasks_.begin(); task != tasks_.end(); ++task) {
-    if (task->due <= now && lane.value_or(task->lane) == task->lane && random_.OneIn(++candidates))
+    if (task->due <= now && lane.value_or(task->lane) == task->lane &&
+        random_.OneIn(++candidates)) {
       chosen = task;
+    }
   }
   if (chosen == tasks_.end()) return false;
   std::list<Posted> running;

@@ -141,8 +141,9 @@ class SimReadableFile final : public ReadableFile, SimDescriptor {
     if (!turn.status.ok() || buffer.empty()) return turn.status;
     if (node_->is_directory) return turn.Fail(EISDIR);
     const uint64_t size = node_->bytes.size();
-    if (offset > size || buffer.size() > size - offset)
+    if (offset > size || buffer.size() > size - offset) {
       return CutShortError(path_, std::max(offset, size));
+    }
     node_->bytes.copy(buffer.data(), buffer.size(), offset);
     return absl::OkStatus();
   }

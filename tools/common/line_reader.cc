@@ -77,8 +77,9 @@ absl::Status LineReader::Refill() {
   position_ = 0;
   const bool at_start = options_.text && bytes_read_ == 0;
   if (!at_start && !utf16_) return ReadInto(&text_);
-  if (utf16_ && !utf16_->status().ok())
+  if (utf16_ && !utf16_->status().ok()) {
     return ErrorAt(line_number_ + 1, MessageOf(utf16_->status()));
+  }
   std::string bytes;
   WINNOW_RETURN_IF_ERROR(at_start ? ReadStart(&bytes) : ReadInto(&bytes));
   if (utf16_) {

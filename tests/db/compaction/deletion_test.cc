@@ -52,8 +52,9 @@ TEST_F(Deletion, KeepsTombstoneWhileOlderTableHoldsKey) {
   FillEven(300, true);
   ASSERT_OK(db_->Compact());
   ASSERT_OK(db_->Delete(NumberKey(100)));
-  for (size_t i = 0; i < tuning_.level0_compaction_tables; ++i, Flush())
+  for (size_t i = 0; i < tuning_.level0_compaction_tables; ++i, Flush()) {
     Put(NumberKey(101), "newer");
+  }
   Settle();
   const Stats stats = db_->GetStats();
   ASSERT_EQ(stats.levels[5].keys, 2);

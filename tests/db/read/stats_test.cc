@@ -70,8 +70,9 @@ TEST_F(Metrics, CountEachKindOfCall) {
 
 TEST_F(Metrics, TheBacklogIsWhatCompactionHasYetToMove) {
   OpenWithoutCompaction();
-  for (size_t table = 1; table < tuning_.level0_compaction_tables; ++table)
+  for (size_t table = 1; table < tuning_.level0_compaction_tables; ++table) {
     ASSERT_OK(FillTable(0, 100));
+  }
   EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, 0);
   ASSERT_OK(FillTable(0, 100));
   EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, db_->GetStats().levels[0].bytes);

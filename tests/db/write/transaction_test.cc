@@ -111,8 +111,9 @@ TEST_F(Transactions, ConcurrentWritersCannotStarveASlowOne) {
   ASSERT_OK(db_->Transact([&](Transaction& transaction) {
     transaction.Put("copy", Need(transaction.Get("hot")).value_or("0"));
     // Each of the first 8 runs lasts until the key has changed.
-    for (const uint64_t until = increments + 2; runs < 8 && increments < until;)
+    for (const uint64_t until = increments + 2; runs < 8 && increments < until;) {
       std::this_thread::yield();
+    }
     ++runs;
     return absl::OkStatus();
   }));
@@ -134,8 +135,9 @@ TEST_F(Transactions, ConcurrentTransfersAreSerializable) {
         transaction.Put(Cat((i + 2) % kAccounts), Cat(balance(transaction, i + 2) + thread));
         transaction.Add("transfers", 1);
         int64_t sum = 0;
-        for (uint64_t account = 0; i % 4 == 0 && account < kAccounts; ++account)
+        for (uint64_t account = 0; i % 4 == 0 && account < kAccounts; ++account) {
           sum += balance(transaction, account) - 100;
+        }
         EXPECT_EQ(sum, 0);
         return absl::OkStatus();
       }));
