@@ -52,11 +52,10 @@ TEST(DbbenchUsage, SaysThatItsThreadsDoNotFitInMemoryAndTidiesUp) {
   GTEST_SKIP() << "AddressSanitizer needs more address space than any limit allows";
 #endif
   const TempDirectory folder;
-  const ToolResult run =
-      RunTool({"bash", "-c",
-               "ulimit -s 8192 -v 400000; "
-               R"(TMPDIR="$1" "$0" --json --num=1000 --threads=64 --benchmarks=fillseq)",
-               DBBENCH_TOOL, folder.path()});
+  const std::string script =
+      "ulimit -s 8192 -v 400000; "
+      R"(TMPDIR="$1" "$0" --json --num=1000 --threads=64 --benchmarks=fillseq)";
+  const ToolResult run = RunTool({"bash", "-c", script, DBBENCH_TOOL, folder.path()});
   EXPECT_THAT(run, IsRefusedWith("out of memory"));
   EXPECT_THAT(FilesIn(folder.path()), IsEmpty());
 }

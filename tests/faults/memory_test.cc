@@ -189,7 +189,7 @@ TEST_P(OutOfMemory, InAReadOrACheckpoint) {
                        [&] { std::filesystem::remove_all(copy); });
   FailEachAllocationOf([&]() -> absl::Status { return Backup(*db_, copy).status(); },
                        [&] { std::filesystem::remove_all(copy); });
-  FailEachAllocationOf([&] { return absl::Status(Verify(path_).status()); });
+  FailEachAllocationOf([&]() -> absl::Status { return Verify(path_).status(); });
 }
 
 INSTANTIATE_TEST_SUITE_P(EachAllocation, OutOfMemory, testing::Bool(), [](const auto& info) {
