@@ -94,6 +94,14 @@ TEST_F(Quarantine, ADamagedKeyCanBeOverwrittenOrDeletedForGood) {
   ExpectOnlyDamagedKeysFail();
 }
 
+TEST_F(Quarantine, ARangeDeleteOfItsKeysOutlastsCompaction) {
+  WriteOn();
+  DeleteRange(NumberedKey(120), damaged_[2]);
+  damaged_.erase(damaged_.begin(), damaged_.begin() + 2);
+  ASSERT_OK(db_->Compact("", "z"));
+  ExpectOnlyDamagedKeysFail();
+}
+
 TEST_F(Quarantine, EndsOnceTheDamagedRangeIsDeleted) {
   WriteOn();
   EXPECT_ERROR(db_->Compact(), kDataLoss, table_);

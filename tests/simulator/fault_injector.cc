@@ -79,6 +79,7 @@ void FaultInjector::StartTrouble() {
 void FaultInjector::Heal() {
   if (trace_ != nullptr) *trace_ << "faults end\n";
   fail_one_in_ = 0;
+  unreadable_.reset();
   is_memory_short_ = false;
   files_->SetCapacity(SimFileSystem::kUnlimited);
   has_failed_ |= std::exchange(is_disk_small_, false);
@@ -124,10 +125,11 @@ std::optional<Fault> FaultInjector::OnCall(const FileCall& call) {
     Crash();
     return std::nullopt;
   }
-  if (fail_one_in_ == 0 || (failing_kind_ != FileCall::kAny && failing_kind_ != call.kind) ||
-      !random_.OneIn(fail_one_in_)) {
-    return std::nullopt;
-  }
+  const bool is_unreadable =
+      call.kind == FileCall::kRead && unreadable_ && call.path.ends_with(*unreadable_);
+  const bool may_fail =
+      fail_one_in_ != 0 && (failing_kind_ == FileCall::kAny || failing_kind_ == call.kind);
+  if (!is_unreadable && !(may_fail && random_.OneIn(fail_one_in_))) return std::nullopt;
   const Fault fault = ChooseFault(call);
   ++faults_;
   has_failed_ = true;

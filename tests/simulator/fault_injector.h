@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <ostream>
+#include <string>
 #include <utility>
 
 #include "absl/functional/function_ref.h"
@@ -35,6 +36,8 @@ class FaultInjector {
 
   // Makes calls or allocations fail now and then, or fills the disk, until Heal.
   void StartTrouble();
+  // Makes every read of the file with this name fail as on a bad sector, until Heal.
+  void MakeUnreadable(std::string name) { unreadable_ = std::move(name); }
   void Heal();
   // Makes a call to the store, during which allocations may fail.
   void Expose(absl::FunctionRef<void()> call);
@@ -73,6 +76,7 @@ class FaultInjector {
   uint64_t changes_until_crash_ = 0;  // 0 is never.
   FileCall::Kind failing_kind_ = FileCall::kAny;
   uint64_t fail_one_in_ = 0;  // 0 is never.
+  std::optional<std::string> unreadable_;
   bool is_disk_small_ = false;
   bool is_memory_short_ = false;
   std::function<void()> during_log_append_;

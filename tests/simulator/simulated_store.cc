@@ -273,13 +273,18 @@ void SimulatedStore::Record(bool succeeded, ChangeList changes, bool sync) {
   if (sync) history.MarkDurable();
 }
 
+void SimulatedStore::Flush() {
+  Note("flush");
+  absl::Status status;
+  faults.Expose([&] { status = db->Flush(); });
+  if (Succeeded(status)) history.MarkDurable();
+}
+
 void SimulatedStore::Maintain() {
   const uint64_t choice = random.Below(12);
+  if (choice < 8) return Flush();
   absl::Status status;
-  if (choice < 8) {
-    Note("flush");
-    faults.Expose([&] { status = db->Flush(); });
-  } else if (choice == 8) {
+  if (choice == 8) {
     Note("compact");
     faults.Expose([&] { status = db->Compact(); });
   } else {

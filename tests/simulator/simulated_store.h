@@ -77,6 +77,7 @@ struct SimulatedStore {
   void WriteInAGroup();
   // Runs a transaction, with other writes in the middle of its first few runs.
   void Transact();
+  void Flush();
   // Flushes or compacts.
   void Maintain();
 

@@ -39,6 +39,7 @@ class Simulation {
     OfferSometimes(&Simulation::Crash, 2);
     OfferSometimes(&Simulation::StartTrouble, 2);
     OfferSometimes(&Simulation::EndTrouble, 4);
+    OfferSometimes(&Simulation::LoseATableForAWhile, 1);
   }
 
   void Run() {
@@ -243,6 +244,24 @@ class Simulation {
 
   void Crash() { random_.OneIn(4) ? faults_.Crash() : faults_.CrashSoon(); }
   void StartTrouble() { faults_.StartTrouble(); }
+
+  // For long enough that compaction may quarantine it. It can be read again afterwards, so the
+  // model still knows every answer.
+  void LoseATableForAWhile() {
+    std::vector<std::string> tables;
+    for (const auto& [name, bytes] : store_.files->ContentsOfDirectory(SimulatedStore::kPath)) {
+      if (name.ends_with(".sst")) tables.push_back(name);
+    }
+    if (tables.empty()) return;
+    faults_.Heal();
+    faults_.MakeUnreadable(tables[random_.Below(tables.size())]);
+    for (int round = 0; round < 4 && !store_.files->is_down(); ++round) {
+      Write();
+      if (!store_.files->is_down()) store_.Flush();
+      store_.executor->RunFor(absl::Seconds(5));
+    }
+    faults_.Heal();
+  }
 
   // Ten seconds after a passing fault, no call may fail any more.
   void EndTrouble() {

@@ -67,6 +67,7 @@ TEST(Crashes, SlowLeaveSuchAPrefixOverManySeeds) {
   EXPECT_GT(total.failed_calls, 500);
   EXPECT_GT(total.memory_faults, 100);
   EXPECT_GT(total.grouped_writes, 500);
+  EXPECT_GT(total.quarantines, 20);
   EXPECT_GT(total.shared_budgets, 0);
 }
 
