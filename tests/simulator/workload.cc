@@ -21,7 +21,7 @@ Workload::Workload(uint64_t seed)
   if (random_.OneIn(100)) keys_.emplace_back(kMaxKeyBytes, 'b');
   const auto count = random_.Pick<size_t>({4, 20, 60, 60, 200, 600});
   while (keys_.size() < count) keys_.push_back(NewKey(stems));
-  if (random_.OneIn(8)) {
+  if (random_.OneIn(6)) {
     for (int number = 0; number < 4000; ++number) keys_.push_back(Cat("a/", number));
   }
   std::sort(keys_.begin(), keys_.end());
@@ -112,6 +112,7 @@ Options Workload::StoreOptions() {
       random_.Pick({FilterKind::kAuto, FilterKind::kBloom, FilterKind::kRibbon, FilterKind::kNone});
   options.filter.bits_per_key = random_.Pick({0.0, 1.0, 3.5, 10.0, 10.0, 24.0, 64.0});
   options.filter.memory_limit = random_.Pick<size_t>({0, 0, 0, 1, 300, 4000});
+  if (has_many_keys() && !random_.OneIn(4)) options.filter = {.bits_per_key = 10};
   options.filter.prefix = random_.Pick(
       {PrefixRule{}, PrefixRule::FixedLength(1), PrefixRule::FixedLength(3),
        PrefixRule::Delimited('/'), PrefixRule::Delimited('/', 2), PrefixRule::Delimited('\0')});
@@ -124,6 +125,7 @@ Tuning Workload::StoreTuning() {
   Tuning tuning;
   tuning.block_bytes = random_.Pick<size_t>({1, 64, 300, 2048});
   tuning.table_bytes = std::max(value_bytes_, keys_.size()) * random_.Pick<uint64_t>({2, 8, 40});
+  if (has_many_keys()) tuning.table_bytes = keys_.size() * random_.Pick<uint64_t>({8, 40, 40});
   tuning.base_level_bytes = random_.Pick<uint64_t>({0, 50, 500, 5000});
   tuning.level0_compaction_tables = random_.Between(1, 4);
   tuning.level0_slowdown_tables = tuning.level0_compaction_tables + random_.Between(1, 3);
