@@ -32,7 +32,8 @@ std::optional<LogRecord> RecordAt(std::string_view bytes, uint64_t identity, uin
   in = Decoder(body);
   LogRecord record = {offset, offset + kRecordHeaderBytes + body_bytes, in.Varint(), in.Varint()};
   record.changes = ParseChanges(in.rest()).value_or(Changes());
-  if (record.changes.count == 0 || record.first_sequence > kMaxSequence - record.changes.count) {
+  if (record.changes.count == 0 || record.first_sequence == 0 ||
+      record.first_sequence > kMaxSequence - record.changes.count) {
     return std::nullopt;
   }
   return record;

@@ -31,6 +31,18 @@ TEST(LogReading, TellsATornTailFromDamage) {
   EXPECT_ERROR(parse_with_damage(3, log.size()), kDataLoss, Cat("offset ", starts[3]));
 }
 
+TEST(LogReading, RefusesARecordWhoseSequenceIsZero) {
+  const auto files = std::make_shared<SimFileSystem>();
+  const FileId id = {1, 2, 3};
+  ASSERT_OK_AND_ASSIGN(LogWriter log, LogWriter::Create(Folder::Open(files, "/").value(), id));
+  WriteBatch batch;
+  batch.Put("key", "value");
+  const Changes changes[] = {BatchAccess::ChangesOf(batch)};
+  ASSERT_OK(log.Append(0, changes));
+  EXPECT_ERROR(ParseLog(files->Contents(LogName(id.number)), id, log.size(), /*is_newest=*/true),
+               kDataLoss, Cat("offset ", kFileHeaderBytes));
+}
+
 TEST(LogReading, FindsAGapOrARepeatInTheSequences) {
   const auto record = [](Sequence first) {
     return LogRecord{.offset = 100 * first, .first_sequence = first, .changes = {.count = 2}};
