@@ -109,6 +109,8 @@ TEST_F(ImportCommand, ImportsNothingFromADamagedTableOrLog) {
   for (const char* extension : {".ldb", ".log"}) {
     std::filesystem::remove_all(source_);
     FillSource();
+    // LevelDB can close in the middle of a compaction, and leave a table that it never reads.
+    if (extension == std::string_view(".ldb")) OpenSource()->CompactRange(nullptr, nullptr);
     DamageLargest(source_, extension);
     EXPECT_THAT(Import(store_), Exits(3, "checksum mismatch")) << extension;
     EXPECT_FALSE(std::filesystem::exists(store_));
