@@ -11,9 +11,10 @@ std::string_view FileMagic(FileType type) {
   return kMagics[static_cast<size_t>(type)];
 }
 
-std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t required_features) {
+std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t required_features,
+                             uint32_t version) {
   std::string header(FileMagic(type));
-  AppendFixed<uint32_t>(header, kFormatVersion);
+  AppendFixed(header, version);
   AppendFixed(header, required_features);
   AppendFixed(header, id.store);
   AppendFixed(header, id.number);
@@ -28,7 +29,7 @@ FileId UncheckedFileId(std::string_view bytes) {
   return {in.Fixed<uint64_t>(), in.Fixed<uint64_t>(), in.Fixed<uint64_t>()};
 }
 
-absl::StatusOr<FileId> ParseFileHeader(FileType type, std::string_view bytes) {
+absl::StatusOr<FileHeader> ParseFileHeader(FileType type, std::string_view bytes) {
   Decoder in(bytes);
   const std::string_view magic = in.Bytes(FileMagic(type).size());
   const auto version = in.Fixed<uint32_t>();
@@ -40,16 +41,17 @@ absl::StatusOr<FileId> ParseFileHeader(FileType type, std::string_view bytes) {
   if (checksum != Checksum(bytes.substr(0, kFileHeaderBytes - sizeof checksum))) {
     return absl::DataLossError("checksum mismatch in the header");
   }
-  if (version != kFormatVersion) {
+  if (version < kFirstFormatVersion || version > kFormatVersion) {
     return absl::UnimplementedError(Cat("has format version ", version, ", and this Winnow reads ",
-                                        kFormatVersion, "; use a newer one"));
+                                        kFirstFormatVersion, " to ", kFormatVersion,
+                                        "; use a newer one"));
   }
   const uint32_t known_features = type == FileType::kManifest ? kQuarantineFeature : 0;
   if ((required_features & ~known_features) != 0) {
     return absl::UnimplementedError(Cat("needs features (0x", absl::Hex(required_features),
                                         ") that this Winnow lacks; use a newer one"));
   }
-  return id;
+  return FileHeader{id, version};
 }
 
 }  // namespace winnow

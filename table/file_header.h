@@ -9,7 +9,9 @@
 
 namespace winnow {
 
-inline constexpr uint32_t kFormatVersion = 1;
+// New files get the latest version. Files of every version since the first are read, side by side.
+inline constexpr uint32_t kFirstFormatVersion = 1;
+inline constexpr uint32_t kFormatVersion = 2;
 inline constexpr size_t kFileHeaderBytes = 48;
 
 // A required feature: the manifest lists quarantined tables.
@@ -25,14 +27,20 @@ struct FileId {
   uint64_t identity = 0;  // Random. It salts the file's checksums.
 };
 
+struct FileHeader {
+  FileId id = {};
+  uint32_t version = kFormatVersion;
+};
+
 // The eight bytes that start a file of this type.
 std::string_view FileMagic(FileType type);
 
-std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t required_features = 0);
+std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t required_features = 0,
+                             uint32_t version = kFormatVersion);
 
 // Parses the start of `bytes`. DataLoss if it is damaged; Unimplemented if a newer Winnow wrote it.
 // The message does not name the file.
-absl::StatusOr<FileId> ParseFileHeader(FileType type, std::string_view bytes);
+absl::StatusOr<FileHeader> ParseFileHeader(FileType type, std::string_view bytes);
 
 // What a header says, even if it is damaged. Only a checksum that it salts can prove it right.
 FileId UncheckedFileId(std::string_view bytes);

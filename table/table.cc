@@ -36,9 +36,9 @@ absl::Status Table::ReadEnds() {
     return absl::InvalidArgumentError(
         Cat(path_, ": is not a Winnow table", size == 0 ? ": it is empty" : " (no magic number)"));
   }
-  const absl::StatusOr<FileId> id = ParseFileHeader(FileType::kTable, header);
-  if (!id.ok()) return WithContext(path_, id.status());
-  id_ = *id;
+  const absl::StatusOr<FileHeader> parsed = ParseFileHeader(FileType::kTable, header);
+  if (!parsed.ok()) return WithContext(path_, parsed.status());
+  id_ = parsed->id;
   const auto sections = ParseFooter(footer, id_.identity, size);
   if (!sections.ok()) return WithContext(path_, sections.status());
   sections_ = *sections;

@@ -46,14 +46,14 @@ std::string EncodeManifest(const Manifest& manifest) {
 }
 
 absl::StatusOr<Manifest> ParseManifest(std::string_view bytes) {
-  WINNOW_ASSIGN_OR_RETURN(const FileId id, ParseFileHeader(FileType::kManifest, bytes));
+  WINNOW_ASSIGN_OR_RETURN(const FileHeader header, ParseFileHeader(FileType::kManifest, bytes));
   const std::string_view checked = bytes.substr(0, bytes.size() - sizeof(uint64_t));
   if (checked.size() < kFileHeaderBytes ||
       LoadFixed<uint64_t>(bytes.data() + checked.size()) != Checksum(checked)) {
     return absl::DataLossError("checksum mismatch: it is damaged or cut short");
   }
   Decoder in(checked.substr(kFileHeaderBytes));
-  Manifest manifest = {id.store, in.Varint(), in.Varint(), in.Fixed<Micros>()};
+  Manifest manifest = {header.id.store, in.Varint(), in.Varint(), in.Fixed<Micros>()};
   for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
     manifest.logs.push_back({in.Varint(), in.Fixed<uint64_t>()});
     if (const uint64_t closed = in.Varint(); closed != 0) {

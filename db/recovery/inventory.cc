@@ -122,7 +122,12 @@ bool FoundFile::BelongsTo(uint64_t store_id) const {
   constexpr size_t kBytesBeforeIdentity = 32;
   std::string_view start = std::string_view{header}.substr(0, kBytesBeforeIdentity);
   start = start.substr(0, start.find_last_not_of('\0') + 1);
-  return EncodeFileHeader(name.type, {store_id, name.number}).starts_with(start);
+  for (uint32_t version = kFirstFormatVersion; version <= kFormatVersion; ++version) {
+    if (EncodeFileHeader(name.type, {store_id, name.number}, 0, version).starts_with(start)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // A crash can leave files that are newer than the manifest. But a log takes no record until a

@@ -38,7 +38,7 @@ class DamagedStore : public FaultFixture {
 
   SectionOffsets SectionsOf(const std::string& table) const {
     const std::string_view bytes = image_.at(table);
-    const FileId id = Need(ParseFileHeader(FileType::kTable, bytes));
+    const FileId id = Need(ParseFileHeader(FileType::kTable, bytes)).id;
     return Need(ParseFooter(bytes.substr(bytes.size() - kFooterBytes), id.identity, bytes.size()));
   }
   std::pair<size_t, size_t> FilterBlockOf(const std::string& table) const {

@@ -132,10 +132,10 @@ TEST_F(TableFile, TellsAForeignFileFromANewerOne) {
   files_.SetContents("/other", "some text");
   EXPECT_ERROR(Table::Open(files_, "/other"), kInvalidArgument, "/other: is not a Winnow table");
   entries_ = {{"a", "1", 1}};
-  for (const auto& [offset, words] : {std::pair{8, "format version 2"}, {12, "needs features"}}) {
+  for (const auto& [offset, words] : {std::pair{8, "format version 4"}, {12, "needs features"}}) {
     Write({});
     std::string bytes = files_.Contents("/t.sst");
-    bytes[offset] = 2;
+    bytes[offset] = 4;
     StoreFixed(&bytes[kFileHeaderBytes - 8], Checksum(bytes.substr(0, kFileHeaderBytes - 8)));
     files_.SetContents("/t.sst", bytes);
     EXPECT_ERROR(Table::Open(files_, "/t.sst"), kUnimplemented, words);
