@@ -156,8 +156,8 @@ DB::Parts::Parts(const Environment& environment, const Options& options, Folder 
       reaper(std::make_shared<FileReaper>(folder)),
       loader(folder, options.filter, *reaper, events, counters),
       state(std::make_shared<ReadState>(wall_clock, options.read_only)),
-      reader(
-          std::make_shared<Reader>(folder.path(), state, NewBlockCache(options, tuning), events)) {
+      reader(std::make_shared<Reader>(folder.path(), tuning, state, NewBlockCache(options, tuning),
+                                      events)) {
   if (options.read_only) reaper->Stop();
 }
 

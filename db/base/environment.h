@@ -40,6 +40,12 @@ struct Tuning {
   absl::Duration upkeep_interval = absl::Seconds(1);
   // Whether a full block cache admits a block only on its second miss.
   bool cache_doorkeeper = true;
+  // An iterator steps over this many versions of one key, and then seeks.
+  size_t versions_before_seek = 16;
+  // An iterator that skips this many entries between two live keys notes the range as dead.
+  size_t skips_before_note = 16;
+  // The memory for those notes; 0 is a sixteenth of the write buffer.
+  size_t dead_range_bytes = 0;
 };
 
 struct Environment {

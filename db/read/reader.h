@@ -11,6 +11,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
+#include "db/base/environment.h"
 #include "db/base/event_reporter.h"
 #include "db/read/lookup.h"
 #include "db/read/multi_get.h"
@@ -26,12 +27,15 @@ namespace winnow {
 class Reader : public std::enable_shared_from_this<Reader> {
  public:
   // `cache` may be null.
-  Reader(std::string directory, std::shared_ptr<ReadState> state, std::unique_ptr<BlockCache> cache,
-         EventReporter events)
+  Reader(std::string directory, const Tuning& tuning, std::shared_ptr<ReadState> state,
+         std::unique_ptr<BlockCache> cache, EventReporter events)
       : state_(std::move(state)),
         cache_(std::move(cache)),
         directory_(std::move(directory)),
-        events_(std::move(events)) {}
+        events_(std::move(events)),
+        tuning_(tuning) {}
+
+  const Tuning& tuning() const { return tuning_; }
 
   // Looks `key` up, and calls `use(const Lookup&)` with the answer.
   template <typename Use>
@@ -119,6 +123,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
   const std::unique_ptr<BlockCache> cache_;
   const std::string directory_;
   const EventReporter events_;
+  const Tuning tuning_;
 };
 
 }  // namespace winnow

@@ -133,6 +133,9 @@ Tuning Workload::StoreTuning() {
   tuning.level0_tables_per_compaction = random_.Pick<size_t>({1, 2, 24});
   tuning.automatic_compaction = !random_.OneIn(10);
   tuning.cache_doorkeeper = random_.OneIn(2);
+  tuning.versions_before_seek = random_.Pick<size_t>({1, 2, 16});
+  tuning.skips_before_note = random_.Pick<size_t>({1, 1, 3, 16});
+  tuning.dead_range_bytes = random_.Pick<size_t>({0, 1 << 20, 1 << 20});
   return tuning;
 }
 
