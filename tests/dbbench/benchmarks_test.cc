@@ -1,5 +1,6 @@
 #include "tests/dbbench/run_dbbench.h"
 #include "tools/dbbench/engine.h"
+#include "tools/dbbench/growth.h"
 
 namespace winnow::test {
 namespace {
@@ -29,7 +30,7 @@ INSTANTIATE_TEST_SUITE_P(Dbbench, EachEngine, testing::ValuesIn(BuiltEngines()),
 TEST_P(EachEngine, RunsEveryBenchmarkWithRightAnswers) {
   std::string names;
   for (const tools::bench::Benchmark& benchmark : tools::bench::AllBenchmarks()) {
-    if (benchmark.RunsOn(GetParam())) names += Cat(benchmark.name, ",");
+    if (benchmark.RunsOn(GetParam()) && !benchmark.is_job()) names += Cat(benchmark.name, ",");
   }
   for (const char* variation : {"--threads=1", "--threads=3 --key_shape=url --batch_size=7"}) {
     const ToolResult run =
@@ -40,6 +41,58 @@ TEST_P(EachEngine, RunsEveryBenchmarkWithRightAnswers) {
     EXPECT_EQ(FigureOf(run, "ycsbe", "operations"), 500 * FigureOf(run, "ycsbe", "threads"));
     EXPECT_EQ(FigureOf(run, "readmissing", "found"), 0);
     EXPECT_LE(FigureOf(run, "ycsba", "p50"), FigureOf(run, "ycsba", "p99.99"));
+  }
+}
+
+TEST_P(EachEngine, RunsTheQueueAloneAndAmongOtherDataAndLeavesNothingBehind) {
+  const ToolResult run = Bench(
+      "--num=2000 --pops=50 --write_buffer_size=1MiB --benchmarks=queue:histogram,filluniquerandom,"
+      "queue:pops=70:warmup=30,readseq");
+  ASSERT_EQ(run.exit_code, 0) << run;
+  EXPECT_EQ(FigureOf(run, "queue:histogram", "operations"), 50);
+  EXPECT_GT(FigureOf(run, "queue:histogram", "p50"), 0);
+  EXPECT_EQ(FigureOf(run, "queue:pops=70:warmup=30", "operations"), 70);
+  EXPECT_EQ(FigureOf(run, "readseq", "operations"), 2000);
+}
+
+TEST_P(EachEngine, GrowsAStoreAndMeasuresItsLastHalf) {
+  const ToolResult run = Bench("--benchmarks=growth --num=9001 --reads=1500 --bloom_bits=4");
+  ASSERT_EQ(run.exit_code, 0) << run;
+  EXPECT_EQ(FigureOf(run, "growth to 4500", "operations"), 4500);
+  const auto last = [&](std::string_view name) { return FigureOf(run, "growth to 9001", name); };
+  EXPECT_EQ(last("operations"), 4501);
+  for (const char* name : {"cpu_nanos_per_key", "slowest_batch_seconds", "peak_memory_bytes",
+                           "disk_bytes", "absent_nanos", "present_nanos", "open_seconds"}) {
+    EXPECT_GT(last(name), 0) << name;
+  }
+  if (GetParam() != "lmdb") {
+    EXPECT_GT(last("false_reads_per_1000"), 10);
+  }
+  if (GetParam() != "winnow") return;
+  EXPECT_GT(last("tables"), 0);
+  EXPECT_GT(last("index_memory_bytes"), 0);
+  EXPECT_NEAR(last("filter_memory_bytes"), 4500, 2500);
+}
+
+TEST(DbbenchGrowth, HasARowAtTenMillionAtEachDoublingAndForTheLastHalf) {
+  using testing::ElementsAre;
+  using tools::bench::GrowthSizes;
+  constexpr uint64_t kM = 1'000'000;
+  EXPECT_THAT(GrowthSizes(1000 * kM), ElementsAre(10 * kM, 20 * kM, 40 * kM, 80 * kM, 160 * kM,
+                                                  320 * kM, 500 * kM, 1000 * kM));
+  EXPECT_THAT(GrowthSizes(40 * kM), ElementsAre(10 * kM, 20 * kM, 40 * kM));
+  EXPECT_THAT(GrowthSizes(15 * kM), ElementsAre(10 * kM, 15 * kM));
+  EXPECT_THAT(GrowthSizes(10 * kM), ElementsAre(10 * kM));
+  EXPECT_THAT(GrowthSizes(1), ElementsAre(1));
+}
+
+TEST(DbbenchGrowth, PrintsATableAndReplacesItsOwnStore) {
+  const TempDirectory folder;
+  for (int round = 0; round < 2; ++round) {
+    const ToolResult run = Dbbench(Cat("--benchmarks=growth --num=3000 --db=", folder.path()));
+    ASSERT_EQ(run.exit_code, 0) << run;
+    EXPECT_THAT(run.out,
+                ContainsRegex("3,000 URLs of 57 bytes.*keys +ns/key.*\n +1,500 .*\n +3,000 "));
   }
 }
 

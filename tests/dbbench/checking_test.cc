@@ -2,6 +2,7 @@
 #include <map>
 
 #include "tests/support/test_util.h"
+#include "tools/dbbench/growth.h"
 #include "tools/dbbench/runner.h"
 
 namespace winnow::tools::bench {
@@ -33,8 +34,14 @@ class LyingSession final : public Session {
     if (current_lie == Lie::kFlipsABit && key.ends_with("42")) entry->second.back() ^= 1;
     return absl::OkStatus();
   }
-  absl::Status Write(std::span<const Change> deletes) override {
-    if (current_lie != Lie::kIgnoresDeletes) map_.erase(std::string(deletes.front().key));
+  absl::Status Write(std::span<const Change> changes) override {
+    for (const auto& [key, value] : changes) {
+      if (value) {
+        WINNOW_RETURN_IF_ERROR(Put(key, *value));
+      } else if (current_lie != Lie::kIgnoresDeletes) {
+        map_.erase(std::string(key));
+      }
+    }
     return absl::OkStatus();
   }
   absl::Status Get(std::string_view key, Found& found) override {
@@ -88,7 +95,7 @@ absl::Status RunAfterFill(Lie lie, const std::vector<std::string_view>& benchmar
   Settings settings = {.data = {.key_count = 200, .value_size = value_size}};
   settings.steps.push_back({.benchmark = FindBenchmark("fillseq")});
   for (const std::string_view name : benchmarks) {
-    settings.steps.push_back({.benchmark = FindBenchmark(name), .reads = 1000});
+    settings.steps.push_back({.benchmark = FindBenchmark(name), .reads = 1000, .pops = 100});
   }
   const EngineType liar = {.name = "liar", .open = LyingEngine::Open};
   const test::TempDirectory scratch;
@@ -118,6 +125,24 @@ TEST(DbbenchChecks, CatchAKeyThatShouldBeAbsent) {
   ExpectCaught(Lie::kInventsAKey, {"readmissing"}, "is not in the store");
   ExpectCaught(Lie::kIgnoresDeletes, {"deleterandom", "readrandom"}, "is not in the store");
   ExpectCaught(Lie::kIgnoresDeletes, {"deleterandom", "readseq"}, "out of turn");
+}
+
+TEST(DbbenchChecks, CatchAQueueThatGivesTheWrongEntry) {
+  for (const Lie lie : {Lie::kLosesAKey, Lie::kFlipsABit, Lie::kIgnoresDeletes}) {
+    ExpectCaught(lie, {"queue"}, "the queue does not start with");
+  }
+}
+
+TEST(DbbenchChecks, CatchAGrownStoreThatInventsOrLosesKeys) {
+  const Step step = {.grows_to = 500};
+  LyingEngine engine;
+  Figures figures;
+  current_lie = Lie::kNone;
+  ASSERT_OK(Grow(step, {}, engine, figures));
+  EXPECT_OK(CheckGrownKeys(step, 1, engine, figures));
+  EXPECT_ERROR(CheckGrownKeys({.grows_to = 600}, 1, engine, figures), kDataLoss, "is missing");
+  current_lie = Lie::kInventsAKey;
+  EXPECT_ERROR(Grow(step, {}, engine, figures), kDataLoss, "is not in the store");
 }
 
 TEST(DbbenchChecks, CatchAStaleValue) {

@@ -37,6 +37,8 @@ std::span<const Benchmark> AllBenchmarks() {
       {.name = "ycsbf", .distribution = kZipfian, .write_percent = 50,
        .write_action = kReadModifyWrite},
       {.name = "transactrandom", .write_percent = 100, .write_action = kTransact},
+      {.name = "queue", .kind = kQueue},
+      {.name = "growth", .kind = kGrowth},
       {.name = "flush", .kind = kFlush},
       {.name = "compact", .kind = kCompact},
       {.name = "stats", .kind = kStats},

@@ -35,6 +35,8 @@ struct Benchmark {
     kWrite,  // Changes the store as it stands.
     kRead,   // Lookups or seeks, perhaps mixed with writes.
     kScan,   // One iterator over the whole store.
+    kQueue,
+    kGrowth,
     kFlush,
     kCompact,
     kStats,
@@ -43,7 +45,11 @@ struct Benchmark {
   bool only_writes() const { return kind == Kind::kFill || kind == Kind::kWrite; }
   bool reads() const { return kind == Kind::kRead || kind == Kind::kScan; }
   bool looks_up() const { return kind == Kind::kRead && action != Action::kSeek; }
-  bool writes() const { return only_writes() || write_percent > 0 || background_writer; }
+  // A job makes its own keys as it goes, and has no plan.
+  bool is_job() const { return kind == Kind::kQueue || kind == Kind::kGrowth; }
+  bool writes() const {
+    return only_writes() || is_job() || write_percent > 0 || background_writer;
+  }
   // Then --distribution does not apply.
   bool has_fixed_keys() const {
     return kind == Kind::kFill || hot_keys > 0 || action == Action::kDeleteRange;

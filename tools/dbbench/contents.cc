@@ -28,6 +28,6 @@ Contents::Contents(const KeySet& key_set, const DataSettings& data)
       values(data.value_size, data.compression_ratio),
       description(Cat(key_set.description(), "; ", data.value_size,
                       "-byte values, compression ratio ", data.compression_ratio)),
-      generations(2 * key_set.count(), kNoValue) {}
+      generations(data.for_growth ? 0 : 2 * key_set.count(), kNoValue) {}
 
 }  // namespace winnow::tools::bench

@@ -32,6 +32,13 @@ struct FilterFigures {
   std::optional<double> false_reads_bound = {};
 };
 
+// What an engine can say of its tables.
+struct TableFigures {
+  uint64_t count = 0;
+  uint64_t filter_bytes = 0;  // In memory, as is the next.
+  uint64_t index_bytes = 0;
+};
+
 // A value that a read found. It lasts until the session's next call.
 using Found = std::optional<std::string_view>;
 
@@ -88,6 +95,7 @@ class Engine {
   // Only while there is no session. None if the engine has no tables, or cannot count.
   virtual std::optional<ReadCounts> Counts() { return std::nullopt; }
   virtual FilterFigures Filters() { return {}; }
+  virtual std::optional<TableFigures> Tables() { return std::nullopt; }
   // The bytes that the engine says it holds in buffers, cache, filters and indexes.
   virtual std::optional<uint64_t> ReportedMemory() { return std::nullopt; }
   // The shape of the store in the engine's own words, as whole lines.

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <cmath>
 #include <type_traits>
+#include <utility>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "tools/common/units.h"
 #include "tools/dbbench/engine.h"
+#include "tools/dbbench/growth.h"
 #include "tools/dbbench/key_set.h"
 #include "tools/dbbench/meters.h"
 #include "tools/dbbench/plan.h"
@@ -69,6 +71,7 @@ std::vector<StepFlag> StepFlags(Step& step) {
        NumberIn(0.0, 1.0, &step.miss_ratio)},
       {"range_tombstones", "How many ranges deleteranges deletes (1000)", "N",
        NumberIn<uint64_t>(0, kMost, &step.range_tombstones)},
+      {"pops", "Timed pops of the queue (100000)", "N", NumberIn<uint64_t>(1, kMost, &step.pops)},
       {.name = "sync", .help = "Sync every write", .switched = &step.sync},
       {.name = "cold",
        .help = "Before reading, reopen the store and drop its\nfiles from the page cache",
@@ -176,7 +179,7 @@ absl::Status CheckFitsInMemory(const Settings& settings) {
   const size_t key_bytes = data.key_shape == KeyShape::kUrl ? 55 : data.key_size;
   for (const Step& step : settings.steps) {
     const Benchmark& benchmark = *step.benchmark;
-    uint64_t operations = benchmark.writes() ? data.key_count : 0;
+    uint64_t operations = benchmark.writes() && !benchmark.is_job() ? data.key_count : 0;
     if (benchmark.kind == Benchmark::Kind::kRead && benchmark.hot_keys == 0) {
       operations = (step.reads.value_or(data.key_count) * 5 / 4 + step.warmup) *
                    static_cast<uint64_t>(step.threads);
@@ -209,7 +212,7 @@ std::string BenchmarksHelp() {
 }
 
 void DeclareData(CommandLine& line, DataSettings& data) {
-  line.Custom("--num N", NumberIn<uint64_t>(1, KeySet::kMaxCount, &data.key_count),
+  line.Custom("--num N", NumberIn<uint64_t>(1, kMaxGrowthKeys, &data.key_count),
               "Keys (1000000, or all of --keys_file)");
   line.Custom("--key_shape NAME", OneOf<KeyShape>(kKeyShapeNames, &data.key_shape),
               "digits, or url: about 55 bytes (digits)");
@@ -258,12 +261,39 @@ Flags::Flags(CommandLine& line) : line_(line) {
            "Also write a page of plots; sets --histogram");
 }
 
+absl::Status Flags::SetUpGrowth(Settings& settings) const {
+  const auto grows = [](const Step& step) {
+    return step.benchmark->kind == Benchmark::Kind::kGrowth;
+  };
+  if (std::ranges::none_of(settings.steps, grows)) {
+    if (settings.data.key_count <= KeySet::kMaxCount) return absl::OkStatus();
+    return BadInput("--num: only growth takes more than ", KeySet::kMaxCount, " keys");
+  }
+  if (settings.steps.size() > 1) return BadInput("growth does not go with other benchmarks");
+  for (const char* flag :
+       {"--key_shape", "--key_size", "--keys_file", "--value_size", "--use_existing_db"}) {
+    if (line_.WasGiven(flag)) return BadInput("growth does not go with ", flag);
+  }
+  settings.data.key_shape = KeyShape::kUrl;
+  settings.data.value_size = 0;
+  settings.data.for_growth = true;
+  Step step = settings.steps.front();
+  settings.steps.clear();
+  for (const uint64_t size : GrowthSizes(settings.data.key_count)) {
+    step.label = Cat("growth to ", size);
+    step.grows_from = std::exchange(step.grows_to, size);
+    settings.steps.push_back(step);
+  }
+  return absl::OkStatus();
+}
+
 absl::StatusOr<Settings> Flags::ToSettings() const {
   Settings settings = settings_;
   settings.key_count_given = line_.WasGiven("--num");
   Step defaults = step_defaults_;
   defaults.histogram |= !settings.report_path.empty();
   WINNOW_ASSIGN_OR_RETURN(settings.steps, ParseSteps(benchmarks_, defaults));
+  WINNOW_RETURN_IF_ERROR(SetUpGrowth(settings));
   settings.store.transactions = std::ranges::any_of(settings.steps, [](const Step& step) {
     return step.benchmark->write_action == Action::kTransact;
   });

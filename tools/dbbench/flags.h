@@ -18,6 +18,8 @@ class Flags {
   absl::StatusOr<Settings> ToSettings() const;
 
  private:
+  absl::Status SetUpGrowth(Settings& settings) const;
+
   const CommandLine& line_;
   Settings settings_;
   Step step_defaults_;

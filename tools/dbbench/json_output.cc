@@ -58,6 +58,20 @@ void WriteReads(Json& json, const Benchmark& benchmark, const Figures& figures) 
       .Field("reads_saved_per_1000", reads.reads_saved);
 }
 
+void WriteGrowth(Json& json, const Step& step, const GrowthFigures& growth) {
+  json.Field("keys", step.grows_to)
+      .Field("cpu_nanos_per_key", growth.cpu_nanos_per_key)
+      .Field("slowest_batch_seconds", growth.slowest_batch_seconds)
+      .Field("absent_nanos", growth.absent_nanos)
+      .Field("false_reads_per_1000", growth.false_reads)
+      .Field("present_nanos", growth.present_nanos)
+      .Field("open_seconds", growth.open_seconds);
+  if (!growth.tables) return;
+  json.Field("tables", growth.tables->count)
+      .Field("filter_memory_bytes", growth.tables->filter_bytes)
+      .Field("index_memory_bytes", growth.tables->index_bytes);
+}
+
 void WriteResult(Json& json, const Result& result) {
   const Benchmark& benchmark = *result.step->benchmark;
   const Figures& figures = result.figures;
@@ -69,6 +83,7 @@ void WriteResult(Json& json, const Result& result) {
     WriteMemory(json, figures.memory);
   }
   if (benchmark.reads()) WriteReads(json, benchmark, figures);
+  if (figures.growth) WriteGrowth(json, *result.step, *figures.growth);
   json.Field("filter_bits_per_key", figures.filters.bits_per_key)
       .Field("predicted_false_reads_per_1000", figures.filters.predicted_false_reads)
       .Field("false_reads_bound_per_1000", figures.filters.false_reads_bound)

@@ -6,6 +6,7 @@
 #include "tools/common/errors.h"
 #include "tools/common/line_reader.h"
 #include "tools/common/units.h"
+#include "tools/dbbench/growth.h"
 #include "util/hash.h"
 #include "util/status.h"
 
@@ -37,6 +38,10 @@ absl::StatusOr<KeySet> KeySet::Create(const DataSettings& data, bool count_given
     return keys;
   }
   keys.count_ = data.key_count;
+  if (data.for_growth) {
+    keys.description_ = Cat(CountOf(keys.count_, "URL"), " of ", kGrowthKeyBytes, " bytes");
+    return keys;
+  }
   keys.shape_ = data.key_shape;
   keys.digits_ = data.key_size;
   if (data.key_shape == KeyShape::kUrl) {

@@ -1,5 +1,6 @@
 #include "tools/dbbench/meters.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -26,6 +27,12 @@ uint64_t AnonymousMemory() {
   uint64_t file_backed = 0;
   std::ifstream("/proc/self/statm") >> mapped >> resident >> file_backed;
   return (resident - file_backed) * getpagesize();
+}
+
+uint64_t PeakResidentMemory() {
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<uint64_t>(usage.ru_maxrss) << 10;
 }
 
 uint64_t PhysicalMemory() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize(); }

@@ -32,6 +32,17 @@ struct CountedReads {
   double reads_saved = 0;
 };
 
+// One row of the growth run.
+struct GrowthFigures {
+  double cpu_nanos_per_key = 0;
+  double slowest_batch_seconds = 0;
+  std::optional<TableFigures> tables = {};
+  double absent_nanos = 0;
+  std::optional<double> false_reads = {};  // For each 1,000 absent keys.
+  double open_seconds = 0;
+  double present_nanos = 0;
+};
+
 // Of one benchmark on one engine. Plain data, so that it can cross a pipe.
 struct Figures {
   double OperationsPerSecond() const { return Ratio(tally.operations, seconds); }
@@ -43,6 +54,7 @@ struct Figures {
   Tally tally = {};
   std::optional<std::array<double, kPercentiles.size()>> latency_micros = {};
   std::optional<CountedReads> reads = {};
+  std::optional<GrowthFigures> growth = {};
   FilterFigures filters = {};
   std::optional<double> write_amplification = {};
   uint64_t disk_bytes = 0;

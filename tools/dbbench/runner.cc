@@ -3,16 +3,14 @@
 #include <algorithm>
 
 #include "tools/dbbench/crew.h"
+#include "tools/dbbench/growth.h"
+#include "tools/dbbench/queue.h"
 #include "util/status.h"
 
 namespace winnow::tools::bench {
 namespace {
 
 using Kind = Benchmark::Kind;
-
-double SecondsBetween(Stopwatch::time_point start, Stopwatch::time_point end) {
-  return std::chrono::duration<double>(end - start).count();
-}
 
 std::array<double, kPercentiles.size()> LatencyMicros(const Histogram& latencies) {
   std::array<double, kPercentiles.size()> micros = {};
@@ -34,6 +32,7 @@ class Runner {
     // Somebody else's store stays as it is, unless a benchmark is there to change it.
     mode_ = job_.folder.ours() || changes_store ? OpenMode::kReadWrite : OpenMode::kReadOnly;
     if (settings_.use_existing_db) WINNOW_RETURN_IF_ERROR(job_.folder.Load(contents_));
+    if (settings_.data.for_growth) WINNOW_RETURN_IF_ERROR(LimitDescriptors());
     own_memory_bytes_ = AnonymousMemory();
     WINNOW_RETURN_IF_ERROR(settings_.use_existing_db ? Open(mode_) : StartAfresh());
 
@@ -89,6 +88,11 @@ class Runner {
       result.text = engine_->Describe();
     } else if (benchmark.kind == Kind::kFlush || benchmark.kind == Kind::kCompact) {
       WINNOW_RETURN_IF_ERROR(TimeMaintenance(benchmark.kind, figures));
+    } else if (benchmark.kind == Kind::kGrowth) {
+      WINNOW_RETURN_IF_ERROR(TimeGrowth(*result.step, seed, figures));
+    } else if (benchmark.kind == Kind::kQueue) {
+      WINNOW_RETURN_IF_ERROR(Prepare(*result.step));
+      WINNOW_RETURN_IF_ERROR(TimeQueue(*result.step, figures));
     } else {
       WINNOW_RETURN_IF_ERROR(Prepare(*result.step));
       WINNOW_ASSIGN_OR_RETURN(Crew crew, Crew::Hire(*result.step, contents_, settings_.seed, seed));
@@ -126,6 +130,32 @@ class Runner {
     return absl::OkStatus();
   }
 
+  // The present keys are read after the store has been opened again, which checks that too.
+  absl::Status TimeGrowth(const Step& step, uint64_t seed, Figures& figures) {
+    WINNOW_RETURN_IF_ERROR(Grow(step, job_.engine, *engine_, figures));
+    engine_.reset();
+    const Stopwatch::time_point start = Stopwatch::now();
+    WINNOW_ASSIGN_OR_RETURN(engine_, job_.engine.open(job_.folder.path(), settings_.store, mode_));
+    figures.growth->open_seconds = SecondsBetween(start, Stopwatch::now());
+    WINNOW_RETURN_IF_ERROR(engine_->Settle());
+    WINNOW_RETURN_IF_ERROR(CheckGrownKeys(step, seed, *engine_, figures));
+    figures.memory.measured = PeakResidentMemory();
+    return absl::OkStatus();
+  }
+
+  absl::Status TimeQueue(const Step& step, Figures& figures) {
+    if (!queue_) queue_.emplace(contents_);
+    MemoryWatch memory(*engine_, own_memory_bytes_);
+    WINNOW_RETURN_IF_ERROR(queue_->WarmUp(step, *engine_));
+    const std::optional<uint64_t> written_before = BytesWritten();
+    WINNOW_ASSIGN_OR_RETURN(const Pass pass, queue_->RunTimed(step, *engine_));
+    WINNOW_RETURN_IF_ERROR(engine_->Settle());
+    figures.seconds = SecondsBetween(pass.start, Stopwatch::now());
+    figures.memory = memory.Stop();
+    NotePass(pass, written_before, figures);
+    return queue_->Drain(*engine_);
+  }
+
   // Every step ends settled, so that none pays for the one before. A step that only writes is
   // timed to that end.
   absl::Status TimeOperations(const Step& step, Crew& crew, Figures& figures) {
@@ -143,15 +173,18 @@ class Runner {
     figures.seconds = SecondsBetween(pass.start, only_writes ? Stopwatch::now() : pass.end);
 
     figures.threads = step.threads;
-    figures.tally = pass.tally;
     figures.memory = memory.Stop();
+    NotePass(pass, only_writes ? written_before : std::nullopt, figures);
+    return absl::OkStatus();
+  }
+
+  void NotePass(const Pass& pass, std::optional<uint64_t> written_before, Figures& figures) const {
+    figures.tally = pass.tally;
     if (pass.latencies) figures.latency_micros = LatencyMicros(*pass.latencies);
-    if (only_writes && written_before && pass.tally.bytes_written > 0 &&
-        !job_.engine.writes_by_mapping) {
+    if (written_before && pass.tally.bytes_written > 0 && !job_.engine.writes_by_mapping) {
       figures.write_amplification =
           Ratio(BytesWritten().value_or(0) - *written_before, pass.tally.bytes_written);
     }
-    return absl::OkStatus();
   }
 
   absl::StatusOr<CountedReads> CountReads(Crew& crew, const Pass& timed, const ReadCounts& before) {
@@ -178,6 +211,7 @@ class Runner {
   uint64_t own_memory_bytes_ = 0;
   bool fresh_ = false;  // Nothing has been written since the store was created.
   std::unique_ptr<Engine> engine_;
+  std::optional<WorkQueue> queue_;
 };
 
 }  // namespace

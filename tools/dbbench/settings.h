@@ -36,6 +36,7 @@ struct DataSettings {
   std::string keys_file = {};  // If given, it takes the place of the shape and the size.
   size_t value_size = 100;
   double compression_ratio = 0.5;
+  bool for_growth = false;  // The growth run has keys of its own, and empty values.
 };
 
 // How to set an engine up. Each engine turns these into its own best tuning.
@@ -62,6 +63,10 @@ struct Step {
   std::optional<Distribution> distribution = {};
   double miss_ratio = 0;
   uint64_t range_tombstones = 1000;
+  uint64_t pops = 100'000;
+  // The growth run is one step for each size at which it measures the store.
+  uint64_t grows_from = 0;
+  uint64_t grows_to = 0;
   bool sync = false;
   bool cold = false;
   bool histogram = false;

@@ -15,6 +15,8 @@
 #include "tools/common/errors.h"
 #include "tools/common/input.h"
 #include "tools/common/output.h"
+#include "tools/common/units.h"
+#include "tools/dbbench/growth.h"
 #include "util/file_system.h"
 #include "util/status.h"
 
@@ -58,7 +60,27 @@ absl::StatusOr<StoreFolder> StoreFolder::Claim(const std::string& path, const En
   folder.ours_ = names->empty() || absl::c_linear_search(*names, kRecordName);
   WINNOW_RETURN_IF_ERROR(settings.use_existing_db ? folder.CheckExisting(engine, contents)
                                                   : folder.CheckReplaceable(*names, settings));
+  if (settings.data.for_growth) {
+    WINNOW_RETURN_IF_ERROR(folder.CheckRoomToGrow(settings.data.key_count));
+  }
   return folder;
+}
+
+absl::Status StoreFolder::CheckRoomToGrow(uint64_t keys) const {
+  std::error_code error;
+  std::filesystem::path nearest = std::filesystem::absolute(path_, error);
+  while (!std::filesystem::exists(nearest, error) && nearest.has_relative_path()) {
+    nearest = nearest.parent_path();
+  }
+  const std::filesystem::space_info space = std::filesystem::space(nearest, error);
+  if (error) return FileError(path_, "measure its free space", error.value());
+  const uint64_t room = space.available + DiskBytes().value_or(0);
+  if (keys <= room / kGrowthDiskBytesPerKey) return absl::OkStatus();
+  return absl::ResourceExhaustedError(
+      Cat("growth to ", CountOf(keys, "key"), " needs about ",
+          FormatSize(keys * kGrowthDiskBytesPerKey), ", and the disk of ", path_, " has room for ",
+          FormatSize(room), "; choose another --db, or lower --num to ",
+          room / kGrowthDiskBytesPerKey));
 }
 
 absl::Status StoreFolder::CheckExisting(const EngineType& engine, const Contents& contents) const {
@@ -88,7 +110,8 @@ absl::Status StoreFolder::CheckReplaceable(const std::vector<std::string>& names
   if (const auto other = std::ranges::find_if_not(names, IsStoreFile); other != names.end()) {
     return BadInput(path_, " will not be replaced, since dbbench did not make ", *other, " in it");
   }
-  if (settings.steps.front().benchmark->kind != Benchmark::Kind::kFill) {
+  if (settings.steps.front().benchmark->kind != Benchmark::Kind::kFill &&
+      !settings.data.for_growth) {
     return BadInput(path_,
                     " holds a store already; give --use_existing_db to use it, or start with a ",
                     "fill to replace it");

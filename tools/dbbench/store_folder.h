@@ -45,6 +45,7 @@ class StoreFolder {
   absl::Status CheckExisting(const EngineType& engine, const Contents& contents) const;
   absl::Status CheckReplaceable(const std::vector<std::string>& names,
                                 const Settings& settings) const;
+  absl::Status CheckRoomToGrow(uint64_t keys) const;
   std::string RecordPath() const;
 
   std::string path_;

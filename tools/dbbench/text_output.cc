@@ -38,6 +38,44 @@ std::string ReadLines(const Result& result, const CountedReads& reads) {
   return lines + "\n";
 }
 
+std::string GrowthLines(const Result& result, const GrowthFigures& growth) {
+  const uint64_t keys = result.step->grows_to;
+  const auto fixed = [](int decimals, std::optional<double> number) {
+    return number ? absl::StrFormat("%.*f", decimals, *number) : "-";
+  };
+  const auto per_key = [&](uint64_t TableFigures::*bytes) {
+    return growth.tables ? fixed(2, Ratio((*growth.tables).*bytes, keys)) : "-";
+  };
+  struct Column {
+    const char* name;
+    const char* unit;
+    int width;
+    std::string figure;
+  };
+  const Column columns[] = {
+      {"", "keys", 13, FormatCount(keys)},
+      {"CPU", "ns/key", 7, fixed(0, growth.cpu_nanos_per_key)},
+      {"slowest", "batch s", 8, fixed(3, growth.slowest_batch_seconds)},
+      {"", "tables", 7, growth.tables ? Cat(growth.tables->count) : "-"},
+      {"filters +", "indexes B/key", 14,
+       Cat(per_key(&TableFigures::filter_bytes), " + ", per_key(&TableFigures::index_bytes))},
+      {"peak", "memory", 11, FormatSize(result.figures.memory.measured)},
+      {"", "on disk", 11, FormatSize(result.figures.disk_bytes)},
+      {"absent", "ns", 7, fixed(0, growth.absent_nanos)},
+      {"false reads", "per 1,000", 12, fixed(2, growth.false_reads)},
+      {"present", "ns", 8, fixed(0, growth.present_nanos)},
+      {"open", "s", 7, fixed(3, growth.open_seconds)}};
+  std::string names;
+  std::string units;
+  std::string row;
+  for (const Column& column : columns) {
+    absl::StrAppendFormat(&names, "%*s", column.width, column.name);
+    absl::StrAppendFormat(&units, "%*s", column.width, column.unit);
+    absl::StrAppendFormat(&row, " %*s", column.width - 1, column.figure);
+  }
+  return Cat(result.step->grows_from == 0 ? Cat(names, "\n", units, "\n") : "", row, "\n");
+}
+
 }  // namespace
 
 std::string SettingsText(const Run& run) {
@@ -69,6 +107,7 @@ std::string ResultText(const Result& result) {
   const Benchmark& benchmark = *result.step->benchmark;
   if (benchmark.kind == Benchmark::Kind::kStats) return result.text;
   const Figures& figures = result.figures;
+  if (figures.growth) return GrowthLines(result, *figures.growth);
   std::string text = ResultLine(result);
   if (figures.reads) text += ReadLines(result, *figures.reads);
   if (!benchmark.reads()) {

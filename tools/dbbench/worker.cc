@@ -8,19 +8,19 @@
 namespace winnow::tools::bench {
 namespace {
 
-absl::Status WrongLookup(const Operation& operation, std::string_view key, bool found) {
-  const char* fault = !found                             ? " is missing"
-                      : operation.generation == kNoValue ? " was found, but is not in the store"
-                                                         : " has the wrong value";
-  return absl::DataLossError(Cat("wrong answer: the key ", Quoted(key), fault));
-}
-
 absl::Status WrongEntry(std::string_view key) {
   return absl::DataLossError(Cat("wrong answer: an iterator gave the key ", Quoted(key),
                                  " out of turn, or with the wrong value"));
 }
 
 }  // namespace
+
+absl::Status WrongLookup(std::string_view key, bool stored, bool found) {
+  const char* fault = !found   ? " is missing"
+                      : stored ? " has the wrong value"
+                               : " was found, but is not in the store";
+  return absl::DataLossError(Cat("wrong answer: the key ", Quoted(key), fault));
+}
 
 Worker::Worker(const Step& step, Plan plan, const Contents& contents)
     : benchmark_(*step.benchmark),
@@ -68,7 +68,7 @@ inline absl::Status Worker::DoOne(Session& session) {
         WINNOW_RETURN_IF_ERROR(session.Get(key, found));
       }
       if (!CheckLookup(operation, key, found)) {
-        return WrongLookup(operation, key, found.has_value());
+        return WrongLookup(key, operation.generation != kNoValue, found.has_value());
       }
       if (operation.action != Action::kReadModifyWrite) break;
       WINNOW_RETURN_IF_ERROR(session.Put(key, NewValue(operation, key)));
@@ -110,7 +110,8 @@ absl::Status Worker::DoBatch(Session& session, uint64_t most) {
     WINNOW_RETURN_IF_ERROR(session.MultiGet(batch_keys_, batch_found_));
     for (size_t i = 0; i < batch.size(); ++i) {
       if (!CheckLookup(batch[i], batch_keys_[i], batch_found_[i])) {
-        return WrongLookup(batch[i], batch_keys_[i], batch_found_[i].has_value());
+        return WrongLookup(batch_keys_[i], batch[i].generation != kNoValue,
+                           batch_found_[i].has_value());
       }
     }
   } else {
@@ -147,7 +148,7 @@ absl::Status Worker::DoPutIfAbsent(Session& session, const Operation& operation,
   WINNOW_ASSIGN_OR_RETURN(const bool wrote, session.PutIfAbsent(key, NewValue(operation, key)));
   if (wrote) NoteWrite(key, contents_.values.value_size());
   const bool right = wrote == (operation.generation == kNoValue) || !contents_.known;
-  return right ? absl::OkStatus() : WrongLookup(operation, key, !wrote);
+  return right ? absl::OkStatus() : WrongLookup(key, operation.generation != kNoValue, !wrote);
 }
 
 // A scan that is kUnlimited starts over until it is stopped.

@@ -14,6 +14,13 @@ namespace winnow::tools::bench {
 
 using Stopwatch = std::chrono::steady_clock;
 
+inline double SecondsBetween(Stopwatch::time_point start, Stopwatch::time_point end) {
+  return std::chrono::duration<double>(end - start).count();
+}
+
+// The error for a lookup's wrong answer.
+absl::Status WrongLookup(std::string_view key, bool stored, bool found);
+
 struct Tally {
   uint64_t operations = 0;
   uint64_t lookups = 0;  // Point reads and seeks.

@@ -98,6 +98,13 @@ class WinnowEngine final : public Engine {
             1000 * stats.false_reads_bound};
   }
 
+  std::optional<TableFigures> Tables() override {
+    const Stats stats = db_->GetStats();
+    TableFigures tables = {0, stats.filter_memory_bytes, stats.index_memory_bytes};
+    for (const LevelStats& level : stats.levels) tables.count += level.tables;
+    return tables;
+  }
+
   std::optional<uint64_t> ReportedMemory() override {
     const Stats stats = db_->GetStats();
     return stats.memtable_memory_bytes + stats.block_cache_memory_bytes +
