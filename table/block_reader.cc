@@ -4,7 +4,6 @@
 #include <optional>
 #include <span>
 
-#include "util/prefetch.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -22,7 +21,7 @@ absl::StatusOr<DataBlock> BlockReader::Read(const Table& table, size_t block, Bl
   if (!current_.Holds(table, block)) {
     current_ = {};
     if (access != Access::kRandom) cache = nullptr;
-    FetchLine(&table.index().offsets[block]);
+    table.index().offsets.Prefetch(block);
     cached_ = cache != nullptr ? cache->Find({table.id().identity, block}) : CachedBlock();
     if (counts_ != nullptr) {
       (cached_ ? counts_->cache_hits : counts_->reads).fetch_add(1, std::memory_order_relaxed);
@@ -55,7 +54,7 @@ absl::Status BlockReader::ReadFromFile(const Table& table, size_t block, BlockCa
 
 absl::StatusOr<std::string_view> BlockReader::ReadStored(const Table& table, size_t block,
                                                          Access access) {
-  const std::span<const uint64_t> offsets = table.index().offsets;
+  const PackedOffsets& offsets = table.index().offsets;
   if (!stored_span_.Holds(table, block)) {
     read_ahead_bytes_ =
         access == Access::kRandom
@@ -63,10 +62,12 @@ absl::StatusOr<std::string_view> BlockReader::ReadStored(const Table& table, siz
             : std::clamp(2 * read_ahead_bytes_, kFirstReadAheadBytes, kMostReadAheadBytes);
     size_t first = block;
     size_t end = block + 1;
-    while (offsets[end] - offsets[first] < read_ahead_bytes_) {
-      const bool forward = access == Access::kForwardScan;
-      if (forward ? end + 1 == offsets.size() : first == 0) break;
-      forward ? ++end : --first;
+    // It stops short of a block that does not fit, which may be huge and never be wanted.
+    if (access == Access::kForwardScan) {
+      const size_t blocks = table.index().block_count();
+      while (end < blocks && offsets[end + 1] - offsets[first] <= read_ahead_bytes_) ++end;
+    } else if (access == Access::kBackwardScan) {
+      while (first > 0 && offsets[end] - offsets[first - 1] <= read_ahead_bytes_) --first;
     }
     stored_span_ = {};
     WINNOW_ASSIGN_OR_RETURN(stored_bytes_, table.ReadStoredBlocks(first, end, stored_));
@@ -78,17 +79,34 @@ absl::StatusOr<std::string_view> BlockReader::ReadStored(const Table& table, siz
 
 absl::StatusOr<Match> BlockReader::Find(const Table& table, std::string_view key, Sequence sequence,
                                         BlockCache* cache, Entry& found) {
-  const SortedKeys& limits = table.index().limits;
-  Match best = Match::kNone;
-  for (size_t block = limits.LowerBound(key); block < limits.size(); ++block) {
-    WINNOW_ASSIGN_OR_RETURN(const DataBlock data, Read(table, block, cache));
-    const std::optional<Match> match = data.Find(key, sequence, found);
-    if (!match) return table.MalformedBlock(block);
-    best = std::max(best, *match);
-    // Only a key whose versions here are all too new can go on in the next block.
-    if (*match != Match::kTooNew || !limits.Equals(block, key)) break;
+  const PrefixCodedKeys& limits = table.index().limits;
+  size_t low = limits.LowerBound(key);
+  if (low == limits.size()) return Match::kNone;
+  absl::StatusOr<Match> match = FindInBlock(table, low, key, sequence, cache, found);
+  if (!match.ok() || *match != Match::kTooNew) return match;
+
+  // Older versions may follow, up to the first block whose limit is greater than the key. Find the
+  // first block that is not all too new. The steps start small, since most snapshots are recent.
+  const size_t end = std::min(limits.UpperBound(key) + 1, limits.size());
+  size_t high = end;
+  for (size_t step = 1; high - low > 1; step = std::min(2 * step, end)) {
+    const size_t block = low + std::min(step, (high - low) / 2);
+    match = FindInBlock(table, block, key, sequence, cache, found);
+    if (!match.ok()) return match;
+    (*match == Match::kTooNew ? low : high) = block;
   }
-  return best;
+  if (high == end) return Match::kTooNew;
+  WINNOW_ASSIGN_OR_RETURN(const Match last, FindInBlock(table, high, key, sequence, cache, found));
+  return std::max(last, Match::kTooNew);
+}
+
+absl::StatusOr<Match> BlockReader::FindInBlock(const Table& table, size_t block,
+                                               std::string_view key, Sequence sequence,
+                                               BlockCache* cache, Entry& found) {
+  WINNOW_ASSIGN_OR_RETURN(const DataBlock data, Read(table, block, cache));
+  const std::optional<Match> match = data.Find(key, sequence, found);
+  if (!match) return table.MalformedBlock(block);
+  return *match;
 }
 
 void BlockReader::Release() {

@@ -8,7 +8,6 @@
 #include "table/block_cache.h"
 #include "table/data_block.h"
 #include "table/table.h"
-#include "util/prefetch.h"
 #include "util/scratch.h"
 
 namespace winnow {
@@ -29,7 +28,7 @@ class BlockReader {
 
   // A hint that Read comes soon. `block` may be one past the last.
   static void Prefetch(const Table& table, size_t block, const BlockCache* cache) {
-    FetchLine(&table.index().offsets[block]);
+    table.index().offsets.Prefetch(block);
     if (cache != nullptr) cache->Prefetch({table.id().identity, block});
   }
 
@@ -38,6 +37,7 @@ class BlockReader {
                                  Access access = Access::kRandom);
 
   // Looks for the newest entry of `key` at or below `sequence`, which lasts until the next call.
+  // Of the blocks that a key's versions fill, it reads a number that grows with their logarithm.
   absl::StatusOr<Match> Find(const Table& table, std::string_view key, Sequence sequence,
                              BlockCache* cache, Entry& found);
 
@@ -60,6 +60,8 @@ class BlockReader {
     size_t end = 0;
   };
 
+  absl::StatusOr<Match> FindInBlock(const Table& table, size_t block, std::string_view key,
+                                    Sequence sequence, BlockCache* cache, Entry& found);
   absl::Status ReadFromFile(const Table& table, size_t block, BlockCache* cache, Access access);
   absl::StatusOr<std::string_view> ReadStored(const Table& table, size_t block, Access access);
 

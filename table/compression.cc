@@ -13,7 +13,7 @@
 namespace winnow {
 namespace {
 
-// Snappy and LZ4 cannot exceed this ratio. Where zstd would, LZ4 takes its place.
+// Snappy and LZ4 cannot exceed this ratio. Where zstd would, its output is padded.
 constexpr size_t kMaxCompressionRatio = 256;
 // Above any block, and within the int that LZ4 counts in.
 constexpr size_t kMaxBlockBytes = size_t{1} << 30;
@@ -73,12 +73,25 @@ class ZstdContext {
   std::unique_ptr<Context, Free>& owner_;
 };
 
+// Follows a frame of `size` bytes with one that decoders skip, if that is needed to keep the ratio
+// within bounds. Returns the size of both.
+size_t PadZstdFrame(char* frame, size_t size, size_t raw_bytes) {
+  constexpr size_t kSkippableHeaderBytes = 8;
+  const size_t least = (raw_bytes + kMaxCompressionRatio - 1) / kMaxCompressionRatio;
+  if (size >= least) return size;
+  const size_t padding = least - size;
+  StoreFixed<uint32_t>(frame + size, ZSTD_MAGIC_SKIPPABLE_START);
+  StoreFixed(frame + size + 4, static_cast<uint32_t>(padding));
+  std::fill_n(frame + size + kSkippableHeaderBytes, padding, '\0');
+  return least + kSkippableHeaderBytes;
+}
+
 std::string_view CompressZstd(std::string_view raw, Scratch& scratch) {
   const ZstdContext<ZSTD_CCtx, ZSTD_createCCtx, ZSTD_freeCCtx> context;
   return CompressAfterSize(raw, scratch, [&](char* out, size_t room) {
     const size_t size =
         ZSTD_compressCCtx(context.get(), out, room, raw.data(), raw.size(), ZSTD_CLEVEL_DEFAULT);
-    return ZSTD_isError(size) != 0 ? 0 : size;
+    return ZSTD_isError(size) != 0 ? 0 : PadZstdFrame(out, size, raw.size());
   });
 }
 
@@ -98,10 +111,7 @@ std::string_view CompressionName(Compression compression) {
 PackedBytes Compress(Compression compression, std::string_view raw, Scratch& scratch) {
   std::string_view packed = raw;
   if (compression == Compression::kSnappy) packed = CompressSnappy(raw, scratch);
-  if (compression == Compression::kZstd) {
-    packed = CompressZstd(raw, scratch);
-    if (packed.size() * kMaxCompressionRatio < raw.size()) compression = Compression::kLz4;
-  }
+  if (compression == Compression::kZstd) packed = CompressZstd(raw, scratch);
   if (compression == Compression::kLz4) packed = CompressLz4(raw, scratch);
   if (packed.size() >= raw.size() - raw.size() / 8) return {Compression::kNone, raw};
   return {compression, packed};

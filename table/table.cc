@@ -28,7 +28,7 @@ absl::StatusOr<std::shared_ptr<const Table>> Table::OpenShared(FileSystem& files
 absl::Status Table::ReadEnds() {
   WINNOW_ASSIGN_OR_RETURN(const uint64_t size, file_->Size());
   std::string header(std::min(size, kFileHeaderBytes), '\0');
-  std::string footer(std::min(size, kFooterBytes), '\0');
+  std::string footer(std::min(size, kMostFooterBytes), '\0');
   WINNOW_RETURN_IF_ERROR(file_->ReadAt(0, header));
   WINNOW_RETURN_IF_ERROR(file_->ReadAt(size - footer.size(), footer));
   const std::string_view magic = FileMagic(FileType::kTable);
@@ -39,9 +39,10 @@ absl::Status Table::ReadEnds() {
   const absl::StatusOr<FileHeader> parsed = ParseFileHeader(FileType::kTable, header);
   if (!parsed.ok()) return WithContext(path_, parsed.status());
   id_ = parsed->id;
-  const auto sections = ParseFooter(footer, id_.identity, size);
+  format_version_ = parsed->version;
+  auto sections = ParseFooter(footer, format_version_, id_.identity, size);
   if (!sections.ok()) return WithContext(path_, sections.status());
-  sections_ = *sections;
+  sections_ = *std::move(sections);
   return absl::OkStatus();
 }
 
@@ -51,13 +52,13 @@ absl::Status Table::ReadSections() {
     auto parsed = parse(bytes);
     if (!parsed) {
       return BlockError(absl::DataLossError("malformed contents"), SectionName(section),
-                        sections_[static_cast<size_t>(section)]);
+                        sections_.Find(section).begin);
     }
     result = *std::move(parsed);
     return absl::OkStatus();
   };
   const auto parse_index = [this](std::string_view bytes) {
-    return ParseIndex(bytes, sections_.front());
+    return ParseIndex(bytes, format_version_, sections_.data_end());
   };
   WINNOW_RETURN_IF_ERROR(load(Section::kRangeTombstones, ParseRangeTombstones, range_tombstones_));
   WINNOW_RETURN_IF_ERROR(load(Section::kIndex, parse_index, index_));
@@ -65,8 +66,8 @@ absl::Status Table::ReadSections() {
 }
 
 absl::StatusOr<std::string> Table::ReadSection(Section section) const {
-  const uint64_t offset = sections_[static_cast<size_t>(section)];
-  std::string stored(sections_[static_cast<size_t>(section) + 1] - offset, '\0');
+  const auto [offset, end] = sections_.Find(section);
+  std::string stored(end - offset, '\0');
   if (stored.empty()) return stored;
   WINNOW_RETURN_IF_ERROR(file_->ReadAt(offset, stored));
   absl::StatusOr<PackedBytes> block = CheckBlock(stored, id_.identity, offset);

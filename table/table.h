@@ -8,6 +8,7 @@
 #include "absl/status/statusor.h"
 #include "table/file_header.h"
 #include "table/table_format.h"
+#include "table/table_index.h"
 #include "util/file_system.h"
 #include "util/scratch.h"
 
@@ -25,8 +26,9 @@ class Table {
 
   const std::string& path() const { return path_; }
   const FileId& id() const { return id_; }
-  uint64_t file_bytes() const { return sections_.back() + kFooterBytes; }
-  const SectionOffsets& sections() const { return sections_; }
+  uint32_t format_version() const { return format_version_; }
+  uint64_t file_bytes() const { return sections_.footer.end; }
+  const SectionDirectory& sections() const { return sections_; }
   const TableProperties& properties() const { return properties_; }
   const KeyRange& range() const { return properties_.range; }
   const TableIndex& index() const { return index_; }
@@ -59,7 +61,8 @@ class Table {
   FileId id_;
   TableIndex index_;
   TableProperties properties_;
-  SectionOffsets sections_ = {};
+  uint32_t format_version_ = 0;
+  SectionDirectory sections_;
   std::vector<RangeTombstone> range_tombstones_;
   std::string path_;
 };

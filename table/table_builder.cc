@@ -18,6 +18,9 @@ constexpr uint64_t kSampledKeys = 1024;
 constexpr size_t kTableWriteBytes = size_t{120} << 10;
 // A block of this size is written from where it lies, and its buffers are not kept.
 constexpr size_t kLargeBlockBytes = size_t{4} << 20;
+// A limit that adds more than kShortLimitBytes to the index must stand for this many times as much.
+constexpr size_t kShortLimitBytes = 256;
+constexpr size_t kBlockBytesPerLimitByte = 8;
 
 }  // namespace
 
@@ -40,9 +43,7 @@ absl::Status TableBuilder::Add(const Entry& entry) {
   if (order > 0 || (order == 0 && entry.sequence >= last_sequence_)) {
     return absl::InternalError(Cat("table ", id_.number, ": entries arrived out of order"));
   }
-  if (!block_.empty() && block_.size_bytes() >= options_.block_bytes) {
-    WINNOW_RETURN_IF_ERROR(EndBlock(entry.key));
-  }
+  if (BlockEndsBefore(entry, shared)) WINNOW_RETURN_IF_ERROR(EndBlock(entry.key));
   block_.Add(entry, shared);
   if (order != 0) NoteKey(entry.key, shared);
   NoteSequence(entry.sequence);
@@ -55,6 +56,17 @@ absl::Status TableBuilder::Add(const Entry& entry) {
     expiring_bytes_.emplace_back(entry.expiry, entry.key.size() + entry.value.size());
   }
   return absl::OkStatus();
+}
+
+// A block ends once it is full, and also before an entry that would fill one by itself, so that no
+// small entry is read at the cost of a big one. But it does not end between two keys that only a
+// long limit could tell apart, until it has grown enough to be worth one.
+bool TableBuilder::BlockEndsBefore(const Entry& entry, size_t shared) const {
+  const size_t bytes =
+      std::max(block_.size_bytes(), entry.key.size() - shared + entry.value.size());
+  if (bytes < options_.block_bytes || block_.empty()) return false;
+  const size_t limit_bytes = index_.UnsharedBytes(entry.key.substr(0, shared));
+  return limit_bytes <= kShortLimitBytes || bytes >= kBlockBytesPerLimitByte * limit_bytes;
 }
 
 void TableBuilder::NoteKey(std::string_view key, size_t shared) {
@@ -161,18 +173,20 @@ absl::Status TableBuilder::Finish() {
   file_->StartWriteBack(0, written_bytes_);  // The disk works while the filter is built.
   WINNOW_ASSIGN_OR_RETURN(std::string filter, BuildFilter());
   hashes_ = PageVector<uint64_t>();
-  const std::string sections[kSectionCount] = {EncodeRangeTombstones(tombstones_),
-                                               std::move(filter), index_.Finish(),
-                                               EncodeProperties(properties_)};
-  SectionOffsets offsets;
-  for (size_t i = 0; i < kSectionCount; ++i) {
-    offsets[i] = file_bytes();
-    if (sections[i].empty()) continue;
-    AppendSection(unwritten_, static_cast<Section>(i), sections[i], id_.identity, offsets[i]);
+  const std::pair<Section, std::string> sections[] = {
+      {Section::kRangeTombstones, EncodeRangeTombstones(tombstones_)},
+      {Section::kFilter, std::move(filter)},
+      {Section::kIndex, index_.Finish()},
+      {Section::kProperties, EncodeProperties(properties_)}};
+  std::vector<SectionDirectory::Item> directory;
+  for (const auto& [section, bytes] : sections) {
+    if (bytes.empty()) continue;
+    const uint64_t offset = file_bytes();
+    AppendSection(unwritten_, section, bytes, id_.identity, offset);
+    directory.push_back({section, {offset, file_bytes()}});
     if (unwritten_.size() >= kTableWriteBytes) WINNOW_RETURN_IF_ERROR(WriteOut());
   }
-  offsets.back() = file_bytes();
-  unwritten_.append(EncodeFooter(offsets, id_.identity));
+  unwritten_.append(EncodeFooter(directory, id_.identity));
   WINNOW_RETURN_IF_ERROR(WriteOut());
   return file_->Sync();
 }

@@ -13,6 +13,7 @@
 #include "table/data_block.h"
 #include "table/file_header.h"
 #include "table/table_format.h"
+#include "table/table_index.h"
 #include "util/file_system.h"
 #include "util/page_buffer.h"
 #include "util/scratch.h"
@@ -53,6 +54,7 @@ class TableBuilder {
   const KeyRange& range() const { return properties_.range; }
 
  private:
+  bool BlockEndsBefore(const Entry& entry, size_t shared) const;
   void NoteKey(std::string_view key, size_t shared);
   void NoteSequence(Sequence sequence);
   absl::Status EndBlock(std::optional<std::string_view> next_key);

@@ -45,6 +45,7 @@ class TableChecker {
 
   absl::StatusOr<TableCheck> Run() {
     WINNOW_RETURN_IF_ERROR(LoadFilter());
+    WINNOW_RETURN_IF_ERROR(CheckUnknownSections());
     bool all_read = true;
     WINNOW_RETURN_IF_ERROR(WalkReadableBlocks(
         table_, 0,
@@ -69,6 +70,16 @@ class TableChecker {
     // A store does without a filter that it does not know, as it does without a damaged one.
     if (!IsDamage(status) && !absl::IsUnimplemented(status)) return status;
     check_.damage.push_back({status});
+    return absl::OkStatus();
+  }
+
+  absl::Status CheckUnknownSections() {
+    for (const SectionDirectory::Item& item : table_.sections().items) {
+      if (IsKnownSection(item.section)) continue;
+      const absl::Status status = table_.ReadSection(item.section).status();
+      if (!IsDamage(status)) WINNOW_RETURN_IF_ERROR(status);
+      if (!status.ok()) check_.damage.push_back({status});
+    }
     return absl::OkStatus();
   }
 
@@ -108,11 +119,11 @@ class TableChecker {
   // A search starts at the first block whose limit is not less than the key, and goes on to the
   // next only from a block that holds the key and has it as its limit.
   bool IndexLeadsTo(size_t block, std::string_view key, bool is_new_key) const {
-    const SortedKeys& limits = table_.index().limits;
+    const PrefixCodedKeys& limits = table_.index().limits;
     const size_t start = limits.LowerBound(key);
     if (start >= block) return start == block;
     const bool previous_was_read = found_.entries > 0 && last_block_ + 1 >= block;
-    return limits.Equals(block - 1, key) && !(is_new_key && previous_was_read);
+    return limits.UpperBound(key) >= block && !(is_new_key && previous_was_read);
   }
 
   void CheckFilter(size_t block, const Entry& entry) {
@@ -192,7 +203,7 @@ absl::Status VisitReadableEntries(const Table& table, std::string_view from,
 }
 
 KeyRange BlockRange(const Table& table, size_t block) {
-  const SortedKeys& limits = table.index().limits;
+  const PrefixCodedKeys& limits = table.index().limits;
   // The limit before counts too, since one key's versions may span two blocks.
   return {block == 0 ? table.range().begin : limits.key(block - 1), KeyAfter(limits.key(block))};
 }

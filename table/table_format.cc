@@ -6,6 +6,7 @@
 #include "util/coding.h"
 #include "util/hash.h"
 #include "util/running_checksum.h"
+#include "util/status.h"
 
 namespace winnow {
 namespace {
@@ -29,6 +30,46 @@ void AppendTagged(std::string& out, std::string_view bytes, uint8_t tag, uint64_
   AppendFixed(out, Checksum({out.data() + start, out.size() - start}, salt));
 }
 
+// A footer ends with its checksum and the magic number.
+constexpr size_t kFooterEndBytes = 16;
+constexpr size_t kDirectoryItemBytes = 9;
+// Version 1 had the offsets of four fixed sections in place of a directory.
+constexpr Section kVersion1Sections[] = {Section::kRangeTombstones, Section::kFilter,
+                                         Section::kIndex, Section::kProperties};
+
+// The bytes that a footer's checksum covers, if the checksum is right.
+std::optional<std::string_view> CheckedDirectory(std::string_view tail, uint32_t version,
+                                                 uint64_t identity, uint64_t file_bytes) {
+  if (tail.size() <= kFooterEndBytes) return std::nullopt;
+  const size_t end = tail.size() - kFooterEndBytes;
+  const size_t size = version == 1 ? 8 * std::size(kVersion1Sections)
+                                   : kDirectoryItemBytes * static_cast<uint8_t>(tail[end - 1]) + 1;
+  if (size > end) return std::nullopt;
+  const std::string_view directory = tail.substr(end - size, size);
+  const uint64_t salt = identity + file_bytes - kFooterEndBytes - size;
+  if (LoadFixed<uint64_t>(&tail[end]) != Checksum(directory, salt)) return std::nullopt;
+  return directory;
+}
+
+absl::Status CheckDirectory(const SectionDirectory& directory) {
+  if (directory.data_end() < kFileHeaderBytes) {
+    return absl::DataLossError("the footer's offsets are out of order");
+  }
+  for (const auto& item : directory.items) {
+    if (item.extent.begin >= item.extent.end) {
+      return absl::DataLossError("the footer's offsets are out of order");
+    }
+    const bool is_first = &item == &directory.items.front();
+    if (!SectionOfTag(static_cast<char>(item.section)) ||
+        directory.Find(item.section).begin != item.extent.begin ||
+        (item.section == Section::kRangeTombstones && !is_first)) {
+      return absl::DataLossError("the footer lists a section that cannot be there");
+    }
+    WINNOW_RETURN_IF_ERROR(CheckSectionIsUsable(item.section));
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 void AppendBlock(std::string& out, const PackedBytes& block, uint64_t identity, uint64_t offset) {
@@ -48,7 +89,7 @@ void AppendBlockTrailer(std::string& out, const PackedBytes& block, uint64_t ide
 
 void AppendSection(std::string& out, Section section, std::string_view bytes, uint64_t identity,
                    uint64_t offset) {
-  AppendTagged(out, bytes, kFirstSectionTag | static_cast<uint8_t>(section), identity + offset);
+  AppendTagged(out, bytes, static_cast<uint8_t>(section), identity + offset);
 }
 
 absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identity,
@@ -66,34 +107,54 @@ absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identit
   return PackedBytes{compression, checked.substr(0, checked.size() - 1)};
 }
 
-std::string_view SectionName(Section section) {
-  constexpr std::string_view kNames[] = {"range tombstone", "filter", "index", "properties"};
-  return kNames[static_cast<size_t>(section)];
+std::string SectionName(Section section) {
+  constexpr const char* kNames[] = {"range tombstone", "filter", "index", "properties"};
+  const auto tag = static_cast<size_t>(section);
+  return IsKnownSection(section) ? kNames[tag - static_cast<size_t>(Section::kRangeTombstones)]
+                                 : Cat("section 0x", absl::Hex(tag));
 }
 
-std::string EncodeFooter(const SectionOffsets& offsets, uint64_t identity) {
+absl::Status CheckSectionIsUsable(Section section) {
+  if (IsKnownSection(section) || section >= Section::kFirstOptional) return absl::OkStatus();
+  return absl::UnimplementedError(
+      Cat("needs ", SectionName(section), ", which this Winnow cannot read; use a newer one"));
+}
+
+BlockExtent SectionDirectory::Find(Section section) const {
+  const auto item = std::ranges::find(items, section, &Item::section);
+  return item == items.end() ? BlockExtent{} : item->extent;
+}
+
+std::string EncodeFooter(std::span<const SectionDirectory::Item> items, uint64_t identity) {
   std::string footer;
-  for (size_t i = 0; i < kSectionCount; ++i) AppendFixed(footer, offsets[i]);
-  AppendFixed(footer, Checksum(footer, identity + offsets.back()));
+  for (const auto& [section, extent] : items) {
+    AppendFixed(footer, section);
+    AppendFixed(footer, extent.begin);
+  }
+  AppendFixed(footer, static_cast<uint8_t>(items.size()));
+  AppendFixed(footer, Checksum(footer, identity + items.back().extent.end));
   return footer.append(FileMagic(FileType::kTable));
 }
 
-absl::StatusOr<SectionOffsets> ParseFooter(std::string_view footer, uint64_t identity,
-                                           uint64_t file_bytes) {
-  if (!footer.ends_with(FileMagic(FileType::kTable))) {
+absl::StatusOr<SectionDirectory> ParseFooter(std::string_view tail, uint32_t version,
+                                             uint64_t identity, uint64_t file_bytes) {
+  if (!tail.ends_with(FileMagic(FileType::kTable))) {
     return absl::DataLossError("has no footer: it is cut short or damaged");
   }
-  Decoder in(footer);
-  SectionOffsets offsets;
-  for (size_t i = 0; i < kSectionCount; ++i) offsets[i] = in.Fixed<uint64_t>();
-  offsets.back() = file_bytes - kFooterBytes;
-  if (footer != EncodeFooter(offsets, identity)) {
-    return absl::DataLossError("checksum mismatch in the footer");
+  const auto checked = CheckedDirectory(tail, version, identity, file_bytes);
+  if (!checked) return absl::DataLossError("checksum mismatch in the footer");
+  SectionDirectory directory = {
+      .footer = {file_bytes - kFooterEndBytes - checked->size(), file_bytes}};
+  std::vector<SectionDirectory::Item>& items = directory.items;
+  for (Decoder in(*checked); in.remaining() >= sizeof(uint64_t);) {
+    const Section section = version == 1 ? kVersion1Sections[items.size()] : in.Fixed<Section>();
+    const auto begin = in.Fixed<uint64_t>();
+    if (!items.empty()) items.back().extent.end = begin;
+    items.push_back({section, {begin, directory.footer.begin}});
   }
-  if (offsets.front() < kFileHeaderBytes || !std::is_sorted(offsets.begin(), offsets.end())) {
-    return absl::DataLossError("the footer's offsets are out of order");
-  }
-  return offsets;
+  if (version == 1) std::erase_if(items, [](const auto& item) { return item.extent.bytes() == 0; });
+  WINNOW_RETURN_IF_ERROR(CheckDirectory(directory));
+  return directory;
 }
 
 std::string EncodeProperties(const TableProperties& properties) {
@@ -138,48 +199,6 @@ std::optional<std::vector<RangeTombstone>> ParseRangeTombstones(std::string_view
     if (!in.ok() || tombstones.back().range.empty()) return std::nullopt;
   }
   return tombstones;
-}
-
-void TableIndexBuilder::Add(uint64_t stored_bytes, std::string_view last_key,
-                            std::optional<std::string_view> next_key) {
-  std::string_view limit = last_key;
-  if (next_key) {
-    const size_t distinct = SharedLength(last_key, *next_key) + 1;
-    if (distinct < std::min(last_key.size(), next_key->size())) {
-      limit = next_key->substr(0, distinct);
-    }
-  }
-  if (blocks_.empty()) shared_prefix_ = limit;
-  shared_prefix_.resize(SharedLength(shared_prefix_, limit));
-  AppendVarint(blocks_, stored_bytes);
-  AppendSized(blocks_, limit);
-}
-
-std::string TableIndexBuilder::Finish() const {
-  std::string out;
-  AppendSized(out, shared_prefix_);
-  for (Decoder in(blocks_); !in.empty();) {
-    AppendVarint(out, in.Varint());
-    AppendSized(out, in.Sized().substr(shared_prefix_.size()));
-  }
-  return out;
-}
-
-std::optional<TableIndex> ParseIndex(std::string_view bytes, uint64_t data_end) {
-  Decoder in(bytes);
-  const std::string_view prefix = in.Sized();
-  PageVector<std::string_view> suffixes;
-  PageVector<uint64_t> offsets = {kFileHeaderBytes};
-  while (!in.empty()) {
-    const uint64_t stored_bytes = in.Varint();
-    if (stored_bytes < kBlockTrailerBytes || stored_bytes > data_end - offsets.back()) in.Fail();
-    offsets.push_back(offsets.back() + stored_bytes);
-    suffixes.push_back(in.Sized());
-  }
-  if (!in.ok() || offsets.back() != data_end || !std::is_sorted(suffixes.begin(), suffixes.end())) {
-    return std::nullopt;
-  }
-  return TableIndex{SortedKeys(prefix, suffixes), {offsets.begin(), offsets.end()}};
 }
 
 }  // namespace winnow

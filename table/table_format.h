@@ -1,11 +1,11 @@
-// The parts of an SSTable other than its data blocks and filter. docs/formats.md has the layout:
+// The parts of an SSTable other than its data blocks, filter and index. docs/formats.md has the
+// layout:
 //
-//   header | data blocks | range tombstones | filter | index | properties | footer
+//   header | data blocks | sections | footer, with a directory of the sections
 //
 // Parsers are safe on any bytes. Their messages do not name the file.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,7 +16,6 @@
 #include "absl/status/statusor.h"
 #include "table/compression.h"
 #include "table/entry.h"
-#include "util/key_search.h"
 
 namespace winnow {
 
@@ -29,27 +28,62 @@ void AppendBlockTrailer(std::string& out, const PackedBytes& block, uint64_t ide
                         uint64_t offset);
 absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identity, uint64_t offset);
 
-// The blocks between the data and the footer, in file order. None is compressed.
-enum class Section : uint8_t { kRangeTombstones, kFilter, kIndex, kProperties };
-inline constexpr size_t kSectionCount = 4;
-std::string_view SectionName(Section section);
+// The blocks between the data and the footer. None is compressed. Each kind is its block's tag, so
+// that a table that has lost its footer can still be told apart block by block.
+enum class Section : uint8_t {
+  // Later versions number from here the sections that a reader cannot do without.
+  kFirstRequired = 0xe8,
+  kRangeTombstones = 0xf0,  // It comes first in a table that has it.
+  kFilter = 0xf1,
+  kIndex = 0xf2,
+  kProperties = 0xf3,
+  // And from here to 0xfe, those that a reader may ignore.
+  kFirstOptional = 0xf4,
+};
+constexpr bool IsKnownSection(Section section) {
+  return section >= Section::kRangeTombstones && section < Section::kFirstOptional;
+}
+constexpr std::optional<Section> SectionOfTag(char tag) {
+  const auto section = static_cast<Section>(tag);
+  return section >= Section::kFirstRequired && tag != '\xff' ? std::optional(section)
+                                                             : std::nullopt;
+}
+// Such as "filter" or "section 0xf7".
+std::string SectionName(Section section);
+// Unimplemented for a section that this version does not know, and cannot do without.
+absl::Status CheckSectionIsUsable(Section section);
 
-// Each section has a tag of its own, so that a table that has lost its footer can still be told
-// apart block by block.
 void AppendSection(std::string& out, Section section, std::string_view bytes, uint64_t identity,
                    uint64_t offset);
-inline constexpr uint8_t kFirstSectionTag = 0xf0;
-constexpr std::optional<Section> SectionOfTag(char tag) {
-  const auto index = static_cast<uint8_t>(static_cast<uint8_t>(tag) - kFirstSectionTag);
-  return index < kSectionCount ? std::optional(static_cast<Section>(index)) : std::nullopt;
-}
 
-// Where each section starts, and lastly where the footer does. An absent section has no bytes.
-using SectionOffsets = std::array<uint64_t, kSectionCount + 1>;
-inline constexpr size_t kFooterBytes = 8 * kSectionCount + 16;
-std::string EncodeFooter(const SectionOffsets& offsets, uint64_t identity);
-absl::StatusOr<SectionOffsets> ParseFooter(std::string_view footer, uint64_t identity,
-                                           uint64_t file_bytes);
+// A stored block's place in its file, trailer included.
+struct BlockExtent {
+  uint64_t bytes() const { return end - begin; }
+
+  uint64_t begin = 0;
+  uint64_t end = 0;
+};
+
+// What a footer says. The sections lie back to back between the data and the footer.
+struct SectionDirectory {
+  struct Item {
+    Section section;
+    BlockExtent extent;
+  };
+
+  uint64_t data_end() const { return items.empty() ? footer.begin : items.front().extent.begin; }
+  // It has no bytes if the table has no such section.
+  BlockExtent Find(Section section) const;
+
+  std::vector<Item> items = {};  // In file order.
+  BlockExtent footer = {};
+};
+// No footer is longer.
+inline constexpr size_t kMostFooterBytes = 256;
+std::string EncodeFooter(std::span<const SectionDirectory::Item> items, uint64_t identity);
+// `tail` is the end of a file of that format version, and holds all of any footer.
+absl::StatusOr<SectionDirectory> ParseFooter(std::string_view tail, uint32_t version,
+                                             uint64_t identity, uint64_t file_bytes);
 
 struct TableProperties {
   // From the first key to just after the last, and around every range tombstone.
@@ -75,28 +109,5 @@ std::optional<TableProperties> ParseProperties(std::string_view bytes);
 
 std::string EncodeRangeTombstones(std::span<const RangeTombstone> tombstones);
 std::optional<std::vector<RangeTombstone>> ParseRangeTombstones(std::string_view bytes);
-
-// Finds a key's data block. Each block has a limit: a key that is not less than any in the block,
-// and less than the next block's first, unless one key's versions span the two.
-struct TableIndex {
-  size_t block_count() const { return limits.size(); }
-  size_t memory_bytes() const { return limits.memory_bytes() + 8 * offsets.capacity(); }
-
-  SortedKeys limits = {};
-  PageVector<uint64_t> offsets = {};  // Of each block, and lastly of the end of the data.
-};
-
-class TableIndexBuilder {
- public:
-  // `next_key` is the first key of the block that follows, if one does.
-  void Add(uint64_t stored_bytes, std::string_view last_key,
-           std::optional<std::string_view> next_key);
-  std::string Finish() const;
-
- private:
-  std::string blocks_;  // Each one's size and whole limit.
-  std::string shared_prefix_;
-};
-std::optional<TableIndex> ParseIndex(std::string_view bytes, uint64_t data_end);
 
 }  // namespace winnow

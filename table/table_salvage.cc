@@ -9,18 +9,16 @@
 #include "table/file_header.h"
 #include "table/table_check.h"
 #include "table/table_format.h"
+#include "table/table_index.h"
 #include "util/running_checksum.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
 
-struct BlockExtent {
-  std::string_view In(std::string_view file) const { return file.substr(begin, end - begin); }
-
-  uint64_t begin = 0;
-  uint64_t end = 0;
-};
+std::string_view BytesOf(const BlockExtent& block, std::string_view file) {
+  return file.substr(block.begin, block.bytes());
+}
 
 // Finds blocks with no index: a block ends where the bytes since its start match the checksum that
 // follows them.
@@ -33,9 +31,9 @@ class BlockFinder {
     std::vector<BlockExtent> blocks;
     uint64_t expected = kFileHeaderBytes;
     for (uint64_t begin = expected; begin < bytes_.size() && steps_left_ > 0; ++begin) {
-      if (begin != expected && !MayBeTrailer(begin - kBlockTrailerBytes)) continue;
-      const uint64_t reach = begin == expected ? bytes_.size() : begin + kGuessedBlockBytes;
-      if (const std::optional<uint64_t> end = FindEnd(begin, std::min(reach, bytes_.size()))) {
+      const bool is_guess = begin != expected;
+      if (is_guess && !MayBeTrailer(begin - kBlockTrailerBytes, is_guess)) continue;
+      if (const std::optional<uint64_t> end = FindEnd(begin, is_guess)) {
         blocks.push_back({begin, *end});
         expected = *end;
         begin = *end - 1;
@@ -46,21 +44,25 @@ class BlockFinder {
 
  private:
   // Past damage the start of a block must be guessed too. That is quadratic, so it looks only for
-  // blocks up to this size, and the whole search has a limit on its steps.
+  // blocks of known kinds up to this size, and the whole search has a limit on its steps.
   static constexpr uint64_t kGuessedBlockBytes = 16 << 10;
 
-  bool MayBeTrailer(uint64_t offset) const {
+  bool MayBeTrailer(uint64_t offset, bool is_guess) const {
     const char tag = bytes_[offset];
-    return (IsKnownCompression(static_cast<Compression>(tag)) || SectionOfTag(tag)) &&
-           LoadFixed<uint64_t>(&bytes_[offset + 1]) != 0;
+    const std::optional<Section> section = SectionOfTag(tag);
+    const bool is_tag = section ? !is_guess || IsKnownSection(*section)
+                                : IsKnownCompression(static_cast<Compression>(tag));
+    return is_tag && LoadFixed<uint64_t>(&bytes_[offset + 1]) != 0;
   }
 
-  std::optional<uint64_t> FindEnd(uint64_t begin, uint64_t reach) {
+  std::optional<uint64_t> FindEnd(uint64_t begin, bool is_guess) {
+    const uint64_t reach =
+        is_guess ? std::min(begin + kGuessedBlockBytes, bytes_.size()) : bytes_.size();
     checksum_.Restart();
     uint64_t added = begin;
     for (uint64_t tag = begin; tag + kBlockTrailerBytes <= reach && steps_left_ > 0; ++tag) {
       --steps_left_;
-      if (!MayBeTrailer(tag)) continue;
+      if (!MayBeTrailer(tag, is_guess)) continue;
       checksum_.Add(bytes_.substr(added, tag + 1 - added));
       added = tag + 1;
       if (checksum_.Value(identity_ + begin) == LoadFixed<uint64_t>(&bytes_[added])) {
@@ -82,26 +84,27 @@ struct BlockMap {
   std::optional<BlockExtent> tombstones = {};  // Likewise; empty if the table has none.
 };
 
-BlockMap MapByFooter(std::string_view bytes, uint64_t identity, const SectionOffsets& sections) {
-  const auto extent = [&](Section section) {
-    const auto index = static_cast<size_t>(section);
-    return BlockExtent{sections[index], sections[index + 1]};
-  };
-  BlockMap map = {.data_end = sections.front(), .tombstones = extent(Section::kRangeTombstones)};
-  const BlockExtent stored = extent(Section::kIndex);
-  const absl::StatusOr<PackedBytes> block = CheckBlock(stored.In(bytes), identity, stored.begin);
-  const auto index = block.ok() ? ParseIndex(block->bytes, sections.front()) : std::nullopt;
-  if (!index) map.data = BlockFinder(bytes.substr(0, sections.front()), identity).FindAll();
+BlockMap MapByFooter(std::string_view bytes, uint32_t version, uint64_t identity,
+                     const SectionDirectory& sections) {
+  const uint64_t data_end = sections.data_end();
+  BlockMap map = {.data_end = data_end, .tombstones = sections.Find(Section::kRangeTombstones)};
+  const BlockExtent stored = sections.Find(Section::kIndex);
+  const auto block = CheckBlock(BytesOf(stored, bytes), identity, stored.begin);
+  const auto index = block.ok() ? ParseIndex(block->bytes, version, data_end) : std::nullopt;
+  if (!index) map.data = BlockFinder(bytes.substr(0, data_end), identity).FindAll();
   for (size_t i = 0; index && i < index->block_count(); ++i) {
     map.data.push_back({index->offsets[i], index->offsets[i + 1]});
   }
   return map;
 }
 
-BlockMap MapBySearch(std::string_view bytes, uint64_t identity) {
+absl::StatusOr<BlockMap> MapBySearch(std::string_view bytes, uint64_t identity) {
   BlockMap map;
+  bool past_data = false;
   for (const BlockExtent& block : BlockFinder(bytes, identity).FindAll()) {
     const std::optional<Section> section = SectionOfTag(bytes[block.end - kBlockTrailerBytes]);
+    if (section) WINNOW_RETURN_IF_ERROR(CheckSectionIsUsable(*section));
+    if (past_data) continue;
     if (!section) {
       map.data.push_back(block);
       continue;
@@ -113,16 +116,19 @@ BlockMap MapBySearch(std::string_view bytes, uint64_t identity) {
       map.data_end = block.begin;
       map.tombstones = section == Section::kRangeTombstones ? block : BlockExtent{};
     }
-    break;
+    past_data = true;
   }
   return map;
 }
 
-BlockMap MapBlocks(std::string_view bytes, uint64_t identity) {
-  if (bytes.size() < kFileHeaderBytes + kFooterBytes) return MapBySearch(bytes, identity);
-  const auto sections =
-      ParseFooter(bytes.substr(bytes.size() - kFooterBytes), identity, bytes.size());
-  return sections.ok() ? MapByFooter(bytes, identity, *sections) : MapBySearch(bytes, identity);
+// The header may be lost, so a footer's version is the one under which its checksum is right.
+absl::StatusOr<BlockMap> MapBlocks(std::string_view bytes, uint64_t identity) {
+  for (uint32_t version = kFirstFormatVersion; version <= kFormatVersion; ++version) {
+    const auto sections = ParseFooter(bytes, version, identity, bytes.size());
+    if (sections.ok()) return MapByFooter(bytes, version, identity, *sections);
+    if (!IsDamage(sections.status())) return sections.status();
+  }
+  return MapBySearch(bytes, identity);
 }
 
 class TableSalvager {
@@ -132,7 +138,7 @@ class TableSalvager {
       : bytes_(bytes), identity_(identity), range_(range), keep_(keep) {}
 
   absl::StatusOr<TableSalvage> Run() {
-    const BlockMap map = MapBlocks(bytes_, identity_);
+    WINNOW_ASSIGN_OR_RETURN(const BlockMap map, MapBlocks(bytes_, identity_));
     for (const BlockExtent& block : map.data) WINNOW_RETURN_IF_ERROR(SaveDataBlock(block));
     if (map.data_end != saved_end_) AddGapUpTo(range_.end);
     if (!map.tombstones || !SaveTombstones(*map.tombstones) || dropped_entries_) {
@@ -148,7 +154,8 @@ class TableSalvager {
   }
 
   absl::Status SaveDataBlock(const BlockExtent& block) {
-    const absl::StatusOr<PackedBytes> packed = CheckBlock(block.In(bytes_), identity_, block.begin);
+    const absl::StatusOr<PackedBytes> packed =
+        CheckBlock(BytesOf(block, bytes_), identity_, block.begin);
     if (!packed.ok()) return IsDamage(packed.status()) ? absl::OkStatus() : packed.status();
     const std::optional<size_t> size = UncompressedSize(*packed);
     if (!size) return absl::OkStatus();
@@ -181,7 +188,8 @@ class TableSalvager {
 
   bool SaveTombstones(const BlockExtent& block) {
     if (block.begin == block.end) return true;
-    const absl::StatusOr<PackedBytes> packed = CheckBlock(block.In(bytes_), identity_, block.begin);
+    const absl::StatusOr<PackedBytes> packed =
+        CheckBlock(BytesOf(block, bytes_), identity_, block.begin);
     auto tombstones = packed.ok() ? ParseRangeTombstones(packed->bytes) : std::nullopt;
     if (!tombstones) return false;
     salvage_.range_tombstones = *std::move(tombstones);

@@ -23,7 +23,7 @@ struct TableSalvage {
 
 // Gives `keep` the entries of each intact block, in order. `range` is the table's, as far as it is
 // known, and bounds the gaps. Safe on any bytes. The only errors are those of `keep`, and
-// Unimplemented for a block that a newer Winnow wrote.
+// Unimplemented for a block or a required section that a newer Winnow wrote.
 absl::StatusOr<TableSalvage> SalvageTable(std::string_view bytes, uint64_t identity,
                                           const KeyRange& range,
                                           absl::FunctionRef<absl::Status(const Entry&)> keep);

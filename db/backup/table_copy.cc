@@ -49,7 +49,10 @@ absl::Status CopyTable(const ReadableFile& source, std::string_view source_path,
 absl::Status CheckTableChecksums(const Folder& folder, std::string_view name,
                                  const ListedTable& listed, uint64_t store_id) {
   WINNOW_ASSIGN_OR_RETURN(const Table table, OpenCopy(folder, name, listed, store_id));
-  WINNOW_RETURN_IF_ERROR(table.ReadSection(Section::kFilter).status());
+  for (const SectionDirectory::Item& item : table.sections().items) {
+    const bool was_checked = IsKnownSection(item.section) && item.section != Section::kFilter;
+    if (!was_checked) WINNOW_RETURN_IF_ERROR(table.ReadSection(item.section).status());
+  }
   const auto& offsets = table.index().offsets;
   const size_t blocks = table.index().block_count();
   Scratch scratch;

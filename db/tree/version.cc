@@ -47,7 +47,7 @@ ListedTable ListingOf(const TableRef& table) {
 
 double ShareInRange(const Table& table, const KeyRange& range) {
   if (!range.Overlaps(table.range())) return 0;
-  const SortedKeys& limits = table.index().limits;
+  const PrefixCodedKeys& limits = table.index().limits;
   if (limits.size() == 0) return 1;
   // An edge inside the table counts as the middle of its block.
   const auto blocks = static_cast<double>(limits.size());

@@ -36,15 +36,14 @@ class DamagedStore : public FaultFixture {
     ASSERT_EQ(NamesEndingIn(".log").size(), 1);
   }
 
-  SectionOffsets SectionsOf(const std::string& table) const {
+  SectionDirectory SectionsOf(const std::string& table) const {
     const std::string_view bytes = image_.at(table);
     const FileId id = Need(ParseFileHeader(FileType::kTable, bytes)).id;
-    return Need(ParseFooter(bytes.substr(bytes.size() - kFooterBytes), id.identity, bytes.size()));
+    return Need(ParseFooter(bytes, kFormatVersion, id.identity, bytes.size()));
   }
   std::pair<size_t, size_t> FilterBlockOf(const std::string& table) const {
-    const SectionOffsets sections = SectionsOf(table);
-    return {sections[static_cast<size_t>(Section::kFilter)],
-            sections[static_cast<size_t>(Section::kIndex)]};
+    const auto [begin, end] = SectionsOf(table).Find(Section::kFilter);
+    return {begin, end};
   }
 
   void ExpectRefusal(const std::string& name) {
@@ -94,7 +93,7 @@ class DamagedStore : public FaultFixture {
 TEST_F(DamagedStore, SlowAFlippedBitInAnyByteIsNoticedAndNeverGivesAWrongAnswer) {
   for (const auto& [name, bytes] : image_) {
     const bool is_table = name.ends_with(".sst");
-    const size_t data_end = is_table ? SectionsOf(name).front() : 0;
+    const size_t data_end = is_table ? SectionsOf(name).data_end() : 0;
     const auto filter = is_table ? FilterBlockOf(name) : std::pair<size_t, size_t>();
     for (size_t offset = 0; offset < bytes.size() && !HasFailure(); ++offset) {
       SCOPED_TRACE(Cat(name, " at offset ", offset));

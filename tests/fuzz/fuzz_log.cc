@@ -25,7 +25,8 @@ std::vector<std::string> ValidBodies() {
 // Each piece of the input makes one record, which is sealed unless it is chosen to be torn.
 std::string MakeLog(Decoder input) {
   static const std::vector<std::string> bodies = ValidBodies();
-  std::string log = EncodeFileHeader(FileType::kLog, kLogId);
+  const uint32_t version = 1 + input.Fixed<uint8_t>() % 2;
+  std::string log = EncodeFileHeader(FileType::kLog, kLogId, 0, version);
   while (!input.empty()) {
     const bool torn = input.Fixed<uint8_t>() % 8 == 7;
     const size_t size = input.Fixed<uint8_t>();

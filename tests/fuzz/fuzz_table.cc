@@ -1,15 +1,19 @@
-// Any table is safe to open, check, read and salvage. One that passes its check reads the same
-// forward, backward, by key and by salvage.
+// Any table, of either format version, is safe to open, check, read and salvage. One that passes
+// its check reads the same forward, backward, by key and by salvage.
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <string>
+#include <utility>
+#include <vector>
 
 #include "table/table_builder.h"
 #include "table/table_check.h"
 #include "table/table_cursor.h"
 #include "table/table_salvage.h"
 #include "tests/fuzz/edit_bytes.h"
+#include "tests/table/table_bytes.h"
 #include "util/hash.h"
 #include "util/status.h"
 
@@ -47,7 +51,7 @@ absl::StatusOr<Table> OpenBytes(std::string_view bytes) {
 struct TableParts {
   std::vector<std::string> blocks;  // Not compressed.
   std::vector<std::string> limits;
-  std::array<std::string, kSectionCount> sections;
+  std::vector<std::pair<Section, std::string>> sections;
 };
 
 TableParts ValidParts() {
@@ -66,13 +70,13 @@ TableParts ValidParts() {
   const Table table = OpenBytes(bytes).value();
   const auto& offsets = table.index().offsets;
   TableParts parts;
-  for (size_t i = 0; i + 1 < offsets.size(); ++i) {
+  for (size_t i = 0; i < table.index().block_count(); ++i) {
     parts.blocks.push_back(
         bytes.substr(offsets[i], offsets[i + 1] - offsets[i] - kBlockTrailerBytes));
     parts.limits.push_back(table.index().limits.key(i));
   }
-  for (size_t i = 0; i < kSectionCount; ++i) {
-    parts.sections[i] = table.ReadSection(static_cast<Section>(i)).value();
+  for (const SectionDirectory::Item& item : table.sections().items) {
+    parts.sections.emplace_back(item.section, table.ReadSection(item.section).value());
   }
   return parts;
 }
@@ -81,36 +85,43 @@ TableParts ValidParts() {
 std::string MakeTable(Decoder input) {
   static const TableParts valid = ValidParts();
   const auto compression = static_cast<Compression>(input.Fixed<uint8_t>() % 4);
+  const uint32_t version = 1 + input.Fixed<uint8_t>() % 2;
   int parts_before_choice = input.Fixed<uint8_t>() % 16;
   const auto part = [&](std::string_view bytes) {
     return parts_before_choice-- == 0 ? test::EditedBytes({std::string(bytes)}, input)
                                       : std::string(bytes);
   };
-  std::string file = part(EncodeFileHeader(FileType::kTable, kTableId));
+  std::string file = part(EncodeFileHeader(FileType::kTable, kTableId, 0, version));
   file.resize(kFileHeaderBytes - 8);
   AppendFixed(file, Checksum(file));
   TableIndexBuilder index;
+  std::vector<uint64_t> sizes;
   Scratch scratch;
   for (size_t i = 0; i < valid.blocks.size(); ++i) {
     const std::string raw = part(valid.blocks[i]);
     const PackedBytes packed = Compress(compression, raw, scratch);
     const size_t offset = file.size();
     AppendBlock(file, {packed.compression, part(packed.bytes)}, kTableId.identity, offset);
-    index.Add(file.size() - offset, valid.limits[i], std::nullopt);
+    index.Add(sizes.emplace_back(file.size() - offset), valid.limits[i], std::nullopt);
   }
-  SectionOffsets offsets;
-  for (size_t i = 0; i < kSectionCount; ++i) {
-    const auto section = static_cast<Section>(i);
-    offsets[i] = file.size();
-    AppendSection(file, section,
-                  part(section == Section::kIndex ? index.Finish() : valid.sections[i]),
-                  kTableId.identity, offsets[i]);
+  const std::string index_bytes =
+      version == 1 ? test::Version1Index(valid.limits, sizes) : index.Finish();
+  std::string directory;
+  const auto add_section = [&](Section section, std::string_view bytes) {
+    if (version > 1) AppendFixed(directory, section);
+    AppendFixed<uint64_t>(directory, file.size());
+    AppendSection(file, section, part(bytes), kTableId.identity, file.size());
+  };
+  for (const auto& [section, bytes] : valid.sections) {
+    add_section(section, section == Section::kIndex ? index_bytes : bytes);
   }
-  std::string footer = part({reinterpret_cast<const char*>(offsets.data()), 8 * kSectionCount});
-  footer.resize(8 * kSectionCount);
-  for (size_t i = 0; i < kSectionCount; ++i) offsets[i] = LoadFixed<uint64_t>(&footer[8 * i]);
-  offsets.back() = file.size();
-  return part(file + EncodeFooter(offsets, kTableId.identity));
+  if (version > 1) {
+    add_section(Section::kFirstOptional, "from a later version");
+    AppendFixed(directory, static_cast<uint8_t>(valid.sections.size() + 1));
+  }
+  directory = part(directory);
+  AppendFixed(directory, Checksum(directory, kTableId.identity + file.size()));
+  return part(Cat(file, directory, FileMagic(FileType::kTable)));
 }
 
 void ReadTable(Table opened, uint64_t salvaged) {

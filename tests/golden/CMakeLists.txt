@@ -1,7 +1,6 @@
-winnow_add_tests(golden_tests winnow)
+winnow_add_tests(golden_tests winnow_fixture)
 target_sources(golden_tests PRIVATE sample_store.cc)
-target_compile_definitions(golden_tests PRIVATE
-  WINNOW_GOLDEN_STORE="${CMAKE_CURRENT_SOURCE_DIR}/store")
+target_compile_definitions(golden_tests PRIVATE WINNOW_GOLDEN="${CMAKE_CURRENT_SOURCE_DIR}")
 
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   return()

@@ -12,9 +12,19 @@
 namespace winnow::test {
 namespace {
 
-TEST(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
+// The parameter is the format version.
+class GoldenStore : public testing::TestWithParam<uint32_t> {
+ protected:
+  const std::string path_ = Cat(WINNOW_GOLDEN, GetParam() == 1 ? "/store" : "/store-v2");
+};
+
+INSTANTIATE_TEST_SUITE_P(Version, GoldenStore,
+                         testing::Range(kFirstFormatVersion, kFormatVersion + 1),
+                         testing::PrintToStringParamName());
+
+TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
   const TempDirectory copy;
-  std::filesystem::copy(WINNOW_GOLDEN_STORE, copy.path());
+  std::filesystem::copy(path_, copy.path());
   ASSERT_OK_AND_ASSIGN(const VerifyReport report, Verify(copy.path()));
   EXPECT_TRUE(report.ok());
   EXPECT_EQ(report.logs, 1);
@@ -36,12 +46,13 @@ TEST(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
   EXPECT_EQ(found, SampleContents());
 }
 
-TEST(GoldenStore, HasEveryCompressionAndFilterKind) {
+TEST_P(GoldenStore, HasEveryCompressionAndFilterKind) {
   std::set<Compression> compressions;
   std::set<int> filters;
-  for (const auto& file : std::filesystem::directory_iterator(WINNOW_GOLDEN_STORE)) {
+  for (const auto& file : std::filesystem::directory_iterator(path_)) {
     if (file.path().extension() != ".sst") continue;
     ASSERT_OK_AND_ASSIGN(const Table table, Table::Open(*PosixFileSystem(), file.path().string()));
+    EXPECT_EQ(table.format_version(), GetParam());
     Scratch scratch;
     const std::string_view stored = table.ReadStoredBlocks(0, 1, scratch).value();
     compressions.insert(table.CheckDataBlock(0, stored).value().packed.compression);

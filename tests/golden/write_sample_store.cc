@@ -1,4 +1,6 @@
-// Wrote tests/golden/store. That copy stands for a released format, and is never written again.
+// Writes the sample store in the latest format. The copies in tests/golden, `store` for version 1
+// and `store-v2` for version 2, each stand for a format, and are not written again once it has been
+// released.
 #include <iostream>
 
 #include "tests/golden/sample_store.h"

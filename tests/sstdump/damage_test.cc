@@ -1,6 +1,7 @@
 #include <filesystem>
 
 #include "tests/sstdump/sample_tables.h"
+#include "tests/table/table_bytes.h"
 
 namespace winnow::test {
 namespace {
@@ -14,7 +15,7 @@ class SstdumpDamage : public SampleTables {
     SampleTables::SetUp();
     ASSERT_OK_AND_ASSIGN(const Table table, Table::Open(*PosixFileSystem(), large_));
     offsets_ = {table.index().offsets[3], table.index().offsets[40],
-                table.sections()[static_cast<size_t>(Section::kFilter)]};
+                table.sections().Find(Section::kFilter).begin};
     key_in_bad_block_ = table.index().limits.key(3);
     for (const uint64_t offset : offsets_) FlipBit(large_, offset + 5);
   }
@@ -78,6 +79,21 @@ TEST_F(SstdumpDamage, VerifyFindsAFlippedBitAnywhereAndATableCutShort) {
   }
   EXPECT_THAT(Sstdump({copies.path(), "--command=verify"}).out,
               HasSubstr(Cat(": 0 sound, ", size + 1, " damaged\n")));
+}
+
+TEST_F(SampleTables, ASectionOfALaterVersionIsShownAndChecked) {
+  const std::string later = folder_ / "later.sst";
+  const std::string bytes = ReadWholeFile(*PosixFileSystem(), small_).value();
+  std::ofstream(later, std::ios::binary) << WithFilterAs(0xf7, bytes);
+  EXPECT_THAT(Sstdump({later, "--command=layout"}).out,
+              testing::ContainsRegex("range tombstones\n[0-9 ]+section 0xf7\n[0-9 ]+index\n"));
+  EXPECT_THAT(Sstdump({later, "--json"}).out, HasSubstr("\"section_0xf7_bytes\":"));
+  EXPECT_EQ(Sstdump({later, "--command=verify"}).exit_code, 0);
+  const Table table = Table::Open(*PosixFileSystem(), later).value();
+  FlipBit(later, table.sections().Find(Section{0xf7}).begin);
+  for (const char* command : {"--command=layout", "--command=verify"}) {
+    EXPECT_EQ(Sstdump({later, command}).exit_code, 3) << command;
+  }
 }
 
 }  // namespace

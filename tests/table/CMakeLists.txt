@@ -1,1 +1,1 @@
-winnow_add_tests(table_tests winnow)
+winnow_add_tests(table_tests winnow_fixture)

@@ -112,7 +112,7 @@ TEST_F(TableFile, ReadsBackEveryEntryInEveryWay) {
 TEST_F(TableFile, ABlockInTheWrongPlaceFails) {
   entries_ = {{"a", "1", 1}, {"b", "2", 2}};
   const Table table = Write({.block_bytes = 1});
-  const std::span<const uint64_t> offsets = table.index().offsets;
+  const PackedOffsets& offsets = table.index().offsets;
   std::string bytes = files_.Contents("/t.sst");
   bytes.replace(offsets[0], offsets[1] - offsets[0],
                 bytes.substr(offsets[1], offsets[2] - offsets[1]));

@@ -1,5 +1,6 @@
 #include "tools/sstdump/describe.h"
 
+#include <utility>
 #include <vector>
 
 #include "tools/common/text.h"
@@ -59,19 +60,24 @@ Entry AsEntry(const RangeTombstone& tombstone) {
   return {tombstone.range.begin, tombstone.range.end, tombstone.sequence, EntryKind::kRangeDelete};
 }
 
-std::array<Part, 7> PartsOf(const Table& table) {
-  const SectionOffsets& offsets = table.sections();
-  const auto section = [&offsets](std::string_view name, Section which) {
-    const auto number = static_cast<size_t>(which);
-    return Part{name, offsets[number], offsets[number + 1] - offsets[number]};
+std::vector<Part> PartsOf(const Table& table) {
+  const SectionDirectory& sections = table.sections();
+  const auto part = [&sections](std::string name, Section section) {
+    const BlockExtent extent = sections.Find(section);
+    return Part{std::move(name), extent.begin, extent.bytes(), section};
   };
-  return {Part{"header", 0, kFileHeaderBytes},
-          Part{"data", kFileHeaderBytes, offsets.front() - kFileHeaderBytes},
-          section("range tombstones", Section::kRangeTombstones),
-          section("filter", Section::kFilter),
-          section("index", Section::kIndex),
-          section("properties", Section::kProperties),
-          Part{"footer", offsets.back(), kFooterBytes}};
+  std::vector<Part> parts = {{"header", 0, kFileHeaderBytes},
+                             {"data", kFileHeaderBytes, sections.data_end() - kFileHeaderBytes},
+                             part("range tombstones", Section::kRangeTombstones),
+                             part("filter", Section::kFilter),
+                             part("index", Section::kIndex),
+                             part("properties", Section::kProperties),
+                             {"footer", sections.footer.begin, sections.footer.bytes()}};
+  for (const SectionDirectory::Item& item : sections.items) {
+    if (IsKnownSection(item.section)) continue;
+    parts.push_back(part(SectionName(item.section), item.section));
+  }
+  return parts;
 }
 
 absl::StatusOr<std::optional<StoredFilter>> StoredFilter::Read(const Table& table) {

@@ -1,11 +1,11 @@
 // What more than one command says about a table.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "filter/table_filter.h"
 #include "table/table.h"
@@ -31,12 +31,14 @@ Entry AsEntry(const RangeTombstone& tombstone);
 
 // A stretch of a table's file.
 struct Part {
-  std::string_view name;
+  std::string name;
   uint64_t offset;
   uint64_t bytes;
+  std::optional<Section> section = {};
 };
-// In file order: header, data, range tombstones, filter, index, properties, footer.
-std::array<Part, 7> PartsOf(const Table& table);
+// Header, data, range tombstones, filter, index, properties and footer, even if they have no bytes,
+// and then any sections that this version does not know.
+std::vector<Part> PartsOf(const Table& table);
 inline constexpr size_t kDataPart = 1;
 
 struct StoredFilter {

@@ -1,4 +1,7 @@
 // Every block of a table, in file order.
+#include <algorithm>
+#include <vector>
+
 #include "absl/strings/str_format.h"
 #include "table/block_reader.h"
 #include "tools/common/output.h"
@@ -30,6 +33,13 @@ absl::StatusOr<BlockFacts> Examine(const Table& table, size_t block, BlockReader
   return facts;
 }
 
+// Opening the table has checked all but its filter and the sections that it does not know.
+absl::Status Check(const Table& table, const Part& part) {
+  if (part.section == Section::kFilter) return StoredFilter::Read(table).status();
+  if (!part.section || IsKnownSection(*part.section)) return absl::OkStatus();
+  return table.ReadSection(*part.section).status();
+}
+
 class Layout final : public Command {
  public:
   using Command::Command;
@@ -39,10 +49,13 @@ class Layout final : public Command {
       PrintHeading(table);
       Stdout().Line("    offset    bytes  part  codec       raw  entries  first key");
     }
-    const auto parts = PartsOf(table);
+    std::vector<Part> parts = PartsOf(table);
+    std::ranges::stable_sort(parts, {}, &Part::offset);
     for (const Part& part : parts) {
-      if (&part == &parts[kDataPart]) {
+      if (part.name == "data") {
         PrintDataBlocks(table);
+      } else if (part.bytes > 0) {
+        Print(table, part, nullptr, Check(table, part));
       } else if (part.bytes > 0) {
         const bool filter = part.name == SectionName(Section::kFilter);
         // The other parts were checked when the table was opened.
@@ -54,9 +67,9 @@ class Layout final : public Command {
 
  private:
   void PrintDataBlocks(const Table& table) {
-    const std::span<const uint64_t> offsets = table.index().offsets;
+    const PackedOffsets& offsets = table.index().offsets;
     BlockReader reader;
-    for (size_t block = 0; block + 1 < offsets.size() && Stdout().good(); ++block) {
+    for (size_t block = 0; block < table.index().block_count() && Stdout().good(); ++block) {
       const absl::StatusOr<BlockFacts> facts = Examine(table, block, reader);
       Print(table, {"data", offsets[block], offsets[block + 1] - offsets[block]},
             facts.ok() ? &*facts : nullptr, facts.status());
@@ -65,7 +78,7 @@ class Layout final : public Command {
 
   void Print(const Table& table, const Part& part, const BlockFacts* facts,
              const absl::Status& status) {
-    std::string text = absl::StrFormat("%10d %8d  %s", part.offset, part.bytes, ToAbsl(part.name));
+    std::string text = absl::StrFormat("%10d %8d  %s", part.offset, part.bytes, part.name);
     Json json;
     json.Bytes("file", table.path())
         .Field("part", part.name)

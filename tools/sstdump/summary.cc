@@ -53,6 +53,7 @@ void PrintOtherProperties(const Table& table) {
   PrintField("reclaim time", properties.reclaim_time == kNever
                                  ? "never"
                                  : FormatUtc(absl::FromUnixMicros(properties.reclaim_time)));
+  PrintField("format", "version ", table.format_version());
   PrintField("file number", table.id().number);
   PrintField("identity", absl::Hex(table.id().identity, absl::kZeroPad16));
   PrintField("store", absl::Hex(table.id().store, absl::kZeroPad16));
@@ -146,9 +147,10 @@ class Summary final : public Command {
         .Field("compression", CompressionName(properties.compression))
         .Field("compression_ratio", CompressionRatio(table))
         .Field("filter", filter_text)
+        .Field("format_version", table.format_version())
         .Field("file_bytes", table.file_bytes());
     for (const Part& part : PartsOf(table)) {
-      json.Field(Cat(absl::StrReplaceAll(ToAbsl(part.name), {{" ", "_"}}), "_bytes"), part.bytes);
+      json.Field(Cat(absl::StrReplaceAll(part.name, {{" ", "_"}}), "_bytes"), part.bytes);
     }
     json.Print();
   }

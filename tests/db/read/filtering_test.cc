@@ -51,8 +51,9 @@ TEST_F(Filtering, ALookupReadsOnlyTablesWhoseFilterSaidMaybeAndNeverAFilter) {
     for (const TracedRead& each : files_->TakeReads()) {
       read.insert(each.path);
       const std::string file = files_->Contents(each.path);
-      const auto data_end = LoadFixed<uint64_t>(file.data() + file.size() - kFooterBytes);
-      ASSERT_LE(each.offset + each.bytes, data_end);
+      const auto sections =
+          ParseFooter(file, kFormatVersion, UncheckedFileId(file).identity, file.size());
+      ASSERT_LE(each.offset + each.bytes, sections.value().data_end());
     }
     ASSERT_OK_AND_ASSIGN(const Explanation explanation, db_->Explain(NumberKey(number)));
     files_->TakeReads();

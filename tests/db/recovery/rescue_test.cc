@@ -131,8 +131,10 @@ TEST_F(Rescue, SlowReportsEveryChangeAfterAnyFlipCutOrRemoval) {
 }
 
 TEST_F(Rescue, LosesNothingWithATablesHeaderFilterIndexPropertiesOrFooter) {
-  const SectionOffsets sections = OpenTable(newer_).sections();
-  for (const uint64_t offset : {uint64_t{35}, sections[1], sections[2], sections[3], sections[4]}) {
+  const SectionDirectory sections = OpenTable(newer_).sections();
+  for (const uint64_t offset :
+       {uint64_t{35}, sections.Find(Section::kFilter).begin, sections.Find(Section::kIndex).begin,
+        sections.Find(Section::kProperties).begin, sections.footer.begin}) {
     Restore(sound_);
     Flip(newer_, offset);
     const RepairReport report = Repaired();
@@ -147,7 +149,8 @@ TEST_F(Rescue, ListsAllDamageAndSavesTheBlocksAndRecordsAfterIt) {
   Flip(older_, table.index().offsets[3] + 3);
   Flip(log_, kFileHeaderBytes + 1);
   EXPECT_EQ(Verified().damage.size(), 3);
-  Flip(older_, table.sections()[2]);  // With no index, the blocks must be searched for.
+  // With no index, the blocks must be searched for.
+  Flip(older_, table.sections().Find(Section::kIndex).begin);
   const RepairReport report = Repaired();
   EXPECT_EQ(report.lost.size(), 3);
   EXPECT_LT(CountChangedKeys(report), kKeys / 3);

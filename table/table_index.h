@@ -1,0 +1,114 @@
+// A table's index: where each data block lies, and which keys it may hold. It stays in memory for
+// as long as its table is open, so it is packed to about ten bytes for a block.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "util/key_search.h"
+#include "util/page_buffer.h"
+#include "util/prefetch.h"
+
+namespace winnow {
+
+// Sorted keys, each held as what it does not share with the one before. They come in groups whose
+// first keys are whole, so a search finds its group by their heads, and then walks that one.
+class PrefixCodedKeys {
+ public:
+  // For each key, `coded` has exactly how many bytes it shares with the one before (varint), and
+  // the rest (sized). None if it is malformed or out of order. The time and memory that this takes
+  // follow the size of `coded`, and not that of the whole keys.
+  static std::optional<PrefixCodedKeys> Parse(std::string_view coded);
+
+  size_t size() const { return groups_.empty() ? 0 : groups_.back().first_key; }
+  std::string key(size_t i) const;
+  size_t memory_bytes() const;
+
+  void Prefetch(std::string_view key) const { heads_.Prefetch(key); }
+  // The index of the first key that is not less than `key`, and of the first that is greater.
+  size_t LowerBound(std::string_view key) const;
+  size_t UpperBound(std::string_view key) const;
+
+ private:
+  struct Group {
+    size_t first_key;
+    size_t first_byte;
+  };
+
+  template <bool kOrEqual>
+  size_t CountLess(std::string_view key) const;
+  std::string_view GroupBytes(size_t group) const;
+
+  KeyHeads heads_;            // Of each group's first key.
+  PageVector<Group> groups_;  // And lastly where the last one ends.
+  PageVector<char> bytes_;    // Coded as for Parse, without the prefix that all keys share.
+};
+
+// Ascending file offsets, most of them held in two bytes.
+class PackedOffsets {
+ public:
+  PackedOffsets() = default;
+  explicit PackedOffsets(std::span<const uint64_t> offsets);
+
+  uint64_t operator[](size_t i) const {
+    const Group& group = groups_[i / kGroupOffsets];
+    const size_t position = i % kGroupOffsets;
+    if (group.base >= kWide) [[unlikely]] {
+      return wide_[group.base - kWide + position];
+    }
+    return group.base + group.distances[position];
+  }
+  void Prefetch(size_t i) const { FetchLine(&groups_[i / kGroupOffsets]); }
+  size_t memory_bytes() const { return sizeof(Group) * groups_.capacity() + 8 * wide_.capacity(); }
+
+ private:
+  static constexpr size_t kGroupOffsets = 12;
+  // Added to a position in `wide_`, as the base of a group whose distances do not fit.
+  static constexpr uint64_t kWide = uint64_t{1} << 63;
+
+  // Half a cache line.
+  struct Group {
+    uint64_t base;
+    std::array<uint16_t, kGroupOffsets> distances;
+  };
+
+  PageVector<Group> groups_;
+  PageVector<uint64_t> wide_;
+};
+
+// Each block has a limit: a key that is not less than any in the block, and less than the next
+// block's first, unless one key's versions span the two.
+struct TableIndex {
+  size_t block_count() const { return limits.size(); }
+  size_t memory_bytes() const { return limits.memory_bytes() + offsets.memory_bytes(); }
+
+  PrefixCodedKeys limits = {};
+  PackedOffsets offsets = {};  // Of each block, and lastly of the end of the data.
+};
+
+class TableIndexBuilder {
+ public:
+  // `next_key` is the first key of the block that follows, if one does.
+  void Add(uint64_t stored_bytes, std::string_view last_key,
+           std::optional<std::string_view> next_key);
+  // How much of `limit` the index would have to store, if it were the next block's.
+  size_t UnsharedBytes(std::string_view limit) const {
+    return limit.size() - SharedLength(last_limit_, limit);
+  }
+  std::string Finish() const;
+
+ private:
+  std::string limits_;
+  std::string sizes_;
+  std::string last_limit_;
+};
+
+// Reads an index of that format version. Safe on any bytes.
+std::optional<TableIndex> ParseIndex(std::string_view bytes, uint32_t version, uint64_t data_end);
+
+}  // namespace winnow
