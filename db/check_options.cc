@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "db/tree/memory_budget.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -36,6 +37,10 @@ absl::Status CheckOptions(const Options& options) {
   }
   status.Update(CheckOptionRange("max_open_files", options.max_open_files, 0, INT32_MAX));
   status.Update(CheckOptionRange("background_threads", options.background_threads, 1, 64));
+  if (status.ok() && options.memory_budget != 0 && options.memory_budget < kLeastMemoryBudget) {
+    return absl::InvalidArgumentError(Cat("option memory_budget is ", options.memory_budget,
+                                          ", but must be 0 or at least ", kLeastMemoryBudget));
+  }
   if (status.ok() && options.lock_timeout < absl::ZeroDuration()) {
     return absl::InvalidArgumentError(Cat("option lock_timeout is ",
                                           absl::FormatDuration(options.lock_timeout),

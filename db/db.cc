@@ -334,7 +334,7 @@ Stats DB::GetStats() const {
   Stats stats = CollectStats(state.views, parts_->counters, parts_->options.filter.bits_per_key);
   stats.block_cache_memory_bytes = parts_->reader->cache_memory_bytes();
   if (const std::shared_ptr<const ReadView> view = state.views.Current()) {
-    stats.compaction_backlog_bytes = CompactionBacklog(view->tree->version(), parts_->tuning);
+    stats.compaction_backlog_bytes = BacklogOf(view->tree->version(), parts_->tuning).bytes;
   }
   if (state.clock.is_running()) stats.time = absl::FromUnixMicros(state.clock.Peek());
   return stats;

@@ -42,10 +42,11 @@ struct DB::Parts {
   FileIdSource file_ids;
   const TableOutput table_output;
   const std::shared_ptr<FileReaper> reaper;
-  const TableLoader loader;
   // Iterators share these two.
   const std::shared_ptr<ReadState> state;
   const std::shared_ptr<Reader> reader;
+  MemoryBudget budget;
+  const TableLoader loader;
   std::optional<Installer> installer;  // Made once the folder has been read.
   // A store has one of these two.
   std::optional<WriteSide> write_side;

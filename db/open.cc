@@ -102,7 +102,6 @@ absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtabl
 absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environment,
                                                      const std::string& path,
                                                      const Options& options) {
-  WINNOW_RETURN_IF_ERROR(CheckOptions(options));
   WINNOW_ASSIGN_OR_RETURN(
       const Folder folder,
       OpenStoreFolder(environment.LimitedFiles(options), path,
@@ -126,6 +125,7 @@ absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environm
   state.memtables.insert(state.memtables.begin(), {memtable, parts->file_ids.next_number()});
   parts->installer.emplace(folder, parts->file_ids, parts->loader, *parts->reaper, *parts->state,
                            std::move(state));
+  WINNOW_RETURN_IF_ERROR(parts->budget.CheckIndexesFit());
   if (options.read_only) {
     parts->follower.emplace(folder, parts->loader, parts->file_ids, *parts->state,
                             *parts->installer, std::move(recovered.replayed));
@@ -154,10 +154,11 @@ DB::Parts::Parts(const Environment& environment, const Options& options, Folder 
       file_ids(environment.ChooseSeed()),
       table_output(folder, file_ids, options, tuning),
       reaper(std::make_shared<FileReaper>(folder)),
-      loader(folder, options.filter, *reaper, events, counters),
       state(std::make_shared<ReadState>(wall_clock, options.read_only)),
       reader(std::make_shared<Reader>(folder.path(), tuning, state, NewBlockCache(options, tuning),
-                                      events)) {
+                                      events)),
+      budget(folder.path(), options, reader->cache()),
+      loader(folder, budget, *reaper, events, counters) {
   if (options.read_only) reaper->Stop();
 }
 
@@ -167,8 +168,8 @@ DB::Parts::WriteSide::WriteSide(Parts& parts, std::shared_ptr<Executor> task_exe
       jobs(parts.table_output, parts.loader, *parts.state, *parts.installer, parts.events,
            parts.counters),
       scheduler(parts.folder.path(), parts.tuning, parts.options.background_threads, *executor,
-                *parts.state, *parts.installer, jobs),
-      gate(parts.tuning, *parts.installer, scheduler, *parts.wall_clock, parts.events,
+                *parts.state, *parts.installer, jobs, *parts.reaper),
+      gate(parts.tuning, *parts.installer, parts.budget, scheduler, *parts.wall_clock, parts.events,
            parts.counters),
       buffer(parts.folder, parts.file_ids, *parts.installer, scheduler, gate,
              parts.state->last_visible, parts.counters, std::move(memtable),
@@ -182,8 +183,9 @@ DB::Parts::WriteSide::WriteSide(Parts& parts, std::shared_ptr<Executor> task_exe
 absl::StatusOr<std::unique_ptr<DB>> OpenIn(const Environment& environment, std::string_view path,
                                            const Options& options) {
   return CatchOutOfMemory([&]() -> absl::StatusOr<std::unique_ptr<DB>> {
+    WINNOW_RETURN_IF_ERROR(CheckOptions(options));
     absl::StatusOr<std::unique_ptr<DB::Parts>> parts =
-        OpenParts(environment, std::string(path), options);
+        OpenParts(environment, std::string(path), SizedForBudget(options));
     if (!parts.ok()) return WithRepairAdvice(parts.status(), path);
     return std::make_unique<DB>(*std::move(parts));
   });

@@ -63,14 +63,21 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
   }
 
   void Offer(const Key& key, std::string_view bytes) {
-    if (bytes.empty() || bytes.size() > capacity_bytes_ / 2) return;
-    const bool is_full = memory_bytes() + std::max(bytes.size(), segment_bytes()) > capacity_bytes_;
+    if (bytes.empty() || bytes.size() > capacity_bytes() / 2) return;
+    const bool is_full =
+        memory_bytes() + std::max(bytes.size(), segment_bytes()) > capacity_bytes();
     if (is_full && doorkeeper_ && !doorkeeper_->MissedBefore(Mix(CacheKeyHash()(key)))) return;
     const std::lock_guard lock(mutex_);
     if (residents_.contains(key)) return;
     Append(key, bytes);
-    while (used_bytes_ > capacity_bytes_) EvictOldestSegment();
-    settled_bytes_.store(used_bytes_, std::memory_order_relaxed);
+    EvictToFit();
+  }
+
+  void SetCapacity(size_t capacity_bytes) {
+    const std::lock_guard lock(mutex_);
+    capacity_bytes_.store(capacity_bytes, std::memory_order_relaxed);
+    EvictToFit();
+    if (residents_.empty()) residents_ = {};
   }
 
   size_t memory_bytes() const { return settled_bytes_.load(std::memory_order_relaxed); }
@@ -90,8 +97,9 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
     std::vector<Key> keys = {};
   };
 
+  size_t capacity_bytes() const { return capacity_bytes_.load(std::memory_order_relaxed); }
   size_t segment_bytes() const {
-    return std::min(kSegmentBytes, capacity_bytes_ / kLeastSegmentsPerShard);
+    return std::min(kSegmentBytes, capacity_bytes() / kLeastSegmentsPerShard);
   }
 
   const Segment& SegmentOf(const Resident& resident) const {
@@ -124,6 +132,11 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
     residents_[key] = {copy, static_cast<uint32_t>(bytes.size()), serial & kSerialMask, false};
   }
 
+  void EvictToFit() {
+    while (used_bytes_ > capacity_bytes()) EvictOldestSegment();
+    settled_bytes_.store(used_bytes_, std::memory_order_relaxed);
+  }
+
   void EvictOldestSegment() {
     const Segment oldest = std::move(segments_.front());
     segments_.pop_front();
@@ -143,7 +156,7 @@ class alignas(kCacheLineBytes) BlockCache::Shard {
   uint32_t oldest_serial_ = 0;
   size_t used_bytes_ = 0;
   std::atomic<size_t> settled_bytes_ = 0;  // The same, between calls.
-  size_t capacity_bytes_ = 0;
+  std::atomic<size_t> capacity_bytes_ = 0;
   std::optional<Doorkeeper> doorkeeper_;
 };
 
@@ -167,6 +180,10 @@ void BlockCache::Prefetch(const Key& key) const { ShardFor(key).Prefetch(key); }
 CachedBlock BlockCache::Find(const Key& key) const { return ShardFor(key).Find(key); }
 
 void BlockCache::Offer(const Key& key, std::string_view bytes) { ShardFor(key).Offer(key, bytes); }
+
+void BlockCache::SetCapacity(size_t capacity_bytes) {
+  for (size_t i = 0; i < shard_count_; ++i) shards_[i].SetCapacity(capacity_bytes / shard_count_);
+}
 
 size_t BlockCache::memory_bytes() const {
   size_t total = 0;

@@ -41,6 +41,8 @@ class BlockCache {
   // After a miss. The cache copies the block if it admits it, and has the memory.
   void Offer(const Key& key, std::string_view bytes);
 
+  // Evicts what no longer fits. The capacity may be 0, but not more than at first.
+  void SetCapacity(size_t capacity_bytes);
   size_t memory_bytes() const;
 
  private:

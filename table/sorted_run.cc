@@ -41,6 +41,12 @@ uint64_t TotalBytes(std::span<const TableRef> tables) {
   return bytes;
 }
 
+uint64_t TotalKeys(std::span<const TableRef> tables) {
+  uint64_t keys = 0;
+  for (const TableRef& table : tables) keys += table->properties().keys;
+  return keys;
+}
+
 KeyRange TotalRange(std::span<const TableRef> tables) {
   KeyRange range;
   for (const TableRef& table : tables) range.Cover(table->range());

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct TableRef {
   std::shared_ptr<const TableFilterInfo> filter_info = nullptr;
   std::shared_ptr<const TableFilter> filter = nullptr;
   bool filter_damaged = false;
+  // Roughly how many bytes of tables its range tombstones delete. None until a tree has judged it.
+  std::optional<uint64_t> range_deleted_bytes = {};
 };
 
 // Tables in key order that do not overlap.
@@ -40,6 +43,7 @@ std::vector<SortedRun> SplitIntoRuns(std::span<const TableRef> tables);
 SortedRun Overlapping(SortedRun run, const KeyRange& range);
 
 uint64_t TotalBytes(std::span<const TableRef> tables);
+uint64_t TotalKeys(std::span<const TableRef> tables);
 KeyRange TotalRange(std::span<const TableRef> tables);
 
 }  // namespace winnow

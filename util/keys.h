@@ -108,4 +108,9 @@ struct KeyRange {
   std::string end = {};
 };
 
+// Empty if they do not overlap.
+inline KeyRange Intersection(const KeyRange& a, const KeyRange& b) {
+  return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
+}
+
 }  // namespace winnow

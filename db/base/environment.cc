@@ -10,7 +10,7 @@ namespace winnow {
 Tuning Tuning::WithDefaults(const Options& options) const {
   Tuning tuning = *this;
   if (table_bytes == 0) tuning.table_bytes = options.write_buffer_size / 4;
-  if (base_level_bytes == 0) tuning.base_level_bytes = 3 * options.write_buffer_size;
+  if (slice_bytes == 0) tuning.slice_bytes = 4 * options.write_buffer_size;
   if (dead_range_bytes == 0) tuning.dead_range_bytes = options.write_buffer_size / 16;
   return tuning;
 }

@@ -24,17 +24,20 @@ struct Tuning {
   Tuning WithDefaults(const Options& options) const;
   // A data block ends once it holds this much, before compression.
   size_t block_bytes = 2048;
-  // A compaction's output ends at this size; 0 is a quarter of the write buffer.
+  // A compaction's tables end at this size or more; 0 is a quarter of the write buffer.
   uint64_t table_bytes = 0;
-  // The size at which the last level gets another above it; 0 is three write buffers.
-  uint64_t base_level_bytes = 0;
-  // How many tables in level 0 start a compaction, slow writers, and stop them.
+  // Tables grow with their sorted run, so that it has about this many.
+  uint64_t tables_per_run = 128;
+  // A merge goes in slices of this size or more; 0 is four write buffers.
+  uint64_t slice_bytes = 0;
+  // How many tables in level 0 start a compaction.
   size_t level0_compaction_tables = 5;
-  size_t level0_slowdown_tables = 20;
-  size_t level0_stop_tables = 36;
+  // How many sorted runs that wait to be merged slow writers, and stop them.
+  size_t slowdown_runs = 20;
+  size_t stop_runs = 36;
   // The most level-0 tables that one background compaction takes.
   size_t level0_tables_per_compaction = 36;
-  // If false, only Compact merges or moves tables, and level 0 never holds writers back.
+  // If false, only Compact merges or moves tables, and writers are never held back for it.
   bool automatic_compaction = true;
   // How often the store looks for space that deletes and expiry have freed.
   absl::Duration upkeep_interval = absl::Seconds(1);

@@ -8,9 +8,10 @@ namespace winnow {
 struct FileReaper::TrackedTable {
   TrackedTable(Table table, std::shared_ptr<FileReaper> reaper)
       : table(std::move(table)), reaper(std::move(reaper)) {}
-  ~TrackedTable() { reaper->Release(table); }
+  ~TrackedTable() { reaper->Release(*this); }
 
   const Table table;
+  std::list<uint64_t> number = {table.id().number};  // A node, so that dying takes no memory.
   const std::shared_ptr<FileReaper> reaper;
 };
 
@@ -32,11 +33,17 @@ void FileReaper::SetListed(const Table& table, bool is_listed) {
   is_listed_.find(&table)->second = is_listed;
 }
 
-void FileReaper::Release(const Table& table) {
+void FileReaper::Release(TrackedTable& tracked) {
+  const std::lock_guard lock(tables_mutex_);
+  const auto entry = is_listed_.extract(&tracked.table);
+  if (entry && !entry.mapped()) dead_numbers_.splice(dead_numbers_.end(), tracked.number);
+}
+
+void FileReaper::RemoveDeadTables() noexcept {
   std::unique_lock lock(tables_mutex_);
-  const auto entry = is_listed_.extract(&table);
+  const std::list<uint64_t> numbers = std::exchange(dead_numbers_, {});
   lock.unlock();
-  if (entry && !entry.mapped()) Remove({FileType::kTable, table.id().number});
+  for (const uint64_t number : numbers) Remove({FileType::kTable, number});
 }
 
 void FileReaper::Stop() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -20,10 +22,13 @@ class FileReaper : public std::enable_shared_from_this<FileReaper> {
 
   void Remove(const NumberedFile& file);
 
-  // Shares `table` out. Its file goes with its last user, unless the durable manifest lists it
-  // then.
+  // Shares `table` out. It dies with its last user, unless the durable manifest lists it then.
   std::shared_ptr<const Table> Track(Table table, bool is_listed);
   void SetListed(const Table& table, bool is_listed);
+
+  // A table's last user may be a reader, which must not wait while a file is removed. So the files
+  // of dead tables stay until this is called.
+  void RemoveDeadTables() noexcept;
 
   // For when the store gives up its lock, or no longer knows which manifest is durable.
   void Stop();
@@ -31,12 +36,13 @@ class FileReaper : public std::enable_shared_from_this<FileReaper> {
  private:
   struct TrackedTable;
 
-  void Release(const Table& table);
+  void Release(TrackedTable& tracked);
 
   const Folder folder_;
 
   std::mutex tables_mutex_;
   std::map<const Table*, bool> is_listed_;
+  std::list<uint64_t> dead_numbers_;
 
   std::shared_mutex removal_mutex_;  // Held across a removal, so that none happens after Stop.
   bool stopped_ = false;

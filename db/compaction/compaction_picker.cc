@@ -1,232 +1,208 @@
 #include "db/compaction/compaction_picker.h"
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
+#include <string>
+#include <string_view>
+#include <vector>
 
 #include "db/compaction/garbage.h"
 
 namespace winnow {
 namespace {
 
-constexpr double kMostLevelRatio = 10;
+// How large the newer runs grow, as a multiple of a run, before they are merged into it. The fewer
+// of the keys that the oldest run holds, the more false reads the same filter memory gives, so its
+// multiple is low. The others hold too few keys to matter much, and a higher one writes less.
+constexpr double kOldestRunRatio = 0.9;
+constexpr double kNewerRunRatio = 1.9;
 
-// Completes a plan whose inputs and levels are chosen.
-CompactionPlan Completed(const Version& version, CompactionPlan plan) {
-  plan.bounds.range = TotalRange(plan.inputs);
-  for (size_t level = plan.bounds.output_level + 1; level < kLevelCount; ++level) {
-    for (const TableRef& table : Overlapping(version.levels[level], plan.bounds.range)) {
-      plan.older_ranges.push_back(table->range());
+// Writers wait on level 0, so its merge goes on into older runs only up to this multiple of itself.
+constexpr uint64_t kMostLevel0Growth = 6;
+
+// Whether the others of `runs` should be merged into the last. They are judged over the range of
+// its neighbour, so that a merge that is partly done stays due for the keys that it has yet to
+// reach.
+bool IsDue(const Version& version, std::span<const Run> runs, const Tuning& tuning) {
+  const std::span<const Run> newer = runs.first(runs.size() - 1);
+  const SortedRun target = runs.back().tables;
+  const uint64_t target_bytes = TotalBytes(target);
+  if (target_bytes < SmallTableBytes(0, tuning)) return true;
+
+  const KeyRange range = RunsRange(newer.last(1));
+  double newer_bytes = 0;
+  for (const Run& run : newer) {
+    for (const TableRef& table : Overlapping(run.tables, range)) {
+      newer_bytes += static_cast<double>(table->file_bytes()) * ShareInRange(*table.table, range);
     }
   }
-  for (const TableRef& table : version.levels[kQuarantine]) {
-    const bool are_inputs = plan.inputs.back().level == kQuarantine;
-    if (!are_inputs && table->range().Overlaps(plan.bounds.range)) {
-      plan.quarantined.push_back(table);
-    }
-  }
-  plan.store_keys = version.KeyCount();
-  return plan;
+  // Where there is little to rewrite, they still wait until they make a table of a worthy size.
+  const uint64_t cost =
+      std::max(TotalBytes(Overlapping(target, range)), SmallTableBytes(target_bytes, tuning));
+  const bool is_oldest = &runs.back() == &version.runs.back();
+  if (is_oldest && IsMuchReplaced(runs, range)) return true;
+  return newer_bytes >= (is_oldest ? kOldestRunRatio : kNewerRunRatio) * static_cast<double>(cost);
 }
 
 class Picker {
  public:
-  Picker(const Version& version, const Tuning& tuning, std::span<const CompactionBounds> busy)
+  Picker(const Version& version, const Tuning& tuning, std::span<const RunId> busy)
       : version_(version),
+        runs_(version.runs),
+        level0_tables_(version.level0_tables()),
         tuning_(tuning),
-        targets_(LevelTargets(version, tuning)),
-        busy_(busy.begin(), busy.end()) {}
+        busy_(busy) {}
 
-  // A table that overlaps nothing older, as in a sequential load, goes straight to the last level.
+  // A table that overlaps nothing older, as in a sequential load, goes straight to the oldest run.
   std::optional<CompactionPlan> MoveFromLevel0() const {
-    if (version_.levels[0].empty()) return std::nullopt;
-    const TableRef& oldest = version_.levels[0].back();
-    if (IsSmall(oldest)) return std::nullopt;
-    for (size_t level = 1; level < kLevelCount; ++level) {
-      if (!Overlapping(version_.levels[level], oldest->range()).empty()) return std::nullopt;
+    if (level0_tables_ == 0) return std::nullopt;
+    const std::span<const Run> runs = runs_.subspan(level0_tables_ - 1);
+    const TableRef& table = runs.front().tables.front();
+    const auto overlaps = [&](const Run& run) {
+      return !Overlapping(run.tables, table->range()).empty();
+    };
+    const uint64_t oldest_bytes = runs.size() == 1 ? 0 : TotalBytes(runs.back().tables);
+    if (!AreFree(runs) || std::ranges::any_of(runs.subspan(1), overlaps) ||
+        table->file_bytes() < SmallTableBytes(oldest_bytes, tuning_)) {
+      return std::nullopt;
     }
-    return IfFree(Move(oldest, 0, kLastLevel));
+    CompactionPlan plan = {.reason = "a table overlaps nothing",
+                           .range = table->range(),
+                           .inputs = {runs.front()},
+                           .is_move = true};
+    for (const Run& run : runs) plan.run_ids.push_back(run.id);
+    return plan;
   }
 
-  std::optional<CompactionPlan> ShrinkFullestLevel() {
-    std::vector<std::pair<double, size_t>> fullness;
-    for (size_t level = 0; level < kLastLevel; ++level) {
-      fullness.emplace_back(Fullness(level), level);
+  std::optional<CompactionPlan> MergeLevel0() const {
+    const size_t free_end = EndOfFree(0);
+    const size_t level0_end = std::min(free_end, level0_tables_);
+    if (level0_end < tuning_.level0_compaction_tables) return std::nullopt;
+    const size_t first = level0_end - std::min(level0_end, tuning_.level0_tables_per_compaction);
+    const uint64_t most_bytes =
+        std::max(kMostLevel0Growth * RunBytes(Runs(first, level0_end)), tuning_.table_bytes);
+    for (size_t end = free_end; end > level0_end; --end) {
+      const std::span<const Run> runs = Runs(first, end);
+      if (!IsDue(version_, runs, tuning_)) continue;
+      CompactionPlan plan = MergeWhole(runs, RunsRange(Runs(first, end - 1)));
+      if (RunBytes(plan.inputs) <= most_bytes) return plan;
     }
-    std::sort(fullness.rbegin(), fullness.rend());
-    for (const auto& [score, level] : fullness) {
-      if (score < 1) break;
-      if (level > 0) {
-        if (auto plan = ShrinkLevel(level)) return plan;
-        continue;
+    return MergeWhole(Runs(first, level0_end), RunsRange(Runs(first, level0_end)));
+  }
+
+  // The oldest run that is due goes first, since its merge takes in the others'.
+  std::optional<CompactionPlan> MergeDueRuns() const {
+    for (size_t first = level0_tables_; first < runs_.size(); first = EndOfFree(first) + 1) {
+      for (size_t end = EndOfFree(first); end >= first + 2; --end) {
+        if (IsDue(version_, Runs(first, end), tuning_)) return NextSliceOf(Runs(first, end));
       }
-      CompactionPlan plan = MergeLevel0("level 0 is full");
-      if (IsFree(plan)) return plan;
-      // Writers wait on level 0, so no new job may take what it is waiting for.
-      busy_.push_back(plan.bounds);
     }
     return std::nullopt;
   }
 
-  std::optional<CompactionPlan> Reclaim(const Horizon& horizon) const {
-    for (const std::vector<TableRef>& level : std::span(version_.levels).first(kLevelCount)) {
-      for (const TableRef& table : level) {
+  std::optional<CompactionPlan> RewriteTable(const Horizon& horizon) const {
+    for (const Run& run : runs_) {
+      if (!AreFree({&run, 1})) continue;
+      for (const TableRef& table : run.tables) {
         const bool expired = table->properties().reclaim_time <= horizon.time;
         if (!expired && !table.filter_damaged) continue;
-        const std::string_view reason = expired ? "keys have expired" : "a filter is damaged";
-        auto plan = IfFree(table.level == 0 ? MergeLevel0(reason)
-                                            : Merge(reason, {table}, table.level, table.level));
-        if (plan) return plan;
+        return Slice(expired ? "keys have expired" : "a filter is damaged", {&run, 1},
+                     table->range());
       }
     }
+    return std::nullopt;
+  }
+
+  std::optional<CompactionPlan> PushDownDeletes(const Horizon& horizon) const {
     constexpr std::string_view kReason = "keys were deleted";
-    if (WorthReclaiming(version_, 0, version_.levels[0], horizon)) {
-      if (auto plan = IfFree(MergeLevel0(kReason))) return plan;
+    size_t first = runs_.size();
+    while (first > 0 && AreFree(Runs(first - 1, first))) --first;
+    if (first == 0) {
+      const std::span<const Run> level0 = runs_.first(level0_tables_);
+      std::vector<TableRef> tables;
+      for (const Run& run : level0) tables.push_back(run.tables.front());
+      if (WorthReclaiming(version_, tables, runs_.subspan(level0_tables_), horizon)) {
+        return Slice(kReason, runs_, RunsRange(level0));
+      }
     }
-    for (size_t level = 1; level < kLevelCount; ++level) {
-      for (const TableRef& table : version_.levels[level]) {
-        if (!WorthReclaiming(version_, level, {&table, 1}, horizon)) continue;
-        auto plan = IfFree(Merge(kReason, {table}, level, std::min(level + 1, kLastLevel)));
-        if (plan) return plan;
+    for (size_t i = std::max(first, level0_tables_); i < runs_.size(); ++i) {
+      for (const TableRef& table : runs_[i].tables) {
+        if (WorthReclaiming(version_, {&table, 1}, runs_.subspan(i + 1), horizon)) {
+          return Slice(kReason, runs_.subspan(i), table->range());
+        }
       }
     }
     return std::nullopt;
   }
 
  private:
-  bool IsSmall(const TableRef& table) const {
-    return table->file_bytes() < tuning_.table_bytes / 16;
+  std::span<const Run> Runs(size_t first, size_t end) const {
+    return runs_.subspan(first, end - first);
   }
 
-  bool IsFree(const CompactionPlan& plan) const {
-    return std::none_of(busy_.begin(), busy_.end(), [&](const CompactionBounds& other) {
-      return other.Conflicts(plan.bounds);
-    });
+  bool AreFree(std::span<const Run> runs) const {
+    return std::ranges::find_first_of(runs, busy_, {}, &Run::id) == runs.end();
   }
 
-  std::optional<CompactionPlan> IfFree(CompactionPlan plan) const {
-    if (!IsFree(plan)) return std::nullopt;
-    return plan;
+  size_t EndOfFree(size_t first) const {
+    while (first < runs_.size() && AreFree(Runs(first, first + 1))) ++first;
+    return first;
   }
 
-  // 1 or more if the level needs a compaction. One that is no longer needed just drains.
-  double Fullness(size_t level) const {
-    const std::vector<TableRef>& tables = version_.levels[level];
-    if (level == 0) {
-      return static_cast<double>(tables.size()) /
-             static_cast<double>(tuning_.level0_compaction_tables);
+  CompactionPlan MergeWhole(std::span<const Run> runs, const KeyRange& range) const {
+    return PlanSlice("level 0 is full", runs, range, UINT64_MAX, tuning_);
+  }
+
+  CompactionPlan Slice(std::string_view reason, std::span<const Run> runs,
+                       const KeyRange& range) const {
+    return PlanSlice(reason, runs, range, SliceBytes(version_, tuning_), tuning_);
+  }
+
+  // A merge has come as far as the start of its target's neighbour. Runs with keys before that came
+  // after it began, and are left free to be merged with each other.
+  CompactionPlan NextSliceOf(std::span<const Run> runs) const {
+    const SortedRun target = runs.back().tables;
+    const auto begin_of = [&](size_t i) -> const std::string& {
+      return runs[i].tables.front()->range().begin;
+    };
+    size_t first = runs.size() - 2;
+    const auto next = std::ranges::partition_point(
+        target, [&](const TableRef& table) { return table->range().end <= begin_of(first); });
+    while (first > 0 && (next == target.begin() || next[-1]->range().end <= begin_of(first - 1))) {
+      --first;
     }
-    if (targets_[level] == 0) return tables.empty() ? 0 : 1;
-    return static_cast<double>(TotalBytes(tables)) / static_cast<double>(targets_[level]);
-  }
-
-  // Takes the table that costs the least rewriting for each of its own bytes.
-  std::optional<CompactionPlan> ShrinkLevel(size_t level) const {
-    std::vector<std::pair<double, const TableRef*>> costs;
-    for (const TableRef& table : version_.levels[level]) {
-      const uint64_t overlap = TotalBytes(Overlapping(version_.levels[level + 1], table->range()));
-      costs.emplace_back(static_cast<double>(overlap) / static_cast<double>(table->file_bytes()),
-                         &table);
-    }
-    std::sort(costs.begin(), costs.end());
-    for (const auto& [cost, table] : costs) {
-      auto plan = IfFree(cost == 0 && !IsSmall(*table)
-                             ? Move(*table, level, level + 1)
-                             : Merge("a level is full", {*table}, level, level + 1));
-      if (plan) return plan;
-    }
-    return std::nullopt;
-  }
-
-  CompactionPlan MergeLevel0(std::string_view reason) const {
-    const std::span<const TableRef> tables = version_.levels[0];
-    const std::span<const TableRef> oldest =
-        tables.last(std::min(tables.size(), tuning_.level0_tables_per_compaction));
-    size_t output = 1;
-    while (output < kLastLevel && targets_[output] == 0 && version_.levels[output].empty()) {
-      ++output;
-    }
-    return Merge(reason, {oldest.begin(), oldest.end()}, 0, output);
-  }
-
-  CompactionPlan Move(const TableRef& table, size_t from, size_t to) const {
-    return Completed(version_, {"a table overlaps nothing", {from, to}, {table}, true});
-  }
-
-  // Adds the output level's tables that overlap the inputs, and a small neighbour on either side,
-  // so that small tables do not pile up.
-  CompactionPlan Merge(std::string_view reason, std::vector<TableRef> inputs, size_t from,
-                       size_t to) const {
-    const KeyRange range = TotalRange(inputs);
-    if (from == to) inputs.clear();
-    const std::vector<TableRef>& level = version_.levels[to];
-    const SortedRun overlapping = Overlapping(level, range);
-    const TableRef* first = overlapping.data();
-    const TableRef* end = first + overlapping.size();
-    if (first != level.data() && IsSmall(first[-1])) --first;
-    if (end != level.data() + level.size() && IsSmall(*end)) ++end;
-    inputs.insert(inputs.end(), first, end);
-    return Completed(version_, {reason, {from, to}, std::move(inputs)});
+    runs = runs.subspan(first);
+    return Slice("newer runs have outgrown an older one", runs,
+                 RunsRange(runs.first(runs.size() - 1)));
   }
 
   const Version& version_;
+  const std::span<const Run> runs_;
+  const size_t level0_tables_;
   const Tuning& tuning_;
-  const std::array<uint64_t, kLevelCount> targets_;
-  std::vector<CompactionBounds> busy_;
+  const std::span<const RunId> busy_;
 };
 
 }  // namespace
 
-std::array<uint64_t, kLevelCount> LevelTargets(const Version& version, const Tuning& tuning) {
-  std::array<uint64_t, kLevelCount> targets = {};
-  const uint64_t last_bytes = TotalBytes(version.levels[kLastLevel]);
-  if (last_bytes < tuning.base_level_bytes) return targets;
-  // The first level in use has a fixed size, and the others grow from it in equal steps.
-  const auto first_bytes = static_cast<double>(2 * tuning.base_level_bytes);
-  const double growth = std::max(static_cast<double>(last_bytes) / first_bytes, 1.0);
-  const size_t steps = std::clamp<size_t>(
-      static_cast<size_t>(std::ceil(std::log(growth) / std::log(kMostLevelRatio))), 1,
-      kLastLevel - 1);
-  for (size_t step = 0; step < steps; ++step) {
-    targets[kLastLevel - steps + step] = static_cast<uint64_t>(
-        first_bytes * std::pow(growth, static_cast<double>(step) / static_cast<double>(steps)));
-  }
-  return targets;
-}
-
-uint64_t CompactionBacklog(const Version& version, const Tuning& tuning) {
-  const std::array<uint64_t, kLevelCount> targets = LevelTargets(version, tuning);
-  const bool level0_is_due = version.levels[0].size() >= tuning.level0_compaction_tables;
-  uint64_t backlog = 0;
-  for (size_t level = level0_is_due ? 0 : 1; level < kLastLevel; ++level) {
-    backlog += std::max(TotalBytes(version.levels[level]), targets[level]) - targets[level];
-  }
-  return backlog;
+CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning) {
+  const size_t level0_tables = version.level0_tables();
+  std::span<const Run> runs = std::span(version.runs).subspan(level0_tables);
+  while (runs.size() > 1 && !IsDue(version, runs, tuning)) runs = runs.first(runs.size() - 1);
+  if (!runs.empty()) runs = runs.first(runs.size() - 1);
+  const bool level0_is_due = level0_tables >= tuning.level0_compaction_tables;
+  return {
+      level0_tables + runs.size(),
+      RunBytes(std::span(version.runs).first(level0_is_due ? level0_tables : 0)) + RunBytes(runs)};
 }
 
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
-                                             const Horizon& horizon,
-                                             std::span<const CompactionBounds> busy) {
-  Picker picker(version, tuning, busy);
+                                             const Horizon& horizon, std::span<const RunId> busy) {
+  const Picker picker(version, tuning, busy);
   if (auto plan = picker.MoveFromLevel0()) return plan;
-  if (auto plan = picker.ShrinkFullestLevel()) return plan;
-  return picker.Reclaim(horizon);
-}
-
-std::optional<CompactionPlan> PlanManualCompaction(const Version& version,
-                                                   const std::optional<KeyRange>& range) {
-  CompactionPlan plan = {"it was asked for", {0, kLastLevel}};
-  // A table may only go down with every older table that overlaps it, so the range grows.
-  KeyRange reach = range.value_or(KeyRange());
-  for (const SortedRun run : version.Runs()) {
-    if (range && run.front().level == kQuarantine) break;
-    const SortedRun tables = range ? Overlapping(run, reach) : run;
-    if (tables.empty()) continue;
-    reach.Cover(TotalRange(tables));
-    plan.inputs.insert(plan.inputs.end(), tables.begin(), tables.end());
-  }
-  if (plan.inputs.empty()) return std::nullopt;
-  return Completed(version, std::move(plan));
+  if (auto plan = picker.MergeLevel0()) return plan;
+  if (auto plan = picker.MergeDueRuns()) return plan;
+  if (auto plan = picker.RewriteTable(horizon)) return plan;
+  return picker.PushDownDeletes(horizon);
 }
 
 }  // namespace winnow

@@ -13,7 +13,6 @@ constexpr double kLeastBytesWorthAFlush = 4 << 10;
 class Targets {
  public:
   void Add(const SortedRun run) {
-    runs_.push_back(run);
     for (const TableRef& table : run) {
       bytes_ += static_cast<double>(table->file_bytes());
       puts_ += static_cast<double>(table->properties().entries - table->properties().deletes);
@@ -26,22 +25,7 @@ class Targets {
     return puts_ == 0 ? 0 : bytes_ * std::min(static_cast<double>(deletes) / puts_, 1.0);
   }
 
-  double FreedBy(std::span<const RangeTombstone> tombstones) const {
-    double freed = 0;
-    for (const RangeTombstone& tombstone : tombstones) {
-      for (const SortedRun run : runs_) {
-        for (const TableRef& table : Overlapping(run, tombstone.range)) {
-          if (table->properties().smallest_sequence >= tombstone.sequence) continue;
-          freed += static_cast<double>(table->file_bytes()) *
-                   ShareInRange(*table.table, tombstone.range);
-        }
-      }
-    }
-    return freed;
-  }
-
  private:
-  std::vector<SortedRun> runs_;
   double bytes_ = 0;
   double puts_ = 0;
 };
@@ -58,8 +42,8 @@ double DeadShare(const Table& table) {
 
 }  // namespace
 
-bool WorthReclaiming(const Version& version, size_t level, std::span<const TableRef> tables,
-                     const Horizon& horizon) {
+bool WorthReclaiming(const Version& version, std::span<const TableRef> tables,
+                     std::span<const Run> older, const Horizon& horizon) {
   // A snapshot from before a table's last change may need all that the table has.
   const auto has_garbage = [&](const TableRef& table) {
     return DeadShare(*table.table) > 0 &&
@@ -72,20 +56,30 @@ bool WorthReclaiming(const Version& version, size_t level, std::span<const Table
   const KeyRange range = TotalRange(tables);
   // Tombstones for a quarantined table's keys are kept, so a rewrite in place might free nothing.
   const auto overlaps = [&](const TableRef& table) { return table->range().Overlaps(range); };
-  if (level == kLastLevel && std::ranges::any_of(version.levels[kQuarantine], overlaps)) {
-    return false;
-  }
-  for (size_t below = level + 1; below < kLevelCount; ++below) {
-    targets.Add(Overlapping(version.levels[below], range));
-  }
+  const bool is_in_place = older.empty() && tables.front().level > 0;
+  if (is_in_place && std::ranges::any_of(version.quarantine, overlaps)) return false;
+  for (const Run& run : older) targets.Add(Overlapping(run.tables, range));
   double freed = 0;
   for (const TableRef& table : tables) {
     if (!has_garbage(table)) continue;
     freed += static_cast<double>(table->file_bytes()) * DeadShare(*table.table) +
              targets.FreedByDeletes(table->properties().deletes) +
-             targets.FreedBy(table->range_tombstones());
+             static_cast<double>(table.range_deleted_bytes.value_or(0));
   }
   return freed >= kWorthwhileShare * targets.bytes();
+}
+
+bool IsMuchReplaced(std::span<const Run> runs, const KeyRange& range) {
+  auto keys = static_cast<double>(TotalKeys(Overlapping(runs.back().tables, range)));
+  double replaced = 0;
+  for (const Run& run : runs.first(runs.size() - 1)) {
+    for (const TableRef& table : Overlapping(run.tables, range)) {
+      const double share = ShareInRange(*table.table, range);
+      keys += share * static_cast<double>(table->properties().keys);
+      replaced += share * static_cast<double>(table->properties().replaced_keys.value_or(0));
+    }
+  }
+  return replaced > kWorthwhileShare * keys;
 }
 
 bool WorthFlushing(const Memtable& memtable, const Version& version, const Horizon& horizon) {
@@ -98,14 +92,17 @@ bool WorthFlushing(const Memtable& memtable, const Version& version, const Horiz
   if (deletes == 0 && tombstones.empty()) return false;
 
   Targets targets;
-  for (const SortedRun run : version.Runs()) targets.Add(run);
+  const std::vector<SortedRun> runs = version.AllRuns();
+  for (const SortedRun run : runs) targets.Add(run);
   // The memtable's own bytes stand for its log. Each delete may free itself and one put there, and
   // a range tombstone any share of it.
   const auto own_bytes = static_cast<double>(memtable.used_bytes());
   const auto changes = static_cast<double>(std::max(memtable.change_count(), uint64_t{1}));
   const double own_share = tombstones.empty() ? 2 * static_cast<double>(deletes) / changes : 1;
   double freed = own_bytes * std::min(own_share, 1.0) + targets.FreedByDeletes(deletes);
-  for (const auto& set : tombstones) freed += targets.FreedBy(set->tombstones());
+  for (const auto& set : tombstones) {
+    freed += static_cast<double>(RangeDeletedBytes(set->NewestFragments(), runs));
+  }
   return freed >=
          std::max(kWorthwhileShare * (targets.bytes() + own_bytes), kLeastBytesWorthAFlush);
 }

@@ -1,5 +1,5 @@
-// Estimates of the space that deletes and expiry would free, so that it comes back by itself. Work
-// counts as worth doing once it frees a quarter of the bytes that it rewrites. Pure.
+// Estimates of the space that deletes, overwrites and expiry would free, so that it comes back by
+// itself. Work counts as worth doing once it frees a quarter of the bytes that it rewrites. Pure.
 #pragma once
 
 #include <span>
@@ -10,9 +10,13 @@
 
 namespace winnow {
 
-// Whether to push `tables`, which are in `level`, down through the tables that they overlap.
-bool WorthReclaiming(const Version& version, size_t level, std::span<const TableRef> tables,
-                     const Horizon& horizon);
+// Whether to push `tables` down through the runs below them, which are `older`.
+bool WorthReclaiming(const Version& version, std::span<const TableRef> tables,
+                     std::span<const Run> older, const Horizon& horizon);
+
+// Whether to merge `runs` over `range` for the keys that newer ones have overwritten or deleted.
+// The last of them is the oldest in the tree.
+bool IsMuchReplaced(std::span<const Run> runs, const KeyRange& range);
 
 // Whether to flush a memtable before it is full.
 bool WorthFlushing(const Memtable& memtable, const Version& version, const Horizon& horizon);

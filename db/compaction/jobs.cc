@@ -15,6 +15,12 @@ double KeyRatio(uint64_t store_keys, uint64_t run_keys) {
   return static_cast<double>(store_keys) / static_cast<double>(std::max(run_keys, uint64_t{1}));
 }
 
+// A run that has come to nothing counts as in the last level.
+size_t LevelOf(const Version& version, RunId id) {
+  const auto run = std::ranges::find(version.runs, id, &Run::id);
+  return run == version.runs.end() ? kLastLevel : run->level();
+}
+
 // Turns a compaction that could not read one of its inputs into the quarantine of that input.
 void QuarantineFailedInput(Job& job) {
   const absl::Status error = job.edit.status();
@@ -22,9 +28,9 @@ void QuarantineFailedInput(Job& job) {
   if (!(job.quarantines == Job::Quarantines::kIfDamaged ? absl::IsDataLoss(error)
                                                         : IsDamage(error)))
     return;
-  for (const TableRef& table : job.plan->inputs) {
+  for (const TableRef& table : job.plan->InputTables()) {
     if (!MessageOf(error).starts_with(Cat(table->path(), ": "))) continue;
-    job.edit = Edit{.removed_tables = {table}, .added_tables = {table}, .added_level = kQuarantine};
+    job.edit = Edit{.tables = {.quarantined = table}};
     job.quarantine_cause = error;
   }
 }
@@ -32,81 +38,118 @@ void QuarantineFailedInput(Job& job) {
 }  // namespace
 
 MergeInput MemtableInput(std::span<const std::shared_ptr<const Memtable>> memtables,
-                         const Version& version, Horizon horizon) {
+                         Horizon horizon) {
   MergeInput input = {.horizon = std::move(horizon)};
   for (const auto& memtable : memtables) {
     memtable->AddCursors(input.cursors);
     memtable->AddRangeTombstones(input.range_tombstones);
   }
-  for (const std::vector<TableRef>& level : version.levels) {
-    for (const TableRef& table : level) input.older_ranges.push_back(table->range());
-  }
   return input;
 }
 
 void JobRunner::Build(Job& job) const noexcept {
-  job.edit = CatchOutOfMemory([&] {
-    // The inputs are fixed before the horizon is read, so a later snapshot is newer than them all.
-    const std::shared_ptr<const ReadView> view = job.plan ? nullptr : readers_.views.Current();
-    Horizon horizon = readers_.snapshots.CurrentHorizon();
-    return job.plan ? Compact(*job.plan, std::move(horizon)) : Flush(*view, std::move(horizon));
-  });
+  job.edit = CatchOutOfMemory([&] { return job.plan ? Compact(*job.plan) : Flush(); });
   if (!job.edit.ok()) CatchOutOfMemory([&] { QuarantineFailedInput(job); });
 }
 
-absl::StatusOr<Edit> JobRunner::Flush(const ReadView& view, Horizon horizon) const {
-  const Version& version = view.tree->version();
+// Here and in a compaction, the inputs are fixed before the horizon is read, so a later snapshot is
+// newer than them all.
+absl::StatusOr<Edit> JobRunner::Flush() const {
+  std::shared_ptr<const ReadView> view = readers_.views.Current();
   // A writer that has just filled one memtable will most likely fill the next.
-  if (view.memtables.size() > 1 && view.memtables[1]->is_mostly_full()) {
-    view.memtables[0]->Prefault();
+  if (view->memtables.size() > 1 && view->memtables[1]->is_mostly_full()) {
+    view->memtables[0]->Prefault();
   }
-  uint64_t changes = 0;
-  for (const auto& memtable : view.sealed_memtables()) changes += memtable->change_count();
-  Edit edit = {.flushed_memtables = view.sealed_memtables().size()};
-  WINNOW_RETURN_IF_ERROR(AddMergedTables(
-      MemtableInput(view.sealed_memtables(), version, std::move(horizon)),
-      {0, KeyRatio(version.KeyCount(), changes), &cancelled_, changes, view.tree.get()}, edit));
+  const std::vector memtables(view->sealed_memtables().begin(), view->sealed_memtables().end());
+  RunSpec spec = {.cancel = &cancelled_};
+  for (const auto& memtable : memtables) spec.input_keys += memtable->change_count();
+  spec.store_to_run_ratio = KeyRatio(view->tree->version().KeyCount(), spec.input_keys);
+  view = nullptr;
+
+  MergeInput input = MemtableInput(memtables, readers_.snapshots.CurrentHorizon());
+  AskOlderRuns(std::nullopt, input, spec);
+  WINNOW_ASSIGN_OR_RETURN(const std::vector<TableRef> tables, WriteTables(std::move(input), spec));
+  Edit edit = {.flushed_memtables = memtables.size()};
+  if (!tables.empty()) edit.tables.flushed = tables.front();
   return edit;
 }
 
-absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan, Horizon horizon) const {
-  const size_t level = plan.bounds.output_level;
+absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan) const {
+  VersionEdit edit = {.removed = plan.InputTables()};
   if (plan.is_move) {
-    WINNOW_ASSERT(plan.inputs.size() == 1);
-    return Edit{.removed_tables = plan.inputs, .added_tables = plan.inputs, .added_level = level};
+    edit.added = {{plan.run_ids.back(), edit.removed}};
+    return Edit{.tables = std::move(edit)};
   }
-  MergeInput input = MergeInput::Of(plan.inputs, std::move(horizon));
-  input.quarantined = plan.quarantined;
-  input.older_ranges = plan.older_ranges;
+  WINNOW_ASSIGN_OR_RETURN(edit.added.emplace_back(), Merge(edit.removed, plan.range, plan.run_ids));
+  for (const Run& run : plan.inputs) {
+    const TableRef& first = run.tables.front();
+    const TableRef& last = run.tables.back();
+    for (const auto& [table, rest] :
+         {std::pair(&first, KeyRange{first->range().begin, plan.range.begin}),
+          std::pair(&last, KeyRange{plan.range.end, last->range().end})}) {
+      if (rest.empty()) continue;
+      WINNOW_ASSIGN_OR_RETURN(edit.added.emplace_back(), Merge({table, 1}, rest, {&run.id, 1}));
+    }
+  }
+  return Edit{.tables = std::move(edit)};
+}
 
-  uint64_t keys = 0;
-  for (const TableRef& table : plan.inputs) keys += table->properties().keys;
-  const uint64_t keys_per_table =
-      std::min(keys, output_.table_bytes / (TotalBytes(plan.inputs) / (keys + 1) + 1));
-  const std::shared_ptr<const Tree> tree =
-      plan.older_ranges.empty() ? nullptr : readers_.views.Current()->tree;
-  const RunSpec spec = {level, level == kLastLevel ? 1 : KeyRatio(plan.store_keys, keys),
-                        &cancelled_, keys_per_table + keys_per_table / 8, tree.get()};
-  Edit edit = {.removed_tables = plan.inputs};
-  WINNOW_RETURN_IF_ERROR(AddMergedTables(std::move(input), spec, edit));
-  return edit;
+absl::StatusOr<Run> JobRunner::Merge(std::span<const TableRef> tables, const KeyRange& range,
+                                     std::span<const RunId> run_ids) const {
+  RunSpec spec = {.level = kLastLevel,
+                  .cancel = &cancelled_,
+                  .input_keys = TotalKeys(tables),
+                  .input_bytes = TotalBytes(tables)};
+  std::shared_ptr<const Tree> tree = readers_.views.Current()->tree;
+  uint64_t run_keys = 0;
+  for (const Run& run : tree->version().runs) {
+    if (std::ranges::find(run_ids, run.id) == run_ids.end()) continue;
+    spec.run_bytes += TotalBytes(run.tables);
+    run_keys += TotalKeys(run.tables);
+  }
+  spec.store_to_run_ratio =
+      KeyRatio(tree->version().KeyCount(), std::max(run_keys, spec.input_keys));
+  MergeInput input =
+      MergeInput::Of(tables, readers_.snapshots.CurrentHorizon(), tree->range_tombstones());
+  tree = nullptr;
+
+  input.range = range;
+  // A merge that takes in the quarantine takes in everything.
+  if (tables.back().level != kQuarantine) AskOlderRuns(run_ids.back(), input, spec);
+  WINNOW_ASSIGN_OR_RETURN(std::vector<TableRef> merged, WriteTables(std::move(input), spec));
+  return Run{run_ids.back(), std::move(merged)};
+}
+
+// Each question goes to the tree as it is then. To keep one tree for a whole job would keep the
+// files and filters that other jobs replace meanwhile.
+void JobRunner::AskOlderRuns(std::optional<RunId> run, MergeInput& input, RunSpec& spec) const {
+  const auto asker = [&views = readers_.views, run](auto question) {
+    return [&views, run, question](const auto& keys) {
+      const ViewPublisher::Pin pin(views);
+      const Tree& tree = *pin.view().tree;
+      return (tree.*question)(keys, run ? tree.RunAfter(*run) : 0);
+    };
+  };
+  input.older = {asker(&Tree::MayHold), asker(&Tree::Overlaps)};
+  spec.older_table_has = asker(&Tree::SeemsToHold);
 }
 
 // Opening each new table also checks that what was written can be read.
-absl::Status JobRunner::AddMergedTables(MergeInput input, const RunSpec& spec, Edit& edit) const {
+absl::StatusOr<std::vector<TableRef>> JobRunner::WriteTables(MergeInput input,
+                                                             const RunSpec& spec) const {
   CompactionStream stream(std::move(input));
   WINNOW_ASSIGN_OR_RETURN(const std::vector<ListedTable> written, WriteRun(output_, stream, spec));
-  edit.added_level = spec.level;
   // Any file that is not opened below must be removed, even if memory runs out.
   size_t opened = 0;
   const absl::Cleanup remove_rest = [&] {
     for (const ListedTable& listed : std::span(written).subspan(opened)) loader_.Discard(listed);
   };
+  std::vector<TableRef> tables;
   for (; opened < written.size(); ++opened) {
     WINNOW_ASSIGN_OR_RETURN(TableRef table, loader_.OpenNew(written[opened]));
-    edit.added_tables.push_back(std::move(table));
+    tables.push_back(std::move(table));
   }
-  return absl::OkStatus();
+  return tables;
 }
 
 absl::Status JobRunner::Install(const Job& job) const noexcept {
@@ -134,8 +177,8 @@ void JobRunner::Report(const Job& job, const absl::Status& status) const {
 }
 
 void JobRunner::CountFlush(const Edit& edit) const {
-  if (edit.added_tables.empty()) return;
-  const TableRef& table = edit.added_tables.front();
+  if (!edit.tables.flushed) return;
+  const TableRef& table = *edit.tables.flushed;
   ++counters_.flushes;
   counters_.flush_bytes += table->file_bytes();
   events_.Report(Event::Kind::kFlush, Cat("flushed ", table->properties().entries, " entries to ",
@@ -143,13 +186,14 @@ void JobRunner::CountFlush(const Edit& edit) const {
 }
 
 void JobRunner::CountCompaction(const CompactionPlan& plan, const Edit& edit) const {
-  const uint64_t written = plan.is_move ? 0 : TotalBytes(edit.added_tables);
+  const uint64_t written = plan.is_move ? 0 : RunBytes(edit.tables.added);
   ++counters_.compactions;
   counters_.compaction_bytes += written;
   events_.Report(
       Event::Kind::kCompaction,
-      Cat(plan.is_move ? "moved " : "merged ", edit.removed_tables.size(), " table(s) into level ",
-          edit.added_level, ", writing ", written, " bytes, because ", plan.reason));
+      Cat(plan.is_move ? "moved " : "merged ", edit.tables.removed.size(), " table(s) into level ",
+          LevelOf(readers_.views.Current()->tree->version(), plan.run_ids.back()), ", writing ",
+          written, " bytes, because ", plan.reason));
 }
 
 }  // namespace winnow

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "db/compaction/compaction_picker.h"
+#include "db/compaction/compaction_plan.h"
 #include "db/compaction/run_writer.h"
 #include "db/tree/installer.h"
 #include "db/tree/read_state.h"
@@ -30,8 +30,8 @@ struct Job {
 // Does the work of jobs, on whichever thread calls it. Thread-safe.
 class JobRunner {
  public:
-  JobRunner(TableOutput output, const TableLoader& loader, const ReadState& readers,
-            Installer& installer, EventReporter events, StoreCounters& counters)
+  JobRunner(TableOutput output, const TableLoader& loader, ReadState& readers, Installer& installer,
+            EventReporter events, StoreCounters& counters)
       : output_(std::move(output)),
         loader_(loader),
         readers_(readers),
@@ -48,24 +48,29 @@ class JobRunner {
   void Cancel() { cancelled_ = true; }
 
  private:
-  absl::StatusOr<Edit> Flush(const ReadView& view, Horizon horizon) const;
-  absl::StatusOr<Edit> Compact(const CompactionPlan& plan, Horizon horizon) const;
-  absl::Status AddMergedTables(MergeInput input, const RunSpec& spec, Edit& edit) const;
+  absl::StatusOr<Edit> Flush() const;
+  absl::StatusOr<Edit> Compact(const CompactionPlan& plan) const;
+  // Merges `tables` over `range`, for the last of the runs `run_ids`.
+  absl::StatusOr<Run> Merge(std::span<const TableRef> tables, const KeyRange& range,
+                            std::span<const RunId> run_ids) const;
+  // Makes the merge ask about the runs that are older than `run`, or about all with none.
+  void AskOlderRuns(std::optional<RunId> run, MergeInput& input, RunSpec& spec) const;
+  absl::StatusOr<std::vector<TableRef>> WriteTables(MergeInput input, const RunSpec& spec) const;
   void Report(const Job& job, const absl::Status& status) const;
   void CountFlush(const Edit& edit) const;
   void CountCompaction(const CompactionPlan& plan, const Edit& edit) const;
 
   const TableOutput output_;
   const TableLoader& loader_;
-  const ReadState& readers_;
+  ReadState& readers_;
   Installer& installer_;
   const EventReporter events_;
   StoreCounters& counters_;
   std::atomic<bool> cancelled_ = false;
 };
 
-// The merge of some memtables, which are newer than all of `version` and must outlive it.
+// The merge of some memtables, which must outlive it.
 MergeInput MemtableInput(std::span<const std::shared_ptr<const Memtable>> memtables,
-                         const Version& version, Horizon horizon);
+                         Horizon horizon);
 
 }  // namespace winnow

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 
 #include "db/base/store_errors.h"
+#include "db/compaction/compaction_plan.h"
 #include "db/format/file_names.h"
 #include "table/table_builder.h"
 #include "util/out_of_memory.h"
@@ -19,15 +21,27 @@ namespace {
 // memory for building its filter when entries are tiny.
 constexpr uint64_t kLeastTableBytesPerKey = 16;
 
-TableOptions TableOptionsFor(const TableOutput& output, const RunSpec& spec) {
+struct TableLimits {
+  uint64_t bytes = UINT64_MAX;
+  uint64_t keys = UINT64_MAX;
+};
+
+TableLimits LimitsFor(const TableOutput& output, const RunSpec& spec) {
+  if (spec.level == 0) return {};
+  const uint64_t bytes = TableBytesFor(spec.run_bytes, output.tuning);
+  return {bytes, std::min((bytes - 1) / kLeastTableBytesPerKey + 1, output.most_table_keys)};
+}
+
+TableOptions TableOptionsFor(const TableOutput& output, const RunSpec& spec,
+                             const TableLimits& limits) {
   TableOptions options = output.options;
   options.spare_ribbon_columns +=
       static_cast<int>(std::log2(std::max(spec.store_to_run_ratio, 1.0)));
-  options.expected_keys = spec.expected_keys_per_table;
-  if (spec.tree != nullptr && options.filter.kind != FilterKind::kNone &&
-      options.filter.bits_per_key > 0) {
-    options.older_table_has = [tree = spec.tree, below = spec.level == 0 ? 0 : spec.level + 1](
-                                  std::string_view key) { return tree->SeemsToHold(key, below); };
+  const uint64_t keys =
+      std::min(spec.input_keys, limits.bytes / (spec.input_bytes / (spec.input_keys + 1) + 1));
+  options.expected_keys = std::min({keys + keys / 4, spec.input_keys, limits.keys});
+  if (options.filter.kind != FilterKind::kNone && options.filter.bits_per_key > 0) {
+    options.older_table_has = spec.older_table_has;
   }
   return options;
 }
@@ -35,7 +49,12 @@ TableOptions TableOptionsFor(const TableOutput& output, const RunSpec& spec) {
 class RunWriter {
  public:
   RunWriter(const TableOutput& output, CompactionStream& stream, const RunSpec& spec)
-      : output_(output), stream_(stream), spec_(spec), options_(TableOptionsFor(output, spec)) {}
+      : output_(output),
+        stream_(stream),
+        spec_(spec),
+        limits_(LimitsFor(output, spec)),
+        options_(TableOptionsFor(output, spec, limits_)),
+        later_tombstones_(stream.range_tombstones()) {}
 
   absl::Status Write() {
     while (const Entry* entry = stream_.Next()) {
@@ -57,9 +76,7 @@ class RunWriter {
 
  private:
   bool IsFull() const {
-    return spec_.level > 0 &&
-           std::max(builder_->file_bytes(), builder_->key_count() * kLeastTableBytesPerKey) >=
-               output_.table_bytes;
+    return builder_->file_bytes() >= limits_.bytes || builder_->key_count() >= limits_.keys;
   }
 
   absl::Status BeginTable() {
@@ -72,17 +89,24 @@ class RunWriter {
     return absl::OkStatus();
   }
 
-  // The table takes the parts of range tombstones from where the last one ended to `next_key`.
-  absl::Status EndTable(std::optional<std::string_view> next_key) {
-    for (const RangeTombstone& tombstone : stream_.range_tombstones()) {
-      if (next_key && tombstone.range.begin >= *next_key) break;
-      if (tombstone.range.end <= table_begin_) continue;
-      const std::string_view end = tombstone.range.end;
-      builder_->AddRangeTombstone({{std::max(tombstone.range.begin, table_begin_),
-                                    std::string(std::min(end, next_key.value_or(end)))},
-                                   tombstone.sequence});
+  // The table takes the parts of range tombstones that come before `next_key`.
+  void AddRangeTombstones(std::optional<std::string_view> next_key) {
+    while (!later_tombstones_.empty() &&
+           (!next_key || later_tombstones_.front().range.begin < *next_key)) {
+      open_tombstones_.push_back(later_tombstones_.front());
+      later_tombstones_ = later_tombstones_.subspan(1);
     }
-    if (next_key) table_begin_ = *next_key;
+    for (RangeTombstone& tombstone : open_tombstones_) {
+      const std::string_view end = tombstone.range.end;
+      const std::string cut(std::min(end, next_key.value_or(end)));
+      builder_->AddRangeTombstone(
+          {{std::exchange(tombstone.range.begin, cut), cut}, tombstone.sequence});
+    }
+    std::erase_if(open_tombstones_, [](const RangeTombstone& each) { return each.range.empty(); });
+  }
+
+  absl::Status EndTable(std::optional<std::string_view> next_key) {
+    AddRangeTombstones(next_key);
     WINNOW_RETURN_IF_ERROR(builder_->Finish());
     tables_.back().file_bytes = builder_->file_bytes();
     tables_.back().range = builder_->range();
@@ -93,9 +117,11 @@ class RunWriter {
   const TableOutput& output_;
   CompactionStream& stream_;
   const RunSpec& spec_;
+  const TableLimits limits_;
   const TableOptions options_;
   std::optional<TableBuilder> builder_;
-  std::string table_begin_;
+  std::vector<RangeTombstone> open_tombstones_;  // What is left of those that a table has cut.
+  std::span<const RangeTombstone> later_tombstones_;
   std::vector<ListedTable> tables_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -10,7 +12,7 @@
 #include "db/base/file_id_source.h"
 #include "db/format/manifest.h"
 #include "db/merge/compaction_stream.h"
-#include "db/tree/read_view.h"
+#include "db/tree/memory_budget.h"
 #include "table/table_builder.h"
 
 namespace winnow {
@@ -22,23 +24,29 @@ struct TableOutput {
       : folder(std::move(folder)),
         file_ids(file_ids),
         options{tuning.block_bytes, options.compression, options.filter},
-        table_bytes(tuning.table_bytes) {
-    WINNOW_ASSERT(table_bytes > 0);
+        tuning(tuning),
+        most_table_keys(MostTableKeys(options)) {
+    WINNOW_ASSERT(tuning.table_bytes > 0);
   }
 
   Folder folder;
   FileIdSource& file_ids;
   TableOptions options;
-  uint64_t table_bytes;
+  Tuning tuning;
+  uint64_t most_table_keys;
 };
 
 struct RunSpec {
-  size_t level = 0;  // Level 0 gets one table, however large; any other, tables of the usual size.
+  size_t level = 0;        // Level 0 gets one table, however large.
+  uint64_t run_bytes = 0;  // Of the run that the tables will join, which sets their size.
   // The store's keys for each of this run's. The higher, the wider its filters may be loaded.
   double store_to_run_ratio = 1;
   const std::atomic<bool>* cancel = nullptr;
-  size_t expected_keys_per_table = 0;  // Only a hint.
-  const Tree* tree = nullptr;          // Which the run will join, if that has older tables.
+  // Of the input. Only hints.
+  uint64_t input_keys = 0;
+  uint64_t input_bytes = 0;
+  // Asked about a sample of the keys, to estimate how many replace an older one.
+  std::function<bool(std::string_view key)> older_table_has = nullptr;
 };
 
 // Writes what survives in `stream` as a sorted run of synced tables, each with a new filter. All

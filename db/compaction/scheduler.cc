@@ -42,19 +42,34 @@ void Scheduler::PostDueJobs() {
     Post({});
     flushing_ = true;
   }
-  if (!tuning_.automatic_compaction || manual_waiting_ > 0) return;
+  if (!tuning_.automatic_compaction) return;
+  const Version& version = view->tree->version();
+  // Writers do not wait for the runs that a Compact has taken.
+  const auto is_not_taken = [&](const Run& run) {
+    return std::ranges::find(manual_runs_, run.id) == manual_runs_.end();
+  };
+  const auto not_taken = static_cast<size_t>(std::ranges::count_if(version.runs, is_not_taken));
+  backlog_runs_.store(std::min(BacklogOf(version, tuning_).runs, not_taken),
+                      std::memory_order_relaxed);
   const Horizon horizon = readers_.snapshots.CurrentHorizon();
   const Backoff& lane = backoff(Lane::kCompaction);
-  while (lane.error.ok() && std::ssize(compacting_) < most_compactions_ + manual_running_) {
-    auto plan = PickCompaction(view->tree->version(), tuning_, horizon, compacting_);
+  while (lane.error.ok() && std::ssize(compacting_) < most_compactions_) {
+    auto plan = PickCompaction(version, tuning_, horizon, BusyRuns());
     if (!plan) return;
-    CompactionBounds bounds = plan->bounds;
+    std::vector<RunId> run_ids = plan->run_ids;
     compacting_.reserve(compacting_.size() + 1);
     Post({std::move(plan), lane.failures_in_a_row < kFailuresBeforeQuarantine
                                ? Job::Quarantines::kIfDamaged
                                : Job::Quarantines::kIfDamagedOrUnreadable});
-    compacting_.push_back(std::move(bounds));
+    compacting_.push_back(std::move(run_ids));
   }
+}
+
+std::vector<RunId> Scheduler::BusyRuns() const {
+  std::vector<RunId> busy = manual_runs_;
+  for (const std::vector<RunId>& runs : compacting_)
+    busy.insert(busy.end(), runs.begin(), runs.end());
+  return busy;
 }
 
 void Scheduler::Post(Job job) {
@@ -88,10 +103,11 @@ absl::Status Scheduler::Finish(Job& job, std::unique_lock<std::mutex>& lock) noe
   WINNOW_ASSERT(!lock.owns_lock());
   absl::Status status = jobs_.Install(job);
   job.edit = Edit();
-  if (job.plan) job.plan = {.bounds = std::move(job.plan->bounds)};
+  if (job.plan) job.plan = {.run_ids = std::move(job.plan->run_ids)};
+  reaper_.RemoveDeadTables();
   lock.lock();
   if (job.plan) {
-    std::erase(compacting_, job.plan->bounds);
+    std::erase(compacting_, job.plan->run_ids);
   } else {
     flushing_ = false;
     retired_flush_sequence_ = readers_.views.Current()->flushed_sequence;
@@ -137,15 +153,15 @@ absl::Status Scheduler::AwaitFlushed(Sequence sequence) {
   return Await(lock, {Lane::kFlush}, [&] { return retired_flush_sequence_ >= sequence; });
 }
 
-absl::Status Scheduler::AwaitLevel0Below(size_t tables) {
+absl::Status Scheduler::AwaitBacklogBelow(size_t runs) {
   std::unique_lock lock(mutex_);
-  return Await(lock, {Lane::kCompaction}, [&] { return installer_.level0_tables() < tables; });
+  return Await(lock, {Lane::kCompaction}, [&] { return backlog_runs() < runs; });
 }
 
 absl::Status Scheduler::AwaitIdle() {
   std::unique_lock lock(mutex_);
   return Await(lock, {Lane::kFlush, Lane::kCompaction}, [&] {
-    return !flushing_ && compacting_.empty() && manual_waiting_ == 0 && !could_not_start_ &&
+    return !flushing_ && compacting_.empty() && !manual_running_ && !could_not_start_ &&
            backoff(Lane::kFlush).error.ok() && backoff(Lane::kCompaction).error.ok();
   });
 }
@@ -161,21 +177,48 @@ absl::Status Scheduler::FlushNow() {
 
 absl::Status Scheduler::CompactNow(const std::optional<KeyRange>& range) {
   std::unique_lock lock(mutex_);
-  const absl::Cleanup proceed = [&] { Proceed(); };
-  {
-    ++manual_waiting_;
-    const absl::Cleanup stop_waiting = [&] { --manual_waiting_; };
-    WINNOW_RETURN_IF_ERROR(Await(lock, {}, [&] { return compacting_.empty(); }));
+  WINNOW_RETURN_IF_ERROR(Await(lock, {}, [&] { return !manual_running_; }));
+  manual_running_ = true;
+  const absl::Cleanup proceed = [&] {
+    manual_running_ = false;
+    manual_runs_.clear();
+    Proceed();
+  };
+  const Sequence last_sequence = readers_.views.Current()->flushed_sequence;
+  KeyRange rest = range ? *range : TotalRange(readers_.views.Current()->tree->version().Tables());
+  while (!rest.empty()) {
+    const auto make_plan = [&](const Version& version) -> std::optional<CompactionPlan> {
+      if (!range && !version.quarantine.empty()) return PlanMergeOfAll(version);
+      return PlanManualSlice(version, rest, last_sequence, tuning_);
+    };
+    WINNOW_ASSIGN_OR_RETURN(const std::optional<KeyRange> done, CompactSlice(lock, make_plan));
+    if (!done) break;
+    rest.begin = std::max(rest.begin, done->end);
   }
-  Job job = {PlanManualCompaction(readers_.views.Current()->tree->version(), range)};
-  if (!job.plan) return absl::OkStatus();
-  compacting_.push_back(job.plan->bounds);
-  ++manual_running_;
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::optional<KeyRange>> Scheduler::CompactSlice(
+    std::unique_lock<std::mutex>& lock,
+    absl::FunctionRef<std::optional<CompactionPlan>(const Version&)> make_plan) {
+  Job job;
+  // Asking for the runs keeps new jobs off them, while those that have them finish.
+  WINNOW_RETURN_IF_ERROR(Await(lock, {}, [&] {
+    job.plan = make_plan(readers_.views.Current()->tree->version());
+    manual_runs_ = job.plan ? job.plan->run_ids : std::vector<RunId>();
+    const bool must_wait = std::ranges::any_of(compacting_, [&](const std::vector<RunId>& runs) {
+      return std::ranges::find_first_of(runs, manual_runs_) != runs.end();
+    });
+    if (must_wait) job.plan.reset();
+    return !must_wait;
+  }));
+  if (!job.plan) return std::nullopt;
+  std::optional<KeyRange> range = job.plan->range;
+  Proceed();
   lock.unlock();
   jobs_.Build(job);
-  absl::Status status = Finish(job, lock);
-  --manual_running_;
-  return status;
+  WINNOW_RETURN_IF_ERROR(Finish(job, lock));
+  return range;
 }
 
 void Scheduler::Stop() {
@@ -184,7 +227,7 @@ void Scheduler::Stop() {
     stopped_ = true;
     jobs_.Cancel();
     progress_.notify_all();
-    progress_.wait(lock, [&] { return manual_running_ == 0; });
+    progress_.wait(lock, [&] { return !manual_running_; });
   }
   executor_.Stop();
 }

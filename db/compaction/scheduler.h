@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <condition_variable>
 #include <cstdint>
 #include <memory>
@@ -25,23 +26,30 @@ namespace winnow {
 class Scheduler {
  public:
   Scheduler(std::string directory, const Tuning& tuning, int most_compactions, Executor& executor,
-            const ReadState& readers, const Installer& installer, JobRunner& jobs)
+            const ReadState& readers, const Installer& installer, JobRunner& jobs,
+            FileReaper& reaper)
       : directory_(std::move(directory)),
         tuning_(tuning),
         most_compactions_(most_compactions),
         executor_(executor),
         readers_(readers),
         installer_(installer),
-        jobs_(jobs) {}
+        jobs_(jobs),
+        reaper_(reaper) {}
 
   // If there is no memory to start one, the next call or the next waiter tries again.
   void StartDueJobs() noexcept;
+  // Removes the files that readers have kept past the job that replaced them.
+  void RemoveDeadTables() noexcept { reaper_.RemoveDeadTables(); }
+
+  // How many sorted runs wait to be merged, as of the last job.
+  size_t backlog_runs() const { return backlog_runs_.load(std::memory_order_relaxed); }
 
   // Each returns early if the store closes, or with the error of a job that it depends on. A job
   // that began before the wait may have failed for a reason that has passed, so it is tried again.
   absl::Status AwaitNoSealedMemtable();
   absl::Status AwaitFlushed(Sequence sequence);
-  absl::Status AwaitLevel0Below(size_t tables);
+  absl::Status AwaitBacklogBelow(size_t runs);
   absl::Status AwaitIdle();
 
   // These two run on the caller's thread. The first is for Open, before any job has started.
@@ -72,7 +80,7 @@ class Scheduler {
   static Lane LaneOf(const Job& job) { return job.plan ? Lane::kCompaction : Lane::kFlush; }
 
   std::optional<absl::Duration> TakeStep(PostedJob& posted) noexcept;
-  // Installs a job, and lets go of its files and bounds. Returns with the lock.
+  // Installs a job, and lets go of its files and runs. Returns with the lock.
   absl::Status Finish(Job& job, std::unique_lock<std::mutex>& lock) noexcept;
 
   // These need the lock.
@@ -81,6 +89,12 @@ class Scheduler {
   void StartDueJobsLocked() noexcept;
   void PostDueJobs();
   void Post(Job job);
+  std::vector<RunId> BusyRuns() const;
+  // Runs the plan that `make_plan` gives, once its runs are free. Returns the plan's range, or none
+  // if there is no plan.
+  absl::StatusOr<std::optional<KeyRange>> CompactSlice(
+      std::unique_lock<std::mutex>& lock,
+      absl::FunctionRef<std::optional<CompactionPlan>(const Version&)> make_plan);
   absl::Duration BackOff(const PostedJob& posted, const absl::Status& error);
   absl::Status Await(std::unique_lock<std::mutex>& lock, std::initializer_list<Lane> lanes,
                      absl::FunctionRef<bool()> done);
@@ -93,15 +107,17 @@ class Scheduler {
   const ReadState& readers_;
   const Installer& installer_;
   JobRunner& jobs_;
+  FileReaper& reaper_;
+  std::atomic<size_t> backlog_runs_ = 0;
 
   std::mutex mutex_;
   std::condition_variable progress_;
   bool stopped_ = false;
   bool flushing_ = false;
   Sequence retired_flush_sequence_ = 0;  // As the view's, but only once the job has tidied up.
-  std::vector<CompactionBounds> compacting_;
-  int manual_waiting_ = 0;
-  int manual_running_ = 0;
+  std::vector<std::vector<RunId>> compacting_;  // The runs of each background compaction.
+  bool manual_running_ = false;
+  std::vector<RunId> manual_runs_;  // Those that its slice has, or waits for.
   uint64_t last_serial_ = 0;
   bool could_not_start_ = false;
   std::array<Backoff, 2> backoffs_;

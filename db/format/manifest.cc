@@ -90,7 +90,7 @@ absl::Status CheckManifest(const Manifest& manifest) {
   for (const ListedTable& table : manifest.tables) {
     const bool in_order =
         previous == nullptr || previous->level < table.level ||
-        (previous->level == table.level && (table.level == 0 || table.level == kQuarantine ||
+        (previous->level == table.level && (table.level <= 1 || table.level == kQuarantine ||
                                             previous->range.end <= table.range.begin));
     if (!is_new(table.number) || table.level > kQuarantine || table.range.empty() || !in_order) {
       return absl::DataLossError(Cat("lists table ", table.number, " out of place"));

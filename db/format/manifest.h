@@ -50,8 +50,8 @@ struct Manifest {
   Sequence flushed_sequence = 0;
   Micros time = 0;
   std::vector<ListedLog> logs = {};  // Oldest first.
-  std::vector<ListedTable> tables =
-      {};  // Level 0 newest first, each level in key order, quarantine.
+  // Sorted runs from the newest to the oldest, each in key order, and then the quarantine.
+  std::vector<ListedTable> tables = {};
 };
 
 std::string EncodeManifest(const Manifest& manifest);
@@ -59,7 +59,7 @@ std::string EncodeManifest(const Manifest& manifest);
 absl::StatusOr<Manifest> ParseManifest(std::string_view bytes);
 
 // The first rule that a manifest breaks, as DataLoss: each file is listed once, only the last log
-// is open, and each level from 1 to the last is a sorted run.
+// is open, and each level from 2 to the last is a sorted run.
 absl::Status CheckManifest(const Manifest& manifest);
 
 absl::StatusOr<Manifest> LoadManifest(const Folder& folder);

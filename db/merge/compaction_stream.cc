@@ -1,46 +1,30 @@
 #include "db/merge/compaction_stream.h"
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "table/table_cursor.h"
 
 namespace winnow {
-namespace {
 
-std::vector<KeyRange> Coalesce(std::vector<KeyRange> ranges) {
-  std::sort(ranges.begin(), ranges.end(),
-            [](const KeyRange& a, const KeyRange& b) { return a.begin < b.begin; });
-  std::vector<KeyRange> disjoint;
-  for (KeyRange& range : ranges) {
-    if (disjoint.empty() || disjoint.back().end < range.begin) {
-      disjoint.push_back(std::move(range));
-    } else {
-      disjoint.back().Cover(range);
-    }
-  }
-  return disjoint;
-}
-
-bool OverlapsAny(const std::vector<KeyRange>& disjoint, const KeyRange& range) {
-  const auto first =
-      std::partition_point(disjoint.begin(), disjoint.end(),
-                           [&](const KeyRange& each) { return each.end <= range.begin; });
-  return first != disjoint.end() && first->Overlaps(range);
-}
-
-}  // namespace
-
-MergeInput MergeInput::Of(std::span<const TableRef> tables, Horizon horizon) {
+MergeInput MergeInput::Of(std::span<const TableRef> tables, Horizon horizon,
+                          const RangeTombstoneSets& known_tombstones) {
   MergeInput input = {.range_tombstones = GatherRangeTombstones(tables),
                       .horizon = std::move(horizon)};
-  const auto is_deleted = [sets = input.range_tombstones,
-                           visible = input.horizon.oldest_sequence()](const KeyRange& range,
-                                                                      Sequence sequence) {
-    return DeletesAll(sets, visible, range, sequence);
+  const auto is_deleted = [known_tombstones, visible = input.horizon.oldest_sequence()](
+                              const KeyRange& range, Sequence sequence) {
+    return DeletesAll(known_tombstones, visible, range, sequence);
   };
-  for (const SortedRun run : SplitIntoRuns(tables)) {
-    input.cursors.push_back(std::make_unique<TableCursor>(run, is_deleted));
+  const auto is_dead = [&](const TableRef& table) {
+    return is_deleted(table->range(), table->properties().largest_sequence);
+  };
+  for (SortedRun run : SplitIntoRuns(tables)) {
+    while (!run.empty()) {
+      const SortedRun live(run.begin(), std::ranges::find_if(run, is_dead));
+      if (!live.empty()) input.cursors.push_back(std::make_unique<TableCursor>(live, is_deleted));
+      run = run.subspan(std::min(live.size() + 1, run.size()));
+    }
   }
   return input;
 }
@@ -49,21 +33,29 @@ CompactionStream::CompactionStream(MergeInput input)
     : merged_(std::move(input.cursors)),
       horizon_(std::move(input.horizon)),
       last_sequence_(input.last_sequence),
-      older_ranges_(Coalesce(std::move(input.older_ranges))),
-      quarantined_(std::move(input.quarantined)) {
+      older_(std::move(input.older)),
+      range_(std::move(input.range)) {
   WINNOW_ASSERT(std::ranges::is_sorted(horizon_.snapshots));
-  std::vector<RangeTombstone> tombstones = Flatten(input.range_tombstones);
-  std::erase_if(tombstones,
-                [&](const RangeTombstone& each) { return each.sequence > last_sequence_; });
-  if (tombstones.empty()) return;
-  tombstones_ = {std::make_shared<const RangeTombstoneSet>(std::move(tombstones))};
+  KeepRangeTombstones(input.range_tombstones);
+}
+
+void CompactionStream::KeepRangeTombstones(const RangeTombstoneSets& sets) {
+  std::map<Sequence, std::vector<RangeTombstone>> stripes;
+  for (RangeTombstone& tombstone : Flatten(sets)) {
+    if (range_) tombstone.range = Intersection(tombstone.range, *range_);
+    if (tombstone.sequence > last_sequence_ || tombstone.range.empty()) continue;
+    stripes[StripeOf(tombstone.sequence)].push_back(std::move(tombstone));
+  }
+  if (stripes.empty()) return;
+
+  std::vector<RangeTombstone> fragments;
+  for (auto& [stripe, tombstones] : stripes) {
+    std::ranges::move(RangeTombstoneSet(std::move(tombstones)).NewestFragments(),
+                      std::back_inserter(fragments));
+  }
+  tombstones_ = {std::make_shared<const RangeTombstoneSet>(std::move(fragments))};
   for (const RangeTombstone& tombstone : tombstones_.front()->tombstones()) {
-    const auto overlaps = [&](const TableRef& table) {
-      return table->range().Overlaps(tombstone.range);
-    };
-    if (tombstone.sequence > horizon_.oldest_sequence() ||
-        std::ranges::any_of(quarantined_, overlaps) ||
-        OverlapsAny(older_ranges_, tombstone.range)) {
+    if (tombstone.sequence > horizon_.oldest_sequence() || older_.overlap(tombstone.range)) {
       kept_tombstones_.push_back(tombstone);
     }
   }
@@ -71,11 +63,12 @@ CompactionStream::CompactionStream(MergeInput input)
 
 const Entry* CompactionStream::Next() {
   if (!std::exchange(started_, true)) {
-    merged_.Seek({});
+    merged_.Seek(range_ ? range_->begin : std::string_view());
   } else if (merged_.Valid()) {
     merged_.Step();
   }
   for (; merged_.Valid(); merged_.Step()) {
+    if (range_ && CompareKeys(merged_.entry().key, range_->end) >= 0) break;
     if (const Entry* survivor = Survivor(merged_.entry())) return survivor;
   }
   return nullptr;
@@ -90,7 +83,7 @@ const Entry* CompactionStream::Survivor(const Entry& entry) {
 
   if (!tombstones_.empty() && IsRangeDeleted(entry, stripe)) return nullptr;
   if (entry.IsLiveAt(horizon_.time)) return &entry;
-  if (stripe == horizon_.oldest_sequence() && !OlderTableMayHold(entry.key)) return nullptr;
+  if (stripe == horizon_.oldest_sequence() && !older_.may_hold(entry.key)) return nullptr;
   expired_ = {.key = entry.key, .sequence = entry.sequence, .kind = EntryKind::kDelete};
   return &expired_;
 }
@@ -107,17 +100,6 @@ bool CompactionStream::IsRangeDeleted(const Entry& entry, Sequence stripe) {
     fragment_stripe_ = stripe;
   }
   return entry.sequence < fragment_.sequence;
-}
-
-bool CompactionStream::OlderTableMayHold(std::string_view key) {
-  for (const TableRef& table : quarantined_) {
-    if (table->range().Contains(key) && table.MayContain(HashKey(key))) return true;
-  }
-  for (; older_ranges_passed_ < older_ranges_.size(); ++older_ranges_passed_) {
-    const KeyRange& range = older_ranges_[older_ranges_passed_];
-    if (key < range.end) return range.begin <= key;
-  }
-  return false;
 }
 
 }  // namespace winnow

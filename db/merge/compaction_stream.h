@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,17 +15,24 @@
 
 namespace winnow {
 
+// What the tables that are older than a merge's input may hold. As it is made, there are none.
+struct OlderTables {
+  std::function<bool(std::string_view)> may_hold = [](std::string_view) { return false; };
+  std::function<bool(const KeyRange&)> overlap = [](const KeyRange&) { return false; };
+};
+
 // What a flush or compaction merges, and what it must allow for.
 struct MergeInput {
-  // The tables must outlive the merge.
-  static MergeInput Of(std::span<const TableRef> tables, Horizon horizon);
+  // The tables must outlive the merge. Whatever `known_tombstones` delete for every reader need not
+  // be readable, and they must include the tables' own.
+  static MergeInput Of(std::span<const TableRef> tables, Horizon horizon,
+                       const RangeTombstoneSets& known_tombstones);
   std::vector<std::unique_ptr<Cursor>> cursors = {};
   RangeTombstoneSets range_tombstones = {};
   Horizon horizon = {};
-  // Where tables older than the input may hold keys. In any order, and they may overlap.
-  std::vector<KeyRange> older_ranges = {};
-  // These may hold older keys too. They stay for long, so their filters are asked as well.
-  std::vector<TableRef> quarantined = {};
+  OlderTables older = {};
+  // Keys outside this range are left out.
+  std::optional<KeyRange> range = {};
   // Changes after this one are left out.
   Sequence last_sequence = kMaxSequence;
 };
@@ -33,8 +41,9 @@ struct MergeInput {
 //
 // Snapshots divide sequences into stripes, and every reader sees a stripe whole or not at all. So
 // of a key's entries in one stripe only the newest is kept, unless a range tombstone in the stripe
-// deletes it. An expired entry becomes a delete. A tombstone of either kind is dropped once it is
-// in the oldest stripe and no older table can hold what it deletes.
+// deletes it. Likewise, of a stripe's range tombstones only the newest over each key is kept. An
+// expired entry becomes a delete. A tombstone of either kind is dropped once it is in the oldest
+// stripe and no older table can hold what it deletes.
 class CompactionStream {
  public:
   explicit CompactionStream(MergeInput input);
@@ -50,15 +59,14 @@ class CompactionStream {
   // The newest sequence in the stripe of `sequence`.
   Sequence StripeOf(Sequence sequence) const;
   bool IsRangeDeleted(const Entry& entry, Sequence stripe);
-  bool OlderTableMayHold(std::string_view key);
+  void KeepRangeTombstones(const RangeTombstoneSets& sets);
   const Entry* Survivor(const Entry& entry);
 
   MergedCursor merged_;
   const Horizon horizon_;
   const Sequence last_sequence_;
-  std::vector<KeyRange> older_ranges_;  // Disjoint, in order.
-  size_t older_ranges_passed_ = 0;
-  const std::vector<TableRef> quarantined_;
+  const OlderTables older_;
+  const std::optional<KeyRange> range_;
   RangeTombstoneSets tombstones_;
   std::vector<RangeTombstone> kept_tombstones_;
   TombstoneFragment fragment_;

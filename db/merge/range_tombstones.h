@@ -22,7 +22,7 @@ struct TombstoneFragment {
   std::optional<std::string_view> end = {};
 };
 
-// Range tombstones, searchable by key. Immutable, and linear in size however they nest.
+// Range tombstones, searchable by key and sequence. Immutable.
 class RangeTombstoneSet {
  public:
   explicit RangeTombstoneSet(std::vector<RangeTombstone> tombstones);
@@ -32,13 +32,26 @@ class RangeTombstoneSet {
   const std::vector<RangeTombstone>& tombstones() const { return tombstones_; }
 
   // Adds this set's tombstones up to sequence `visible` to `fragment`, which holds `key`. It takes
-  // logarithmic time, or linear where a newer tombstone than that covers the key.
+  // logarithmic time, however they nest.
   void Narrow(std::string_view key, Sequence visible, TombstoneFragment& fragment) const;
 
+  // The newest tombstone over each key, as the fewest tombstones that do not overlap, in key order.
+  std::vector<RangeTombstone> NewestFragments() const;
+
  private:
+  // The edges cut the keys into stretches: one before each edge, and one after the last.
+  size_t StretchOf(std::string_view key) const;
+  size_t stretch_count() const { return edges_.size() + 1; }
+  void BuildSegmentTree();
+  Sequence NewestVisible(size_t stretch, Sequence visible) const;
+
   std::vector<RangeTombstone> tombstones_;
   std::vector<std::string_view> edges_;  // Every begin and end, in order.
-  std::vector<Sequence> newest_;         // For the stretch before each edge, and after the last.
+  std::vector<Sequence> newest_;         // Over each stretch.
+  // A segment tree whose leaves are the stretches. A tombstone's sequence is kept in the few nodes
+  // that between them cover its range, and each node's sequences ascend.
+  std::vector<size_t> node_starts_;
+  std::vector<Sequence> node_sequences_;
 };
 
 using RangeTombstoneSets = std::vector<std::shared_ptr<const RangeTombstoneSet>>;

@@ -53,7 +53,7 @@ void AddTables(const Version& version, double bits_per_key, Stats& stats) {
   auto demand = demands.begin();
   std::array<double, kLevelCount> probes = {};
   std::array<double, kLevelCount> false_positives = {};
-  for (const std::vector<TableRef>& tables : version.levels) {
+  for (const SortedRun tables : version.AllRuns()) {
     for (const TableRef& table : tables) {
       const size_t i = ReportedLevel(table.level);
       LevelStats& level = stats.levels[i];
@@ -69,7 +69,7 @@ void AddTables(const Version& version, double bits_per_key, Stats& stats) {
       ++demand;
     }
   }
-  stats.quarantined_tables = version.levels[kQuarantine].size();
+  stats.quarantined_tables = version.quarantine.size();
 
   double false_reads = 0;
   for (size_t i = 0; i < kLevelCount; ++i) {

@@ -101,6 +101,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
   bool is_open() const { return !is_inherited() && !state_->views.closed(); }
   absl::Status NotOpenError() const;
 
+  BlockCache* cache() const { return cache_.get(); }
   size_t cache_memory_bytes() const { return cache_ == nullptr ? 0 : cache_->memory_bytes(); }
 
  private:

@@ -37,7 +37,9 @@ absl::StatusOr<Manifest> CaptureMoment(const TableOutput& output, const ReadView
   Manifest manifest = {.store_id = output.file_ids.store_id(),
                        .flushed_sequence = moment.sequence,
                        .time = moment.time};
-  MergeInput input = MemtableInput(view.memtables, version, {.time = moment.time});
+  MergeInput input = MemtableInput(view.memtables, {.time = moment.time});
+  input.older = {[&](std::string_view key) { return view.tree->MayHold(key, 0); },
+                 [&](const KeyRange& range) { return view.tree->Overlaps(range, 0); }};
   input.last_sequence = moment.sequence;
   CompactionStream stream(std::move(input));
   WINNOW_ASSIGN_OR_RETURN(manifest.tables, WriteRun(output, stream, {}));

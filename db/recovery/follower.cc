@@ -15,7 +15,10 @@ absl::Status Follower::Refresh() {
   if (checksum == checksum_) {
     absl::StatusOr<Recovered> recovered = RecoverListed(folder_, loader_, manifest_, logs_);
     // If that failed, the writer may have removed a log just now.
-    if (recovered.ok()) return Publish(*std::move(recovered), *view, /*tables_changed=*/false);
+    if (recovered.ok()) {
+      recovered->state.history = view->history;
+      return Publish(*std::move(recovered), *view, /*tables_changed=*/false);
+    }
   }
 
   const Version& version = view->tree->version();
@@ -28,6 +31,7 @@ absl::Status Follower::Refresh() {
   Manifest manifest = {recovered.store_id, recovered.next_file_number,
                        recovered.state.flushed_sequence, recovered.time, recovered.state.logs};
   const bool tables_changed = recovered.state.version.ListTables() != version.ListTables();
+  recovered.state.history = view->history + 1;
   WINNOW_RETURN_IF_ERROR(Publish(std::move(recovered), *view, tables_changed));
   manifest_ = std::move(manifest);
   checksum_ = checksum;

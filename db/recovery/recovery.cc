@@ -22,6 +22,7 @@ constexpr int kMostReadOnlyAttempts = 1000;
 
 absl::Status OpenListedTables(const Folder& folder, const TableLoader& loader,
                               const Manifest& manifest, OpenTables& open, Version& version) {
+  std::vector<TableRef> tables;
   for (const ListedTable& listed : manifest.tables) {
     TableRef& table = open[listed.identity];
     if (table.table == nullptr) {
@@ -33,8 +34,9 @@ absl::Status OpenListedTables(const Folder& folder, const TableLoader& loader,
     }
     WINNOW_RETURN_IF_ERROR(CheckListedTable(*table.table, listed, manifest.store_id));
     table.level = listed.level;
-    version.levels[listed.level].push_back(table);
+    tables.push_back(table);
   }
+  version = Version::Of(tables);
   return absl::OkStatus();
 }
 

@@ -128,10 +128,10 @@ class TreeRebuilder {
     later_logs_start_ = records.front().first_sequence;
 
     WINNOW_ASSIGN_OR_RETURN(const std::shared_ptr<const Memtable> memtable, Replay(records));
-    MergeInput input = MemtableInput({&memtable, 1}, {}, {.time = old_.time});
-    // Above every key, so that each delete is kept.
-    input.older_ranges = {{"", std::string(kMaxKeyBytes + 1, '\xff')}};
-    return AddRun(std::move(input), 0);
+    MergeInput input = MemtableInput({&memtable, 1}, {.time = old_.time});
+    // So that each delete is kept.
+    input.older = {[](std::string_view) { return true; }, [](const KeyRange&) { return true; }};
+    return AddRun(std::move(input), {});
   }
 
   absl::Status SaveDamagedTable(const ListedTable& listed) {
@@ -174,12 +174,13 @@ class TreeRebuilder {
   absl::Status MergeAll() {
     const std::vector<TableRef> inputs = PackIntoRuns(std::exchange(tables_, {}));
     tree_.manifest.tables.clear();
-    return AddRun(MergeInput::Of(inputs, {.time = old_.time}), kLastLevel);
+    return AddRun(MergeInput::Of(inputs, {.time = old_.time}, GatherRangeTombstones(inputs)),
+                  {kLastLevel, TotalBytes(inputs)});
   }
 
-  absl::Status AddRun(MergeInput input, size_t level) {
+  absl::Status AddRun(MergeInput input, const RunSpec& spec) {
     CompactionStream stream(std::move(input));
-    WINNOW_ASSIGN_OR_RETURN(const auto written, WriteRun(staging_, stream, {level}));
+    WINNOW_ASSIGN_OR_RETURN(const auto written, WriteRun(staging_, stream, spec));
     for (const ListedTable& table : written) WINNOW_RETURN_IF_ERROR(Add(table));
     return absl::OkStatus();
   }

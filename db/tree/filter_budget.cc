@@ -44,10 +44,10 @@ double NextColumnWorth(const FilterDemand& demand, int columns) {
 }  // namespace
 
 std::vector<FilterDemand> FilterDemands(const Version& version) {
-  const std::vector<SortedRun> runs = version.Runs();
+  const std::vector<SortedRun> runs = version.AllRuns();
   std::vector<FilterDemand> demands;
-  for (const std::vector<TableRef>& level : version.levels) {
-    for (const TableRef& table : level) {
+  for (const SortedRun own_run : runs) {
+    for (const TableRef& table : own_run) {
       double keys_in_range = 0;
       for (const SortedRun run : runs) {
         for (const TableRef& other : Overlapping(run, table->range())) {

@@ -24,7 +24,7 @@ struct FilterDemand {
   int loaded_columns = 0;
 };
 
-// One demand for each table, level by level.
+// One demand for each table, in the order of Version::Tables.
 std::vector<FilterDemand> FilterDemands(const Version& version);
 
 // How many columns of each filter to load. The total keeps within 1% over `bits_per_key`,

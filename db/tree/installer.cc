@@ -1,7 +1,6 @@
 #include "db/tree/installer.h"
 
 #include <algorithm>
-#include <map>
 #include <utility>
 
 #include "db/base/store_errors.h"
@@ -12,34 +11,8 @@
 namespace winnow {
 namespace {
 
-void EditTables(const Edit& edit, Version& version) {
-  // As the version has them: their filters may have changed since the edit was planned.
-  std::map<const Table*, TableRef> removed;
-  for (const TableRef& table : edit.removed_tables) removed[table.table.get()] = {};
-  size_t found = 0;
-  for (std::vector<TableRef>& level : version.levels) {
-    found += std::erase_if(level, [&](const TableRef& table) {
-      const auto entry = removed.find(table.table.get());
-      if (entry != removed.end()) entry->second = table;
-      return entry != removed.end();
-    });
-  }
-  WINNOW_ASSERT(found == edit.removed_tables.size());
-
-  std::vector<TableRef> added = edit.added_tables;
-  for (TableRef& table : added) {
-    if (const auto moved = removed.find(table.table.get()); moved != removed.end()) {
-      table = moved->second;
-    }
-    table.level = edit.added_level;
-  }
-  std::vector<TableRef>& level = version.levels[edit.added_level];
-  level.insert(level.begin(), added.begin(), added.end());
-  if (edit.added_level == 0 || edit.added_level == kQuarantine) return;
-  std::sort(level.begin(), level.end(), [](const TableRef& a, const TableRef& b) {
-    return a->range().begin < b->range().begin;
-  });
-}
+// Far more than changing every filter takes.
+constexpr int kMostFilterSteps = 100;
 
 StoreState Edited(StoreState state, const Edit& edit) {
   WINNOW_ASSERT(edit.new_memtable == nullptr || edit.new_log);
@@ -61,7 +34,6 @@ StoreState Edited(StoreState state, const Edit& edit) {
     state.leftovers.push_back({FileType::kLog, state.logs.front().number});
     state.logs.erase(state.logs.begin());
   }
-  EditTables(edit, state.version);
   return state;
 }
 
@@ -75,7 +47,7 @@ Installer::Installer(Folder folder, const FileIdSource& file_ids, const TableLoa
       reaper_(reaper),
       readers_(readers),
       saved_time_(readers.clock.latest()) {
-  ViewPublisher::Staged view = Stage(state, /*tables_changed=*/true);
+  ViewPublisher::Staged view = Stage(state, BuildTree(std::exchange(state.version, {})).tree);
   Publish(std::move(state), std::move(view));
 }
 
@@ -84,67 +56,117 @@ absl::Status Installer::Install(const Edit& edit) {
 }
 
 absl::Status Installer::InstallOrThrow(const Edit& edit) {
-  // These are let go after the lock: freeing a memtable or removing a file takes a while.
-  std::shared_ptr<const ReadView> old_view;
-  std::vector<NumberedFile> leftovers;
+  bool has_filters_to_change = false;
+  Retired retired;
   {
+    std::unique_lock tree_lock(tree_mutex_, std::defer_lock);
+    NextTree next;
+    if (!edit.tables.empty()) {
+      tree_lock.lock();
+      WINNOW_RETURN_IF_ERROR(halted());
+      next = BuildTree(tree_->version().Edited(edit.tables));
+    }
+    has_filters_to_change = next.has_filters_to_change;
     const std::lock_guard lock(mutex_);
-    WINNOW_RETURN_IF_ERROR(halted());
-    StoreState next = Edited(state_, edit);
-    ViewPublisher::Staged view =
-        Stage(next, !edit.removed_tables.empty() || !edit.added_tables.empty());
-    const Manifest manifest = {file_ids_.store_id(),
-                               file_ids_.next_number(),
-                               next.flushed_sequence,
-                               readers_.clock.latest(),
-                               next.logs,
-                               next.version.ListTables()};
-    const StoreOutcome outcome = StoreManifest(folder_, manifest);
-    if (outcome.in_doubt) return Halt(outcome.status);
-    WINNOW_RETURN_IF_ERROR(outcome.status);
-
-    for (const TableRef& table : edit.removed_tables) reaper_.SetListed(*table.table, false);
-    for (const TableRef& table : edit.added_tables) reaper_.SetListed(*table.table, true);
-    leftovers.swap(next.leftovers);
-    old_view = readers_.views.Current();
-    saved_time_ = manifest.time;
-    Publish(std::move(next), std::move(view));
+    WINNOW_ASSIGN_OR_RETURN(retired, Commit(edit, std::move(next.tree)));
   }
-  for (const NumberedFile& file : leftovers) reaper_.Remove(file);
+  retired.view = nullptr;
+  for (const NumberedFile& file : retired.leftovers) reaper_.Remove(file);
+  if (has_filters_to_change) CatchOutOfMemory([&] { FinishChangingFilters(); });
   return absl::OkStatus();
+}
+
+absl::StatusOr<Installer::Retired> Installer::Commit(const Edit& edit,
+                                                     std::shared_ptr<const Tree> tree) {
+  WINNOW_RETURN_IF_ERROR(halted());
+  StoreState next = Edited(state_, edit);
+  ViewPublisher::Staged view = Stage(next, std::move(tree));
+  const Manifest manifest = {file_ids_.store_id(),
+                             file_ids_.next_number(),
+                             next.flushed_sequence,
+                             readers_.clock.latest(),
+                             next.logs,
+                             view.front()->tree->version().ListTables()};
+  const StoreOutcome outcome = StoreManifest(folder_, manifest);
+  if (outcome.in_doubt) return Halt(outcome.status);
+  WINNOW_RETURN_IF_ERROR(outcome.status);
+
+  for (const TableRef& table : edit.tables.removed) reaper_.SetListed(*table.table, false);
+  if (edit.tables.flushed) reaper_.SetListed(*edit.tables.flushed->table, true);
+  for (const Run& run : edit.tables.added) {
+    for (const TableRef& table : run.tables) reaper_.SetListed(*table.table, true);
+  }
+  Retired retired = {readers_.views.Current(), std::exchange(next.leftovers, {})};
+  saved_time_ = manifest.time;
+  Publish(std::move(next), std::move(view));
+  return retired;
 }
 
 absl::Status Installer::Follow(StoreState state, bool tables_changed) {
-  const std::lock_guard lock(mutex_);
-  if (tree_ == nullptr) return ClosedError(folder_.path());
-  ViewPublisher::Staged view = Stage(state, tables_changed);
-  if (!tables_changed) state.version = std::move(state_.version);
-  Publish(std::move(state), std::move(view));
+  NextTree next;
+  {
+    const std::lock_guard tree_lock(tree_mutex_);
+    if (tree_ == nullptr) return ClosedError(folder_.path());
+    Version version = std::exchange(state.version, {});
+    if (tables_changed) next = BuildTree(std::move(version));
+    const std::lock_guard lock(mutex_);
+    ViewPublisher::Staged view = Stage(state, std::move(next.tree));
+    Publish(std::move(state), std::move(view));
+  }
+  if (next.has_filters_to_change) CatchOutOfMemory([&] { FinishChangingFilters(); });
   return absl::OkStatus();
 }
 
-ViewPublisher::Staged Installer::Stage(StoreState& state, bool tables_changed) const {
-  if (tables_changed) loader_.LoadFilters(state.version);
+Installer::NextTree Installer::BuildTree(Version version) const {
+  const bool has_filters_to_change = loader_.LoadFilters(version);
+  const std::vector<SortedRun> runs = version.AllRuns();
+  for (TableRef* table : version.MutableTables()) {
+    if (table->range_deleted_bytes) continue;
+    table->range_deleted_bytes = RangeDeletedBytes((*table)->range_tombstones(), runs);
+  }
+  return {std::make_shared<const Tree>(std::move(version), tree_.get()), has_filters_to_change};
+}
+
+void Installer::FinishChangingFilters() {
+  for (int step = 0; step < kMostFilterSteps; ++step) {
+    std::shared_ptr<const ReadView> old_view;
+    const std::lock_guard tree_lock(tree_mutex_);
+    if (tree_ == nullptr) return;
+    const NextTree next = BuildTree(tree_->version());
+    const std::lock_guard lock(mutex_);
+    old_view = readers_.views.Current();
+    Publish(state_, Stage(state_, next.tree));
+    if (!next.has_filters_to_change) return;
+  }
+}
+
+ViewPublisher::Staged Installer::Stage(const StoreState& state,
+                                       std::shared_ptr<const Tree> tree) const {
   auto view = std::make_shared<ReadView>();
   for (const LoggedMemtable& each : state.memtables) view->memtables.push_back(each.memtable);
-  view->tree = tables_changed ? std::make_shared<const Tree>(state.version) : tree_;
+  view->tree = std::move(tree);
+  if (view->tree == nullptr) view->tree = tree_;
   view->flushed_sequence = state.flushed_sequence;
+  view->history = state.history;
   return {std::move(view)};
 }
 
 void Installer::Publish(StoreState state, ViewPublisher::Staged view) noexcept {
   state_ = std::move(state);
-  tree_ = view.front()->tree;
+  if (tree_ != view.front()->tree) {
+    tree_ = view.front()->tree;
+    loader_.ChargeBudget(tree_->version());
+  }
   sealed_memtables_ = view.front()->sealed_memtables().size();
-  level0_tables_ = state_.version.levels[0].size();
   readers_.views.Publish(std::move(view));
 }
 
 void Installer::Close() {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(tree_mutex_, mutex_);
   readers_.views.Publish({});
   state_ = {};
   tree_.reset();
+  reaper_.RemoveDeadTables();
   reaper_.Stop();
 }
 

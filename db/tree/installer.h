@@ -32,6 +32,7 @@ struct StoreState {
   std::vector<LoggedMemtable> memtables = {};  // Newest first, and at least one.
   // Files that are dead, and safe to remove once a new manifest is durable.
   std::vector<NumberedFile> leftovers = {};
+  uint64_t history = 0;  // As in ReadView.
 };
 
 // One atomic change to that.
@@ -41,13 +42,11 @@ struct Edit {
   std::shared_ptr<const Memtable> new_memtable = nullptr;  // Seals the one before. Needs new_log.
 
   size_t flushed_memtables = 0;  // How many of the oldest go, with their logs.
-  std::vector<TableRef> removed_tables = {};
-  std::vector<TableRef> added_tables = {};  // One that is also removed just changes its level.
-  size_t added_level = 0;
+  VersionEdit tables = {};
 };
 
-// Makes changes durable, and then shows them to readers. Thread-safe. Its lock is held while the
-// manifest is written and filters are read, and no reader takes it.
+// Makes changes durable, and then shows them to readers. Thread-safe. No reader takes its locks,
+// and an edit that changes no table does not wait while filters are read.
 class Installer {
  public:
   // Publishes `state`.
@@ -72,14 +71,31 @@ class Installer {
   void Close();
 
   size_t sealed_memtables() const { return sealed_memtables_; }
-  size_t level0_tables() const { return level0_tables_.load(std::memory_order_relaxed); }
   // Whether the store has acted on a later time than the last manifest records.
   bool has_unsaved_time() const { return readers_.clock.latest() > saved_time_; }
 
  private:
+  // A tree that is ready to be published.
+  struct NextTree {
+    std::shared_ptr<const Tree> tree = nullptr;  // Null if the present one stays.
+    bool has_filters_to_change = false;
+  };
+  // What a commit has made needless. It is let go outside the locks, since that takes a while.
+  struct Retired {
+    std::shared_ptr<const ReadView> view = nullptr;
+    std::vector<NumberedFile> leftovers = {};
+  };
+
   absl::Status InstallOrThrow(const Edit& edit);
-  // Loads the filters of `state` and builds its view, which is all that can fail in publishing it.
-  ViewPublisher::Staged Stage(StoreState& state, bool tables_changed) const;
+  // Needs tree_mutex_.
+  NextTree BuildTree(Version version) const;
+  // Publishes trees that differ only in the widths of their filters, until those are as they
+  // should be.
+  void FinishChangingFilters();
+
+  // These need mutex_. Building the view is all that can fail in publishing it.
+  absl::StatusOr<Retired> Commit(const Edit& edit, std::shared_ptr<const Tree> tree);
+  ViewPublisher::Staged Stage(const StoreState& state, std::shared_ptr<const Tree> tree) const;
   void Publish(StoreState state, ViewPublisher::Staged view) noexcept;
 
   const Folder folder_;
@@ -88,11 +104,11 @@ class Installer {
   FileReaper& reaper_;
   ReadState& readers_;
 
+  std::mutex tree_mutex_;  // Taken first, and held from reading the tree until replacing it.
   std::mutex mutex_;
-  StoreState state_;
-  std::shared_ptr<const Tree> tree_;
+  StoreState state_;                  // Its version is empty: the tree has it.
+  std::shared_ptr<const Tree> tree_;  // Replaced under both locks.
   std::atomic<size_t> sealed_memtables_ = 0;
-  std::atomic<size_t> level0_tables_ = 0;
   std::atomic<Micros> saved_time_;
 
   std::once_flag halt_once_;

@@ -5,12 +5,11 @@
 
 namespace winnow {
 
-Tree::Tree(Version version)
-    : version_(std::move(version)),
-      runs_(version_.Runs()),
-      range_tombstones_(GatherRangeTombstones(version_.Tables())) {
+Tree::Tree(Version version, const Tree* previous)
+    : version_(std::move(version)), runs_(version_.AllRuns()) {
   for (const SortedRun run : runs_) {
     WINNOW_ASSERT(IsSortedRun(run));
+    AddRangeTombstones(run, previous);
     Sequence& largest = largest_sequences_.emplace_back();
     for (const TableRef& table : run) {
       largest = std::max(largest, table->properties().largest_sequence);
@@ -19,10 +18,42 @@ Tree::Tree(Version version)
   PlaceFences();
 }
 
-bool Tree::SeemsToHold(std::string_view key, size_t first_level) const {
+void Tree::AddRangeTombstones(SortedRun run, const Tree* previous) {
+  std::vector<const Table*> sources;
+  for (const TableRef& table : run) {
+    if (!table->range_tombstones().empty()) sources.push_back(table.table.get());
+  }
+  if (sources.empty()) return;
+  RangeTombstoneSets::value_type set;
+  for (size_t i = 0; previous != nullptr && i < previous->tombstone_sources_.size(); ++i) {
+    if (previous->tombstone_sources_[i] == sources) set = previous->range_tombstones_[i];
+  }
+  range_tombstones_.push_back(set != nullptr ? set : GatherRangeTombstones(run).front());
+  tombstone_sources_.push_back(std::move(sources));
+}
+
+size_t Tree::RunAfter(RunId id) const {
+  const auto run = std::ranges::find(version_.runs, id, &Run::id);
+  WINNOW_ASSERT(run != version_.runs.end());
+  return static_cast<size_t>(run - version_.runs.begin()) + 1;
+}
+
+bool Tree::Overlaps(const KeyRange& range, size_t first_run) const {
+  return std::ranges::any_of(std::span(runs_).subspan(first_run),
+                             [&](SortedRun run) { return !Overlapping(run, range).empty(); });
+}
+
+bool Tree::MayHold(std::string_view key, size_t first_run) const {
   const uint64_t hash = HashKey(key);
   return std::ranges::any_of(CandidatesFor(key), [&](const Candidate& candidate) {
-    return candidate.table->level >= first_level && candidate.filter != nullptr &&
+    return candidate.run >= first_run && candidate.table->MayContain(hash);
+  });
+}
+
+bool Tree::SeemsToHold(std::string_view key, size_t first_run) const {
+  const uint64_t hash = HashKey(key);
+  return std::ranges::any_of(CandidatesFor(key), [&](const Candidate& candidate) {
+    return candidate.run >= first_run && candidate.filter != nullptr &&
            candidate.filter->MayContain(hash);
   });
 }

@@ -26,14 +26,15 @@ class Tree {
     uint32_t level;  // As reported.
   };
 
-  explicit Tree(Version version);
+  // It shares what it can with `previous`, which may be null.
+  Tree(Version version, const Tree* previous);
   Tree(const Tree&) = delete;
 
   const Version& version() const { return version_; }
   const std::vector<SortedRun>& runs() const { return runs_; }
   // No change in that run is newer.
   Sequence largest_sequence(size_t run) const { return largest_sequences_[run]; }
-  // Those of all the tables: one set, or none.
+  // Those of all the tables: a set for each run that has any.
   const RangeTombstoneSets& range_tombstones() const { return range_tombstones_; }
 
   // The tables whose range holds `key`, in the order of their runs.
@@ -42,15 +43,22 @@ class Tree {
     return {candidates_.data() + starts_[stretch], candidates_.data() + starts_[stretch + 1]};
   }
 
-  // Whether the loaded filter of a table in `first_level` or below passes `key`. For estimates.
-  bool SeemsToHold(std::string_view key, size_t first_level = 0) const;
+  // The place in runs() of the first run that is older than run `id`, which must be in the tree.
+  size_t RunAfter(RunId id) const;
+  // These ask the runs from `first_run` on. The first two are never wrong when they say no. The
+  // last is for estimates, and trusts only a loaded filter that passes the key.
+  bool Overlaps(const KeyRange& range, size_t first_run) const;
+  bool MayHold(std::string_view key, size_t first_run) const;
+  bool SeemsToHold(std::string_view key, size_t first_run = 0) const;
 
  private:
+  void AddRangeTombstones(SortedRun run, const Tree* previous);
   void PlaceFences();
 
   const Version version_;
   const std::vector<SortedRun> runs_;
-  const RangeTombstoneSets range_tombstones_;
+  RangeTombstoneSets range_tombstones_;
+  std::vector<std::vector<const Table*>> tombstone_sources_;  // Of each of those sets.
   std::vector<Sequence> largest_sequences_;
   SortedKeys fences_;
   std::vector<size_t> starts_;  // Where the candidates for the stretch before each fence start.
@@ -72,6 +80,9 @@ struct ReadView : std::enable_shared_from_this<ReadView> {
   std::vector<std::shared_ptr<const Memtable>> memtables;  // Newest first, and at least one.
   std::shared_ptr<const Tree> tree;
   Sequence flushed_sequence = 0;  // Every later change is in the memtables.
+  // Views with the same number agree on what each sequence changed. It rises when a read-only store
+  // reads a new manifest, which may take back a failed write.
+  uint64_t history = 0;
 };
 
 }  // namespace winnow

@@ -1,5 +1,6 @@
 #include "db/tree/table_loader.h"
 
+#include <algorithm>
 #include <memory>
 #include <string>
 #include <vector>
@@ -7,6 +8,35 @@
 #include "db/tree/filter_budget.h"
 
 namespace winnow {
+namespace {
+
+// How much of the filters one call may replace.
+constexpr uint64_t kFilterBytesPerReplacedByte = 32;
+constexpr uint64_t kLeastReplacedBytes = 256 << 10;
+
+uint64_t FilterBytes(const TableRef& table) {
+  return table.filter == nullptr ? 0 : table.filter_info->MemoryBytes(table.filter_columns());
+}
+
+struct TableMemory {
+  uint64_t index_bytes = 0;
+  uint64_t filter_bytes = 0;
+};
+
+TableMemory MemoryOf(const Version& version) {
+  TableMemory memory;
+  const auto add = [&](std::span<const TableRef> tables) {
+    for (const TableRef& table : tables) {
+      memory.index_bytes += table->index().memory_bytes();
+      memory.filter_bytes += FilterBytes(table);
+    }
+  };
+  for (const Run& run : version.runs) add(run.tables);
+  add(version.quarantine);
+  return memory;
+}
+
+}  // namespace
 
 absl::StatusOr<TableRef> TableLoader::OpenListed(const ListedTable& listed) const {
   return Open(listed, /*is_listed=*/true);
@@ -32,18 +62,41 @@ absl::Status TableLoader::ReadFilterInfo(TableRef& table) const {
   return WithContext(table->path(), info.status());
 }
 
-void TableLoader::LoadFilters(Version& version) const {
-  const std::vector<int> chosen = ChooseFilterColumns(FilterDemands(version), options_);
-  auto next = chosen.begin();
-  for (std::vector<TableRef>& level : version.levels) {
-    for (TableRef& table : level) {
-      const int columns = *next++;
-      if (columns == table.filter_columns()) continue;
-      // If a wider filter cannot be read now, the narrower one serves until the next try.
-      if (columns < table.filter_columns()) table.filter = nullptr;
-      if (columns > 0) NoteFilterDamage(table, LoadFilter(table, columns)).IgnoreError();
+bool TableLoader::LoadFilters(Version& version) const {
+  const TableMemory memory = MemoryOf(version);
+  const std::vector<int> chosen =
+      ChooseFilterColumns(FilterDemands(version), budget_.FilterOptionsBeside(memory.index_bytes));
+  const std::vector<TableRef*> tables = version.MutableTables();
+  const uint64_t most_replaced =
+      std::max(memory.filter_bytes / kFilterBytesPerReplacedByte, kLeastReplacedBytes);
+  uint64_t replaced = 0;
+  bool is_unfinished = false;
+  for (const bool narrowing : {true, false}) {
+    for (size_t i = 0; i < tables.size(); ++i) {
+      TableRef& table = *tables[i];
+      const int before = table.filter_columns();
+      if (chosen[i] == before || (chosen[i] < before) != narrowing) continue;
+      if (before > 0 && replaced >= most_replaced) {
+        is_unfinished = true;
+        continue;
+      }
+      const uint64_t bytes = FilterBytes(table);
+      SetWidth(table, chosen[i]);
+      if (table.filter_columns() != before) replaced += bytes;
     }
   }
+  return is_unfinished;
+}
+
+void TableLoader::ChargeBudget(const Version& version) const noexcept {
+  const TableMemory memory = MemoryOf(version);
+  budget_.SetTableBytes(memory.index_bytes, memory.filter_bytes);
+}
+
+// If a wider filter cannot be read now, the narrower one serves until the next try.
+void TableLoader::SetWidth(TableRef& table, int columns) const {
+  if (columns < table.filter_columns()) table.filter = nullptr;
+  if (columns > 0) NoteFilterDamage(table, LoadFilter(table, columns)).IgnoreError();
 }
 
 absl::Status TableLoader::LoadFilter(TableRef& table, int columns) const {

@@ -6,6 +6,7 @@
 #include "db/base/event_reporter.h"
 #include "db/base/file_reaper.h"
 #include "db/base/store_counters.h"
+#include "db/tree/memory_budget.h"
 #include "db/tree/version.h"
 
 namespace winnow {
@@ -14,10 +15,10 @@ namespace winnow {
 // unknown is counted and reported, and is no error. Thread-safe.
 class TableLoader {
  public:
-  TableLoader(Folder folder, const FilterOptions& options, FileReaper& reaper, EventReporter events,
+  TableLoader(Folder folder, MemoryBudget& budget, FileReaper& reaper, EventReporter events,
               StoreCounters& counters)
       : folder_(std::move(folder)),
-        options_(options),
+        budget_(budget),
         reaper_(reaper),
         events_(std::move(events)),
         counters_(counters) {}
@@ -31,18 +32,23 @@ class TableLoader {
     reaper_.Remove({FileType::kTable, written.number});
   }
 
-  // Gives each of the version's filters its share of the budget, reading only those that change.
-  void LoadFilters(Version& version) const;
+  // Moves the version's filters toward their shares of the budget, reading only those that change.
+  // A filter that is replaced lives on until its readers leave, so one call replaces only a small
+  // part of them, narrowing first. Returns whether that left more to do.
+  bool LoadFilters(Version& version) const;
+  // Tells the memory budget that `version` is the one in use.
+  void ChargeBudget(const Version& version) const noexcept;
 
  private:
   absl::StatusOr<TableRef> Open(const ListedTable& listed, bool is_listed) const;
   absl::Status ReadFilterInfo(TableRef& table) const;
+  void SetWidth(TableRef& table, int columns) const;
   absl::Status LoadFilter(TableRef& table, int columns) const;
   // Takes the table's filter away if `status` says that it is damaged. Returns any other error.
   absl::Status NoteFilterDamage(TableRef& table, const absl::Status& status) const;
 
   const Folder folder_;
-  const FilterOptions options_;
+  MemoryBudget& budget_;
   FileReaper& reaper_;
   const EventReporter events_;
   StoreCounters& counters_;

@@ -1,42 +1,127 @@
 #include "db/tree/version.h"
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 
 namespace winnow {
+namespace {
 
-std::vector<SortedRun> Version::Runs() const {
-  std::vector<SortedRun> runs;
-  for (const TableRef& table : levels[0]) runs.emplace_back(&table, 1);
-  for (size_t level = 1; level < kLevelCount; ++level) {
-    if (!levels[level].empty()) runs.emplace_back(levels[level]);
+Run RunOf(SortedRun tables) {
+  return {tables.front()->id().number, {tables.begin(), tables.end()}};
+}
+
+// Returns the tables as the version had them: their filters may have changed since `edit` was made.
+std::map<const Table*, TableRef> RemoveTables(const VersionEdit& edit, Version& version) {
+  std::map<const Table*, TableRef> removed;
+  for (const TableRef& table : edit.removed) removed[table.table.get()] = {};
+  if (edit.quarantined) removed[edit.quarantined->table.get()] = {};
+  const auto take = [&](const TableRef& table) {
+    const auto entry = removed.find(table.table.get());
+    if (entry != removed.end()) entry->second = table;
+    return entry != removed.end();
+  };
+  size_t found = std::erase_if(version.quarantine, take);
+  for (Run& run : version.runs) found += std::erase_if(run.tables, take);
+  WINNOW_ASSERT(found == removed.size());
+  return removed;
+}
+
+void NumberLevels(std::span<Run> runs) {
+  size_t level = kLastLevel;
+  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
+    for (TableRef& table : run->tables) table.level = level;
+    if (level > 1) --level;
   }
-  for (const TableRef& table : levels[kQuarantine]) runs.emplace_back(&table, 1);
-  return runs;
+}
+
+}  // namespace
+
+Version Version::Of(std::span<const TableRef> tables) {
+  Version version;
+  for (const TableRef& table : tables) {
+    if (table.level == kQuarantine) {
+      version.quarantine.push_back(table);
+    } else if (table.level > 0 && !version.runs.empty() &&
+               version.runs.back().level() == table.level &&
+               version.runs.back().tables.back()->range().end <= table->range().begin) {
+      version.runs.back().tables.push_back(table);
+    } else {
+      version.runs.push_back(RunOf({&table, 1}));
+    }
+  }
+  return version;
+}
+
+Version Version::Edited(const VersionEdit& edit) const {
+  Version next = *this;
+  size_t level0_end = level0_tables();
+  const std::map<const Table*, TableRef> removed = RemoveTables(edit, next);
+  for (const Run& added : edit.added) {
+    auto run = std::ranges::find(next.runs, added.id, &Run::id);
+    if (run == next.runs.end()) run = next.runs.insert(run, {added.id});
+    level0_end = std::min(level0_end, static_cast<size_t>(run - next.runs.begin()));
+    for (const TableRef& table : added.tables) {
+      const auto moved = removed.find(table.table.get());
+      run->tables.push_back(moved == removed.end() ? table : moved->second);
+    }
+    std::ranges::sort(run->tables, [](const TableRef& a, const TableRef& b) {
+      return a->range().begin < b->range().begin;
+    });
+  }
+  const auto is_empty = [](const Run& run) { return run.tables.empty(); };
+  level0_end -=
+      static_cast<size_t>(std::ranges::count_if(std::span(next.runs).first(level0_end), is_empty));
+  std::erase_if(next.runs, is_empty);
+  NumberLevels(std::span(next.runs).subspan(level0_end));
+
+  if (edit.flushed) next.runs.insert(next.runs.begin(), RunOf({&*edit.flushed, 1}));
+  if (edit.quarantined) {
+    next.quarantine.insert(next.quarantine.begin(), removed.at(edit.quarantined->table.get()));
+    next.quarantine.front().level = kQuarantine;
+  }
+  return next;
+}
+
+size_t Version::level0_tables() const {
+  return static_cast<size_t>(std::ranges::count(runs, size_t{0}, &Run::level));
+}
+
+std::vector<SortedRun> Version::AllRuns() const {
+  std::vector<SortedRun> all;
+  all.reserve(runs.size() + quarantine.size());
+  for (const Run& run : runs) all.emplace_back(run.tables);
+  for (const TableRef& table : quarantine) all.emplace_back(&table, 1);
+  return all;
 }
 
 std::vector<TableRef> Version::Tables() const {
   std::vector<TableRef> tables;
-  for (const std::vector<TableRef>& level : levels) {
-    tables.insert(tables.end(), level.begin(), level.end());
+  for (const SortedRun run : AllRuns()) tables.insert(tables.end(), run.begin(), run.end());
+  return tables;
+}
+
+std::vector<TableRef*> Version::MutableTables() {
+  std::vector<TableRef*> tables;
+  for (Run& run : runs) {
+    for (TableRef& table : run.tables) tables.push_back(&table);
   }
+  for (TableRef& table : quarantine) tables.push_back(&table);
   return tables;
 }
 
 std::vector<ListedTable> Version::ListTables() const {
   std::vector<ListedTable> listed;
-  for (const std::vector<TableRef>& level : levels) {
-    for (const TableRef& table : level) listed.push_back(ListingOf(table));
+  for (const SortedRun run : AllRuns()) {
+    for (const TableRef& table : run) listed.push_back(ListingOf(table));
   }
   return listed;
 }
 
 uint64_t Version::KeyCount() const {
   uint64_t keys = 0;
-  for (const std::vector<TableRef>& level : levels) {
-    for (const TableRef& table : level) keys += table->properties().keys;
-  }
+  for (const SortedRun run : AllRuns()) keys += TotalKeys(run);
   return keys;
 }
 
@@ -57,6 +142,21 @@ double ShareInRange(const Table& table, const KeyRange& range) {
     return std::min(static_cast<double>(limits.LowerBound(key)) + 0.5, blocks);
   };
   return (position(range.end) - position(range.begin)) / blocks;
+}
+
+uint64_t RangeDeletedBytes(std::span<const RangeTombstone> tombstones,
+                           std::span<const SortedRun> runs) {
+  double bytes = 0;
+  for (const RangeTombstone& tombstone : tombstones) {
+    for (const SortedRun run : runs) {
+      for (const TableRef& table : Overlapping(run, tombstone.range)) {
+        if (table->properties().smallest_sequence >= tombstone.sequence) continue;
+        bytes +=
+            static_cast<double>(table->file_bytes()) * ShareInRange(*table.table, tombstone.range);
+      }
+    }
+  }
+  return static_cast<uint64_t>(bytes);
 }
 
 }  // namespace winnow

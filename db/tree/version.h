@@ -1,7 +1,8 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "db/format/manifest.h"
@@ -9,23 +10,54 @@
 
 namespace winnow {
 
-// An immutable picture of the tree of tables. Each table of level 0 is a sorted run, and so is each
-// other level. Of two entries or tombstones for a key, the one in the earlier run is the newer.
+// Names a sorted run for as long as it lasts, while its tables and its place change.
+using RunId = uint64_t;
+
+struct Run {
+  size_t level() const { return tables.front().level; }
+
+  RunId id = 0;
+  std::vector<TableRef> tables = {};  // At least one.
+};
+
+// One atomic change to a version.
+struct VersionEdit {
+  bool empty() const { return !flushed && !quarantined && removed.empty() && added.empty(); }
+
+  std::optional<TableRef> flushed = {};      // Becomes the newest run.
+  std::optional<TableRef> quarantined = {};  // Leaves its run.
+  std::vector<TableRef> removed = {};
+  // Tables for the runs with these ids, which leave level 0. An id that no run has makes a new run,
+  // the oldest. A table that is also removed just moves.
+  std::vector<Run> added = {};
+};
+
+// An immutable picture of the tree: a stack of sorted runs. Of two entries or tombstones for a key,
+// the one in the earlier run is the newer.
+//
+// Level 0 is the newest runs, each a table as it was flushed. The other levels only number the
+// runs: the oldest is the last level, and so on upward, with all that are left over in level 1.
 //
 // A table that compaction cannot read is quarantined, so that the rest of the tree can go on. It is
 // then a run by itself after all the others, whatever its age. Reads still consult it, and go by
 // sequences to tell whether its change to a key is the newest.
 struct Version {
-  // The runs that are not empty, from the newest to the oldest.
-  std::vector<SortedRun> Runs() const;
+  // From tables in the order of a manifest.
+  static Version Of(std::span<const TableRef> tables);
+  Version Edited(const VersionEdit& edit) const;
+
+  size_t level0_tables() const;
+  // The runs, and then each quarantined table.
+  std::vector<SortedRun> AllRuns() const;
   // Their tables, in that order.
   std::vector<TableRef> Tables() const;
+  std::vector<TableRef*> MutableTables();
   std::vector<ListedTable> ListTables() const;
   // Summed over the tables, so a key that is in several counts for each.
   uint64_t KeyCount() const;
 
-  // Level 0 is newest first. After the last level comes the quarantine.
-  std::array<std::vector<TableRef>, kQuarantine + 1> levels = {};
+  std::vector<Run> runs = {};  // Newest first.
+  std::vector<TableRef> quarantine = {};
 };
 
 // The level under which stats count a table. The quarantine, like level 0, has tables that overlap.
@@ -36,5 +68,9 @@ ListedTable ListingOf(const TableRef& table);
 
 // Roughly what share of a table's entries, from 0 to 1, lies in `range`.
 double ShareInRange(const Table& table, const KeyRange& range);
+
+// Roughly how many bytes of `runs` the tombstones delete.
+uint64_t RangeDeletedBytes(std::span<const RangeTombstone> tombstones,
+                           std::span<const SortedRun> runs);
 
 }  // namespace winnow

@@ -17,14 +17,14 @@ constexpr absl::Duration kLongestSleep = absl::Milliseconds(100);
 }  // namespace
 
 absl::Status WriteGate::Throttle(size_t bytes) {
-  const size_t tables = installer_.level0_tables();
-  if (tables >= tuning_.level0_stop_tables) {
+  const size_t runs = scheduler_.backlog_runs();
+  if (runs >= tuning_.stop_runs) {
     return Stall("level 0 is compacted",
-                 [&] { return scheduler_.AwaitLevel0Below(tuning_.level0_stop_tables); });
+                 [&] { return scheduler_.AwaitBacklogBelow(tuning_.stop_runs); });
   }
-  const double headroom = static_cast<double>(tuning_.level0_stop_tables - tables) /
-                          static_cast<double>(std::max<size_t>(
-                              tuning_.level0_stop_tables - tuning_.level0_slowdown_tables, 1));
+  const double headroom =
+      static_cast<double>(tuning_.stop_runs - runs) /
+      static_cast<double>(std::max<size_t>(tuning_.stop_runs - tuning_.slowdown_runs, 1));
   delay_owed_ += absl::Seconds(static_cast<double>(bytes) / (kSlowedBytesPerSecond * headroom));
   if (delay_owed_ < kShortestSleep) return absl::OkStatus();
   const absl::Duration delay = std::min(std::exchange(delay_owed_, {}), kLongestSleep);

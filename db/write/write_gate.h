@@ -9,28 +9,31 @@
 #include "absl/time/time.h"
 #include "db/compaction/scheduler.h"
 #include "db/tree/installer.h"
+#include "db/tree/memory_budget.h"
+#include "util/status.h"
 
 namespace winnow {
 
 // Holds writers back when background work cannot keep up. Used by one writer at a time.
 //
-// It watches level 0 alone. The picker works on the fullest level first, so debt anywhere in the
-// tree shows there, and writers go on as soon as level 0 drains.
+// It watches the number of sorted runs that wait to be merged, since each makes reads slower. It
+// also refuses writes once the store has outgrown its memory budget.
 class WriteGate {
  public:
-  WriteGate(const Tuning& tuning, const Installer& installer, Scheduler& scheduler, Clock& clock,
-            EventReporter events, StoreCounters& counters)
+  WriteGate(const Tuning& tuning, const Installer& installer, const MemoryBudget& budget,
+            Scheduler& scheduler, Clock& clock, EventReporter events, StoreCounters& counters)
       : tuning_(tuning),
         installer_(installer),
+        budget_(budget),
         scheduler_(scheduler),
         clock_(clock),
         events_(std::move(events)),
         counters_(counters) {}
 
-  // Delays a write of `bytes`, the more the fuller level 0 is, and at last until it drains.
+  // Delays a write of `bytes`, the more the larger the backlog is, and at last until that shrinks.
   absl::Status Admit(size_t bytes) {
-    const bool clear = installer_.level0_tables() < tuning_.level0_slowdown_tables;
-    return clear || !tuning_.automatic_compaction ? absl::OkStatus() : Throttle(bytes);
+    WINNOW_RETURN_IF_ERROR(budget_.CheckIndexesFit());
+    return scheduler_.backlog_runs() < tuning_.slowdown_runs ? absl::OkStatus() : Throttle(bytes);
   }
 
   // Waits until no memtable is waiting for a flush.
@@ -42,6 +45,7 @@ class WriteGate {
 
   const Tuning tuning_;
   const Installer& installer_;
+  const MemoryBudget& budget_;
   Scheduler& scheduler_;
   Clock& clock_;
   const EventReporter events_;

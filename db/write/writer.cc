@@ -118,6 +118,7 @@ absl::Status Writer::WaitForCompaction() {
   if (tuning_.automatic_compaction && MemtableIsWorthFlushing()) {
     WINNOW_RETURN_IF_ERROR(Flush());
   }
+  scheduler_.RemoveDeadTables();
   return scheduler_.AwaitIdle();
 }
 
@@ -127,6 +128,7 @@ absl::Status Writer::Close() {
 }
 
 void Writer::KeepUp() {
+  scheduler_.RemoveDeadTables();
   scheduler_.StartDueJobs();
   if (!MemtableIsWorthFlushing()) return;
   // A task must not wait for another, so this gives way to writers and to an earlier flush. If

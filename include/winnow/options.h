@@ -80,7 +80,7 @@ struct Options {
   // Opens a picture of the store that only Refresh changes. It writes nothing, and works beside a
   // live writer.
   bool read_only = false;
-  // The size of a memtable, from 16 KiB to 4 GiB. Two may be in memory. Table and level sizes
+  // The size of a memtable, from 16 KiB to 4 GiB. Two may be in memory. The least sizes of tables
   // follow from it.
   size_t write_buffer_size = size_t{64} << 20;
   // Bytes of uncompressed blocks to keep; 0 is no cache.
@@ -101,6 +101,10 @@ struct Options {
   bool rewind_time = false;
   // How long Open waits for another writer to let go of the store.
   absl::Duration lock_timeout = {};
+  // One cap in bytes on buffers, caches, filters and indexes: 0 for none, or at least 1 MiB. It
+  // lowers the sizes above to fit. As the store grows the block cache shrinks, and then the filters
+  // narrow. Once the indexes alone do not fit, Open and writes fail with ResourceExhausted.
+  size_t memory_budget = 0;
 };
 
 struct WriteOptions {

@@ -77,7 +77,7 @@ struct Stats {
   uint64_t transactions = 0;     // Those that succeeded.
   uint64_t transaction_conflicts = 0;
   uint64_t log_syncs = 0;
-  // The bytes by which levels are over their sizes, which compaction has yet to move down.
+  // The bytes in sorted runs that are due to be merged into older ones.
   uint64_t compaction_backlog_bytes = 0;
 };
 

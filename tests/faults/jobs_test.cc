@@ -84,21 +84,20 @@ TEST_F(JobFaults, AWriterStalledBehindAFailingCompactionGetsItsError) {
 }
 
 TEST_F(JobFaults, StalledWritersResumeWhenLevelZeroDrainsAndDeeperWorkRemains) {
-  // A tree that is in shape under one tuning, and far from it under the next.
-  tuning_ = {.table_bytes = 2000, .base_level_bytes = 40'000};
-  Open();
-  for (int round = 0; round < 40; ++round) {
-    for (int number = round; number < 4000; number += 40) ASSERT_OK(Fill(number, number + 1, 100));
-    ASSERT_OK(db_->WaitForCompaction());
+  // A run that is due to be merged into an older one, in many slices, under a full level 0.
+  tuning_ = {.table_bytes = 2000};
+  options_.write_buffer_size = 1 << 20;
+  OpenWithoutCompaction();
+  for (const int keys : {2000, 4000}) {
+    ASSERT_OK(Fill(0, keys, 100));
+    ASSERT_OK(db_->Compact("", NumberedKey(keys == 2000 ? keys : 1)));
   }
-  tuning_.automatic_compaction = false;
-  Open();
   for (int table = 0; table < 4; ++table) ASSERT_OK(FillTable(0, 10));
   tuning_ = {.table_bytes = 2000,
-             .base_level_bytes = 1000,
+             .slice_bytes = 1000,
              .level0_compaction_tables = 2,
-             .level0_slowdown_tables = 3,
-             .level0_stop_tables = 4};
+             .slowdown_runs = 3,
+             .stop_runs = 4};
   int stalls = 0;
   int compactions_since_drained = 0;
   options_.on_event = [&](const Event& event) {

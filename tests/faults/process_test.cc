@@ -111,7 +111,8 @@ TEST(RealProcess, ASecondOpenFailsAndDoesNotReleaseTheFirstOnesLock) {
 void UseManyTablesWithFewDescriptors(const std::string& path) {
   const rlimit limit = {64, 64};
   ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
-  const Environment tiny_tables = {.tuning = {.block_bytes = 1, .table_bytes = 1}};
+  const Environment tiny_tables = {
+      .tuning = {.block_bytes = 1, .table_bytes = 1, .tables_per_run = UINT64_MAX}};
   ASSERT_OK_AND_ASSIGN(auto db, OpenIn(tiny_tables, path, {}));
   Contents contents;
   for (int number = 0; number < 2000; ++number) {

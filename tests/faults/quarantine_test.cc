@@ -18,7 +18,7 @@ class Quarantine : public FaultFixture {
   void SetUp() override {
     tuning_ = {.block_bytes = 200,
                .table_bytes = 3000,
-               .base_level_bytes = 4000,
+               .slice_bytes = 4000,
                .automatic_compaction = false};
     Open();
     ASSERT_OK(Fill(0, kKeys));

@@ -12,7 +12,10 @@ using Resources = FaultFixture;
 
 TEST_F(Resources, TwoThousandTablesWorkUnderALimitOfSixtyFourDescriptors) {
   files_->SetDescriptorLimit(64);
-  tuning_ = {.block_bytes = 1, .table_bytes = 1, .automatic_compaction = false};
+  tuning_ = {.block_bytes = 1,
+             .table_bytes = 1,
+             .tables_per_run = UINT64_MAX,
+             .automatic_compaction = false};
   options_.write_buffer_size = 1 << 20;
   Open();
   ASSERT_OK(Fill(0, 4000));
@@ -42,7 +45,10 @@ TEST_F(Resources, TwoThousandTablesWorkUnderALimitOfSixtyFourDescriptors) {
 }
 
 TEST_F(Resources, AScanThatRunsOutOfDescriptorsSaysSo) {
-  tuning_ = {.block_bytes = 100, .table_bytes = 200, .automatic_compaction = false};
+  tuning_ = {.block_bytes = 100,
+             .table_bytes = 200,
+             .tables_per_run = UINT64_MAX,
+             .automatic_compaction = false};
   options_.max_open_files = 2;
   Open();
   ASSERT_OK(Fill(0, 200));
@@ -54,7 +60,10 @@ TEST_F(Resources, AScanThatRunsOutOfDescriptorsSaysSo) {
 }
 
 TEST_F(Resources, AReaderWithFewDescriptorsKeepsTheTablesThatTheWriterDeletes) {
-  tuning_ = {.block_bytes = 100, .table_bytes = 200, .automatic_compaction = false};
+  tuning_ = {.block_bytes = 100,
+             .table_bytes = 200,
+             .tables_per_run = UINT64_MAX,
+             .automatic_compaction = false};
   Open();
   ASSERT_OK(Fill(0, 200));
   ASSERT_OK(db_->Compact());
@@ -75,7 +84,10 @@ TEST_F(Resources, StoresShareHalfOfTheDescriptors) {
   constexpr uint64_t kLimit = 100;
   constexpr uint64_t kStores = 6;
   files_->SetDescriptorLimit(kLimit);
-  tuning_ = {.block_bytes = 1, .table_bytes = 1, .automatic_compaction = false};
+  tuning_ = {.block_bytes = 1,
+             .table_bytes = 1,
+             .tables_per_run = UINT64_MAX,
+             .automatic_compaction = false};
   Open();
   ASSERT_OK(Fill(0, 80));
   ASSERT_OK(db_->Compact());

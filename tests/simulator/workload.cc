@@ -116,6 +116,7 @@ Options Workload::StoreOptions() {
   options.filter.prefix = random_.Pick(
       {PrefixRule{}, PrefixRule::FixedLength(1), PrefixRule::FixedLength(3),
        PrefixRule::Delimited('/'), PrefixRule::Delimited('/', 2), PrefixRule::Delimited('\0')});
+  options.memory_budget = random_.Pick<size_t>({0, 0, 1 << 20});
   options.max_open_files = random_.Pick({0, 0, 1, 3});
   options.background_threads = random_.Pick({1, 2, 4});
   return options;
@@ -126,10 +127,11 @@ Tuning Workload::StoreTuning() {
   tuning.block_bytes = random_.Pick<size_t>({1, 64, 300, 2048});
   tuning.table_bytes = std::max(value_bytes_, keys_.size()) * random_.Pick<uint64_t>({2, 8, 40});
   if (has_many_keys()) tuning.table_bytes = keys_.size() * random_.Pick<uint64_t>({8, 40, 40});
-  tuning.base_level_bytes = random_.Pick<uint64_t>({0, 50, 500, 5000});
+  tuning.tables_per_run = random_.Pick<uint64_t>({4, 128, 128});
+  tuning.slice_bytes = random_.Pick<uint64_t>({0, 50, 500, 5000});
   tuning.level0_compaction_tables = random_.Between(1, 4);
-  tuning.level0_slowdown_tables = tuning.level0_compaction_tables + random_.Between(1, 3);
-  tuning.level0_stop_tables = tuning.level0_slowdown_tables + random_.Between(1, 3);
+  tuning.slowdown_runs = tuning.level0_compaction_tables + random_.Between(1, 3);
+  tuning.stop_runs = tuning.slowdown_runs + random_.Between(1, 3);
   tuning.level0_tables_per_compaction = random_.Pick<size_t>({1, 2, 24});
   tuning.automatic_compaction = !random_.OneIn(10);
   tuning.cache_doorkeeper = random_.OneIn(2);

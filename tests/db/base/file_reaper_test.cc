@@ -20,14 +20,17 @@ class Reaping : public testing::Test {
   const std::shared_ptr<FileReaper> reaper_ = std::make_shared<FileReaper>(folder_);
 };
 
-TEST_F(Reaping, AFileGoesWithItsLastUserUnlessItIsListed) {
+TEST_F(Reaping, AFileGoesAfterItsLastUserUnlessItIsListed) {
   NewTable(1, true);
   NewTable(2, false);
   reaper_->SetListed(*NewTable(3, false), true);
   std::shared_ptr<const Table> in_use = NewTable(4, true);
   reaper_->SetListed(*in_use, false);
+  reaper_->RemoveDeadTables();
   EXPECT_THAT(*folder_.List(), testing::ElementsAre(TableName(1), TableName(3), TableName(4)));
   in_use.reset();
+  EXPECT_TRUE(files_->Exists(TableName(4)));
+  reaper_->RemoveDeadTables();
   EXPECT_FALSE(files_->Exists(TableName(4)));
 }
 
@@ -35,6 +38,7 @@ TEST_F(Reaping, NothingGoesAfterStop) {
   std::shared_ptr<const Table> in_use = NewTable(1, false);
   reaper_->Stop();
   in_use.reset();
+  reaper_->RemoveDeadTables();
   EXPECT_TRUE(files_->Exists(TableName(1)));
 }
 

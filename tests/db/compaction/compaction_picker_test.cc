@@ -10,66 +10,78 @@ namespace {
 
 class CompactionPicking : public testing::Test {
  protected:
-  // Adds a table of about 50 bytes for each number in [begin, end).
-  void AddTable(size_t level, uint64_t begin, uint64_t end) {
+  // Adds a run above the others, of about 50 bytes for every `step`th number in [begin, end).
+  void AddRun(size_t level, uint64_t begin, uint64_t end, uint64_t step = 1) {
     const auto memtable = Memtable::Create(1 << 20, 0).value();
     WriteBatch batch;
-    for (uint64_t i = begin; i < end; ++i) batch.Put(NumberKey(i), Noise(i, 42));
+    for (uint64_t i = begin; i < end; i += step) batch.Put(NumberKey(i), Noise(i, 42));
     memtable->Apply(BatchAccess::ChangesOf(batch), memtable->last_sequence() + 1);
     MergeInput input;
     memtable->AddCursors(input.cursors);
     CompactionStream stream(std::move(input));
-    const uint64_t number =
-        WriteRun({folder_, file_ids_, {}, tuning_}, stream, {}).value()[0].number;
-    version_.levels[level].push_back(
-        {Table::OpenShared(folder_.files(), TableName(number)).value(), level});
+    winnow::Run run;
+    for (const ListedTable& table :
+         Need(WriteRun({folder_, file_ids_, {}, tuning_}, stream, {level}))) {
+      run.id = table.number;
+      run.tables.push_back({Need(Table::OpenShared(folder_.files(), TableName(run.id))), level});
+    }
+    version_.runs.insert(version_.runs.begin(), run);
   }
 
-  std::optional<CompactionPlan> Pick(const std::vector<CompactionBounds>& busy = {}) {
+  std::optional<CompactionPlan> Pick(const std::vector<RunId>& busy = {}) {
     return PickCompaction(version_, tuning_, {}, busy);
+  }
+
+  std::vector<RunId> IdsOf(size_t first, size_t end) const {
+    std::vector<RunId> ids;
+    for (size_t i = first; i < end; ++i) ids.push_back(version_.runs[i].id);
+    return ids;
   }
 
   const Folder folder_ = Folder::Open(std::make_shared<SimFileSystem>(), "/").value();
   FileIdSource file_ids_{1};
-  Tuning tuning_ = {.table_bytes = 5000, .base_level_bytes = 5000};
+  Tuning tuning_ = {.table_bytes = 5000, .slice_bytes = 20'000};
   Version version_;
 };
 
 TEST_F(CompactionPicking, ATreeInShapeNeedsNothing) {
-  AddTable(6, 0, 1000);
-  AddTable(5, 0, 100);
-  for (int i = 0; i < 3; ++i) AddTable(0, 0, 100);
+  AddRun(6, 0, 2000);
+  AddRun(5, 0, 2000, 2);
+  for (int i = 0; i < 4; ++i) AddRun(0, 0, 2000, 4);
   EXPECT_FALSE(Pick());
+  EXPECT_EQ(BacklogOf(version_, tuning_).runs, 4);
+  EXPECT_EQ(BacklogOf(version_, tuning_).bytes, 0);
 }
 
-TEST_F(CompactionPicking, AFullLevelGivesUpTheTableThatIsCheapestToPushDown) {
-  AddTable(6, 0, 900);
-  AddTable(6, 1000, 1200);
-  AddTable(5, 0, 150);
-  AddTable(5, 1000, 1150);
+TEST_F(CompactionPicking, RunsThatOutgrowAnOlderOneAreMergedIntoItASliceAtATime) {
+  AddRun(6, 0, 2000);
+  AddRun(5, 0, 2000, 2);
+  AddRun(4, 0, 2000, 2);
   const std::optional<CompactionPlan> plan = Pick();
   ASSERT_TRUE(plan);
-  EXPECT_EQ(plan->bounds, (CompactionBounds{5, 6, {NumberKey(1000), KeyAfter(NumberKey(1199))}}));
-  EXPECT_EQ(Pick({plan->bounds})->bounds.range.begin, NumberKey(0));
+  EXPECT_EQ(plan->run_ids, IdsOf(0, 3));
+  EXPECT_EQ(plan->range.begin, NumberKey(0));
+  EXPECT_LT(RunBytes(plan->inputs), 2 * tuning_.slice_bytes);
+  EXPECT_EQ(BacklogOf(version_, tuning_).runs, 2);
+  EXPECT_FALSE(Pick(plan->run_ids));
 }
 
-TEST_F(CompactionPicking, NoJobTakesWhatAFullerLevel0IsWaitingFor) {
-  AddTable(6, 0, 900);
-  AddTable(6, 1000, 1200);
-  AddTable(5, 0, 150);
-  AddTable(5, 1000, 1150);
-  for (int i = 0; i < 12; ++i) AddTable(0, 100 + i, 1100);
-  EXPECT_EQ(Pick()->bounds.first_level, 0);
-  EXPECT_FALSE(Pick({{5, 6, {NumberKey(0), NumberKey(900)}}}));
+TEST_F(CompactionPicking, AMergeThatIsPartlyDoneGoesOnWithoutRunsThatCameLater) {
+  AddRun(6, 0, 4000);
+  AddRun(5, 3000, 4000);
+  AddRun(4, 0, 4000, 20);
+  const std::optional<CompactionPlan> plan = Pick();
+  ASSERT_TRUE(plan);
+  EXPECT_EQ(plan->run_ids, IdsOf(1, 3));
+  EXPECT_GT(plan->range.begin, NumberKey(2800));
 }
 
-TEST_F(CompactionPicking, LevelsGrowInStepsOfAtMostTen) {
-  AddTable(6, 0, 5000);
-  const auto targets = LevelTargets(version_, tuning_);
-  EXPECT_EQ(targets[3], 0);
-  EXPECT_EQ(targets[4], 2 * tuning_.base_level_bytes);
-  EXPECT_LE(targets[5], 10 * targets[4]);
-  EXPECT_LE(TotalBytes(version_.levels[6]), 10 * targets[5]);
+TEST_F(CompactionPicking, Level0GoesOnIntoASmallRunButNotIntoALargeOne) {
+  AddRun(6, 0, 4000);
+  AddRun(5, 0, 4000, 20);
+  for (int i = 0; i < 5; ++i) AddRun(0, 0, 4000, 40);
+  EXPECT_EQ(Pick()->run_ids, IdsOf(0, 6));
+  EXPECT_EQ(Pick(IdsOf(5, 7))->run_ids, IdsOf(0, 5));
 }
 
 }  // namespace

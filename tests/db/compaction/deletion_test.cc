@@ -47,7 +47,7 @@ TEST_F(Deletion, HoldsOverMoreLevel0TablesThanOneCompactionTakes) {
 }
 
 TEST_F(Deletion, KeepsTombstoneWhileOlderTableHoldsKey) {
-  tuning_.base_level_bytes = 1000;
+  tuning_.slice_bytes = 1000;
   Open();
   FillEven(300, true);
   ASSERT_OK(db_->Compact());
@@ -103,6 +103,7 @@ TEST_F(Deletion, ARangeCostsTheSameHoweverManyKeysItHolds) {
 }
 
 TEST_F(Deletion, ABoundedSeekBesideManyDeletedKeysVisitsOnlyItsOwnRange) {
+  options_.filter.kind = FilterKind::kNone;  // A filter would show that the deletes are needless.
   options_.write_buffer_size = 8 << 20;
   OpenWithoutCompaction();
   Put("", "1");

@@ -35,6 +35,7 @@ TEST_F(Estimates, AreWithinATenthOnLargeRangesAndReadNothing) {
     return worst;
   };
   EXPECT_LT(worst_error(), 0.1);
+  OpenWithoutCompaction();  // So that the older versions stay.
   for (uint64_t i = 0; i < kKeys; ++i) {
     Put(NumberKey(2 * (Mix(i) % kKeys)), Noise(i, 20));
     if (i % 64 == 0) executor_->RunDue();
@@ -42,6 +43,8 @@ TEST_F(Estimates, AreWithinATenthOnLargeRangesAndReadNothing) {
   ASSERT_OK(db_->WaitForCompaction());
   EXPECT_GT(db_->GetStats().table_keys, kKeys * 6 / 5);
   EXPECT_LT(worst_error(), 0.1);
+  tuning_.automatic_compaction = true;
+  Open();
   Settle();  // A table's counts are spread over its range, so none may mix two such phases.
   DeleteRange(NumberKey(21'000), NumberKey(23'000));
   for (uint64_t i = 0; i < kKeys; i += 7) Delete(NumberKey(2 * i));
