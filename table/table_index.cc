@@ -92,28 +92,30 @@ std::optional<PrefixCodedKeys> PrefixCodedKeys::Parse(std::string_view coded) {
     key.erase(shared);
     key.append(rest);
     const std::string_view suffix = std::string_view{key}.substr(prefix.size());
-    if (count > 0 && (count - groups.back().first_key < kLeastGroupKeys ||
+    if (count > 0 && (count - groups.back().first_key() < kLeastGroupKeys ||
                       (bytes.size() - whole_key_end) * kWholeKeyShare < suffix.size())) {
       AppendCodedKey(bytes, shared - prefix.size(), rest);
       continue;
     }
     heads.push_back(KeyHead(suffix, 0));
-    groups.push_back({count, bytes.size()});
+    groups.push_back({count << kByteBits | bytes.size()});
     AppendCodedKey(bytes, 0, suffix);
     whole_key_end = bytes.size();
   }
-  groups.push_back({count, bytes.size()});
+  groups.push_back({count << kByteBits | bytes.size()});
+  if (count >> kCountBits != 0 || bytes.size() >> kByteBits != 0) return std::nullopt;
 
   // These copies have no spare capacity.
   PrefixCodedKeys keys;
-  keys.heads_ = KeyHeads(std::string(prefix), {heads.begin(), heads.end()});
+  keys.heads_ = KeyHeads(std::string(prefix), {heads.begin(), heads.end()}, KeyHeads::kGroup);
   keys.groups_.assign(groups.begin(), groups.end());
   keys.bytes_.assign(bytes.begin(), bytes.end());
   return keys;
 }
 
 std::string_view PrefixCodedKeys::GroupBytes(size_t group) const {
-  return {bytes_.data() + groups_[group].first_byte, bytes_.data() + groups_[group + 1].first_byte};
+  return {bytes_.data() + groups_[group].first_byte(),
+          bytes_.data() + groups_[group + 1].first_byte()};
 }
 
 std::string PrefixCodedKeys::key(size_t i) const {
@@ -122,7 +124,7 @@ std::string PrefixCodedKeys::key(size_t i) const {
   const auto group = static_cast<size_t>(after - groups_.begin()) - 1;
   std::string key = heads_.prefix();
   Decoder in(GroupBytes(group));
-  for (size_t at = groups_[group].first_key; at <= i; ++at) {
+  for (size_t at = groups_[group].first_key(); at <= i; ++at) {
     key.erase(heads_.prefix().size() + in.Varint());
     key.append(in.Sized());
   }
@@ -136,6 +138,7 @@ size_t PrefixCodedKeys::memory_bytes() const {
 
 template <bool kOrEqual>
 size_t PrefixCodedKeys::CountLess(std::string_view key) const {
+  Prefetch(key);
   const size_t groups_begun = heads_.CountLess<kOrEqual>(key, [this](size_t group) {
     return Decoder(GroupBytes(group).substr(1)).Sized();  // Past the 0 that it shares.
   });
@@ -145,7 +148,7 @@ size_t PrefixCodedKeys::CountLess(std::string_view key) const {
 
   const std::string_view group = GroupBytes(groups_begun - 1);
   FetchLine(group.data() + kCacheLineBytes);
-  size_t count = groups_[groups_begun - 1].first_key;
+  size_t count = groups_[groups_begun - 1].first_key();
   // How much of `key` the previous one matched. A key that shares more than that with its
   // predecessor is still less, and one that shares less is greater.
   size_t matched = 0;

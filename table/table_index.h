@@ -25,19 +25,28 @@ class PrefixCodedKeys {
   // follow the size of `coded`, and not that of the whole keys.
   static std::optional<PrefixCodedKeys> Parse(std::string_view coded);
 
-  size_t size() const { return groups_.empty() ? 0 : groups_.back().first_key; }
+  size_t size() const { return groups_.empty() ? 0 : groups_.back().first_key(); }
   std::string key(size_t i) const;
   size_t memory_bytes() const;
 
-  void Prefetch(std::string_view key) const { heads_.Prefetch(key); }
+  // Starts to fetch what a search for `key` needs first.
+  void Prefetch(std::string_view key) const {
+    FetchLines(groups_.data() + heads_.Prefetch(key), KeyHeads::kGroup * sizeof(Group));
+  }
   // The index of the first key that is not less than `key`, and of the first that is greater.
   size_t LowerBound(std::string_view key) const;
   size_t UpperBound(std::string_view key) const;
 
  private:
+  // Enough for the index of two terabytes.
+  static constexpr int kCountBits = 30;
+  static constexpr int kByteBits = 64 - kCountBits;
+
   struct Group {
-    size_t first_key;
-    size_t first_byte;
+    size_t first_key() const { return packed >> kByteBits; }
+    size_t first_byte() const { return packed & ((uint64_t{1} << kByteBits) - 1); }
+
+    uint64_t packed;
   };
 
   template <bool kOrEqual>

@@ -18,15 +18,22 @@ namespace winnow {
 // with the caller, and are looked at only where heads tie.
 class KeyHeads {
  public:
+  // A long array is searched through a summary of each group's last head. The summary stays in
+  // cache, and a group's few lines are fetched together, so a search waits for memory once.
+  static constexpr size_t kGroup = 32;
+
   KeyHeads() = default;
-  KeyHeads(std::string prefix, PageVector<uint64_t> heads);
+  // Fewer than `least_summarised` heads are expected to stay in cache without a summary.
+  KeyHeads(std::string prefix, PageVector<uint64_t> heads, size_t least_summarised = 512);
 
   const std::string& prefix() const { return prefix_; }
   std::span<const uint64_t> heads() const { return heads_; }
   size_t memory_bytes() const { return 8 * (heads_.capacity() + summary_.capacity()); }
 
-  // Starts to fetch the heads that a search for `key` needs.
-  void Prefetch(std::string_view key) const { FetchGroup(KeyHead(key, prefix_.size())); }
+  // Starts to fetch the heads that a search for `key` needs, and returns the first one's index.
+  size_t Prefetch(std::string_view key) const {
+    return static_cast<size_t>(FetchGroup(KeyHead(key, prefix_.size())).data() - heads_.data());
+  }
 
   // How many keys are less than `key`, or with kOrEqual, not greater. `suffix_at(i)` gives key i
   // without the prefix.
@@ -51,11 +58,6 @@ class KeyHeads {
   }
 
  private:
-  // A long array is searched through a summary of each group's last head. The summary stays in
-  // cache, and a group's few lines are fetched together, so a search waits for memory once.
-  static constexpr size_t kGroup = 32;
-  static constexpr size_t kLeastSummarised = 512;
-
   // Free of branches, which would be mispredicted half the time.
   static size_t CountBelow(std::span<const uint64_t> values, uint64_t limit) {
     if (values.empty()) return 0;
@@ -99,9 +101,6 @@ class SortedKeys {
     return {bytes_.data() + starts_[i], starts_[i + 1] - starts_[i]};
   }
   std::string key(size_t i) const { return heads_.prefix() + std::string(suffix(i)); }
-  bool Equals(size_t i, std::string_view key) const {
-    return key.starts_with(prefix()) && key.substr(prefix().size()) == suffix(i);
-  }
   size_t memory_bytes() const {
     return heads_.memory_bytes() + bytes_.capacity() + sizeof(size_t) * starts_.capacity();
   }
