@@ -18,6 +18,8 @@ namespace {
 // what the next one would take whole, so long keys that differ little are seldom held whole.
 constexpr size_t kLeastGroupKeys = 16;
 constexpr size_t kWholeKeyShare = 4;
+// A store has many indexes, so even a short array of heads is seldom in cache.
+constexpr size_t kLeastSummarisedHeads = 32;
 
 void AppendCodedKey(std::string& out, size_t shared, std::string_view rest) {
   AppendVarint(out, shared);
@@ -107,7 +109,7 @@ std::optional<PrefixCodedKeys> PrefixCodedKeys::Parse(std::string_view coded) {
 
   // These copies have no spare capacity.
   PrefixCodedKeys keys;
-  keys.heads_ = KeyHeads(std::string(prefix), {heads.begin(), heads.end()}, KeyHeads::kGroup);
+  keys.heads_ = KeyHeads(std::string(prefix), {heads.begin(), heads.end()}, kLeastSummarisedHeads);
   keys.groups_.assign(groups.begin(), groups.end());
   keys.bytes_.assign(bytes.begin(), bytes.end());
   return keys;

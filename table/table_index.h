@@ -29,10 +29,7 @@ class PrefixCodedKeys {
   std::string key(size_t i) const;
   size_t memory_bytes() const;
 
-  // Starts to fetch what a search for `key` needs first.
-  void Prefetch(std::string_view key) const {
-    FetchLines(groups_.data() + heads_.Prefetch(key), KeyHeads::kGroup * sizeof(Group));
-  }
+  void Prefetch(std::string_view key) const { heads_.Prefetch(key, groups_.data()); }
   // The index of the first key that is not less than `key`, and of the first that is greater.
   size_t LowerBound(std::string_view key) const;
   size_t UpperBound(std::string_view key) const;

@@ -18,10 +18,6 @@ namespace winnow {
 // with the caller, and are looked at only where heads tie.
 class KeyHeads {
  public:
-  // A long array is searched through a summary of each group's last head. The summary stays in
-  // cache, and a group's few lines are fetched together, so a search waits for memory once.
-  static constexpr size_t kGroup = 32;
-
   KeyHeads() = default;
   // Fewer than `least_summarised` heads are expected to stay in cache without a summary.
   KeyHeads(std::string prefix, PageVector<uint64_t> heads, size_t least_summarised = 512);
@@ -30,9 +26,13 @@ class KeyHeads {
   std::span<const uint64_t> heads() const { return heads_; }
   size_t memory_bytes() const { return 8 * (heads_.capacity() + summary_.capacity()); }
 
-  // Starts to fetch the heads that a search for `key` needs, and returns the first one's index.
-  size_t Prefetch(std::string_view key) const {
-    return static_cast<size_t>(FetchGroup(KeyHead(key, prefix_.size())).data() - heads_.data());
+  // Starts to fetch the heads that a search for `key` needs.
+  void Prefetch(std::string_view key) const { FetchGroup(KeyHead(key, prefix_.size())); }
+  // The same, and also their counterparts in an array with an element for each head.
+  template <typename Element>
+  void Prefetch(std::string_view key, const Element* beside) const {
+    const std::span<const uint64_t> group = FetchGroup(KeyHead(key, prefix_.size()));
+    FetchLines(beside + (group.data() - heads_.data()), group.size() * sizeof(Element));
   }
 
   // How many keys are less than `key`, or with kOrEqual, not greater. `suffix_at(i)` gives key i
@@ -58,6 +58,10 @@ class KeyHeads {
   }
 
  private:
+  // A long array is searched through a summary of each group's last head. The summary stays in
+  // cache, and a group's few lines are fetched together, so a search waits for memory once.
+  static constexpr size_t kGroup = 32;
+
   // Free of branches, which would be mispredicted half the time.
   static size_t CountBelow(std::span<const uint64_t> values, uint64_t limit) {
     if (values.empty()) return 0;

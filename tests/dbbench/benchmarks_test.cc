@@ -74,6 +74,17 @@ TEST_P(EachEngine, GrowsAStoreAndMeasuresItsLastHalf) {
   EXPECT_NEAR(last("filter_memory_bytes"), 4500, 2500);
 }
 
+TEST_P(EachEngine, KeepsToAMemoryBudgetOrRefusesIt) {
+  const std::string arguments = "--num=30000 --write_buffer_size=16MiB --benchmarks=fillseq";
+  const ToolResult run = Bench(Cat(arguments, " --memory_budget=2MiB"));
+  if (GetParam() != "winnow") {
+    EXPECT_THAT(run, IsRefusedWith("--memory_budget is only for winnow"));
+    return;
+  }
+  EXPECT_LE(FigureOf(run, "fillseq", "reported_memory_bytes"), 2 << 20);
+  EXPECT_GT(FigureOf(Bench(arguments), "fillseq", "reported_memory_bytes"), 2 << 20);
+}
+
 TEST(DbbenchGrowth, HasARowAtTenMillionAtEachDoublingAndForTheLastHalf) {
   using testing::ElementsAre;
   using tools::bench::GrowthSizes;

@@ -32,6 +32,7 @@ TEST(DbbenchUsage, RefusesNonsenseBeforeItStarts) {
       {"--benchmarks=growth,readrandom", "growth does not go with other benchmarks"},
       {"--benchmarks=growth --value_size=8", "growth does not go with --value_size"},
       {"--benchmarks=growth --num=1000000000000", "needs about 21.8 TiB, and the disk of"},
+      {"--memory_budget=1KiB", "must be 0 or at least 1.0 MiB"},
       {"--num=ten", "--num"},
       {"--num=1000 --key_size=3", "at least 4"},
       {"--num=2000000000 --key_size=60000", "more than this machine's memory"},

@@ -2,6 +2,7 @@
 #include <set>
 
 #include "db/base/environment.h"
+#include "db/format/manifest.h"
 #include "filter/table_filter.h"
 #include "table/table.h"
 #include "tests/golden/sample_store.h"
@@ -44,6 +45,16 @@ TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
     if (const auto value = db->Get(SampleKey(i)).value()) found[SampleKey(i)] = *value;
   }
   EXPECT_EQ(found, SampleContents());
+}
+
+TEST(GoldenStoreOfVersion2, HasTwoRunsInLevel1) {
+  ASSERT_OK_AND_ASSIGN(const Folder folder,
+                       Folder::Open(PosixFileSystem(), Cat(WINNOW_GOLDEN, "/store-v2")));
+  ASSERT_OK_AND_ASSIGN(const Manifest manifest, LoadManifest(folder));
+  ASSERT_EQ(manifest.tables.size(), 4);
+  EXPECT_EQ(manifest.tables[1].level, 1);
+  EXPECT_EQ(manifest.tables[2].level, 1);
+  EXPECT_TRUE(manifest.tables[1].range.Overlaps(manifest.tables[2].range));
 }
 
 TEST_P(GoldenStore, HasEveryCompressionAndFilterKind) {

@@ -1,7 +1,9 @@
 #include "tests/golden/sample_store.h"
 
 #include "db/base/environment.h"
+#include "db/format/manifest.h"
 #include "tests/support/sim_executor.h"
+#include "util/folder.h"
 #include "util/status.h"
 #include "winnow/db.h"
 
@@ -40,6 +42,15 @@ void AddRound(int round, WriteBatch& batch, std::map<std::string, std::string>& 
   }
 }
 
+// Only a far larger store has several runs in level 1, so two of the flushed tables are listed
+// there.
+absl::Status ListTwoRunsInLevel1(const std::string& path) {
+  WINNOW_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(PosixFileSystem(), path));
+  WINNOW_ASSIGN_OR_RETURN(Manifest manifest, LoadManifest(folder));
+  manifest.tables.at(1).level = manifest.tables.at(2).level = 1;
+  return StoreManifest(folder, manifest).status;
+}
+
 }  // namespace
 
 std::string SampleKey(int index) {
@@ -65,6 +76,7 @@ absl::Status WriteSampleStore(const std::string& path) {
     if (round + 1 < kRounds) WINNOW_RETURN_IF_ERROR(round == 0 ? db->Compact() : db->Flush());
     WINNOW_RETURN_IF_ERROR(db->Close());
   }
+  WINNOW_RETURN_IF_ERROR(ListTwoRunsInLevel1(path));
   return PosixFileSystem()->Remove(path + "/LOCK");  // It holds this process's id.
 }
 

@@ -7,6 +7,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
+#include "db/tree/memory_budget.h"
 #include "tools/common/units.h"
 #include "tools/dbbench/engine.h"
 #include "tools/dbbench/growth.h"
@@ -158,6 +159,9 @@ absl::Status CheckEngineCan(std::string_view engine, const Settings& settings) {
       return BadInput(step.benchmark->name, " runs only on winnow", others, ", not on ", engine);
     }
   }
+  if (engine != "winnow" && settings.store.memory_budget != 0) {
+    return BadInput("--memory_budget is only for winnow, not for ", engine);
+  }
   if (engine != "leveldb") return absl::OkStatus();
   const StoreSettings& store = settings.store;
   if (store.filter == FilterKind::kRibbon) {
@@ -236,6 +240,8 @@ void DeclareStore(CommandLine& line, StoreSettings& store) {
               "The block cache (64MiB)");
   line.Custom("--write_buffer_size SIZE",
               SizeIn(16 << 10, size_t{4} << 30, &store.write_buffer_size), "One memtable (64MiB)");
+  line.Custom("--memory_budget SIZE", SizeIn(0, size_t{1} << 50, &store.memory_budget),
+              "One cap on Winnow's memory; 0 is none (0)");
 }
 
 }  // namespace
@@ -300,6 +306,9 @@ absl::StatusOr<Settings> Flags::ToSettings() const {
   WINNOW_ASSIGN_OR_RETURN(settings.engines, ParseEngines(engines_));
   if (settings.store.bits_per_key == 0) settings.store.filter = FilterKind::kNone;
 
+  if (settings.store.memory_budget != 0 && settings.store.memory_budget < kLeastMemoryBudget) {
+    return BadInput("--memory_budget must be 0 or at least ", FormatSize(kLeastMemoryBudget));
+  }
   if (settings.use_existing_db && settings.folder.empty()) {
     return BadInput("--use_existing_db needs --db");
   }

@@ -23,6 +23,7 @@ Json SettingsJson(const Run& run) {
       .Field("cache_size", store.cache_size)
       .Field("write_buffer_size", store.write_buffer_size)
       .Field("seed", run.settings.seed);
+  if (store.memory_budget != 0) json.Field("memory_budget", store.memory_budget);
   return json;
 }
 

@@ -47,6 +47,7 @@ struct StoreSettings {
   FilterKind filter = FilterKind::kAuto;
   double bits_per_key = 10;  // Real bits. Above 0 unless `filter` is kNone.
   bool transactions = false;
+  size_t memory_budget = 0;  // Only Winnow has one.
 };
 
 // One entry of --benchmarks, with the flags that apply to it.

@@ -91,6 +91,7 @@ std::string SettingsText(const Run& run) {
   text += Cat("Store:   ", FormatSize(store.write_buffer_size), " write buffer, ",
               FormatSize(store.cache_size), " cache, compression ",
               CompressionName(store.compression), "\nFilters: ", filters, "\n");
+  if (store.memory_budget != 0) text += Cat("Budget:  ", FormatSize(store.memory_budget), "\n");
 #ifndef NDEBUG
   text += "Warning: this is not a release build, so its times mean little\n";
 #endif

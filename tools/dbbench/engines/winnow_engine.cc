@@ -150,7 +150,8 @@ absl::StatusOr<std::unique_ptr<Engine>> OpenWinnow(const std::string& folder,
       .write_buffer_size = settings.write_buffer_size,
       .block_cache_size = settings.cache_size,
       .compression = settings.compression,
-      .filter = {.kind = settings.filter, .bits_per_key = settings.bits_per_key}};
+      .filter = {.kind = settings.filter, .bits_per_key = settings.bits_per_key},
+      .memory_budget = settings.memory_budget};
   WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<DB> db, DB::Open(folder, options));
   return std::make_unique<WinnowEngine>(std::move(db), options.read_only);
 }
