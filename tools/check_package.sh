@@ -12,7 +12,7 @@ build=$(realpath "$1")
 checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 # shellcheck source=tools/support/packages.sh
 source "$checkout/tools/support/packages.sh"
-install_packages "${BUILD_PACKAGES[@]}" git pkgconf
+install_packages "${BUILD_PACKAGES[@]}" git pkgconf valgrind
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -62,6 +62,16 @@ foreach(library IN ITEMS winnow filter)
 endforeach()
 END
 
+mkdir c-user
+cp "$checkout"/tests/c/{check.h,store_test.c} c-user
+cat >c-user/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.21)
+project(c_user C)
+find_package(winnow 1.0 REQUIRED COMPONENTS c)
+add_executable(use_c store_test.c)
+target_link_libraries(use_c PRIVATE winnow::c)
+END
+
 installed=(-S user -DCMAKE_PREFIX_PATH="$scratch/prefix")
 fetched=(-S user -DREPOSITORY="file://$checkout" -DCOMMIT="$(git -C "$checkout" rev-parse HEAD)"
   -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
@@ -83,7 +93,11 @@ fail() {
 run_programs() {
   local library
   for library in $2; do
-    "$1/use_$library" "$1/data" || fail "$1" "use_$library failed"
+    if [[ $library == c ]]; then
+      (cd "$1" && "$checkout/tests/c/valgrind.sh" ./use_c)
+    else
+      "$1/use_$library" "$1/data"
+    fi || fail "$1" "use_$library failed"
   done
   echo "$1: passed"
 }
@@ -112,8 +126,10 @@ expect_working_pkg_config() {
   mkdir "$1"
   echo "$flags" >"$1.log"
   [[ $2 != filter || ! $flags =~ -l(snappy|lz4|zstd) ]] || fail "$1" "it links a codec"
+  local compile=("${CXX:-c++}" -std=c++20 -Ino-codecs "user/use_$2.cc")
+  [[ $2 != c ]] || compile=("${CC:-cc}" -std=c99 -pedantic-errors c-user/store_test.c)
   # shellcheck disable=SC2086  # The flags are separate words.
-  "${CXX:-c++}" -std=c++20 -Ino-codecs "user/use_$2.cc" $flags -o "$1/use_$2"
+  "${compile[@]}" $flags -o "$1/use_$2"
   run_programs "$1" "$2"
 }
 
@@ -131,6 +147,13 @@ expect_configure find_package-unknown-component 1 "There is no component" \
 
 expect_working_pkg_config pkg-config winnow winnow
 expect_working_pkg_config pkg-config-filter filter winnow-filter
+
+expect_working_programs find_package-c-without-abseil c \
+  -S c-user -DCMAKE_PREFIX_PATH="$scratch/prefix" -DCMAKE_DISABLE_FIND_PACKAGE_absl=ON
+expect_working_pkg_config pkg-config-c c winnow-c
+# Both link with -lwinnow, and a C++ program must not come to need the C library for that.
+[[ $(readelf --dynamic pkg-config/use_winnow) != *"[libwinnow.so.1]"* ]] ||
+  fail pkg-config "it links the C library"
 
 expect_working_programs FetchContent "winnow filter" "${fetched[@]}"
 expect_working_programs FetchContent-filter-without-codecs filter "${fetched[@]}" "${no_codecs[@]}"

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Checks formatting, the direction of includes, the scripts, each header by itself, and all C++ with
-# clang-tidy. Run tools/test.sh first: clang-tidy reads that build's compile commands.
+# Checks formatting, the direction of includes, the scripts, each header by itself, and all C and C++
+# with clang-tidy. Run tools/test.sh first: clang-tidy reads that build's compile commands.
 set -euo pipefail
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
@@ -24,19 +24,21 @@ fi
 
 tracked() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 
-tracked '*.h' '*.cc' | xargs -0 clang-format-14 --dry-run --Werror
+tracked '*.h' '*.c' '*.cc' | xargs -0 clang-format-14 --dry-run --Werror
 tracked '*.sh' .ci/run | xargs -0 shellcheck --external-sources
-tracked '*.py' | xargs -0 "$ruff" format --no-cache --check --quiet
-tracked '*.py' | xargs -0 "$ruff" check --no-cache --quiet
-tracked '*.py' | xargs -0 mypy --strict --cache-dir=build-lint/mypy
+tracked '*.py' '*.pyi' | xargs -0 "$ruff" format --no-cache --check --quiet
+tracked '*.py' '*.pyi' | xargs -0 "$ruff" check --no-cache --quiet
+tracked '*.py' '*.pyi' ':!tests' | xargs -0 mypy --strict --cache-dir=build-lint/mypy
 
 tools/support/check_layers.sh
 
 # A header must compile by itself. One that has a source file is that file's first include, so the
 # clang preset shows it; these are the others. The tests' headers need their targets' definitions.
+python_headers=$("$SYSTEM_PYTHON" -c 'import sysconfig; print(sysconfig.get_path("include"))')
 tracked '*.h' ':!tests' | while IFS= read -rd '' header; do
   [[ -f ${header%.h}.cc ]] || printf '%s\0' "$header"
-done | xargs -0 -n 1 -P "$(nproc)" clang++-14 -std=c++20 -fsyntax-only -I. -Iinclude -x c++-header
+done | xargs -0 -n 1 -P "$(nproc)" clang++-14 -std=c++20 -fsyntax-only -I. -Iinclude \
+  -isystem "$python_headers" -x c++-header
 
 # The build joins source files into units, so the library headers are parsed once for each unit.
 python3 -c '

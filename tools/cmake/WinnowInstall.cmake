@@ -8,14 +8,30 @@ file(RELATIVE_PATH pc_to_include
 
 # Each library is exported by itself, so that the filters can be imported without the codecs.
 function(winnow_install_library target name)
-  install(TARGETS ${target} EXPORT ${name}-targets)
+  install(TARGETS ${target} EXPORT ${name}-targets ${ARGN})
   install(EXPORT ${name}-targets NAMESPACE winnow:: DESTINATION ${package_dir})
   configure_file(tools/cmake/${name}.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
 winnow_install_library(winnow_filter winnow-filter)
-if(WINNOW_BUILD_STORE)
+if(TARGET winnow_c)
+  # C and C++ programs both link with -lwinnow, and a linker that finds libwinnow.so looks no
+  # further. So that file is a linker script, from which each program takes the library it needs.
+  winnow_install_library(winnow winnow LIBRARY NAMELINK_SKIP)
+  winnow_install_library(winnow_c winnow-c LIBRARY NAMELINK_SKIP)
+  if(BUILD_SHARED_LIBS)
+    set(cxx_library "AS_NEEDED($<TARGET_SONAME_FILE_NAME:winnow>)")
+  else()
+    set(cxx_library $<TARGET_FILE_NAME:winnow>)
+  endif()
+  set(script ${PROJECT_BINARY_DIR}/linker-script/$<CONFIG>/libwinnow.so)
+  file(GENERATE OUTPUT ${script} CONTENT "/* GNU ld script
+   The first library has the C API, and is the one to give to dlopen. The second has the C++ API. */
+INPUT(AS_NEEDED($<TARGET_SONAME_FILE_NAME:winnow_c>) ${cxx_library})
+")
+  install(FILES ${script} TYPE LIB)
+elseif(WINNOW_BUILD_STORE)
   winnow_install_library(winnow winnow)
 endif()
 

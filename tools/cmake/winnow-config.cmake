@@ -1,6 +1,20 @@
-# The components are named after their targets: `filter` is winnow::filter, and `winnow` is the
-# store, winnow::winnow. Naming none asks for both. Nothing here stops the caller's configure: a
-# missing library makes the package "not found", and find_package does with that what it was told.
+# The components are named after their targets: `filter` is winnow::filter, `winnow` is the store,
+# winnow::winnow, and `c` is the C library, winnow::c. Naming none asks for the first two. Nothing
+# here stops the caller's configure: a missing library makes the package "not found", and
+# find_package does with that what it was told.
+set(winnow_c_FOUND FALSE)
+if(EXISTS ${CMAKE_CURRENT_LIST_DIR}/winnow-c-targets.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/winnow-c-targets.cmake)
+  set(winnow_c_FOUND TRUE)
+elseif(winnow_FIND_REQUIRED_c)
+  set(winnow_FOUND FALSE)
+  set(winnow_NOT_FOUND_MESSAGE "This Winnow was installed without the C library.")
+  return()
+endif()
+if("${winnow_FIND_COMPONENTS}" STREQUAL "c")
+  return()  # It needs no C++ compiler, and no other package.
+endif()
+
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 if(NOT TARGET absl::status)
@@ -32,6 +46,6 @@ foreach(winnow_component IN LISTS winnow_FIND_COMPONENTS)
   if(winnow_FIND_REQUIRED_${winnow_component} AND NOT DEFINED winnow_${winnow_component}_FOUND)
     set(winnow_FOUND FALSE)
     set(winnow_NOT_FOUND_MESSAGE
-      "There is no component `${winnow_component}`. The components are `filter` and `winnow`.")
+      "There is no component `${winnow_component}`. The components are `c`, `filter` and `winnow`.")
   endif()
 endforeach()

@@ -12,11 +12,21 @@ BUILD_PACKAGES=(
   libcli11-dev libsimdjson-dev nlohmann-json3-dev libicu-dev libleveldb-dev
 )
 
+# What the Python extension needs besides.
+# shellcheck disable=SC2034
+PYTHON_PACKAGES=(python3-dev pybind11-dev)
+
+# The Python that sees those packages. The python3 on the path may be a private one that does not.
+SYSTEM_PYTHON=/usr/bin/python3
+# shellcheck disable=SC2034
+command -v apt-get >/dev/null || SYSTEM_PYTHON=$(command -v python3 || true)
+
 # What the tests need besides.
 # shellcheck disable=SC2034
 TEST_PACKAGES=(
   ccache libgtest-dev libgmock-dev libbenchmark-dev libbloom-dev liblmdb-dev
   python3 python3-matplotlib rocksdb-tools wamerican-insane
+  "${PYTHON_PACKAGES[@]}" python3-pytest python3-scrapy pkgconf valgrind
 )
 
 # Runs an apt-get command, and tries it again for as long as another program holds one of apt's

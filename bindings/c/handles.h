@@ -1,0 +1,56 @@
+// What the C API's opaque handles hold.
+#pragma once
+
+#include <memory>
+
+#include "winnow/c.h"
+#include "winnow/db.h"
+
+struct winnow_db {
+  std::unique_ptr<winnow::DB> value;
+};
+
+struct winnow_options {
+  winnow::Options value;
+};
+
+struct winnow_write_options {
+  winnow::WriteOptions value;
+};
+
+struct winnow_snapshot {
+  std::shared_ptr<const winnow::Snapshot> value;
+};
+
+struct winnow_read_options {
+  winnow::IteratorOptions value;
+  std::shared_ptr<const winnow::Snapshot> snapshot;  // What `value.snapshot` points to.
+};
+
+struct winnow_batch {
+  winnow::WriteBatch value;
+};
+
+struct winnow_transaction {
+  winnow::Transaction& value;
+};
+
+struct winnow_iterator {
+  std::unique_ptr<winnow::Iterator> value;
+};
+
+struct winnow_filter {
+  winnow::AnyFilter value;
+};
+
+namespace winnow::c {
+
+inline WriteOptions OptionsOf(const winnow_write_options* options) {
+  return options == nullptr ? WriteOptions() : options->value;
+}
+
+inline ReadOptions OptionsOf(const winnow_read_options* options) {
+  return {.snapshot = options == nullptr ? nullptr : options->value.snapshot};
+}
+
+}  // namespace winnow::c

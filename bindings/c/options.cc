@@ -1,0 +1,161 @@
+// The C API's three kinds of options.
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "bindings/c/boundary.h"
+#include "bindings/c/handles.h"
+
+namespace winnow::c {
+namespace {
+
+template <typename Handle>
+winnow_code NewOptions(Handle** options) {
+  return Guard([&] {
+    auto& result = RESULT(options);
+    result = new Handle();
+  });
+}
+
+template <typename Handle, typename Struct, typename Field, typename Value>
+winnow_code Set(Handle* options, Field Struct::*field, const Value& value) {
+  return Guard([&] { REQUIRED(options).value.*field = value; });
+}
+
+template <typename Field>
+winnow_code SetFilter(winnow_options* options, Field FilterOptions::*field, const Field& value) {
+  return Guard([&] { REQUIRED(options).value.filter.*field = value; });
+}
+
+// The enumerations are narrower than an int, so a bad number has to be refused before the cast.
+template <typename Enum>
+Enum EnumOf(int number, Enum last, const char* what) {
+  if (number < 0 || number > static_cast<int>(last)) {
+    Check(absl::InvalidArgumentError(std::to_string(number) + " is not " + what));
+  }
+  return static_cast<Enum>(number);
+}
+
+}  // namespace
+
+// A function that has C linkage is the same one in whatever namespace it is defined.
+extern "C" {
+
+winnow_code winnow_options_new(winnow_options** options) { return NewOptions(options); }
+
+void winnow_options_free(winnow_options* options) { delete options; }
+
+winnow_code winnow_options_set_create_if_missing(winnow_options* options, bool create) {
+  return Set(options, &Options::create_if_missing, create);
+}
+
+winnow_code winnow_options_set_read_only(winnow_options* options, bool read_only) {
+  return Set(options, &Options::read_only, read_only);
+}
+
+winnow_code winnow_options_set_write_buffer_size(winnow_options* options, size_t bytes) {
+  return Set(options, &Options::write_buffer_size, bytes);
+}
+
+winnow_code winnow_options_set_block_cache_size(winnow_options* options, size_t bytes) {
+  return Set(options, &Options::block_cache_size, bytes);
+}
+
+winnow_code winnow_options_set_compression(winnow_options* options, int compression) {
+  return Guard([&] {
+    REQUIRED(options).value.compression = EnumOf(compression, Compression::kZstd, "a compression");
+  });
+}
+
+winnow_code winnow_options_set_filter_kind(winnow_options* options, int kind) {
+  return Guard([&] {
+    REQUIRED(options).value.filter.kind = EnumOf(kind, FilterKind::kNone, "a kind of table filter");
+  });
+}
+
+winnow_code winnow_options_set_filter_bits_per_key(winnow_options* options, double bits) {
+  return SetFilter(options, &FilterOptions::bits_per_key, bits);
+}
+
+winnow_code winnow_options_set_filter_memory_limit(winnow_options* options, size_t bytes) {
+  return SetFilter(options, &FilterOptions::memory_limit, bytes);
+}
+
+winnow_code winnow_options_set_filter_prefix_length(winnow_options* options, uint32_t bytes) {
+  return SetFilter(options, &FilterOptions::prefix, PrefixRule::FixedLength(bytes));
+}
+
+winnow_code winnow_options_set_filter_prefix_delimiter(winnow_options* options, char delimiter,
+                                                       uint32_t occurrence) {
+  return SetFilter(options, &FilterOptions::prefix, PrefixRule::Delimited(delimiter, occurrence));
+}
+
+winnow_code winnow_options_set_max_open_files(winnow_options* options, int files) {
+  return Set(options, &Options::max_open_files, files);
+}
+
+winnow_code winnow_options_set_background_threads(winnow_options* options, int threads) {
+  return Set(options, &Options::background_threads, threads);
+}
+
+winnow_code winnow_options_set_rewind_time(winnow_options* options, bool rewind) {
+  return Set(options, &Options::rewind_time, rewind);
+}
+
+winnow_code winnow_options_set_lock_timeout(winnow_options* options, int64_t micros) {
+  return Set(options, &Options::lock_timeout, DurationOf(micros));
+}
+
+winnow_code winnow_options_set_memory_budget(winnow_options* options, size_t bytes) {
+  return Set(options, &Options::memory_budget, bytes);
+}
+
+winnow_code winnow_write_options_new(winnow_write_options** options) { return NewOptions(options); }
+
+void winnow_write_options_free(winnow_write_options* options) { delete options; }
+
+winnow_code winnow_write_options_set_sync(winnow_write_options* options, bool sync) {
+  return Set(options, &WriteOptions::sync, sync);
+}
+
+winnow_code winnow_write_options_set_ttl(winnow_write_options* options, int64_t micros) {
+  return Guard([&] {
+    auto& ttl = REQUIRED(options).value.ttl;
+    ttl = absl::Microseconds(micros);
+    if (micros == WINNOW_FOREVER) ttl.reset();
+  });
+}
+
+winnow_code winnow_write_options_set_keep_ttl(winnow_write_options* options, bool keep) {
+  return Set(options, &WriteOptions::keep_ttl, keep);
+}
+
+winnow_code winnow_read_options_new(winnow_read_options** options) { return NewOptions(options); }
+
+void winnow_read_options_free(winnow_read_options* options) { delete options; }
+
+winnow_code winnow_read_options_set_snapshot(winnow_read_options* options,
+                                             const winnow_snapshot* snapshot) {
+  return Guard([&] {
+    REQUIRED(options).snapshot = snapshot == nullptr ? nullptr : snapshot->value;
+    options->value.snapshot = options->snapshot.get();
+  });
+}
+
+winnow_code winnow_read_options_set_lower_bound(winnow_read_options* options, const void* key,
+                                                size_t key_size) {
+  return Guard([&] { REQUIRED(options).value.lower_bound = BYTES(key, key_size); });
+}
+
+winnow_code winnow_read_options_set_upper_bound(winnow_read_options* options, const void* key,
+                                                size_t key_size) {
+  return Guard([&] { REQUIRED(options).value.upper_bound = BYTES(key, key_size); });
+}
+
+winnow_code winnow_read_options_set_prefix(winnow_read_options* options, const void* prefix,
+                                           size_t prefix_size) {
+  return Guard([&] { REQUIRED(options).value.prefix = BYTES(prefix, prefix_size); });
+}
+
+}  // extern "C"
+}  // namespace winnow::c

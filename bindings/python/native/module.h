@@ -1,0 +1,30 @@
+// The parts of winnow._native. It is a thin, private layer: the Python package around it has the
+// names, defaults and documentation, and _native.pyi has its types.
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "bindings/python/native/convert.h"
+#include "winnow/db.h"
+
+namespace winnow::python {
+
+// A store as of one snapshot or, with none, as it is now. It keeps both alive.
+struct Source {
+  ReadOptions options() const { return {.snapshot = snapshot.get()}; }
+
+  std::shared_ptr<DB> db;
+  std::shared_ptr<const Snapshot> snapshot;
+};
+
+using SharedFilter = CopyOnWrite<AnyFilter>;
+
+void DefineFilter(py::module_& module);
+void DefineOpen(py::module_& module);
+void DefineSeenSet(py::module_& module);
+void DefineReads(py::module_& module, py::class_<Source>& source);
+void DefineWrites(py::module_& module, py::class_<Source>& source);
+void DefineUpkeep(py::module_& module, py::class_<Source>& source);
+
+}  // namespace winnow::python

@@ -1,0 +1,107 @@
+"""An embedded key-value store for programs that mostly ask "have I seen this key?".
+
+`open` gives a store, which is a mapping of bytes kept in one folder. `SeenSet` is an exact set on
+top of one. The filters are approximate sets in memory.
+"""
+
+from ._batch import Transaction, WriteBatch
+from ._errors import (
+    AbortedError,
+    AlreadyExistsError,
+    ClosedError,
+    DataLossError,
+    Error,
+    FailedPreconditionError,
+    InternalError,
+    InvalidArgumentError,
+    LockedError,
+    NotFoundError,
+    OutOfMemoryError,
+    OutOfRangeError,
+    PermissionDeniedError,
+    ResourceExhaustedError,
+    UnavailableError,
+    UnimplementedError,
+)
+from ._events import Event
+from ._filters import (
+    BlockedBloomFilter,
+    BloomFilter,
+    CountingBloomFilter,
+    CuckooFilter,
+    Filter,
+    RibbonFilter,
+    ScalableBloomFilter,
+)
+from ._folders import list_backups, prune_backups, repair, restore, verify
+from ._native import VERSION as _VERSION
+from ._open import open
+from ._reader import Snapshot
+from ._reports import (
+    BackupInfo,
+    BackupReport,
+    Damage,
+    Explanation,
+    LevelStats,
+    LookupStep,
+    LostRange,
+    RangeEstimate,
+    RepairReport,
+    Stats,
+    VerifyReport,
+)
+from ._scan import Cursor
+from ._seen_set import SeenSet
+from ._store import Store
+
+__version__ = _VERSION
+
+__all__ = [
+    "AbortedError",
+    "AlreadyExistsError",
+    "BackupInfo",
+    "BackupReport",
+    "BlockedBloomFilter",
+    "BloomFilter",
+    "ClosedError",
+    "CountingBloomFilter",
+    "CuckooFilter",
+    "Cursor",
+    "Damage",
+    "DataLossError",
+    "Error",
+    "Event",
+    "Explanation",
+    "FailedPreconditionError",
+    "Filter",
+    "InternalError",
+    "InvalidArgumentError",
+    "LevelStats",
+    "LockedError",
+    "LookupStep",
+    "LostRange",
+    "NotFoundError",
+    "OutOfMemoryError",
+    "OutOfRangeError",
+    "PermissionDeniedError",
+    "RangeEstimate",
+    "RepairReport",
+    "ResourceExhaustedError",
+    "RibbonFilter",
+    "ScalableBloomFilter",
+    "SeenSet",
+    "Snapshot",
+    "Stats",
+    "Store",
+    "Transaction",
+    "UnavailableError",
+    "UnimplementedError",
+    "VerifyReport",
+    "WriteBatch",
+    "list_backups",
+    "open",
+    "prune_backups",
+    "repair",
+    "restore",
+    "verify",
+]

@@ -1,0 +1,91 @@
+"""The types of arguments, and their checks and conversions for the native module."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+import os
+from datetime import datetime, timedelta, timezone
+from typing import TYPE_CHECKING, NoReturn, Optional, SupportsIndex, Union
+
+from ._errors import InvalidArgumentError
+
+Data = Union[bytes, str, bytearray, memoryview]
+Duration = Union[timedelta, float]
+Path = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
+# A TTL in seconds, sync, and keep_ttl.
+WriteOptions = tuple[Optional[float], bool, bool]
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def number(name: str, value: object) -> float:
+    if not isinstance(value, numbers.Real) or isinstance(value, bool):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return float(value)
+
+
+def integer(name: str, value: object, least: int = 0, most: int = 2**64 - 1) -> int:
+    if not isinstance(value, (int, SupportsIndex)):
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}")
+    index = operator.index(value)
+    if not least <= index <= most:
+        raise InvalidArgumentError(f"{name} is {index}, but must be from {least} to {most}")
+    return index
+
+
+def counter_delta(delta: int) -> int:
+    return integer("delta", delta, -(2**63), 2**63 - 1)
+
+
+def seconds(name: str, duration: object) -> float:
+    if isinstance(duration, timedelta):
+        return duration.total_seconds()
+    if not isinstance(duration, numbers.Real) or isinstance(duration, bool):
+        raise TypeError(f"{name} must be a timedelta or seconds, not {type(duration).__name__}")
+    if math.isnan(duration):
+        raise InvalidArgumentError(f"{name} is not a number")
+    return float(duration)
+
+
+def ttl_seconds(ttl: Duration | None) -> float | None:
+    if ttl is None:
+        return None
+    length = seconds("ttl", ttl)
+    if length <= 0:
+        raise InvalidArgumentError(f"a TTL must be positive, and this one is {length:g} seconds")
+    return length
+
+
+def write_options(ttl: Duration | None, sync: bool, keep_ttl: bool = False) -> WriteOptions:
+    return ttl_seconds(ttl), bool(sync), bool(keep_ttl)
+
+
+def micros_of(time: datetime) -> int:
+    """Since 1970. A naive time is local, as it is elsewhere in Python."""
+    if not isinstance(time, datetime):
+        raise TypeError(f"expected a datetime, not {type(time).__name__}")
+    aware = time if time.utcoffset() is not None else time.astimezone()
+    return (aware - _EPOCH) // _MICROSECOND
+
+
+def datetime_of(micros: int) -> datetime:
+    """A time after the year 9999 becomes the last one that Python can hold."""
+    try:
+        return _EPOCH + micros * _MICROSECOND
+    except OverflowError:
+        return datetime.max.replace(tzinfo=timezone.utc)
+
+
+class NotPicklable:
+    """The base of a class whose objects mean nothing in another process."""
+
+    if not TYPE_CHECKING:
+
+        def __reduce__(self) -> NoReturn:
+            raise TypeError(
+                f"a {type(self).__name__} cannot be pickled or copied; "
+                "give another process the store's path, and open it there"
+            )

@@ -1,0 +1,301 @@
+/* Winnow's store and filters for C99, and for any language that can call C. Link with -lwinnow.
+ *
+ *   winnow_db* db;
+ *   if (winnow_open("seen", NULL, &db) != WINNOW_OK) puts(winnow_error_message());
+ *
+ * Each call does what its namesake in <winnow/db.h> or <winnow/filter.h> does, and these rules hold
+ * for all of them:
+ *
+ * - A call that can fail returns a code, and winnow_error_message then gives the cause.
+ * - Results go through the last arguments, which are zero or NULL after a failure. The exception is
+ *   an array of flags, which is left alone.
+ * - Options may be NULL for the defaults, and bytes may be NULL if their size is 0. Any other NULL
+ *   is WINNOW_INVALID_ARGUMENT, unless the call says otherwise.
+ * - No call keeps a pointer to the caller's bytes. Handles may be freed in any order, and freeing
+ *   NULL does nothing.
+ * - Any number of threads may use a winnow_db at once, or a handle that is passed as const.
+ *
+ * Later versions of libwinnow.so.1 only add functions and constants. */
+#ifndef WINNOW_C_H_
+#define WINNOW_C_H_
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-use-using): this is C. */
+typedef struct winnow_db winnow_db;
+typedef struct winnow_options winnow_options;
+typedef struct winnow_read_options winnow_read_options;
+typedef struct winnow_write_options winnow_write_options;
+typedef struct winnow_batch winnow_batch;
+typedef struct winnow_transaction winnow_transaction;
+typedef struct winnow_iterator winnow_iterator;
+typedef struct winnow_snapshot winnow_snapshot;
+typedef struct winnow_filter winnow_filter;
+
+typedef struct winnow_bytes {
+  const void* data;
+  size_t size;
+} winnow_bytes;
+
+typedef int winnow_code;
+typedef winnow_code (*winnow_transaction_body)(winnow_transaction* transaction, void* context);
+/* NOLINTEND(modernize-use-using) */
+
+/* The codes have the numbers and meanings of absl::StatusCode. */
+enum {
+  WINNOW_OK = 0,
+  WINNOW_INVALID_ARGUMENT = 3,
+  WINNOW_NOT_FOUND = 5,
+  WINNOW_ALREADY_EXISTS = 6,
+  WINNOW_PERMISSION_DENIED = 7,
+  WINNOW_RESOURCE_EXHAUSTED = 8,
+  WINNOW_FAILED_PRECONDITION = 9,
+  WINNOW_ABORTED = 10,
+  WINNOW_OUT_OF_RANGE = 11,
+  WINNOW_UNIMPLEMENTED = 12,
+  WINNOW_INTERNAL = 13,
+  WINNOW_UNAVAILABLE = 14,
+  WINNOW_DATA_LOSS = 15
+};
+
+/* Durations and times are in microseconds, and times count from 1970. As a TTL, a timeout or an
+ * expiry, this one never ends. */
+#define WINNOW_FOREVER INT64_MAX
+
+/* Why this thread's last failed call failed. The text lasts until its next one fails. */
+const char* winnow_error_message(void);
+const char* winnow_version(void);
+/* Frees bytes that a call gave through a char**. Those end in a NUL that their size leaves out. */
+void winnow_free(void* bytes);
+
+/* ---- Options. winnow_open checks their ranges. ---- */
+
+enum {
+  WINNOW_COMPRESSION_NONE = 0,
+  WINNOW_COMPRESSION_SNAPPY = 1,
+  WINNOW_COMPRESSION_LZ4 = 2,
+  WINNOW_COMPRESSION_ZSTD = 3
+};
+enum {
+  WINNOW_TABLE_FILTER_AUTO = 0,
+  WINNOW_TABLE_FILTER_BLOOM = 1,
+  WINNOW_TABLE_FILTER_RIBBON = 2,
+  WINNOW_TABLE_FILTER_NONE = 3
+};
+
+winnow_code winnow_options_new(winnow_options** options);
+void winnow_options_free(winnow_options* options);
+winnow_code winnow_options_set_create_if_missing(winnow_options* options, bool create);
+winnow_code winnow_options_set_read_only(winnow_options* options, bool read_only);
+winnow_code winnow_options_set_write_buffer_size(winnow_options* options, size_t bytes);
+winnow_code winnow_options_set_block_cache_size(winnow_options* options, size_t bytes);
+winnow_code winnow_options_set_compression(winnow_options* options, int compression);
+winnow_code winnow_options_set_filter_kind(winnow_options* options, int kind);
+winnow_code winnow_options_set_filter_bits_per_key(winnow_options* options, double bits);
+winnow_code winnow_options_set_filter_memory_limit(winnow_options* options, size_t bytes);
+winnow_code winnow_options_set_filter_prefix_length(winnow_options* options, uint32_t bytes);
+winnow_code winnow_options_set_filter_prefix_delimiter(winnow_options* options, char delimiter,
+                                                       uint32_t occurrence);
+winnow_code winnow_options_set_max_open_files(winnow_options* options, int files);
+winnow_code winnow_options_set_background_threads(winnow_options* options, int threads);
+winnow_code winnow_options_set_rewind_time(winnow_options* options, bool rewind);
+winnow_code winnow_options_set_lock_timeout(winnow_options* options, int64_t micros);
+winnow_code winnow_options_set_memory_budget(winnow_options* options, size_t bytes);
+
+winnow_code winnow_write_options_new(winnow_write_options** options);
+void winnow_write_options_free(winnow_write_options* options);
+winnow_code winnow_write_options_set_sync(winnow_write_options* options, bool sync);
+winnow_code winnow_write_options_set_ttl(winnow_write_options* options, int64_t micros);
+winnow_code winnow_write_options_set_keep_ttl(winnow_write_options* options, bool keep);
+
+winnow_code winnow_read_options_new(winnow_read_options** options);
+void winnow_read_options_free(winnow_read_options* options);
+/* The options keep the snapshot's moment alive. NULL goes back to the latest state. */
+winnow_code winnow_read_options_set_snapshot(winnow_read_options* options,
+                                             const winnow_snapshot* snapshot);
+/* These three limit only iterators. The lower bound is inclusive, and the upper one exclusive. */
+winnow_code winnow_read_options_set_lower_bound(winnow_read_options* options, const void* key,
+                                                size_t key_size);
+winnow_code winnow_read_options_set_upper_bound(winnow_read_options* options, const void* key,
+                                                size_t key_size);
+winnow_code winnow_read_options_set_prefix(winnow_read_options* options, const void* prefix,
+                                           size_t prefix_size);
+
+/* ---- The store ---- */
+
+winnow_code winnow_open(const char* path, const winnow_options* options, winnow_db** db);
+/* Makes all writes durable and releases the lock. The handle must still be freed; until then, calls
+ * on it are WINNOW_FAILED_PRECONDITION. */
+winnow_code winnow_close(winnow_db* db);
+/* Closes the store if it is open. Call winnow_close first to learn of an error. */
+void winnow_db_free(winnow_db* db);
+
+winnow_code winnow_put(winnow_db* db, const winnow_write_options* options, const void* key,
+                       size_t key_size, const void* value, size_t value_size);
+winnow_code winnow_delete(winnow_db* db, const winnow_write_options* options, const void* key,
+                          size_t key_size);
+winnow_code winnow_delete_range(winnow_db* db, const winnow_write_options* options,
+                                const void* begin, size_t begin_size, const void* end,
+                                size_t end_size);
+
+/* An absent key is no error: *value is NULL. Free any other value with winnow_free. */
+winnow_code winnow_get(const winnow_db* db, const winnow_read_options* options, const void* key,
+                       size_t key_size, char** value, size_t* value_size);
+winnow_code winnow_contains(const winnow_db* db, const winnow_read_options* options,
+                            const void* key, size_t key_size, bool* found);
+/* These two fill arrays of `count` elements, all from one moment. */
+winnow_code winnow_multi_get(const winnow_db* db, const winnow_read_options* options,
+                             const winnow_bytes* keys, size_t count, char** values,
+                             size_t* value_sizes);
+winnow_code winnow_multi_contains(const winnow_db* db, const winnow_read_options* options,
+                                  const winnow_bytes* keys, size_t count, bool* found);
+
+winnow_code winnow_put_if_absent(winnow_db* db, const winnow_write_options* options,
+                                 const void* key, size_t key_size, const void* value,
+                                 size_t value_size, bool* wrote);
+/* Atomic. Of two equal keys the first is put. `wrote` is an array of `count`. */
+winnow_code winnow_multi_put_if_absent(winnow_db* db, const winnow_write_options* options,
+                                       const winnow_bytes* keys, size_t count, const void* value,
+                                       size_t value_size, bool* wrote);
+/* As `expected` or `desired`, NULL stands for "absent". */
+winnow_code winnow_compare_and_swap(winnow_db* db, const winnow_write_options* options,
+                                    const void* key, size_t key_size, const winnow_bytes* expected,
+                                    const winnow_bytes* desired, bool* wrote);
+winnow_code winnow_increment(winnow_db* db, const winnow_write_options* options, const void* key,
+                             size_t key_size, int64_t delta, int64_t* sum);
+
+winnow_code winnow_get_expiry(const winnow_db* db, const winnow_read_options* options,
+                              const void* key, size_t key_size, bool* found, int64_t* expiry);
+winnow_code winnow_set_expiry(winnow_db* db, const winnow_write_options* options, const void* key,
+                              size_t key_size, int64_t ttl, bool* found);
+
+winnow_code winnow_flush(winnow_db* db);
+winnow_code winnow_compact(winnow_db* db);
+winnow_code winnow_compact_range(winnow_db* db, const void* begin, size_t begin_size,
+                                 const void* end, size_t end_size);
+winnow_code winnow_wait_for_compaction(winnow_db* db);
+winnow_code winnow_refresh(winnow_db* db);
+winnow_code winnow_checkpoint(const winnow_db* db, const char* directory);
+winnow_code winnow_backup(const winnow_db* db, const char* repository, uint64_t* id);
+/* An `id` of 0 is the latest backup. */
+winnow_code winnow_restore(const char* repository, const char* directory, uint64_t id);
+winnow_code winnow_estimate_range(const winnow_db* db, const void* begin, size_t begin_size,
+                                  const void* end, size_t end_size, uint64_t* keys,
+                                  uint64_t* bytes);
+/* The store's statistics in Prometheus's text format. Free them with winnow_free. */
+winnow_code winnow_metrics(const winnow_db* db, char** text);
+
+/* ---- Batches. A change that is not valid makes the write refuse the whole batch. ---- */
+
+winnow_code winnow_batch_new(winnow_batch** batch);
+void winnow_batch_free(winnow_batch* batch);
+winnow_code winnow_batch_clear(winnow_batch* batch);
+winnow_code winnow_batch_count(const winnow_batch* batch, size_t* changes);
+winnow_code winnow_batch_put(winnow_batch* batch, const void* key, size_t key_size,
+                             const void* value, size_t value_size);
+winnow_code winnow_batch_put_with_ttl(winnow_batch* batch, const void* key, size_t key_size,
+                                      const void* value, size_t value_size, int64_t ttl);
+winnow_code winnow_batch_delete(winnow_batch* batch, const void* key, size_t key_size);
+winnow_code winnow_batch_delete_range(winnow_batch* batch, const void* begin, size_t begin_size,
+                                      const void* end, size_t end_size);
+winnow_code winnow_batch_delete_prefix(winnow_batch* batch, const void* prefix, size_t prefix_size);
+winnow_code winnow_batch_add(winnow_batch* batch, const void* key, size_t key_size, int64_t delta);
+/* Makes the batch one for winnow_write_if. A `value` of NULL stands for "absent". */
+winnow_code winnow_batch_expect(winnow_batch* batch, const void* key, size_t key_size,
+                                const winnow_bytes* value);
+
+winnow_code winnow_write(winnow_db* db, const winnow_write_options* options,
+                         const winnow_batch* batch);
+winnow_code winnow_write_if(winnow_db* db, const winnow_write_options* options,
+                            const winnow_batch* batch, bool* wrote);
+
+/* ---- Transactions ---- */
+
+/* Runs `body`, and runs it again after a conflict. If it returns anything but WINNOW_OK, nothing is
+ * written, and that is the result. Its transaction lasts only until it returns. `context` is passed
+ * on, and may be NULL. */
+winnow_code winnow_transact(winnow_db* db, const winnow_write_options* options,
+                            winnow_transaction_body body, void* context);
+winnow_code winnow_transaction_get(winnow_transaction* transaction, const void* key,
+                                   size_t key_size, char** value, size_t* value_size);
+winnow_code winnow_transaction_put(winnow_transaction* transaction, const void* key,
+                                   size_t key_size, const void* value, size_t value_size);
+winnow_code winnow_transaction_delete(winnow_transaction* transaction, const void* key,
+                                      size_t key_size);
+winnow_code winnow_transaction_add(winnow_transaction* transaction, const void* key,
+                                   size_t key_size, int64_t delta);
+
+/* ---- Snapshots and iterators ---- */
+
+winnow_code winnow_snapshot_new(const winnow_db* db, winnow_snapshot** snapshot);
+void winnow_snapshot_free(winnow_snapshot* snapshot);
+
+/* It starts on no key. Once its store is closed, a move is WINNOW_FAILED_PRECONDITION. */
+winnow_code winnow_iterator_new(const winnow_db* db, const winnow_read_options* options,
+                                winnow_iterator** iterator);
+void winnow_iterator_free(winnow_iterator* iterator);
+winnow_code winnow_iterator_seek(winnow_iterator* iterator, const void* key, size_t key_size);
+winnow_code winnow_iterator_seek_for_prev(winnow_iterator* iterator, const void* key,
+                                          size_t key_size);
+winnow_code winnow_iterator_seek_to_first(winnow_iterator* iterator);
+winnow_code winnow_iterator_seek_to_last(winnow_iterator* iterator);
+winnow_code winnow_iterator_next(winnow_iterator* iterator);
+winnow_code winnow_iterator_prev(winnow_iterator* iterator);
+/* False past either end, after an error, and for NULL. */
+bool winnow_iterator_valid(const winnow_iterator* iterator);
+/* The first error of any move, so that a loop need check only once, at its end. */
+winnow_code winnow_iterator_status(const winnow_iterator* iterator);
+/* Unless the iterator is valid, these are empty or 0. The bytes last until its next move. */
+winnow_bytes winnow_iterator_key(const winnow_iterator* iterator);
+winnow_bytes winnow_iterator_value(const winnow_iterator* iterator);
+int64_t winnow_iterator_expiry(const winnow_iterator* iterator);
+
+/* ---- Filters. A call that a kind does not have is WINNOW_FAILED_PRECONDITION. ---- */
+
+/* `kind` is "bloom", "blocked", "counting", "scalable" or "cuckoo". */
+winnow_code winnow_filter_new(const char* kind, uint64_t expected_items, double false_positive_rate,
+                              uint64_t seed, winnow_filter** filter);
+/* A filter of the kind "ribbon", which takes no more items. */
+winnow_code winnow_filter_build_ribbon(const winnow_bytes* items, size_t count,
+                                       double false_positive_rate, uint64_t seed,
+                                       winnow_filter** filter);
+/* A Bloom filter of the store's live keys. */
+winnow_code winnow_export_filter(const winnow_db* db, double false_positive_rate,
+                                 winnow_filter** filter);
+void winnow_filter_free(winnow_filter* filter);
+
+winnow_code winnow_filter_add(winnow_filter* filter, const void* item, size_t item_size);
+winnow_code winnow_filter_may_contain(const winnow_filter* filter, const void* item,
+                                      size_t item_size, bool* maybe);
+winnow_code winnow_filter_multi_may_contain(const winnow_filter* filter, const winnow_bytes* items,
+                                            size_t count, bool* maybe);
+/* For "counting" and "cuckoo", and only for an item that was added. */
+winnow_code winnow_filter_remove(winnow_filter* filter, const void* item, size_t item_size,
+                                 bool* removed);
+/* For two "bloom" or two "blocked" filters of the same size and seed. */
+winnow_code winnow_filter_union(winnow_filter* filter, const winnow_filter* other);
+winnow_code winnow_filter_intersect(winnow_filter* filter, const winnow_filter* other);
+
+/* The name is never freed. */
+winnow_code winnow_filter_kind(const winnow_filter* filter, const char** kind);
+winnow_code winnow_filter_memory_bytes(const winnow_filter* filter, size_t* bytes);
+winnow_code winnow_filter_estimate(const winnow_filter* filter, uint64_t* items,
+                                   double* false_positive_rate);
+
+/* Free the bytes with winnow_free. */
+winnow_code winnow_filter_serialize(const winnow_filter* filter, char** bytes, size_t* size);
+winnow_code winnow_filter_parse(const void* bytes, size_t size, winnow_filter** filter);
+winnow_code winnow_filter_save(const winnow_filter* filter, const char* path);
+winnow_code winnow_filter_load(const char* path, winnow_filter** filter);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* WINNOW_C_H_ */
