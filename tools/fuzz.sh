@@ -8,15 +8,19 @@ for source in tests/fuzz/fuzz_*.cc; do all+=("$(basename "$source" .cc)"); done
 
 usage() {
   cat <<END
-Usage: tools/fuzz.sh [SECONDS] [TARGET...]
+Usage: tools/fuzz.sh [--unoptimised] [SECONDS] [TARGET...]
 
 Runs each target for SECONDS (default 300). Inputs that reach new code are kept in
-build-fuzz/corpus, and one that fails in build-fuzz/failures.
+build-fuzz/corpus, and one that fails in build-fuzz/failures. With --unoptimised
+the targets build sooner and run slower, which suits a run of a few seconds.
 
 Targets: ${all[*]}
 END
 }
 
+# The flags of this build type come after the preset's own.
+level=
+[[ ${1-} != --unoptimised ]] || { level=-O0 && shift; }
 seconds=300
 case ${1-} in
   -h | --help) usage && exit 0 ;;
@@ -34,7 +38,7 @@ done
 source tools/support/packages.sh
 install_packages "${BUILD_PACKAGES[@]}" clang-14 libclang-rt-14-dev libgtest-dev libgmock-dev
 
-cmake --preset fuzz --log-level=WARNING
+cmake --preset fuzz --log-level=WARNING -DCMAKE_CXX_FLAGS_SANITIZE="$level"
 cmake --build build-fuzz --parallel "$(nproc)" --target "${targets[@]}"
 for target in "${targets[@]}"; do
   echo "=== $target"
