@@ -57,6 +57,21 @@ TEST(TableIndex, OfEitherVersionSearchesLikeTheStandardLibrary) {
   }
 }
 
+TEST(TableIndex, TakesNoMoreForEachBlockWhenItsLimitsAreLonger) {
+  constexpr size_t kBlocks = 2000;
+  for (const size_t key_bytes : {1000, 10'000}) {
+    TableIndexBuilder builder;
+    for (size_t i = 0; i < kBlocks; ++i) {
+      builder.Add(100, Cat(std::string(key_bytes, i < kBlocks / 2 ? 'a' : 'b'), 1000 + i), {});
+    }
+    const std::string stored = builder.Finish();
+    EXPECT_LT(stored.size(), 2 * key_bytes + 6 * kBlocks);
+    const auto index = ParseIndex(stored, kFormatVersion, kFileHeaderBytes + 100 * kBlocks);
+    ASSERT_TRUE(index.has_value());
+    EXPECT_LT(index->memory_bytes(), 3 * key_bytes + 25 * kBlocks) << key_bytes;
+  }
+}
+
 TEST(TableIndex, RefusesKeysThatASearchWouldMisread) {
   EXPECT_TRUE(PrefixCodedKeys::Parse("\0\2mp\1\1q\2\0\2\1z"sv));
   for (const std::string_view coded : {"\1\1m"sv,           // It shares with no key.
