@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -10,6 +11,15 @@
 #include "util/assert.h"
 
 namespace winnow {
+
+// The sequences from `oldest` to `newest`, both included.
+struct SequenceRange {
+  bool Contains(Sequence sequence) const { return oldest <= sequence && sequence <= newest; }
+  bool operator==(const SequenceRange&) const = default;
+
+  Sequence oldest = 0;
+  Sequence newest = kMaxSequence;
+};
 
 // Walks sorted entries, every version of every key. A source decodes its entries a batch at a time,
 // so a step is a pointer increment, and only the end of a batch costs a virtual call.
@@ -31,6 +41,9 @@ class Cursor {
   virtual void TakeSeekStep(SeekStep step, std::string_view key) = 0;
   // Moves to the last entry whose key is before `key`; with none, to the last of all.
   virtual void SeekBefore(std::optional<std::string_view> key) = 0;
+
+  // Moves to no entry, until the next seek.
+  void SetInvalid() { current_ = nullptr; }
 
   // False past either end, and after an error.
   bool Valid() const { return current_ != nullptr; }
@@ -58,7 +71,32 @@ class Cursor {
     }
   }
 
+  // As Seek and Next, for a caller that has no use for entries outside `wanted` while their keys
+  // are before `limit`. The cursor passes as many of those as it cheaply can. The key that it
+  // starts from must be before the limit.
+  virtual void SeekWithin(std::string_view key, SequenceRange wanted,
+                          std::optional<std::string_view> limit) {
+    Seek(key);
+    if (Valid() && IsUnwantedBefore(entry(), wanted, limit)) NextWithin(wanted, limit);
+  }
+  virtual void NextWithin(SequenceRange wanted, std::optional<std::string_view> limit) {
+    while (current_ != last_ && IsUnwantedBefore(current_[1], wanted, limit)) ++current_;
+    Next();
+  }
+  // The same going backward, while their keys are at or after `limit`.
+  void SeekBeforeWithin(std::optional<std::string_view> key, SequenceRange wanted,
+                        std::string_view limit) {
+    SeekBefore(key);
+    if (Valid() && IsUnwantedFrom(entry(), wanted, limit)) PrevWithin(wanted, limit);
+  }
+  virtual void PrevWithin(SequenceRange wanted, std::string_view limit) {
+    while (current_ != first_ && IsUnwantedFrom(current_[-1], wanted, limit)) --current_;
+    Prev();
+  }
+
  protected:
+  size_t position_in_batch() const { return static_cast<size_t>(current_ - first_); }
+
   // Each ends in SetBatch, SetInvalid or Fail.
   virtual void LoadNextBatch() = 0;
   virtual void LoadPreviousBatch() = 0;
@@ -69,13 +107,20 @@ class Cursor {
     last_ = &batch.back();
     current_ = &batch[position];
   }
-  void SetInvalid() { current_ = nullptr; }
   void Fail(absl::Status status) {
     status_ = std::move(status);
     current_ = nullptr;
   }
 
  private:
+  static bool IsUnwantedBefore(const Entry& entry, SequenceRange wanted,
+                               std::optional<std::string_view> limit) {
+    return !wanted.Contains(entry.sequence) && (!limit || CompareKeys(entry.key, *limit) < 0);
+  }
+  static bool IsUnwantedFrom(const Entry& entry, SequenceRange wanted, std::string_view limit) {
+    return !wanted.Contains(entry.sequence) && CompareKeys(entry.key, limit) >= 0;
+  }
+
   const Entry* current_ = nullptr;
   const Entry* first_ = nullptr;
   const Entry* last_ = nullptr;

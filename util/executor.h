@@ -35,8 +35,9 @@ class Executor {
   virtual void Stop() = 0;
 };
 
-// One thread for the flush lane, and `compaction_threads` for the other. They block every signal
-// but those that a fault in their own code raises.
+// Runs one task at a time in the flush lane, and `compaction_threads` in the other, on threads that
+// the whole process shares. They start when there is work for them, and the last of them ends when
+// the last such executor stops. They block every signal but those that their own faults raise.
 absl::StatusOr<std::shared_ptr<Executor>> NewThreadExecutor(int compaction_threads);
 
 }  // namespace winnow

@@ -1,6 +1,7 @@
 #include "util/page_buffer.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -25,8 +26,10 @@ constexpr size_t kHugePageBytes = size_t{2} << 20;
 // and those between share huge pages. AddressSanitizer guards only the heap.
 #ifdef ABSL_HAVE_ADDRESS_SANITIZER
 constexpr size_t kLeastPooledBytes = size_t{8} << 20;
+constexpr size_t kLeastReservedBytes = size_t{8} << 20;
 #else
 constexpr size_t kLeastPooledBytes = size_t{32} << 10;
+constexpr size_t kLeastReservedBytes = kLeastPooledBytes;
 #endif
 constexpr size_t kLeastMappedBytes = size_t{8} << 20;
 
@@ -36,18 +39,33 @@ size_t BytesToHugePage(const char* address) {
   return -reinterpret_cast<uintptr_t>(address) % kHugePageBytes;
 }
 
-// Maps whole huge pages at an aligned address, or returns null.
-char* MapHugePages(size_t bytes) {
-  const size_t kept = RoundUp(bytes, kHugePageBytes);
-  void* mapping = mmap(nullptr, kept + kHugePageBytes, PROT_READ | PROT_WRITE,
+size_t PageBytes() { return static_cast<size_t>(getpagesize()); }
+
+// What Reserve maps. A large buffer ends in a whole huge page, and for a small one that would be
+// too wasteful.
+size_t ReservedBytes(size_t size) {
+  return RoundUp(size, size >= kLeastMappedBytes ? kHugePageBytes : PageBytes());
+}
+
+// Maps whole pages at the start of a huge page, or returns null.
+char* MapAligned(size_t bytes, int advice) {
+  void* mapping = mmap(nullptr, bytes + kHugePageBytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (mapping == MAP_FAILED) return nullptr;
   const size_t lead = BytesToHugePage(static_cast<char*>(mapping));
   char* start = static_cast<char*>(mapping) + lead;
   if (lead > 0) munmap(mapping, lead);
-  munmap(start + kept, kHugePageBytes - lead);
-  madvise(start, kept, MADV_HUGEPAGE);  // Only advice: small pages work too.
+  munmap(start + bytes, kHugePageBytes - lead);
+  madvise(start, bytes, advice);  // Only advice: pages of either size work.
   return start;
+}
+
+char* MapHugePages(size_t bytes) {
+  return MapAligned(RoundUp(bytes, kHugePageBytes), MADV_HUGEPAGE);
+}
+
+absl::Status CannotAllocate(size_t bytes) {
+  return absl::ResourceExhaustedError(Cat("cannot allocate ", bytes, " bytes of memory"));
 }
 
 // Packs buffers into shared huge pages, and gives the kernel back every huge page that falls empty.
@@ -83,6 +101,9 @@ class HugePagePool {
 
   void Return(char* start, size_t bytes) {
     const std::lock_guard lock(mutex_);
+    // The huge pages that the buffer touches. The gap's others have been given back already.
+    char* const first_page = start - reinterpret_cast<uintptr_t>(start) % kHugePageBytes;
+    char* const pages_end = start + bytes + BytesToHugePage(start + bytes);
     if (const auto next = by_start_.find(start + bytes); next != by_start_.end()) {
       bytes += next->second;
       RemoveGap(next->first, next->second);
@@ -96,10 +117,9 @@ class HugePagePool {
     }
     // With no memory to note the gap in, only its addresses are lost.
     CatchOutOfMemory([&] { AddGap(start, bytes); });
-    const size_t lead = BytesToHugePage(start);
-    if (bytes >= lead + kHugePageBytes) {
-      madvise(start + lead, (bytes - lead) / kHugePageBytes * kHugePageBytes, MADV_DONTNEED);
-    }
+    char* const from = first_page < start ? first_page + kHugePageBytes : first_page;
+    char* const to = pages_end > start + bytes ? pages_end - kHugePageBytes : pages_end;
+    if (from < to) madvise(from, static_cast<size_t>(to - from), MADV_DONTNEED);
   }
 
  private:
@@ -157,20 +177,32 @@ void FreePages(void* data, size_t bytes) {
 absl::StatusOr<PageBuffer> PageBuffer::Allocate(size_t bytes) {
   if (bytes == 0) return PageBuffer();
   void* data = AllocatePages(bytes);
-  if (data == nullptr) {
-    return absl::ResourceExhaustedError(Cat("cannot allocate ", bytes, " bytes of memory"));
-  }
+  if (data == nullptr) return CannotAllocate(bytes);
   const size_t size = RoundUp(bytes, kCacheLineBytes);
   if (size < kLeastMappedBytes) std::memset(data, 0, size);  // A new mapping is zero already.
-  return PageBuffer(static_cast<char*>(data), size);
+  return PageBuffer(static_cast<char*>(data), size, /*is_reserved=*/false);
+}
+
+absl::StatusOr<PageBuffer> PageBuffer::Reserve(size_t bytes) {
+  if (bytes < kLeastReservedBytes || bytes > SIZE_MAX / 2) return Allocate(bytes);
+  const size_t size = RoundUp(bytes, kCacheLineBytes);
+  char* data = MapAligned(ReservedBytes(size), MADV_NOHUGEPAGE);
+  if (data == nullptr) return CannotAllocate(bytes);
+  return PageBuffer(data, size, /*is_reserved=*/true);
+}
+
+void PageBuffer::UseHugePages() const {
+  if (is_reserved_ && size_ >= kHugePageBytes) madvise(data_, ReservedBytes(size_), MADV_HUGEPAGE);
 }
 
 bool PageBuffer::Prefault() const {
 #ifdef MADV_POPULATE_WRITE
-  if (size_ < kLeastMappedBytes) return false;
+  if (!is_reserved_ || size_ < kHugePageBytes) return false;
+  UseHugePages();
   // A page at a time, since each call keeps other threads from mapping memory.
   for (size_t offset = 0; offset < size_; offset += kHugePageBytes) {
-    if (madvise(data_ + offset, kHugePageBytes, MADV_POPULATE_WRITE) != 0) return false;
+    const size_t bytes = std::min(kHugePageBytes, ReservedBytes(size_) - offset);
+    if (madvise(data_ + offset, bytes, MADV_POPULATE_WRITE) != 0) return false;
   }
   return true;
 #else
@@ -178,10 +210,20 @@ bool PageBuffer::Prefault() const {
 #endif
 }
 
-size_t PageBuffer::ResidentBytes(size_t bytes) const {
-  return size_ < kLeastMappedBytes ? size_ : std::min(RoundUp(bytes, kHugePageBytes), size_);
+size_t PageBuffer::ResidentBytes(size_t front, size_t back, bool uses_huge_pages) const {
+  if (!is_reserved_) return size_;
+  const size_t page = uses_huge_pages && size_ >= kHugePageBytes ? kHugePageBytes : PageBytes();
+  const size_t mapped = ReservedBytes(size_);
+  const size_t back_start = back == 0 ? mapped : (size_ - back) / page * page;
+  return std::min(RoundUp(front, page) + mapped - back_start, mapped);
 }
 
-PageBuffer::~PageBuffer() { FreePages(data_, size_); }
+PageBuffer::~PageBuffer() {
+  if (is_reserved_) {
+    munmap(data_, ReservedBytes(size_));
+  } else {
+    FreePages(data_, size_);
+  }
+}
 
 }  // namespace winnow

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <new>
 #include <utility>
 #include <vector>
@@ -16,13 +17,19 @@ class PageBuffer {
  public:
   // ResourceExhausted if the memory cannot be had.
   static absl::StatusOr<PageBuffer> Allocate(size_t bytes);
+  // The same for a buffer that may stay almost empty. It takes memory as it is touched, in small
+  // pages until UseHugePages, and gives all of it back to the system when it is freed.
+  static absl::StatusOr<PageBuffer> Reserve(size_t bytes);
 
   PageBuffer() = default;
   PageBuffer(PageBuffer&& other) noexcept
-      : data_(std::exchange(other.data_, nullptr)), size_(std::exchange(other.size_, 0)) {}
+      : data_(std::exchange(other.data_, nullptr)),
+        size_(std::exchange(other.size_, 0)),
+        is_reserved_(std::exchange(other.is_reserved_, false)) {}
   PageBuffer& operator=(PageBuffer&& other) noexcept {
     std::swap(data_, other.data_);
     std::swap(size_, other.size_);
+    std::swap(is_reserved_, other.is_reserved_);
     return *this;
   }
   ~PageBuffer();
@@ -31,11 +38,13 @@ class PageBuffer {
   // What was asked for, rounded up to whole cache lines.
   size_t size() const { return size_; }
 
-  // Takes the page faults now, so that whoever fills the buffer need not. It changes no byte, and
-  // returns whether it did anything.
+  // These three are for a buffer from Reserve, and change no byte.
+  void UseHugePages() const;
+  // Takes the page faults now, in huge pages, so that whoever fills the buffer need not. Returns
+  // whether it did anything.
   bool Prefault() const;
-  // The memory that it really takes if only the first `bytes` have been touched.
-  size_t ResidentBytes(size_t bytes) const;
+  // The memory that it takes if only its first `front` and last `back` bytes have been touched.
+  size_t ResidentBytes(size_t front, size_t back, bool uses_huge_pages) const;
 
   template <typename Element>
   Element* as() const {
@@ -43,10 +52,12 @@ class PageBuffer {
   }
 
  private:
-  PageBuffer(char* data, size_t size) : data_(data), size_(size) {}
+  PageBuffer(char* data, size_t size, bool is_reserved)
+      : data_(data), size_(size), is_reserved_(is_reserved) {}
 
   char* data_ = nullptr;
   size_t size_ = 0;
+  bool is_reserved_ = false;  // Whether it is a mapping that Reserve made.
 };
 
 // The same memory, not zeroed; null if it cannot be had.
@@ -54,7 +65,8 @@ void* AllocatePages(size_t bytes);
 void FreePages(void* data, size_t bytes);
 
 // Puts a container in that memory. Beside the huge pages, it keeps large short-lived arrays out of
-// the heap, which would hold on to each thread's peak.
+// the heap, which would hold on to each thread's peak. A tiny array is not aligned to a cache line,
+// since that costs the heap several times as much.
 template <typename Element>
 struct PageAllocator {
   using value_type = Element;
@@ -64,11 +76,17 @@ struct PageAllocator {
   PageAllocator(const PageAllocator<Other>&) {}  // NOLINT(google-explicit-constructor)
   bool operator==(const PageAllocator&) const = default;
 
+  static constexpr size_t kMostTinyElements = 1024 / sizeof(Element);
+
   Element* allocate(size_t count) {
+    if (count <= kMostTinyElements) return std::allocator<Element>().allocate(count);
     if (void* data = AllocatePages(count * sizeof(Element))) return static_cast<Element*>(data);
     throw std::bad_alloc();  // As any container's allocator does.
   }
-  void deallocate(Element* data, size_t count) { FreePages(data, count * sizeof(Element)); }
+  void deallocate(Element* data, size_t count) {
+    if (count <= kMostTinyElements) return std::allocator<Element>().deallocate(data, count);
+    FreePages(data, count * sizeof(Element));
+  }
 };
 
 template <typename Element>

@@ -1,20 +1,23 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <condition_variable>
 #include <csignal>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <new>
 #include <optional>
 #include <system_error>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "util/executor.h"
+#include "util/fork.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -23,6 +26,8 @@ namespace {
 // With too few cores, compactions give way to callers and to flushes, which callers wait for. They
 // cannot fall far behind, since the write gate then holds the writers back.
 constexpr int kCompactionNiceness = 10;
+// The last idle worker of a lane waits this long for another task.
+constexpr std::chrono::seconds kIdleLifetime(3);
 
 // A new thread starts with its creator's mask, so it never has a moment in which it could take a
 // signal that is meant for the program.
@@ -43,88 +48,224 @@ class SignalsBlocked {
   sigset_t before_{};
 };
 
-// Threads that run one queue of tasks, each when it is due.
-class WorkerPool {
+// One executor's share of one lane. The workers' lock guards it.
+struct Quota {
+  Executor::Lane lane;
+  int most_running;
+  int running = 0;
+  bool stopped = false;
+};
+
+// The process's background threads. One of them, the dispatcher, waits for tasks to come due and
+// starts the workers, so that no worker inherits the low priority of another. If it cannot start
+// one, it runs the task itself.
+class Workers {
  public:
-  ~WorkerPool() { Stop(); }
+  // The process's own, which are made if nobody holds them.
+  static std::shared_ptr<Workers> Shared();
 
-  void AddThread(int niceness) {
+  Workers() {
     const SignalsBlocked blocked;
-    threads_.emplace_back([this, niceness] {
-      // On Linux the priority is each thread's own.
-      setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + niceness);
-      Work();
-    });
+    dispatcher_ = std::thread([this] { Dispatch(); });
   }
+  Workers(const Workers&) = delete;
 
-  void Post(absl::Duration delay, Executor::Task task) {
-    const std::lock_guard lock(mutex_);
-    if (stopped_) return;
-    tasks_.emplace(After(delay), std::move(task));
-    changed_.notify_all();
-  }
-
-  void Stop() {
-    Tasks dropped;
+  ~Workers() {
     {
       const std::lock_guard lock(mutex_);
-      stopped_ = true;
-      dropped.swap(tasks_);
-      changed_.notify_all();
+      closing_ = true;
+      changed_.notify_one();
+      for (Lane& lane : lanes_) lane.task_due.notify_all();
     }
-    for (std::thread& thread : std::exchange(threads_, {})) thread.join();
+    dispatcher_.join();
+    for (Worker& worker : workers_) worker.thread.join();
+  }
+
+  void Post(Quota& quota, absl::Duration delay, Executor::Task task) {
+    const std::lock_guard lock(mutex_);
+    LaneOf(quota).tasks.emplace(After(delay), Posted{&quota, std::move(task)});
+    changed_.notify_one();
+  }
+
+  // Destroys the quota's waiting tasks, and waits for those that run.
+  void Stop(Quota& quota) {
+    Tasks dropped;  // Destroyed without the lock.
+    std::unique_lock lock(mutex_);
+    quota.stopped = true;
+    task_ended_.wait(lock, [&] { return quota.running == 0; });
+    Tasks& tasks = LaneOf(quota).tasks;
+    for (auto next = tasks.begin(); next != tasks.end();) {
+      const auto task = next++;
+      if (task->second.quota == &quota) dropped.insert(tasks.extract(task));
+    }
   }
 
  private:
-  using Tasks = std::multimap<std::chrono::steady_clock::time_point, Executor::Task>;
+  using Time = std::chrono::steady_clock::time_point;
 
-  static std::chrono::steady_clock::time_point After(absl::Duration delay) {
-    return std::chrono::steady_clock::now() + absl::ToChronoNanoseconds(delay);
-  }
+  struct Posted {
+    Quota* quota;
+    Executor::Task task;
+  };
+  using Tasks = std::multimap<Time, Posted>;
 
-  void Work() {
-    while (Tasks::node_type task = AwaitTask()) {
-      const std::optional<absl::Duration> delay = task.mapped()();
-      if (!delay) continue;
-      task.key() = After(*delay);
-      const std::lock_guard lock(mutex_);
-      if (!stopped_) tasks_.insert(std::move(task));
-      changed_.notify_all();
+  struct Lane {
+    // The earliest task whose executor may run another.
+    Tasks::iterator Next() {
+      return std::ranges::find_if(tasks, [](const Tasks::value_type& task) {
+        const Quota& quota = *task.second.quota;
+        return !quota.stopped && quota.running < quota.most_running;
+      });
     }
-  }
+    Time NextDue() {
+      const auto next = Next();
+      return next == tasks.end() ? Time::max() : next->first;
+    }
 
-  Tasks::node_type AwaitTask() {
+    int niceness = 0;
+    Tasks tasks = {};
+    int idle_workers = 0;  // Those that are still starting count too.
+    std::condition_variable task_due = {};
+  };
+
+  struct Worker {
+    std::thread thread;
+    bool has_ended = false;
+  };
+
+  static Time Now() { return std::chrono::steady_clock::now(); }
+  static Time After(absl::Duration delay) { return Now() + absl::ToChronoNanoseconds(delay); }
+  Lane& LaneOf(const Quota& quota) { return lanes_[static_cast<size_t>(quota.lane)]; }
+
+  void Dispatch() {
     std::unique_lock lock(mutex_);
-    while (!stopped_) {
-      if (tasks_.empty()) {
+    while (!closing_) {
+      if (JoinEndedWorker(lock)) continue;
+      Time wake = Time::max();
+      Lane* unserved = nullptr;
+      for (Lane& lane : lanes_) {
+        if (const Time due = lane.NextDue(); due > Now()) {
+          wake = std::min(wake, due);
+        } else if (lane.idle_workers > 0) {
+          lane.task_due.notify_one();
+        } else if (!StartWorker(lane) && unserved == nullptr) {
+          unserved = &lane;
+        }
+      }
+      if (unserved != nullptr) {
+        RunNext(*unserved, lock);
+      } else if (wake == Time::max()) {
         changed_.wait(lock);
-      } else if (const auto due = tasks_.begin()->first; due > std::chrono::steady_clock::now()) {
-        changed_.wait_until(lock, due);
       } else {
-        return tasks_.extract(tasks_.begin());
+        changed_.wait_until(lock, wake);
       }
     }
-    return {};
   }
 
+  bool StartWorker(Lane& lane) noexcept {
+    try {
+      std::list<Worker> started(1);
+      started.front().thread = std::thread(&Workers::Work, this, &lane, &started.front());
+      workers_.splice(workers_.end(), started);
+      ++lane.idle_workers;
+      return true;
+    } catch (const std::system_error&) {
+      return false;
+    } catch (const std::bad_alloc&) {
+      return false;
+    }
+  }
+
+  bool JoinEndedWorker(std::unique_lock<std::mutex>& lock) {
+    const auto ended = std::ranges::find_if(workers_, &Worker::has_ended);
+    if (ended == workers_.end()) return false;
+    lock.unlock();
+    ended->thread.join();
+    lock.lock();
+    workers_.erase(ended);
+    return true;
+  }
+
+  void Work(Lane* lane, Worker* self) {
+    // On Linux the priority is each thread's own.
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + lane->niceness);
+    std::unique_lock lock(mutex_);
+    for (Time last_task = Now(); !closing_;) {
+      if (lane->NextDue() <= Now()) {
+        --lane->idle_workers;
+        RunNext(*lane, lock);
+        ++lane->idle_workers;
+        last_task = Now();
+      } else if (lane->idle_workers > 1 || Now() >= last_task + kIdleLifetime) {
+        break;
+      } else {
+        changed_.notify_one();  // The dispatcher waits for whatever comes due next.
+        lane->task_due.wait_until(lock, last_task + kIdleLifetime);
+      }
+    }
+    --lane->idle_workers;
+    self->has_ended = true;
+    changed_.notify_one();
+  }
+
+  // Runs the lane's next task, which is due, without the lock.
+  void RunNext(Lane& lane, std::unique_lock<std::mutex>& lock) {
+    Tasks::node_type posted = lane.tasks.extract(lane.Next());
+    Quota& quota = *posted.mapped().quota;
+    ++quota.running;
+    changed_.notify_one();
+    lock.unlock();
+    const std::optional<absl::Duration> delay = posted.mapped().task();
+    if (!delay) posted = {};
+    lock.lock();
+    if (delay) {
+      posted.key() = After(*delay);
+      lane.tasks.insert(std::move(posted));
+    }
+    --quota.running;
+    if (quota.stopped) task_ended_.notify_all();
+  }
+
+  const ForkWatch fork_{ForkWatch::Forks::kAll};
   std::mutex mutex_;
-  std::condition_variable changed_;
-  Tasks tasks_;
-  bool stopped_ = false;
-  std::vector<std::thread> threads_;
+  std::condition_variable changed_;  // For the dispatcher.
+  std::condition_variable task_ended_;
+  std::array<Lane, 2> lanes_ = {Lane{}, Lane{.niceness = kCompactionNiceness}};
+  std::list<Worker> workers_;  // Only the dispatcher adds and removes them.
+  bool closing_ = false;
+  std::thread dispatcher_;
 };
+
+std::shared_ptr<Workers> Workers::Shared() {
+  static constinit std::mutex mutex;
+  // Never destroyed, because an exit handler may open a store.
+  static std::weak_ptr<Workers>* const current = [] {
+    auto made = std::make_unique<std::weak_ptr<Workers>>();
+    const auto unlock = [] { mutex.unlock(); };
+    HandleForks([] { mutex.lock(); }, unlock, unlock);
+    return made.release();
+  }();
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<Workers> workers = current->lock();
+  // A forked child has the object, but none of its threads.
+  if (workers == nullptr || workers->fork_.has_forked()) {
+    workers = std::make_shared<Workers>();
+    *current = workers;
+  }
+  return workers;
+}
 
 class ThreadExecutor final : public Executor {
  public:
-  explicit ThreadExecutor(int compaction_threads) {
-    pool(Lane::kFlush).AddThread(0);
-    for (int i = 0; i < compaction_threads; ++i) {
-      pool(Lane::kCompaction).AddThread(kCompactionNiceness);
-    }
-  }
+  explicit ThreadExecutor(int compaction_threads)
+      : quotas_{Quota{Lane::kFlush, 1}, Quota{Lane::kCompaction, compaction_threads}} {}
+  ThreadExecutor(const ThreadExecutor&) = delete;
+  ~ThreadExecutor() override { Stop(); }
 
   void Post(Lane lane, absl::Duration delay, Executor::Task task) override {
-    pool(lane).Post(delay, std::move(task));
+    const std::lock_guard lock(mutex_);
+    if (workers_ == nullptr) return;
+    workers_->Post(quotas_[static_cast<size_t>(lane)], delay, std::move(task));
   }
 
   void Await(std::condition_variable& progress, std::unique_lock<std::mutex>& lock) override {
@@ -132,13 +273,17 @@ class ThreadExecutor final : public Executor {
   }
 
   void Stop() override {
-    for (WorkerPool& pool : pools_) pool.Stop();
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<Workers> workers = std::move(workers_);
+    lock.unlock();
+    if (workers == nullptr) return;
+    for (Quota& quota : quotas_) workers->Stop(quota);
   }
 
  private:
-  WorkerPool& pool(Lane lane) { return pools_[static_cast<size_t>(lane)]; }
-
-  std::array<WorkerPool, 2> pools_;
+  std::array<Quota, 2> quotas_;
+  std::mutex mutex_;
+  std::shared_ptr<Workers> workers_ = Workers::Shared();  // Null once stopped.
 };
 
 }  // namespace

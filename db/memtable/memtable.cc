@@ -6,36 +6,31 @@
 #include <utility>
 
 #include "util/counter.h"
-#include "util/hash.h"
-#include "util/prefetch.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
 
-// With entries of 100 to 150 bytes these give a bucket, and about 16 filter bits, to each.
-constexpr size_t kBufferBytesPerBucket = 128;
-constexpr size_t kBufferBytesPerFilterWord = 512;
+// A memtable with more than this is no longer small, however few its entries: it takes huge pages.
+constexpr size_t kMostSmallBytes = size_t{1} << 20;
+
+// A lookup follows a key's versions this far, and then searches the sorted entries.
+constexpr size_t kMostVersionsWalked = 64;
 
 // What a range tombstone takes beside its keys, in its set and the set's index.
 constexpr size_t kTombstoneOverheadBytes = 128;
-
-ArenaPosition LoadLink(ArenaPosition& link) {
-  return std::atomic_ref(link).load(std::memory_order_acquire);
-}
 
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Memtable>> Memtable::Create(size_t buffer_bytes, size_t least_room) {
   const size_t scale = std::max(buffer_bytes, least_room);
-  const size_t filter_words = scale / kBufferBytesPerFilterWord + 1;
-  const size_t bucket_count = (scale / kBufferBytesPerBucket / 2 + 1) * 2;
-  const size_t least_bytes = filter_words * sizeof(uint64_t) +
-                             bucket_count * sizeof(ArenaPosition) + MemtableArena::kUnitBytes +
-                             least_room;
-  WINNOW_ASSIGN_OR_RETURN(PageBuffer memory,
-                          PageBuffer::Allocate(std::max(buffer_bytes, least_bytes)));
-  return std::make_shared<Memtable>(std::move(memory), filter_words, bucket_count);
+  const size_t small_index = MemtableIndex::SmallBytes(scale);
+  const size_t least_bytes =
+      small_index + MemtableArena::kUnitBytes + least_room + MemtableIndex::FullBytes(scale);
+  // The small index takes no room from the entries, except where it could cost another huge page.
+  const size_t bytes = buffer_bytes < kMostSmallBytes ? buffer_bytes + small_index : buffer_bytes;
+  WINNOW_ASSIGN_OR_RETURN(PageBuffer memory, PageBuffer::Reserve(std::max(bytes, least_bytes)));
+  return std::make_shared<Memtable>(std::move(memory), scale);
 }
 
 absl::StatusOr<std::shared_ptr<const Memtable>> Memtable::Merge(const Memtable& older,
@@ -57,12 +52,12 @@ absl::StatusOr<std::shared_ptr<const Memtable>> Memtable::Merge(const Memtable& 
   return merged;
 }
 
-Memtable::Memtable(PageBuffer memory, size_t filter_words, size_t bucket_count)
+Memtable::Memtable(PageBuffer memory, size_t scale_bytes)
     : memory_(std::move(memory)),
-      filter_({memory_.as<uint64_t>(), filter_words}),
-      buckets_(memory_.as<ArenaPosition>() + 2 * filter_words, bucket_count),
-      arena_(reinterpret_cast<char*>(buckets_.data() + bucket_count)),
-      capacity_bytes_(static_cast<size_t>(memory_.data() + memory_.size() - arena_.address(0))),
+      arena_(memory_.data() + MemtableIndex::SmallBytes(scale_bytes)),
+      capacity_bytes_(memory_.size() - MemtableIndex::SmallBytes(scale_bytes) -
+                      MemtableIndex::FullBytes(scale_bytes)),
+      index_(arena_, scale_bytes, memory_.data(), arena_.address(0) + capacity_bytes_),
       order_(arena_) {}
 
 Memtable::Prepared Memtable::Prepare(std::span<const Changes> group, Sequence first) const {
@@ -88,9 +83,7 @@ void Memtable::PrefetchFor(const Changes& changes) const {
   constexpr size_t kMostChanges = 16;
   Decoder in(changes.encoded);
   for (size_t i = 0; i < std::min(changes.count, kMostChanges); ++i) {
-    const std::string_view key = DecodeChange(in).key;
-    filter_.Prefetch(HashKey(key));
-    FetchLine(&Bucket(key));
+    index_.PrefetchForAdd(DecodeChange(in).key);
   }
 }
 
@@ -133,24 +126,13 @@ size_t Memtable::Apply(std::span<const Changes> group, Sequence first, Prepared 
 
 void Memtable::AddEntry(const Entry& entry) {
   const ArenaPosition position = end_.load(std::memory_order_relaxed);
-  ArenaPosition* link = &Bucket(entry.key);
-  const uint64_t hash = HashKey(entry.key);
-  FetchLine(link);
-  MemtableArena::Node& node = arena_.Write(position, entry);
-  node.next_key = LoadLink(*link);
-  if (filter_.Add(hash)) {
-    // The key may be here already. If so the new entry takes its place in the chain, so that a key
-    // that is written often does not slow the others in its bucket.
-    for (ArenaPosition* at = link; const ArenaPosition other = LoadLink(*at);
-         at = &arena_.node(other).next_key) {
-      if (!SameKey(arena_.key(other), entry.key)) continue;
-      node.older = other;
-      node.next_key = LoadLink(arena_.node(other).next_key);
-      link = at;
-      break;
-    }
+  if (!index_.has_grown() && (++small_entries_ > index_.small_capacity() ||
+                              entry_bytes() + entry.value.size() > kMostSmallBytes)) [[unlikely]] {
+    memory_.UseHugePages();
+    index_.Grow();
   }
-  std::atomic_ref(*link).store(position, std::memory_order_release);
+  arena_.Write(position, entry);
+  index_.Add(position, entry.key);
   end_.store(arena_.After(position), std::memory_order_release);
 
   if (entry.kind == EntryKind::kDelete) AddAsOnlyWriter(garbage_.deletes, 1);
@@ -161,31 +143,24 @@ void Memtable::AddEntry(const Entry& entry) {
 }
 
 Match Memtable::Find(std::string_view key, Sequence sequence, Entry& found) const {
-  ArenaPosition at = LoadLink(Bucket(key));
-  while (at != 0 && !SameKey(arena_.key(at), key)) at = LoadLink(arena_.node(at).next_key);
+  ArenaPosition at = index_.Newest(key);
   if (at == 0) return Match::kNone;
-  while (at != 0 && TagSequence(arena_.node(at).tag) > sequence) at = arena_.node(at).older;
+  for (size_t walked = 0; at != 0 && arena_.sequence(at) > sequence; ++walked) {
+    at = walked < kMostVersionsWalked
+             ? arena_.node(at).older
+             : order_.Find(end_.load(std::memory_order_acquire), key, sequence);
+  }
   if (at == 0) return Match::kTooNew;
   found = arena_.Read(at);
   return Match::kFound;
 }
 
-size_t Memtable::LongestChain() const {
-  size_t longest = 0;
-  for (ArenaPosition& bucket : buckets_) {
-    size_t length = 0;
-    for (ArenaPosition at = LoadLink(bucket); at != 0; at = LoadLink(arena_.node(at).next_key)) {
-      ++length;
-    }
-    longest = std::max(longest, length);
-  }
-  return longest;
-}
-
 size_t Memtable::memory_bytes() const {
-  const size_t untouched = prefaulted_ ? 0 : capacity_bytes_ - entry_bytes();
-  return memory_.ResidentBytes(memory_.size() - untouched) + tombstone_bytes_ +
-         order_.memory_bytes();
+  const auto small_index = static_cast<size_t>(arena_.address(0) - memory_.data());
+  const size_t front = prefaulted_ ? memory_.size() : small_index + entry_bytes();
+  const bool has_grown = index_.has_grown();
+  const size_t back = has_grown ? memory_.size() - small_index - capacity_bytes_ : 0;
+  return memory_.ResidentBytes(front, back, has_grown) + tombstone_bytes_ + order_.memory_bytes();
 }
 
 void Memtable::AddRangeTombstones(RangeTombstoneSets& sets) const {

@@ -12,17 +12,17 @@
 #include "absl/status/statusor.h"
 #include "db/format/batch.h"
 #include "db/memtable/memtable_arena.h"
+#include "db/memtable/memtable_index.h"
 #include "db/memtable/memtable_order.h"
 #include "db/merge/range_tombstones.h"
-#include "filter/word_bloom.h"
 #include "util/page_buffer.h"
 #include "util/random.h"
 
 namespace winnow {
 
-// Recent writes: an arena of entries under a hash table and a filter, in one allocation of fixed
-// size. One thread writes while any number read. Point reads take no lock, and see whatever was
-// applied before they learnt their sequence.
+// Recent writes: an arena of entries under an index, in one allocation of fixed size, of which it
+// touches only what it needs. One thread writes while any number read. A point read sees whatever
+// was applied before it learnt its sequence.
 class Memtable {
  public:
   // What the memtable holds that may free space once it is flushed.
@@ -37,7 +37,8 @@ class Memtable {
   // One that holds all of both. Neither may be written meanwhile.
   static absl::StatusOr<std::shared_ptr<const Memtable>> Merge(const Memtable& older,
                                                                const Memtable& newer);
-  Memtable(PageBuffer memory, size_t filter_words, size_t bucket_count);
+  // The index is made for `scale_bytes` of entries.
+  Memtable(PageBuffer memory, size_t scale_bytes);
 
   // The most room that applying `changes` can take.
   static size_t RoomFor(const Changes& changes) {
@@ -59,13 +60,13 @@ class Memtable {
     return Apply({&changes, 1}, first, Prepare({&changes, 1}, first));
   }
 
-  void Prefetch(uint64_t hash) const { filter_.Prefetch(hash); }
-  bool MayContain(uint64_t hash) const { return filter_.MayContain(hash); }
+  void Prefetch(uint64_t hash) const { index_.PrefetchFilter(hash); }
+  bool MayContain(uint64_t hash) const { return index_.MayContain(hash); }
   // Looks for the newest entry of `key` at or below `sequence`. Range tombstones are not applied.
+  // It takes no lock, unless the key has so many newer entries that it pays to sort the memtable.
   Match Find(std::string_view key, Sequence sequence, Entry& found) const;
 
-  // The most keys that one lookup may have to pass. It walks the whole table.
-  size_t LongestChain() const;
+  const MemtableIndex& index() const { return index_; }
 
   // Adds cursors that between them show all entries so far. The memtable must outlive them.
   void AddCursors(std::vector<std::unique_ptr<Cursor>>& cursors) const {
@@ -89,6 +90,7 @@ class Memtable {
   uint64_t change_count() const { return change_count_.load(std::memory_order_relaxed); }
   const Garbage& garbage() const { return garbage_; }
   size_t used_bytes() const { return entry_bytes() + tombstone_bytes_; }
+  // The pages that it has touched, its range tombstones, and its order.
   size_t memory_bytes() const;
   bool is_mostly_full() const { return used_bytes() > capacity_bytes_ / 2; }
   // Spares the writer its page faults, each of which zeroes a huge page. For any other thread.
@@ -99,20 +101,18 @@ class Memtable {
   void PrefetchFor(const Changes& changes) const;
   void AddEntry(const Entry& entry);
   RangeTombstoneSets TombstonesWith(std::vector<RangeTombstone> added) const;
-  ArenaPosition& Bucket(std::string_view key) const {
-    return buckets_[Reduce(SecretHash(key), buckets_.size())];
-  }
 
-  // Fixed, and read by every lookup.
+  // All but fixed, and read by every lookup. The memory holds the small index, the arena, and the
+  // full index, in that order, so that a small memtable touches only its first pages.
   const PageBuffer memory_;
-  const WordBloom filter_;
-  const std::span<ArenaPosition> buckets_;
   const MemtableArena arena_;
   const size_t capacity_bytes_;
+  MemtableIndex index_;
   std::atomic<bool> has_tombstones_ = false;
 
   // Changed by every write, so kept off those cache lines.
   alignas(kCacheLineBytes) std::atomic<ArenaPosition> end_ = MemtableArena::kFirst;
+  size_t small_entries_ = 0;  // Those added before the index grew.
   std::atomic<Sequence> last_sequence_ = 0;
   std::atomic<uint64_t> change_count_ = 0;
   std::atomic<size_t> tombstone_bytes_ = 0;

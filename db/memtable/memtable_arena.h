@@ -34,6 +34,7 @@ class MemtableArena {
 
   Node& node(ArenaPosition position) const { return *reinterpret_cast<Node*>(address(position)); }
   std::string_view key(ArenaPosition position) const { return node(position).key(); }
+  Sequence sequence(ArenaPosition position) const { return TagSequence(node(position).tag); }
   char* address(ArenaPosition position) const { return memory_ + position * kUnitBytes; }
 
   Entry Read(ArenaPosition position) const {
@@ -48,14 +49,13 @@ class MemtableArena {
     return entry;
   }
 
-  Node& Write(ArenaPosition position, const Entry& entry) const {
+  void Write(ArenaPosition position, const Entry& entry) const {
     Node& to = node(position);
     to = {PackTag(entry.sequence, entry.kind), 0, 0, static_cast<uint32_t>(entry.key.size()),
           static_cast<uint32_t>(entry.value.size())};
     char* end = std::copy(entry.key.begin(), entry.key.end(), reinterpret_cast<char*>(&to + 1));
     end = std::copy(entry.value.begin(), entry.value.end(), end);
     if (entry.kind == EntryKind::kExpiringPut) StoreFixed(end, entry.expiry);
-    return to;
   }
 
   ArenaPosition After(ArenaPosition position) const {

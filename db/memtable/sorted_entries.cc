@@ -15,6 +15,8 @@ namespace {
 // How far ahead of a walk through the arena to fetch.
 constexpr size_t kWalkAheadBytes = 2048;
 
+constexpr size_t kEntriesPerSample = 16;
+
 struct SortItem {
   uint64_t head;
   ArenaPosition position;
@@ -52,13 +54,31 @@ void SortItems(MemtableArena arena, std::span<SortItem> all, size_t first_skip) 
 
 }  // namespace
 
-SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPosition end) {
+ArenaPosition SortedEntries::FirstNewerThan(MemtableArena arena, Sequence sequence) const {
+  const auto is_old = [&](ArenaPosition at) { return arena.sequence(at) <= sequence; };
+  if (sequence >= last_sequence) return end;
+  const auto newer = std::ranges::partition_point(samples, is_old);
+  ArenaPosition at = newer == samples.begin() ? begin : newer[-1];
+  while (is_old(at)) at = arena.After(at);
+  return at;
+}
+
+size_t SortedEntries::memory_bytes() const {
+  return (positions.capacity() + samples.capacity()) * sizeof(ArenaPosition) +
+         heads.memory_bytes() + bounds.memory_bytes();
+}
+
+SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPosition end,
+                          size_t earlier) {
   WINNOW_ASSERT(begin < end);
+  SortedEntries sorted = {begin, end};
   std::string_view prefix = arena.key(begin);
   size_t count = 0;
   for (ArenaPosition at = begin; at != end; at = arena.After(at), ++count) {
     FetchLine(arena.address(at) + kWalkAheadBytes);
     prefix = prefix.substr(0, SharedLength(prefix, arena.key(at)));
+    sorted.last_sequence = arena.sequence(at);
+    if ((earlier + count) % kEntriesPerSample == 0) sorted.samples.push_back(at);
   }
   PageVector<SortItem> items;
   items.reserve(count);
@@ -68,18 +88,22 @@ SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPositio
   }
   SortItems(arena, items, prefix.size());
 
-  PageVector<ArenaPosition> positions(count);
+  sorted.positions.resize(count);
+  for (size_t i = 0; i < count; ++i) sorted.positions[i] = items[i].position;
+  items = PageVector<SortItem>();  // Before the heads are made, which lowers the peak.
   PageVector<uint64_t> heads(count);
   for (size_t i = 0; i < count; ++i) {
-    if (i + 16 < count) FetchLine(arena.address(items[i + 16].position));
-    positions[i] = items[i].position;
-    heads[i] = KeyHead(arena.key(positions[i]), prefix.size());
+    if (i + 16 < count) FetchLine(arena.address(sorted.positions[i + 16]));
+    heads[i] = KeyHead(arena.key(sorted.positions[i]), prefix.size());
   }
-  return {std::move(positions), KeyHeads(std::string(prefix), std::move(heads))};
+  sorted.heads = KeyHeads(std::string(prefix), std::move(heads));
+  sorted.bounds = PositionBounds(sorted.positions);
+  return sorted;
 }
 
 SortedEntries MergeEntries(MemtableArena arena, const SortedEntries& older,
                            const SortedEntries& newer) {
+  WINNOW_ASSERT(older.end == newer.begin);
   const size_t skip = SharedLength(older.heads.prefix(), newer.heads.prefix());
   PageVector<ArenaPosition> positions;
   PageVector<uint64_t> heads;
@@ -101,7 +125,15 @@ SortedEntries MergeEntries(MemtableArena arena, const SortedEntries& older,
     take(newer, i, i + 1);
   }
   take(older, taken, older.positions.size());
-  return {std::move(positions), KeyHeads(older.heads.prefix().substr(0, skip), std::move(heads))};
+
+  SortedEntries merged = {older.begin, newer.end, newer.last_sequence, std::move(positions),
+                          KeyHeads(older.heads.prefix().substr(0, skip), std::move(heads))};
+  merged.bounds = PositionBounds(merged.positions);
+  merged.samples.reserve(older.samples.size() + newer.samples.size());
+  for (const SortedEntries* part : {&older, &newer}) {
+    merged.samples.insert(merged.samples.end(), part->samples.begin(), part->samples.end());
+  }
+  return merged;
 }
 
 }  // namespace winnow

@@ -16,6 +16,12 @@ void MergedCursor::SeekBefore(std::optional<std::string_view> key) {
   BuildHeap();
 }
 
+void MergedCursor::SeekEach(bool forward, absl::FunctionRef<void(Cursor&)> seek) {
+  forward_ = forward;
+  for (const auto& source : sources_) seek(*source);
+  BuildHeap();
+}
+
 void MergedCursor::BuildHeap() {
   heap_.clear();
   heap_.reserve(sources_.size());

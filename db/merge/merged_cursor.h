@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "table/cursor.h"
 
@@ -23,6 +24,9 @@ class MergedCursor {
   // Goes backward from the last entry whose key is before `key`; with none, from the last of all.
   void SeekBefore(std::optional<std::string_view> key);
 
+  // Goes in either direction from wherever `seek` puts each source.
+  void SeekEach(bool forward, absl::FunctionRef<void(Cursor&)> seek);
+
   bool Valid() const { return !heap_.empty(); }
   const absl::Status& status() const { return status_; }
 
@@ -36,6 +40,11 @@ class MergedCursor {
   // Seeks only the source of the current entry, onward to `key`.
   void SkipSourceTo(std::string_view key) {
     forward_ ? front().Seek(key) : front().SeekBefore(key);
+    SettleFront();
+  }
+  // Moves the source of the current entry as Cursor::NextWithin or PrevWithin does.
+  void StepWithin(SequenceRange wanted, std::optional<std::string_view> limit) {
+    forward_ ? front().NextWithin(wanted, limit) : front().PrevWithin(wanted, limit.value_or(""));
     SettleFront();
   }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <memory>
 #include <optional>
 #include <span>
@@ -13,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "db/base/environment.h"
 #include "db/base/event_reporter.h"
+#include "db/read/dead_ranges.h"
 #include "db/read/lookup.h"
 #include "db/read/multi_get.h"
 #include "db/tree/read_state.h"
@@ -33,9 +36,8 @@ class Reader : public std::enable_shared_from_this<Reader> {
         cache_(std::move(cache)),
         directory_(std::move(directory)),
         events_(std::move(events)),
-        tuning_(tuning) {}
-
-  const Tuning& tuning() const { return tuning_; }
+        tuning_(tuning),
+        dead_ranges_(tuning.dead_range_bytes) {}
 
   // Looks `key` up, and calls `use(const Lookup&)` with the answer.
   template <typename Use>
@@ -104,6 +106,13 @@ class Reader : public std::enable_shared_from_this<Reader> {
   BlockCache* cache() const { return cache_.get(); }
   size_t cache_memory_bytes() const { return cache_ == nullptr ? 0 : cache_->memory_bytes(); }
 
+  // For iterators.
+  const Tuning& tuning() const { return tuning_; }
+  DeadRanges& dead_ranges() { return dead_ranges_; }
+  void CountSkips(uint64_t skips) { iterator_skips_.fetch_add(skips, std::memory_order_relaxed); }
+  // The steps that iterators which have ended spent on entries that they did not show.
+  uint64_t iterator_skips() const { return iterator_skips_.load(std::memory_order_relaxed); }
+
  private:
   template <typename Use>
   [[gnu::always_inline]] absl::Status Answer(const ReadScope& scope, const Lookup& lookup,
@@ -125,6 +134,9 @@ class Reader : public std::enable_shared_from_this<Reader> {
   const std::string directory_;
   const EventReporter events_;
   const Tuning tuning_;
+  // Iterators write these, so they are kept off the cache lines that lookups read.
+  alignas(kCacheLineBytes) DeadRanges dead_ranges_;
+  std::atomic<uint64_t> iterator_skips_ = 0;
 };
 
 }  // namespace winnow

@@ -34,6 +34,18 @@ SortedRun WithinBounds(SortedRun run, const IteratorOptions& limits) {
           })};
 }
 
+SortedRun TablesFrom(SortedRun run, std::string_view key) {
+  const auto ends_before = [&](const TableRef& table) {
+    return CompareKeys(table->range().end, key) <= 0;
+  };
+  return {std::ranges::partition_point(run, ends_before), run.end()};
+}
+
+bool MayHoldWanted(const TableRef& table, SequenceRange wanted) {
+  return std::max(wanted.oldest, table->properties().smallest_sequence) <=
+         std::min(wanted.newest, table->properties().largest_sequence);
+}
+
 }  // namespace
 
 IteratorOptions WithTightBounds(IteratorOptions limits) {
@@ -60,25 +72,56 @@ ScanSources::ScanSources(const ReadScope& scope, const IteratorOptions& limits)
                                                            Sequence sequence) {
     return DeletesAll(range_tombstones_, visible, range, sequence);
   };
-  for (size_t run = 0; run < runs.size(); ++run) {
-    const SortedRun within = WithinBounds(runs[run], limits);
+  for (const SortedRun run : runs) {
+    const SortedRun within = WithinBounds(run, limits);
     const SortedRun tables = limits.prefix ? WithPrefix(within, *limits.prefix) : within;
     AddAsOnlyWriter(scope.slot.prefix_filter_skips, within.size() - tables.size());
     if (tables.empty()) continue;
     cursors_.push_back(
         std::make_unique<TableCursor>(tables, is_deleted, scope.cache, &scope.slot.block_counts));
-    if (!range_tombstones_.empty()) {
-      largest_sequences_.emplace_back(cursors_.back().get(),
-                                      scope.view.tree->largest_sequence(run));
-    }
+    runs_.emplace_back(cursors_.back().get(), tables);
   }
 }
 
-Sequence ScanSources::LargestSequence(const Cursor* source) const {
-  for (const auto& [cursor, sequence] : largest_sequences_) {
-    if (cursor == source) return sequence;
+SortedRun ScanSources::TablesOf(const Cursor* source) const {
+  for (const auto& [cursor, tables] : runs_) {
+    if (cursor == source) return tables;
   }
-  return kMaxSequence;
+  return {};
+}
+
+const Table* ScanSources::TableAt(const Cursor* source, std::string_view key) const {
+  const SortedRun run = TablesFrom(TablesOf(source), key);
+  return run.empty() ? nullptr : run.front().table.get();
+}
+
+std::optional<std::string_view> ScanSources::KeyPastUnwanted(
+    const Cursor* source, std::string_view key, SequenceRange wanted,
+    std::optional<std::string_view> limit) const {
+  std::optional<std::string_view> past;
+  for (const TableRef& table : TablesFrom(TablesOf(source), key)) {
+    if (MayHoldWanted(table, wanted)) break;
+    past = table->range().end;
+    if (limit && CompareKeys(*limit, *past) <= 0) return limit;
+  }
+  return past;
+}
+
+std::optional<std::string_view> ScanSources::KeyBeforeUnwanted(const Cursor* source,
+                                                               std::optional<std::string_view> key,
+                                                               SequenceRange wanted,
+                                                               std::string_view limit) const {
+  const SortedRun run = TablesOf(source);
+  const auto begins_before = [&](const TableRef& table) {
+    return !key || table->range().begin < *key;
+  };
+  std::optional<std::string_view> before;
+  for (auto after = std::ranges::partition_point(run, begins_before);
+       after != run.begin() && !MayHoldWanted(after[-1], wanted); --after) {
+    before = after[-1]->range().begin;
+    if (*before <= limit) return limit;
+  }
+  return before;
 }
 
 }  // namespace winnow

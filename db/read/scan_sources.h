@@ -1,18 +1,30 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "absl/container/inlined_vector.h"
 #include "db/merge/range_tombstones.h"
 #include "db/read/lookup.h"
 #include "table/cursor.h"
+#include "table/sorted_run.h"
 #include "winnow/options.h"
 
 namespace winnow {
 
 // The same limits, with the bounds narrowed to the prefix, and always with a lower bound.
 IteratorOptions WithTightBounds(IteratorOptions limits);
+
+// Keys of which a table has no entry.
+struct TableGap {
+  uint64_t table_identity = 0;
+  KeyRange range = {};
+};
+using TableGaps = std::vector<TableGap>;
 
 // What a scan must merge: every memtable, and each table that is within the bounds and that its
 // prefix filter does not rule out. The view must outlive it.
@@ -27,12 +39,27 @@ class ScanSources {
   std::vector<std::unique_ptr<Cursor>> TakeCursors() { return std::move(cursors_); }
   // From every memtable and table, since a tombstone's table may lack the keys that it deletes.
   const RangeTombstoneSets& range_tombstones() const { return range_tombstones_; }
-  // No entry of `source` is newer than this.
-  Sequence LargestSequence(const Cursor* source) const;
+
+  // The table in which a seek of `source` to `key` starts. Null for a memtable, and past the last.
+  const Table* TableAt(const Cursor* source, std::string_view key) const;
+
+  // Where to seek `source` so that, from `key` on and before `limit`, it passes the tables that
+  // have no `wanted` sequence. None if there is no such table to pass.
+  std::optional<std::string_view> KeyPastUnwanted(const Cursor* source, std::string_view key,
+                                                  SequenceRange wanted,
+                                                  std::optional<std::string_view> limit) const;
+  // The same going backward, from before `key` and down to `limit`.
+  std::optional<std::string_view> KeyBeforeUnwanted(const Cursor* source,
+                                                    std::optional<std::string_view> key,
+                                                    SequenceRange wanted,
+                                                    std::string_view limit) const;
 
  private:
+  // Empty for a memtable's cursor.
+  SortedRun TablesOf(const Cursor* source) const;
+
   std::vector<std::unique_ptr<Cursor>> cursors_;
-  std::vector<std::pair<const Cursor*, Sequence>> largest_sequences_;
+  absl::InlinedVector<std::pair<const Cursor*, SortedRun>, 8> runs_;
   RangeTombstoneSets range_tombstones_;
 };
 

@@ -8,12 +8,20 @@
 
 #include "db/base/snapshot_list.h"
 #include "db/merge/merged_cursor.h"
+#include "db/read/dead_ranges.h"
 #include "db/read/reader.h"
 #include "db/read/scan_sources.h"
+#include "db/read/waiting_sources.h"
 #include "util/out_of_memory.h"
 
 namespace winnow {
 namespace {
+
+// A read-only store's snapshot sees all of its view, but a note must say how much that was.
+Moment MomentOf(const ReadScope& scope) {
+  return {scope.sequence == kMaxSequence ? scope.view.last_sequence() : scope.sequence,
+          scope.time.value()};
+}
 
 // Going forward, the merge stands on the entry that is shown. Going backward it meets a key's
 // versions oldest first, so it stands past them, and the value shown is a copy.
@@ -23,13 +31,17 @@ class StoreIterator final : public Iterator {
                 const IteratorOptions& options)
       : reader_(std::move(reader)),
         view_(scope.view.shared_from_this()),
-        moment_{scope.sequence, scope.time.value()},
+        moment_(MomentOf(scope)),
         limits_(WithTightBounds(options)),
         sources_(scope, limits_),
-        merged_(sources_.TakeCursors()) {}
+        merged_(sources_.TakeCursors()),
+        versions_before_seek_(reader_->tuning().versions_before_seek),
+        dead_(reader_->dead_ranges(), moment_, scope.view.history,
+              reader_->tuning().skips_before_note) {}
 
   // All else that it owns is memory of its own.
   ~StoreIterator() override {
+    if (const uint64_t skips = dead_.total_skips() + version_skips_) reader_->CountSkips(skips);
     if (reader_->is_inherited()) Abandon(std::pair(std::move(reader_), std::move(view_)));
   }
 
@@ -37,7 +49,7 @@ class StoreIterator final : public Iterator {
   void Seek(std::string_view target) override {
     Move([&] {
       target_ = std::max<std::string_view>(target, *limits_.lower_bound);
-      merged_.Seek(target_);
+      SeekSources(target_);
       FindNextLive();
     });
   }
@@ -46,7 +58,7 @@ class StoreIterator final : public Iterator {
     Move([&] {
       const std::optional<std::string>& upper = limits_.upper_bound;
       target_ = KeyAfter(target);
-      merged_.SeekBefore(upper && *upper < target_ ? *upper : target_);
+      SeekSourcesBefore(upper && *upper < target_ ? *upper : target_);
       FindPreviousLive();
     });
   }
@@ -55,7 +67,7 @@ class StoreIterator final : public Iterator {
 
   void SeekToLast() override {
     Move([&] {
-      merged_.SeekBefore(limits_.upper_bound);
+      SeekSourcesBefore(limits_.upper_bound);
       FindPreviousLive();
     });
   }
@@ -63,7 +75,11 @@ class StoreIterator final : public Iterator {
   void Next() override {
     if (!valid_) return;
     Move([&] {
-      forward_ ? SkipOlderVersions() : merged_.Seek(KeyAfter(key_));
+      if (forward_) {
+        version_skips_ += SkipOlderVersions() - 1;
+      } else {
+        merged_.Seek(KeyAfter(key_));
+      }
       FindNextLive();
     });
   }
@@ -86,9 +102,6 @@ class StoreIterator final : public Iterator {
   absl::Status status() const override { return status_; }
 
  private:
-  // After this many versions of one key, a seek is likely to be quicker than more steps.
-  static constexpr int kStepsBeforeSeek = 32;
-
   template <typename Steps>
   void Move(const Steps& steps) {
     valid_ = false;
@@ -104,9 +117,16 @@ class StoreIterator final : public Iterator {
   }
 
   void EndMove() {
-    if (merged_.status().ok()) return;
-    valid_ = false;
-    status_ = reader_->ReadError(merged_.status());
+    if (!merged_.status().ok()) [[unlikely]] {
+      valid_ = false;
+      status_ = reader_->ReadError(merged_.status());
+    } else if (!forward_) {
+      dead_.FinishBackward(valid_ ? key_ : *limits_.lower_bound, valid_);
+    } else if (valid_) {
+      dead_.FinishForward(key_);
+    } else {
+      dead_.FinishForward(limits_.upper_bound);
+    }
   }
 
   void HoldKey(std::string_view key) {
@@ -114,71 +134,157 @@ class StoreIterator final : public Iterator {
     key_ = {copy, CopyKey(key, copy)};
   }
 
-  // Whether the merge's entry is under a range tombstone. If so, moves past it, and past all of
-  // its source that the tombstone is sure to cover.
-  bool SkipIfRangeDeleted() {
-    if (sources_.range_tombstones().empty()) return false;
+  // The sequences that may be live where those below `oldest` are dead.
+  SequenceRange VisibleFrom(Sequence oldest) const { return {oldest, moment_.sequence}; }
+  SequenceRange VisibleIn(const DeadRange& note) const {
+    return VisibleFrom(note.moment.sequence + 1);
+  }
+
+  // Where a note applies, these two read no block of a table that it hides.
+  void SeekSources(std::string_view key) {
+    const DeadRange* note = dead_.StartAt(key);
+    waiting_.Reset(note == nullptr ? nullptr : note->gaps);
+    if (note == nullptr) return merged_.Seek(key);
+    const SequenceRange wanted = VisibleIn(*note);
+    merged_.SeekEach(/*forward=*/true, [&](Cursor& source) {
+      const auto past = sources_.KeyPastUnwanted(&source, key, wanted, note->end);
+      const std::string_view from = past.value_or(key);
+      if (const Table* table = sources_.TableAt(&source, from)) {
+        waiting_.SeekOrWait(source, *table, from);
+      } else if (past) {
+        source.Seek(*past);
+      } else {
+        source.SeekWithin(key, wanted, note->end);
+      }
+    });
+    dead_.SetGaps(waiting_.Gaps());
+  }
+
+  void SeekSourcesBefore(std::optional<std::string_view> key) {
+    const DeadRange* note = dead_.StartBefore(key);
+    if (note == nullptr) return merged_.SeekBefore(key);
+    const SequenceRange wanted = VisibleIn(*note);
+    merged_.SeekEach(/*forward=*/false, [&](Cursor& source) {
+      const auto before = sources_.KeyBeforeUnwanted(&source, key, wanted, note->begin);
+      before ? source.SeekBefore(before) : source.SeekBeforeWithin(key, wanted, note->begin);
+    });
+  }
+
+  // Whether the merge's entry is too new, or under a note or a range tombstone. If so, moves past
+  // it, and past as much of its source as is hidden for the same reason.
+  [[gnu::always_inline]] bool SkipIfHidden() {
     const Entry& entry = merged_.entry();
-    if (!fragment_ || !fragment_->Holds(entry.key)) {
-      fragment_ = FindFragment(sources_.range_tombstones(), entry.key, moment_.sequence);
-    }
-    if (entry.sequence >= fragment_->sequence) return false;
-    if (sources_.LargestSequence(merged_.source()) < fragment_->sequence) {
-      merged_.SkipSourceTo(forward_ ? *fragment_->end : fragment_->begin);
+    const DeadRange* note = dead_.NoteFor(entry.key);
+    if (note != nullptr && !VisibleIn(*note).Contains(entry.sequence)) {
+      SkipUnwanted(VisibleIn(*note), note->begin, note->end);
+    } else if (entry.sequence > moment_.sequence) {
+      SkipUnwanted(VisibleFrom(0), *limits_.lower_bound, limits_.upper_bound);
+    } else if (IsRangeDeleted(entry)) {
+      SkipUnwanted(VisibleFrom(fragment_->sequence), fragment_->begin, fragment_->end);
     } else {
-      merged_.Step();
+      return false;
     }
     return true;
   }
 
-  // Moves on from an entry of `key_` to the first of the next key.
-  void SkipOlderVersions() {
-    int steps = 0;
+  bool IsRangeDeleted(const Entry& entry) {
+    if (sources_.range_tombstones().empty()) return false;
+    if (!fragment_ || !fragment_->Holds(entry.key)) {
+      fragment_ = FindFragment(sources_.range_tombstones(), entry.key, moment_.sequence);
+    }
+    return entry.sequence < fragment_->sequence;
+  }
+
+  // Moves the merge's source on, past entries in [begin, end) that are not `wanted`.
+  void SkipUnwanted(SequenceRange wanted, std::string_view begin,
+                    std::optional<std::string_view> end) {
+    const std::string_view key = merged_.entry().key;
+    if (valid_) {
+      ++version_skips_;
+    } else {
+      dead_.CountSkips(key, 1, forward_);
+    }
+    const std::optional<std::string_view> target =
+        forward_ ? sources_.KeyPastUnwanted(merged_.source(), key, wanted, end)
+                 : sources_.KeyBeforeUnwanted(merged_.source(), TargetAfter(key), wanted, begin);
+    if (target) return merged_.SkipSourceTo(*target);
+    merged_.StepWithin(wanted, forward_ ? end : begin);
+  }
+
+  std::string_view TargetAfter(std::string_view key) { return target_.assign(key).append(1, '\0'); }
+
+  // Moves on from an entry of `key_` to the first of the next key, and returns the steps it took.
+  size_t SkipOlderVersions() {
+    size_t steps = 0;
     do {
-      if (++steps < kStepsBeforeSeek) {
+      if (++steps <= versions_before_seek_) {
         merged_.Step();
       } else {
-        merged_.SkipSourceTo(KeyAfter(key_));
+        merged_.SkipSourceTo(TargetAfter(key_));
       }
     } while (merged_.Valid() && SameKey(merged_.entry().key, key_));
+    return steps;
   }
 
   void FindNextLive() {
     forward_ = true;
-    while (merged_.Valid()) {
+    while (true) {
+      waiting_.SeekThoseDue();
+      if (!merged_.Valid()) break;
       const Entry& entry = merged_.entry();
       if (limits_.upper_bound && CompareKeys(entry.key, *limits_.upper_bound) >= 0) break;
-      if (entry.sequence > moment_.sequence) {
-        merged_.Step();
-      } else if (!SkipIfRangeDeleted()) {
-        HoldKey(entry.key);
-        valid_ = entry.IsLiveAt(moment_.time);
-        value_ = entry.value;
-        expiry_ = entry.expiry;
-        if (valid_) return;
-        SkipOlderVersions();
-      }
+      if (SkipIfHidden()) continue;
+      HoldKey(entry.key);
+      valid_ = entry.IsLiveAt(moment_.time);
+      value_ = entry.value;
+      expiry_ = entry.expiry;
+      if (valid_) break;
+      const size_t steps = SkipOlderVersions();
+      dead_.CountSkips(key_, steps, forward_);
     }
     EndMove();
   }
 
   void FindPreviousLive() {
     forward_ = false;
+    waiting_.Reset();
+    size_t versions = 0;  // Of `key_`, so far.
     while (merged_.Valid()) {
       const Entry& entry = merged_.entry();
-      if (valid_ ? !SameKey(entry.key, key_) : CompareKeys(entry.key, *limits_.lower_bound) < 0) {
-        break;
+      if (versions == 0 || !SameKey(entry.key, key_)) {
+        if (valid_ || CompareKeys(entry.key, *limits_.lower_bound) < 0) break;
+        versions = 0;
       }
-      if (SkipIfRangeDeleted()) continue;
-      if (entry.sequence <= moment_.sequence) {
-        valid_ = entry.IsLiveAt(moment_.time);
-        HoldKey(entry.key);
-        value_ = value_copy_.assign(entry.value);
-        expiry_ = entry.expiry;
+      if (SkipIfHidden()) continue;
+      version_skips_ += valid_;
+      if (versions == 0) HoldKey(entry.key);
+      if (++versions <= versions_before_seek_) {
+        TakeVersion(entry);
+        merged_.Step();
+      } else {
+        TakeNewestVersion();
       }
-      merged_.Step();
+      if (!valid_) dead_.CountSkips(key_, 1, forward_);
     }
     EndMove();
+  }
+
+  void TakeVersion(const Entry& entry) {
+    valid_ = entry.IsLiveAt(moment_.time);
+    if (valid_) value_ = value_copy_.assign(entry.value);
+    expiry_ = entry.expiry;
+  }
+
+  // Going backward, turns round for the newest visible version of `key_`, and then goes on before
+  // that key. An older version is not hidden, so neither is this one.
+  void TakeNewestVersion() {
+    const std::string after = KeyAfter(key_);
+    for (merged_.Seek(key_); merged_.Valid() && merged_.entry().sequence > moment_.sequence;) {
+      merged_.StepWithin(VisibleFrom(0), after);
+      ++version_skips_;
+    }
+    if (merged_.Valid()) TakeVersion(merged_.entry());
+    merged_.SeekBefore(key_);
   }
 
   std::shared_ptr<Reader> reader_;
@@ -188,6 +294,10 @@ class StoreIterator final : public Iterator {
   ScanSources sources_;
   MergedCursor merged_;
   std::optional<TombstoneFragment> fragment_;
+  const size_t versions_before_seek_;
+  DeadRangeTracker dead_;
+  WaitingSources waiting_{merged_, limits_.upper_bound};
+  uint64_t version_skips_ = 0;  // Steps among the other versions of keys that it showed.
 
   bool valid_ = false;
   bool forward_ = true;

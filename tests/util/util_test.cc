@@ -1,7 +1,9 @@
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <filesystem>
 #include <future>
+#include <latch>
 
 #include "tests/support/sim_file_system.h"
 #include "tests/support/sim_random.h"
@@ -151,6 +153,43 @@ TEST(PosixFileSystem, GivesTheCodesThatCallersActOn) {
   EXPECT_ERROR(lock(), kFailedPrecondition, "lock");
   holder.reset();
   EXPECT_OK(lock());
+}
+
+ptrdiff_t ThreadCount() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+}
+
+TEST(ThreadExecutor, IdleOnesShareOneThread) {
+  std::vector<std::shared_ptr<Executor>> executors = {NewThreadExecutor(2).value()};
+  const ptrdiff_t with_one = ThreadCount();
+  while (executors.size() < 50) {
+    executors.push_back(NewThreadExecutor(2).value());
+    executors.back()->Post(Executor::Lane::kFlush, absl::Hours(1), [] { return std::nullopt; });
+  }
+  EXPECT_LE(ThreadCount(), with_one);
+}
+
+TEST(ConcurrentExecutor, EachRunsAsManyTasksAsItMayWhateverTheOthersDo) {
+  constexpr int kExecutors = 3;
+  constexpr int kTasks = 8;
+  std::latch two_of_each_run(2 * kExecutors);
+  std::latch all_done(kTasks * kExecutors);
+  RunThreads(kExecutors, [&](int) {
+    const auto executor = NewThreadExecutor(2).value();
+    std::atomic<int> started = 0;
+    std::atomic<int> running = 0;
+    for (int i = 0; i < kTasks; ++i) {
+      executor->Post(Executor::Lane::kCompaction, absl::ZeroDuration(), [&] {
+        EXPECT_LE(++running, 2);
+        if (++started <= 2) two_of_each_run.arrive_and_wait();
+        --running;
+        all_done.count_down();
+        return std::nullopt;
+      });
+    }
+    all_done.wait();
+    executor->Stop();
+  });
 }
 
 TEST(ConcurrentExecutor, ABusyLaneHoldsUpNoOtherAndStopDropsWhatWaits) {

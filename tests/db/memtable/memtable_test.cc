@@ -1,6 +1,15 @@
-#include <map>
+#include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
+#include <map>
+#include <numeric>
+#include <vector>
+
+#include "absl/base/config.h"
 #include "db/memtable/memtable.h"
+#include "db/memtable/position_bounds.h"
 #include "db/merge/merged_cursor.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/sim_random.h"
@@ -8,6 +17,19 @@
 
 namespace winnow::test {
 namespace {
+
+void Put(Memtable& memtable, std::string_view key) {
+  WriteBatch batch;
+  batch.Put(key, "");
+  memtable.Apply(BatchAccess::ChangesOf(batch), memtable.last_sequence() + 1);
+}
+
+// The sequence of the entry that Find gives, or 0.
+Sequence Found(const Memtable& memtable, std::string_view key, Sequence sequence) {
+  Entry entry;
+  if (!memtable.MayContain(HashKey(key))) return 0;
+  return memtable.Find(key, sequence, entry) == Match::kFound ? entry.sequence : 0;
+}
 
 TEST(MemtableOrdering, StaysSortedWhenScansComeBetweenWrites) {
   const uint64_t seed = TestSeed();
@@ -28,7 +50,7 @@ TEST(MemtableOrdering, StaysSortedWhenScansComeBetweenWrites) {
     memtable->Apply(BatchAccess::ChangesOf(batch), memtable->last_sequence() + 1);
     std::vector<std::unique_ptr<Cursor>> cursors;
     memtable->AddCursors(cursors);
-    ASSERT_LE(cursors.size(), 3);
+    ASSERT_LE(cursors.size(), 4);
     if (round % 6 != 0) continue;
     MergedCursor merged(std::move(cursors));
     merged.Seek({});
@@ -39,6 +61,91 @@ TEST(MemtableOrdering, StaysSortedWhenScansComeBetweenWrites) {
     }
     ASSERT_FALSE(merged.Valid());
   }
+}
+
+TEST(MemtableOrdering, FindsTheNextWantedPositionInFewSteps) {
+  for (const size_t count : {5000, 500'000}) {
+    std::vector<ArenaPosition> positions(count);
+    std::iota(positions.begin(), positions.end(), 1);
+    const size_t newest = count / 2 + 77;
+    positions[newest] = 1'000'000;
+    const PositionBounds bounds(positions);
+    size_t steps = 0;
+    const auto is_new = [&](PositionBounds::Bounds group) {
+      ++steps;
+      return group.greatest > count;
+    };
+    for (const bool forward : {true, false}) {
+      EXPECT_EQ(bounds.Find(positions, 3, count - 3, forward, is_new), newest);
+      EXPECT_EQ(bounds.Find(positions, 3, newest, forward, is_new), std::nullopt);
+    }
+    EXPECT_LT(steps, 1200) << count;
+  }
+}
+
+TEST(MemtableVersions, AreSearchedInOrderOnlyWhenThereAreMany) {
+  const auto memtable = Memtable::Create(1 << 20, 0).value();
+  for (int i = 0; i < 3000; ++i) Put(*memtable, Cat("key", i % 3));
+  const size_t unsorted_bytes = memtable->memory_bytes();
+  EXPECT_EQ(Found(*memtable, "key0", 2990), 2989);
+  EXPECT_EQ(memtable->memory_bytes(), unsorted_bytes);
+  EXPECT_EQ(Found(*memtable, "key1", 1), 0);
+  EXPECT_GT(memtable->memory_bytes(), unsorted_bytes);
+  for (Sequence sequence = 3; sequence < 3000; ++sequence) {
+    Put(*memtable, "key2");
+    ASSERT_EQ(Found(*memtable, "key2", sequence), sequence / 3 * 3);
+    ASSERT_EQ(Found(*memtable, "key2", 3000 + sequence / 2), 3000 + sequence / 2);
+  }
+}
+
+TEST(MemtableIndexing, ConcurrentReadersMissNoKeyWhileItGrows) {
+  for (int round = 0; round < 20; ++round) {
+    const auto memtable = Memtable::Create(256 << 10, 0).value();
+    constexpr Sequence kEntries = 600;
+    std::atomic<Sequence> visible = 0;
+    RunThreads(2, [&](int thread) {
+      for (Sequence last = 0; last < kEntries; last = visible) {
+        if (thread == 0) {
+          Put(*memtable, Cat((last + 1) % 100));
+          visible = last + 1;
+        } else {
+          ASSERT_EQ(Found(*memtable, Cat(last % 100), last), last);
+        }
+      }
+    });
+    EXPECT_TRUE(memtable->index().has_grown());
+  }
+}
+
+// The memory that the kernel has given to the `bytes` from the page of `start` on.
+size_t ResidentBytes(const char* start, size_t bytes) {
+  const auto page = static_cast<size_t>(getpagesize());
+  std::vector<unsigned char> pages(bytes / page);
+  start -= reinterpret_cast<uintptr_t>(start) % page;
+  if (mincore(const_cast<char*>(start), bytes, pages.data()) != 0) return 0;
+  return page * static_cast<size_t>(std::ranges::count(pages, 1));
+}
+
+TEST(MemtableMemory, FollowsItsEntriesAndGoesBackToTheSystem) {
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+  GTEST_SKIP() << "buffers come from the heap under AddressSanitizer";
+#endif
+  constexpr size_t kBytes = 64 << 20;
+  constexpr size_t kAlignment = 2 << 20;
+  auto memtable = Memtable::Create(kBytes, 0).value();
+  Put(*memtable, "first");
+  Entry first;
+  ASSERT_EQ(memtable->Find("first", 1, first), Match::kFound);
+  const char* start = first.key.data() - reinterpret_cast<uintptr_t>(first.key.data()) % kAlignment;
+  for (const auto& [keys, most_bytes] :
+       {std::pair<uint64_t, size_t>{1, 128 << 10}, {2000, 256 << 10}, {100'000, 12 << 20}}) {
+    while (memtable->last_sequence() < keys) Put(*memtable, NumberKey(memtable->last_sequence()));
+    EXPECT_LE(memtable->memory_bytes(), most_bytes);
+    EXPECT_LE(ResidentBytes(start, kBytes), memtable->memory_bytes());
+    EXPECT_GE(ResidentBytes(start, kBytes), memtable->used_bytes());
+  }
+  memtable.reset();
+  EXPECT_EQ(ResidentBytes(start, kBytes), 0);
 }
 
 // XXH3 multiplies bytes 8 to 15 of a key by its first eight, after it has xored those with a
@@ -52,12 +159,12 @@ std::string CollidingKey(uint64_t number) {
 
 TEST(MemtableHashing, KeysWhoseFilterHashIsEqualStillSpreadOverTheBuckets) {
   ASSERT_EQ(HashKey(CollidingKey(1)), HashKey(CollidingKey(2)));
-  for (const uint64_t keys : {2000, 20000}) {
+  for (const uint64_t keys : {3000, 30000}) {
     const auto memtable = Memtable::Create(16 << 20, 0).value();
     WriteBatch batch;
     for (uint64_t i = 0; i < keys; ++i) batch.Put(CollidingKey(i), "");
     memtable->Apply(BatchAccess::ChangesOf(batch), 1);
-    EXPECT_LE(memtable->LongestChain(), 12);
+    EXPECT_LE(memtable->index().LongestChain(), 12);
   }
 }
 
