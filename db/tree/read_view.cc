@@ -10,10 +10,6 @@ Tree::Tree(Version version, const Tree* previous)
   for (const SortedRun run : runs_) {
     WINNOW_ASSERT(IsSortedRun(run));
     AddRangeTombstones(run, previous);
-    Sequence& largest = largest_sequences_.emplace_back();
-    for (const TableRef& table : run) {
-      largest = std::max(largest, table->properties().largest_sequence);
-    }
   }
   PlaceFences();
 }

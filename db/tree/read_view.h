@@ -32,8 +32,6 @@ class Tree {
 
   const Version& version() const { return version_; }
   const std::vector<SortedRun>& runs() const { return runs_; }
-  // No change in that run is newer.
-  Sequence largest_sequence(size_t run) const { return largest_sequences_[run]; }
   // Those of all the tables: a set for each run that has any.
   const RangeTombstoneSets& range_tombstones() const { return range_tombstones_; }
 
@@ -59,7 +57,6 @@ class Tree {
   const std::vector<SortedRun> runs_;
   RangeTombstoneSets range_tombstones_;
   std::vector<std::vector<const Table*>> tombstone_sources_;  // Of each of those sets.
-  std::vector<Sequence> largest_sequences_;
   SortedKeys fences_;
   std::vector<size_t> starts_;  // Where the candidates for the stretch before each fence start.
   std::vector<Candidate> candidates_;
