@@ -102,8 +102,11 @@ class DeadRangeTracker {
     return note_.get();
   }
 
-  // For the note that this move may leave.
-  void SetGaps(std::shared_ptr<const TableGaps> gaps) { gaps_ = std::move(gaps); }
+  // For the note that this move may leave. Gaps that the note in use lacks are reason enough.
+  void SetGaps(std::shared_ptr<const TableGaps> gaps) {
+    has_new_gaps_ = note_ != nullptr && gaps != note_->gaps;
+    gaps_ = std::move(gaps);
+  }
 
   // Counts steps spent at `key`. No entry of the key that has been passed may be live.
   void CountSkips(std::string_view key, size_t count, bool forward);
@@ -136,6 +139,7 @@ class DeadRangeTracker {
   // The move that is under way.
   bool has_start_ = false;
   bool has_used_note_ = false;
+  bool has_new_gaps_ = false;
   bool starts_past_all_keys_ = false;
   std::string start_;  // Going backward, the end of the dead keys.
   std::shared_ptr<const TableGaps> gaps_;

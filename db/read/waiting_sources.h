@@ -50,7 +50,7 @@ class WaitingSources {
     for (const auto& [source, table, key] : sought_) {
       std::string_view end = table->range().end;
       if (source->Valid()) end = std::min(end, source->entry().key);
-      if (!source->status().ok() || HasReached(end)) continue;
+      if (!source->status().ok() || end == key || HasReached(end)) continue;
       gaps.push_back({table->id().identity, {std::string(key), std::string(end)}});
     }
     if (gaps.empty()) return known_;

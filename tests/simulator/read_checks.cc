@@ -8,6 +8,9 @@
 namespace winnow::test {
 namespace {
 
+// The first may leave a note of dead keys, the second add the tables' gaps, and the third use both.
+constexpr int kSeeksInARow = 3;
+
 Stored StoredAt(const Iterator& iterator) {
   return {std::string(iterator.value()), iterator.expiry().value_or(absl::InfiniteFuture())};
 }
@@ -138,7 +141,7 @@ void CheckedIterator::MoveAtRandom(Workload& workload, SimRandom& random) {
   }
   const std::string target = workload.Probe();
   if (choice < 4) {
-    iterator_->Seek(target);
+    for (int i = 0; i < kSeeksInARow; ++i) iterator_->Seek(target);
     position_ = visible_.lower_bound(target);
     return Check(Cat("Seek to ", Show(target)));
   }
@@ -149,7 +152,7 @@ void CheckedIterator::MoveAtRandom(Workload& workload, SimRandom& random) {
 
 void CheckedIterator::ScanToTheEnd(bool forward) {
   if (forward) {
-    iterator_->SeekToFirst();
+    for (int i = 0; i < kSeeksInARow; ++i) iterator_->SeekToFirst();
     position_ = visible_.begin();
   } else {
     iterator_->SeekToLast();
