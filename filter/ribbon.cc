@@ -141,9 +141,12 @@ absl::StatusOr<Ribbon> Ribbon::Allocate(std::span<const uint64_t> layer_buckets,
 }
 
 void Ribbon::SetBlock(uint64_t block, const char* words) {
-  const size_t head_bytes = head_columns_ * kWordBytes;
-  std::memcpy(head() + block * head_columns_, words, head_bytes);
-  std::memcpy(tail() + block * tail_columns_, words + head_bytes, tail_columns_ * kWordBytes);
+  // Word by word: a memcpy of so few bytes, when their number is not known, takes longer to start.
+  const auto copy = [&words](uint64_t* to, size_t count) {
+    for (size_t i = 0; i < count; ++i, words += kWordBytes) to[i] = LoadFixed<uint64_t>(words);
+  };
+  copy(head() + block * head_columns_, head_columns_);
+  copy(tail() + block * tail_columns_, tail_columns_);
 }
 
 absl::StatusOr<Ribbon> Ribbon::Load(std::string_view encoded, int columns, uint64_t seed,

@@ -16,7 +16,8 @@ namespace {
 constexpr double kOldestRunRatio = 0.9;
 constexpr double kNewerRunRatio = 1.9;
 
-// Writers wait on level 0, so its merge goes on into older runs only up to this multiple of itself.
+// Writers wait on level 0, so its merge goes on into older runs only up to this multiple of the
+// size at which level 0 is due.
 constexpr uint64_t kMostLevel0Growth = 6;
 
 // Whether the others of `runs` should be merged into the last. They are judged over the range of
@@ -78,8 +79,9 @@ class Picker {
     const size_t level0_end = std::min(free_end, level0_tables_);
     if (level0_end < tuning_.level0_compaction_tables) return std::nullopt;
     const size_t first = level0_end - std::min(level0_end, tuning_.level0_tables_per_compaction);
-    const uint64_t most_bytes =
-        std::max(kMostLevel0Growth * RunBytes(Runs(first, level0_end)), tuning_.table_bytes);
+    const uint64_t due_bytes =
+        RunBytes(Runs(level0_end - tuning_.level0_compaction_tables, level0_end));
+    const uint64_t most_bytes = std::max(kMostLevel0Growth * due_bytes, tuning_.table_bytes);
     for (size_t end = free_end; end > level0_end; --end) {
       const std::span<const Run> runs = Runs(first, end);
       if (!IsDue(version_, runs, tuning_)) continue;

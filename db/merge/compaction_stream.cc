@@ -61,7 +61,7 @@ void CompactionStream::KeepRangeTombstones(const RangeTombstoneSets& sets) {
   }
 }
 
-const Entry* CompactionStream::Next() {
+[[gnu::flatten]] const Entry* CompactionStream::Next() {
   if (!std::exchange(started_, true)) {
     merged_.Seek(range_ ? range_->begin : std::string_view());
   } else if (merged_.Valid()) {
@@ -79,7 +79,8 @@ const Entry* CompactionStream::Survivor(const Entry& entry) {
   const Sequence stripe = StripeOf(entry.sequence);
   if (previous_stripe_ == stripe && SameKey(previous_key_, entry.key)) return nullptr;
   previous_stripe_ = stripe;
-  previous_key_ = entry.key;
+  char* copy = previous_key_bytes_.Take(entry.key.size() + 1).data();
+  previous_key_ = {copy, CopyKey(entry.key, copy)};
 
   if (!tombstones_.empty() && IsRangeDeleted(entry, stripe)) return nullptr;
   if (entry.IsLiveAt(horizon_.time)) return &entry;

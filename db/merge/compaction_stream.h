@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -12,6 +12,7 @@
 #include "db/merge/merged_cursor.h"
 #include "db/merge/range_tombstones.h"
 #include "table/sorted_run.h"
+#include "util/scratch.h"
 
 namespace winnow {
 
@@ -73,7 +74,8 @@ class CompactionStream {
   std::optional<Sequence> fragment_stripe_;
 
   bool started_ = false;
-  std::string previous_key_;
+  Scratch previous_key_bytes_;
+  std::string_view previous_key_;
   std::optional<Sequence> previous_stripe_;
   Entry expired_;
 };

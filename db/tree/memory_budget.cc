@@ -9,7 +9,7 @@ namespace winnow {
 namespace {
 
 constexpr size_t kBudgetPerWriteBuffer = 16;
-// Two memtables, and a flush's sorting and filter building, which take less than a third.
+// Two memtables, and one more for sorting them, a flush's filter and the notes of dead ranges.
 constexpr size_t kWriteBuffersInUse = 3;
 constexpr size_t kBudgetPerCompactions = 12;
 constexpr size_t kBuildingBytesPerKey = 40;
@@ -29,8 +29,11 @@ uint64_t RoomBytes(const Options& options) {
 
 Options SizedForBudget(Options options) {
   if (options.memory_budget == 0) return options;
-  options.write_buffer_size =
-      std::min(options.write_buffer_size, options.memory_budget / kBudgetPerWriteBuffer);
+  // A large memtable takes whole huge pages.
+  constexpr size_t kHugePageBytes = 2 << 20;
+  size_t share = options.memory_budget / kBudgetPerWriteBuffer;
+  if (share > kHugePageBytes) share -= share % kHugePageBytes;
+  options.write_buffer_size = std::min(options.write_buffer_size, share);
   options.block_cache_size = std::min(options.block_cache_size, RoomBytes(options));
   return options;
 }

@@ -1,6 +1,7 @@
 #include "db/write/write_gate.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "util/status.h"
@@ -8,8 +9,10 @@
 namespace winnow {
 namespace {
 
-// The rate allowed when slowing starts. It falls in equal steps to nothing at the stop.
-constexpr double kSlowedBytesPerSecond = 64 << 20;
+// The rate allowed when slowing starts. It halves again and again on the way to the stop, so that
+// even a compaction that takes minutes ends before writers have to stop for it.
+constexpr double kSlowedBytesPerSecond = 128 << 20;
+constexpr double kHalvingsBeforeStop = 10;
 // Shorter sleeps mostly measure the kernel's timer slack.
 constexpr absl::Duration kShortestSleep = absl::Microseconds(500);
 constexpr absl::Duration kLongestSleep = absl::Milliseconds(100);
@@ -22,10 +25,11 @@ absl::Status WriteGate::Throttle(size_t bytes) {
     return Stall("level 0 is compacted",
                  [&] { return scheduler_.AwaitBacklogBelow(tuning_.stop_runs); });
   }
-  const double headroom =
-      static_cast<double>(tuning_.stop_runs - runs) /
-      static_cast<double>(std::max<size_t>(tuning_.stop_runs - tuning_.slowdown_runs, 1));
-  delay_owed_ += absl::Seconds(static_cast<double>(bytes) / (kSlowedBytesPerSecond * headroom));
+  const double way_to_stop =
+      1 - static_cast<double>(tuning_.stop_runs - runs) /
+              static_cast<double>(std::max<size_t>(tuning_.stop_runs - tuning_.slowdown_runs, 1));
+  const double rate = kSlowedBytesPerSecond * std::exp2(-kHalvingsBeforeStop * way_to_stop);
+  delay_owed_ += absl::Seconds(static_cast<double>(bytes) / rate);
   if (delay_owed_ < kShortestSleep) return absl::OkStatus();
   const absl::Duration delay = std::min(std::exchange(delay_owed_, {}), kLongestSleep);
   clock_.Sleep(delay);
