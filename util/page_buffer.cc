@@ -11,6 +11,7 @@
 #include <memory>
 #include <mutex>
 #include <set>
+#include <span>
 
 #include "absl/base/config.h"
 #include "util/fork.h"
@@ -68,20 +69,31 @@ absl::Status CannotAllocate(size_t bytes) {
   return absl::ResourceExhaustedError(Cat("cannot allocate ", bytes, " bytes of memory"));
 }
 
-// Packs buffers into shared huge pages, and gives the kernel back every huge page that falls empty.
+// Packs buffers into shared pages, and gives the kernel back every page that falls empty.
 // A buffer takes the smallest gap that fits, so holes are filled before a new page is touched.
-class HugePagePool {
+class PagePool {
  public:
   // A forked child may use the pool, so no other thread may be inside it at the fork.
   std::mutex& mutex() { return mutex_; }
+
+  // Pages are huge except while there is some SmallPageScope.
+  void CountSmallPageScopes(int change) {
+    const std::lock_guard lock(mutex_);
+    const int before = advice();
+    small_page_scopes_ += change;
+    if (advice() == before) return;
+    for (const std::span<char> region : regions_) madvise(region.data(), region.size(), advice());
+  }
 
   char* Take(size_t bytes) {
     const std::lock_guard lock(mutex_);
     if (by_size_.empty() || by_size_.rbegin()->first < bytes) {
       // Regions grow with use, so that a small program takes little address space.
       const size_t region_bytes = std::clamp(mapped_bytes_, kLeastMappedBytes, kMostRegionBytes);
-      char* region = MapHugePages(region_bytes);
+      regions_.reserve(regions_.size() + 1);
+      char* region = MapAligned(region_bytes, advice());
       if (region == nullptr) return nullptr;
+      regions_.emplace_back(region, region_bytes);
       mapped_bytes_ += region_bytes;
       AddGap(region, region_bytes);
     }
@@ -101,9 +113,10 @@ class HugePagePool {
 
   void Return(char* start, size_t bytes) {
     const std::lock_guard lock(mutex_);
-    // The huge pages that the buffer touches. The gap's others have been given back already.
-    char* const first_page = start - reinterpret_cast<uintptr_t>(start) % kHugePageBytes;
-    char* const pages_end = start + bytes + BytesToHugePage(start + bytes);
+    // The pages that the buffer touches. The gap's others have been given back already.
+    const size_t page = small_page_scopes_ > 0 ? PageBytes() : kHugePageBytes;
+    char* const first_page = start - reinterpret_cast<uintptr_t>(start) % page;
+    char* const pages_end = start + bytes + -reinterpret_cast<uintptr_t>(start + bytes) % page;
     if (const auto next = by_start_.find(start + bytes); next != by_start_.end()) {
       bytes += next->second;
       RemoveGap(next->first, next->second);
@@ -117,13 +130,15 @@ class HugePagePool {
     }
     // With no memory to note the gap in, only its addresses are lost.
     CatchOutOfMemory([&] { AddGap(start, bytes); });
-    char* const from = first_page < start ? first_page + kHugePageBytes : first_page;
-    char* const to = pages_end > start + bytes ? pages_end - kHugePageBytes : pages_end;
+    char* const from = first_page < start ? first_page + page : first_page;
+    char* const to = pages_end > start + bytes ? pages_end - page : pages_end;
     if (from < to) madvise(from, static_cast<size_t>(to - from), MADV_DONTNEED);
   }
 
  private:
   static constexpr size_t kMostRegionBytes = size_t{64} << 20;
+
+  int advice() const { return small_page_scopes_ > 0 ? MADV_NOHUGEPAGE : MADV_HUGEPAGE; }
 
   void AddGap(char* start, size_t size) {
     // Both nodes are made before either is inserted.
@@ -137,15 +152,17 @@ class HugePagePool {
   }
 
   std::mutex mutex_;
+  int small_page_scopes_ = 0;
+  std::vector<std::span<char>> regions_;
   size_t mapped_bytes_ = 0;
   std::map<char*, size_t> by_start_;
   std::set<std::pair<size_t, char*>> by_size_;
 };
 
-HugePagePool& Pool() {
+PagePool& Pool() {
   // Never destroyed, because a buffer in a static object may outlive any destructor here.
-  static HugePagePool* const pool = [] {
-    auto made = std::make_unique<HugePagePool>();
+  static PagePool* const pool = [] {
+    auto made = std::make_unique<PagePool>();
     const auto unlock = [] { Pool().mutex().unlock(); };
     HandleForks([] { Pool().mutex().lock(); }, unlock, unlock);
     return made.release();
@@ -154,6 +171,9 @@ HugePagePool& Pool() {
 }
 
 }  // namespace
+
+SmallPageScope::SmallPageScope() { Pool().CountSmallPageScopes(1); }
+SmallPageScope::~SmallPageScope() { Pool().CountSmallPageScopes(-1); }
 
 void* AllocatePages(size_t bytes) {
   if (bytes > SIZE_MAX / 2) return nullptr;

@@ -60,6 +60,16 @@ class PageBuffer {
   bool is_reserved_ = false;  // Whether it is a mapping that Reserve made.
 };
 
+// Buffers that share a huge page keep all of it resident until the last is freed, which can waste
+// more than they use. While one of these lives, the process's new buffers share small pages
+// instead.
+class SmallPageScope {
+ public:
+  SmallPageScope();
+  SmallPageScope(const SmallPageScope&) = delete;
+  ~SmallPageScope();
+};
+
 // The same memory, not zeroed; null if it cannot be had.
 void* AllocatePages(size_t bytes);
 void FreePages(void* data, size_t bytes);

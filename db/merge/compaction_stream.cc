@@ -10,7 +10,9 @@ namespace winnow {
 
 MergeInput MergeInput::Of(std::span<const TableRef> tables, Horizon horizon,
                           const RangeTombstoneSets& known_tombstones) {
-  MergeInput input = {.range_tombstones = GatherRangeTombstones(tables),
+  const KeyRange total = TotalRange(tables);
+  MergeInput input = {.shared_key_bytes = SharedLength(total.begin, total.end),
+                      .range_tombstones = GatherRangeTombstones(tables),
                       .horizon = std::move(horizon)};
   const auto is_deleted = [known_tombstones, visible = input.horizon.oldest_sequence()](
                               const KeyRange& range, Sequence sequence) {
@@ -30,7 +32,7 @@ MergeInput MergeInput::Of(std::span<const TableRef> tables, Horizon horizon,
 }
 
 CompactionStream::CompactionStream(MergeInput input)
-    : merged_(std::move(input.cursors)),
+    : merged_(std::move(input.cursors), input.shared_key_bytes),
       horizon_(std::move(input.horizon)),
       last_sequence_(input.last_sequence),
       older_(std::move(input.older)),

@@ -29,6 +29,7 @@ struct MergeInput {
   static MergeInput Of(std::span<const TableRef> tables, Horizon horizon,
                        const RangeTombstoneSets& known_tombstones);
   std::vector<std::unique_ptr<Cursor>> cursors = {};
+  size_t shared_key_bytes = 0;  // As for MergedCursor.
   RangeTombstoneSets range_tombstones = {};
   Horizon horizon = {};
   OlderTables older = {};

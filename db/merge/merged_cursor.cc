@@ -27,14 +27,14 @@ void MergedCursor::BuildHeap() {
   heap_.reserve(sources_.size());
   for (const auto& source : sources_) {
     status_.Update(source->status());
-    if (source->Valid()) heap_.push_back(source.get());
+    if (source->Valid()) heap_.push_back({HeadOf(*source), source.get()});
   }
   if (!status_.ok()) heap_.clear();
   for (size_t at = heap_.size() / 2; at > 0; --at) SiftDown(at - 1);
 }
 
 void MergedCursor::DropFront() {
-  status_.Update(heap_.front()->status());
+  status_.Update(front().status());
   heap_.front() = heap_.back();
   heap_.pop_back();
   if (!status_.ok()) heap_.clear();

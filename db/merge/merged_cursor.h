@@ -16,8 +16,9 @@ namespace winnow {
 // source fails the whole stream ends with its error, since what is left would be wrong.
 class MergedCursor {
  public:
-  explicit MergedCursor(std::vector<std::unique_ptr<Cursor>> sources)
-      : sources_(std::move(sources)) {}
+  // All keys of all sources start with the same `shared_bytes`. The more, the faster they compare.
+  explicit MergedCursor(std::vector<std::unique_ptr<Cursor>> sources, size_t shared_bytes = 0)
+      : sources_(std::move(sources)), shared_bytes_(shared_bytes) {}
 
   // Goes forward from the first entry whose key is at or after `key`.
   void Seek(std::string_view key);
@@ -49,35 +50,53 @@ class MergedCursor {
   }
 
  private:
+  // A source, with the first bytes in which its key may differ from the others'.
+  struct Ranked {
+    uint64_t head;
+    Cursor* source;
+  };
+
   Cursor& front() const {
     WINNOW_ASSERT(Valid());
-    return *heap_.front();
+    return *heap_.front().source;
   }
 
-  bool Precedes(const Cursor* a, const Cursor* b) const {
-    return SortsBefore(a->entry(), b->entry()) == forward_;
+  // Inverted when going backward, so that the least always comes first.
+  uint64_t HeadOf(const Cursor& source) const {
+    const uint64_t head = KeyHead(source.entry().key, shared_bytes_);
+    return forward_ ? head : ~head;
+  }
+
+  bool Precedes(const Ranked& a, const Ranked& b) const {
+    if (a.head != b.head) return a.head < b.head;
+    return SortsBefore(a.source->entry(), b.source->entry()) == forward_;
   }
 
   void SettleFront() {
-    if (!heap_.front()->Valid()) [[unlikely]] {
+    if (!front().Valid()) [[unlikely]] {
       DropFront();
+    } else if (heap_.size() > 1) {
+      heap_.front().head = HeadOf(front());
     }
     if (heap_.size() > 1) SiftDown(0);
   }
 
   void SiftDown(size_t at) {
+    const Ranked sinking = heap_[at];
     for (size_t child = 2 * at + 1; child < heap_.size(); at = child, child = 2 * at + 1) {
-      if (child + 1 < heap_.size() && Precedes(heap_[child + 1], heap_[child])) ++child;
-      if (Precedes(heap_[at], heap_[child])) return;
-      std::swap(heap_[at], heap_[child]);
+      if (child + 1 < heap_.size()) child += Precedes(heap_[child + 1], heap_[child]) ? 1 : 0;
+      if (Precedes(sinking, heap_[child])) break;
+      heap_[at] = heap_[child];
     }
+    heap_[at] = sinking;
   }
 
   void DropFront();
   void BuildHeap();
 
   std::vector<std::unique_ptr<Cursor>> sources_;
-  std::vector<Cursor*> heap_;
+  const size_t shared_bytes_;
+  std::vector<Ranked> heap_;
   bool forward_ = true;
   absl::Status status_;
 };

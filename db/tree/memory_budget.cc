@@ -51,7 +51,9 @@ MemoryBudget::MemoryBudget(std::string directory, const Options& options, BlockC
       room_bytes_(RoomBytes(options)),
       filter_(options.filter),
       most_cache_bytes_(options.block_cache_size),
-      cache_(cache) {}
+      cache_(cache) {
+  if (budget_bytes_ > 0) small_pages_.emplace();
+}
 
 FilterOptions MemoryBudget::FilterOptionsBeside(uint64_t index_bytes) const {
   FilterOptions filter = filter_;

@@ -5,10 +5,12 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "absl/status/status.h"
 #include "table/block_cache.h"
+#include "util/page_buffer.h"
 #include "winnow/options.h"
 
 namespace winnow {
@@ -48,6 +50,7 @@ class MemoryBudget {
   const size_t most_cache_bytes_;
   BlockCache* const cache_;
   std::atomic<uint64_t> index_bytes_ = 0;
+  std::optional<SmallPageScope> small_pages_;
 };
 
 }  // namespace winnow
