@@ -162,14 +162,17 @@ TEST_F(Growth, TablesThatARangeDeleteCoversAreDroppedUnread) {
   const auto [small, large] = AtTwoSizes(2000, [&](uint64_t keys) {
     FillAndCompact(keys);
     DeleteRange(NumberKey(1), NumberKey(2 * keys));
+    const std::vector<TableRef> tables = CurrentTree()->version().Tables();
     files_->TraceReads();
     Settle();
     EXPECT_EQ(TableCount(*db_), 1);
-    uint64_t bytes = 0;
-    for (const TracedRead& read : files_->TakeReads()) bytes += read.bytes;
-    return bytes;
+    const std::vector<TracedRead> reads = files_->TakeReads();
+    return std::ranges::count_if(tables, [&](const TableRef& table) {
+      return std::ranges::find(reads, table->path(), &TracedRead::path) != reads.end();
+    });
   });
-  EXPECT_LT(large, 2 * small);
+  EXPECT_EQ(small, 1);  // The one that holds the key that is left.
+  EXPECT_EQ(large, 1);
 }
 
 TEST_F(Growth, ADeleteOfAKeyThatNoTableHasIsNotFlushed) {
