@@ -112,8 +112,10 @@ class Run:
         limits = {"prefix": prefix, "start": start, "stop": stop}
         assert list(reader.items(**limits)) == list(expected.items())
         assert list(reversed(reader.values(**limits))) == list(reversed(expected.values()))
-        keys, key = reader.keys(**limits), self.key()
-        assert (len(keys), key in keys) == (len(expected), key in expected)
+        keys = reader.keys(**limits)
+        assert len(keys) == len(expected)
+        for key in (self.key(), start or b"", stop or b""):
+            assert (key in keys) is (key in expected)
         assert keys == expected.keys()
 
     def upkeep(self) -> None:
