@@ -89,7 +89,8 @@ TEST_F(Host, TheLockEndsWithItsOwnerThoughAChildLivesAndTheChildCanTakeIt) {
     alarm(60);
     stage = 1;
     while (getppid() == parent) usleep(100);
-    const auto own = DB::Open(store_);
+    // Linux finds the child a new parent before the owner's last thread has closed its files.
+    const auto own = DB::Open(store_, {.lock_timeout = absl::Seconds(30)});
     const bool wrote = own.ok() && (*own)->Put("child", "").ok() && (*own)->Close().ok();
     stage = wrote ? 2 : 3;
     _exit(0);

@@ -70,6 +70,7 @@ TEST_F(JobFaults, AWriterStalledBehindAFailingFlushGetsItsError) {
 }
 
 TEST_F(JobFaults, AWriterStalledBehindAFailingCompactionGetsItsError) {
+  tuning_.table_bytes = 1 << 20;  // The first table is too small to move, so level 0 needs it.
   Open();
   ASSERT_OK(FillTable(0, 10));
   const std::string first_table = NamesEndingIn(".sst").front();
