@@ -4,6 +4,8 @@
 #include <string>
 #include <utility>
 
+#include "util/assert.h"
+
 namespace winnow {
 namespace {
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <utility>
 
+#include "util/assert.h"
+
 namespace winnow {
 namespace {
 
