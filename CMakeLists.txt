@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.21)
-project(winnow VERSION 1.0.0 LANGUAGES CXX
+file(STRINGS include/winnow/version.h version REGEX "kVersion = ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS include/winnow/version.h)
+project(winnow VERSION ${version} LANGUAGES CXX
   DESCRIPTION "An embedded key-value store that is fast on absent keys")
 
 option(WINNOW_BUILD_STORE "Build the store; without it, only the filter library is built" ON)
@@ -36,7 +39,7 @@ include(tools/cmake/WinnowTargets.cmake)
 winnow_add_library(winnow_filter EXPORT_NAME filter FOLDERS util filter)
 target_include_directories(winnow_filter SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 target_link_libraries(winnow_filter PUBLIC
-  absl::status absl::statusor absl::strings absl::str_format absl::time Threads::Threads)
+  absl::cord absl::status absl::statusor absl::strings absl::str_format absl::time Threads::Threads)
 
 if(WINNOW_BUILD_STORE)
   winnow_add_library(winnow EXPORT_NAME winnow FOLDERS table db)

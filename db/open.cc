@@ -34,19 +34,19 @@ absl::StatusOr<bool> CheckFolder(const Folder& folder, const Options& options) {
 // Reports the loss, and keeps a log that still has intact records from being removed.
 absl::Status NoteDroppedTail(const DB::Parts& parts, const DroppedTail& tail) {
   const Folder& folder = parts.folder;
-  std::string message =
-      Cat(folder.PathOf(tail.name), ": dropped ", tail.bytes, " bytes from offset ", tail.offset,
-          ", which no sync is known to have covered");
+  std::string fault = Cat("dropped ", tail.bytes, " bytes from offset ", tail.offset,
+                          ", which no sync is known to have covered");
   if (tail.has_intact_records && !parts.options.read_only) {
     const Path kept = folder / Cat(tail.name, ".damaged");
     WINNOW_ASSIGN_OR_RETURN(const auto log, folder.OpenFile(tail.name));
     folder.files().Remove(kept).IgnoreError();  // An earlier Open may have died while copying.
     WINNOW_RETURN_IF_ERROR(LinkOrCopy(folder.files(), folder / tail.name, *log, kept));
-    message += Cat("; they hold intact records, so the log is kept as ", kept.text());
+    fault += Cat("; they hold intact records, so the log is kept as ", kept.text());
   }
   // To a reader, a torn tail is most likely a record that the writer is appending.
   if (tail.has_intact_records || !parts.options.read_only) {
-    parts.events.ReportError(Event::Kind::kRecoveryLoss, absl::DataLossError(message));
+    parts.events.ReportError(Event::Kind::kRecoveryLoss,
+                             DamageError(folder.PathOf(tail.name), fault));
   }
   return absl::OkStatus();
 }
@@ -58,7 +58,7 @@ absl::StatusOr<std::unique_ptr<FileLock>> AwaitLock(const Folder& folder, absl::
   for (absl::Duration pause = absl::Milliseconds(1);; pause = std::min(2 * pause, kLongestPause)) {
     absl::StatusOr<std::unique_ptr<FileLock>> lock = LockFolder(folder);
     const absl::Duration left = deadline - clock.Elapsed();
-    if (!absl::IsFailedPrecondition(lock.status()) || left <= absl::ZeroDuration()) return lock;
+    if (CauseOf(lock.status()) != Cause::kLocked || left <= absl::ZeroDuration()) return lock;
     clock.Sleep(std::min(pause, left));
   }
 }

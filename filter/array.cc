@@ -11,7 +11,7 @@ namespace winnow::filter_internal {
 absl::StatusOr<Array> Array::Allocate(uint64_t bytes) {
   absl::StatusOr<PageBuffer> buffer = PageBuffer::Allocate(bytes + 7);
   if (!buffer.ok()) {
-    return absl::ResourceExhaustedError(Cat("cannot allocate ", bytes, " bytes for a filter"));
+    return OutOfMemoryError(Cat("cannot allocate ", bytes, " bytes for a filter"));
   }
   Array array;
   array.buffer_ = std::make_unique<PageBuffer>(*std::move(buffer));

@@ -95,7 +95,7 @@ absl::StatusOr<BloomSize> BloomSizeFor(uint64_t items, double false_positive_rat
   const BloomSize size = layout == BloomLayout::kBlocked ? BlockedSize(items, false_positive_rate)
                                                          : ClassicSize(items, false_positive_rate);
   if (size.bits == kMaxFilterBits) {
-    return absl::ResourceExhaustedError(Cat("cannot allocate a filter for ", items, " items"));
+    return OutOfMemoryError(Cat("cannot allocate a filter for ", items, " items"));
   }
   return size;
 }

@@ -59,8 +59,7 @@ absl::StatusOr<CuckooFilter> CuckooFilter::Create(uint64_t expected_items,
   const auto items = static_cast<double>(expected_items);
   const double slots = items / kCuckooLoad + 2 * std::sqrt(items) + 64;
   if (slots * bits > static_cast<double>(kMaxFilterBits)) {
-    return absl::ResourceExhaustedError(
-        Cat("cannot allocate a filter for ", expected_items, " items"));
+    return OutOfMemoryError(Cat("cannot allocate a filter for ", expected_items, " items"));
   }
   const auto buckets = static_cast<uint64_t>(std::ceil(slots / CuckooTable::kSlots));
   WINNOW_ASSIGN_OR_RETURN(auto array,

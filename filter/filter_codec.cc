@@ -208,7 +208,7 @@ absl::StatusOr<AnyFilter> LoadFilter(std::string_view path) {
     return read_status = file->ReadAt(offset, buffer);
   };
   absl::StatusOr<AnyFilter> filter = ReadFilter(read, size);
-  if (!filter.ok() && read_status.ok()) return WithContext(path, filter.status());
+  if (!filter.ok() && read_status.ok()) return InFile(path, filter.status());
   return filter;
 }
 
@@ -241,7 +241,7 @@ template <typename Filter>
 absl::StatusOr<Filter> StoredFilter<Filter>::Load(std::string_view path) {
   WINNOW_ASSIGN_OR_RETURN(AnyFilter any, LoadFilter(path));
   absl::StatusOr<Filter> filter = ExpectKind<Filter>(std::move(any));
-  if (!filter.ok()) return WithContext(path, filter.status());
+  if (!filter.ok()) return InFile(path, filter.status());
   return filter;
 }
 

@@ -115,14 +115,14 @@ absl::Status ReplaceFileAtomically(FileSystem& files, const std::string& path,
     temporary = Cat(directory, "/winnow-", getpid(), "-", next_number++, ".tmp");
     file = files.CreateFile(temporary);
   } while (absl::IsAlreadyExists(file.status()));
-  WINNOW_RETURN_IF_ERROR(WithContext(path, file.status()));
+  WINNOW_RETURN_IF_ERROR(InFile(path, file.status()));
 
   absl::Status status = prepare ? prepare(temporary) : absl::OkStatus();
   if (status.ok()) status = WriteAndSync(**file, pieces);
   if (status.ok()) status = files.Rename(temporary, path);
   if (status.ok()) return SyncDirectory(files, directory);
   files.Remove(temporary).IgnoreError();
-  return WithContext(path, status);
+  return InFile(path, status);
 }
 
 absl::Status ReplaceRegularFile(std::string_view path, std::span<const std::string_view> pieces) {

@@ -38,11 +38,11 @@ absl::Status Table::ReadEnds() {
         Cat(path_, ": is not a Winnow table", size == 0 ? ": it is empty" : " (no magic number)"));
   }
   const absl::StatusOr<FileHeader> parsed = ParseFileHeader(FileType::kTable, header);
-  if (!parsed.ok()) return WithContext(path_, parsed.status());
+  if (!parsed.ok()) return InFile(path_, parsed.status());
   id_ = parsed->id;
   format_version_ = parsed->version;
   auto sections = ParseFooter(footer, format_version_, id_.identity, size);
-  if (!sections.ok()) return WithContext(path_, sections.status());
+  if (!sections.ok()) return InFile(path_, sections.status());
   sections_ = *std::move(sections);
   return absl::OkStatus();
 }
@@ -116,8 +116,8 @@ absl::Status Table::MalformedBlock(size_t block) const {
 
 absl::Status Table::BlockError(const absl::Status& fault, std::string_view kind,
                                uint64_t offset) const {
-  return {fault.code(),
-          Cat(path_, ": ", MessageOf(fault), " in the ", kind, " block at offset ", offset)};
+  return InFile(
+      path_, Reworded(fault, Cat(MessageOf(fault), " in the ", kind, " block at offset ", offset)));
 }
 
 }  // namespace winnow

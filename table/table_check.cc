@@ -68,7 +68,7 @@ class TableChecker {
   absl::Status LoadFilter(Section section, absl::Status (TableChecker::*parse)(std::string_view)) {
     const absl::StatusOr<std::string> block = table_.ReadSection(section);
     absl::Status status = block.status();
-    if (block.ok() && !block->empty()) status = WithContext(table_.path(), (this->*parse)(*block));
+    if (block.ok() && !block->empty()) status = InFile(table_.path(), (this->*parse)(*block));
     // A store does without a filter that it does not know, as it does without a damaged one.
     if (!IsDamage(status) && !absl::IsUnimplemented(status)) return status;
     check_.damage.push_back({status});
@@ -192,7 +192,7 @@ class TableChecker {
   }
 
   void NoteFault(std::string_view fault) {
-    check_.damage.push_back({absl::DataLossError(Cat(table_.path(), ": ", fault))});
+    check_.damage.push_back({DamageError(table_.path(), fault)});
   }
 
   const Table& table_;

@@ -10,14 +10,9 @@
 #include "absl/status/statusor.h"
 #include "table/data_block.h"
 #include "table/table.h"
+#include "util/status.h"
 
 namespace winnow {
-
-// Whether an error from reading a file tells of the file (bad bytes, or a disk that cannot read
-// them), and not of this process or this version of Winnow.
-inline bool IsDamage(const absl::Status& error) {
-  return absl::IsDataLoss(error) || IsMediaError(error);
-}
 
 struct TableDamage {
   absl::Status error = {};  // Names the file, the place and the fault.

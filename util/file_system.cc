@@ -1,7 +1,6 @@
 #include "util/file_system.h"
 
 #include <algorithm>
-#include <array>
 #include <cerrno>
 #include <system_error>
 
@@ -42,6 +41,23 @@ absl::StatusCode CodeForErrno(int error_number) {
   }
 }
 
+Cause CauseForErrno(int error_number) {
+  switch (error_number) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+      return Cause::kDiskFull;
+    case ENOMEM:
+      return Cause::kOutOfMemory;
+    case EIO:
+    case EBADMSG:  // File systems give this for a failed checksum,
+    case EUCLEAN:  // and this for a damaged structure.
+      return Cause::kDamage;
+    default:
+      return Cause::kOther;
+  }
+}
+
 absl::Status CopyContents(const ReadableFile& source, WritableFile& copy) {
   WINNOW_ASSIGN_OR_RETURN(const uint64_t size, source.Size());
   std::string piece;
@@ -56,23 +72,16 @@ absl::Status CopyContents(const ReadableFile& source, WritableFile& copy) {
 }  // namespace
 
 absl::Status FileError(std::string_view path, std::string_view action, int error_number) noexcept {
-  return ErrorWithoutThrowing(CodeForErrno(error_number), [&] {
-    return Cat(path, ": cannot ", action, ": ", std::generic_category().message(error_number));
+  const absl::StatusCode code = CodeForErrno(error_number);
+  return ErrorWithoutThrowing(code, [&] {
+    const std::string words = std::generic_category().message(error_number);
+    return InFile(
+        path, WithCause(CauseForErrno(error_number), {code, Cat("cannot ", action, ": ", words)}));
   });
 }
 
 absl::Status CutShortError(std::string_view path, uint64_t offset) {
-  return absl::DataLossError(Cat(path, ": is cut short before offset ", offset + 1));
-}
-
-// A Status has room only for a code and a message, unless it is to print with a payload.
-bool IsMediaError(const absl::Status& error) {
-  const auto is_cause = [&](int error_number) {
-    return MessageOf(error).ends_with(std::generic_category().message(error_number));
-  };
-  // File systems use the last two for a failed checksum and for a damaged structure.
-  return absl::IsInternal(error) &&
-         std::ranges::any_of(std::array{EIO, EBADMSG, EUCLEAN}, is_cause);
+  return DamageError(path, "is cut short before offset ", offset + 1);
 }
 
 Path::Path(std::shared_ptr<Directory> base, std::string_view name)

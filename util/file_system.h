@@ -137,10 +137,6 @@ absl::Status FileError(std::string_view path, std::string_view action, int error
 // DataLoss for a read that found no byte at `offset`.
 absl::Status CutShortError(std::string_view path, uint64_t offset);
 
-// Whether such an error came from a disk that cannot read what it holds. Other errors with the same
-// code, such as a stale NFS handle or a loop of links, say nothing about a file's bytes.
-bool IsMediaError(const absl::Status& error);
-
 std::string PathIn(std::string_view directory, std::string_view name);
 // "a/b" gives "a"; "b" gives ".".
 std::string ParentDirectory(std::string_view path);

@@ -6,21 +6,18 @@
 #include <type_traits>
 
 #include "absl/status/status.h"
+#include "util/status.h"
 
 namespace winnow {
 
-// An error whose message is `describe()`, or is empty if there is no memory for one.
+// The error that `describe()` gives, or only its `code` if there is no memory for more.
 template <typename Describe>
 absl::Status ErrorWithoutThrowing(absl::StatusCode code, const Describe& describe) noexcept {
   try {
-    return {code, describe()};
+    return describe();
   } catch (const std::bad_alloc&) {
     return {code, {}};
   }
-}
-
-[[gnu::cold]] inline absl::Status OutOfMemoryError() noexcept {
-  return ErrorWithoutThrowing(absl::StatusCode::kResourceExhausted, [] { return "out of memory"; });
 }
 
 // Calls `work`, which returns a Status, a StatusOr or nothing. If memory runs out, the result is

@@ -66,7 +66,7 @@ char* MapHugePages(size_t bytes) {
 }
 
 absl::Status CannotAllocate(size_t bytes) {
-  return absl::ResourceExhaustedError(Cat("cannot allocate ", bytes, " bytes of memory"));
+  return OutOfMemoryError(Cat("cannot allocate ", bytes, " bytes of memory"));
 }
 
 // Packs buffers into shared pages, and gives the kernel back every page that falls empty.

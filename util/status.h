@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/strings/str_cat.h"
+#include "winnow/cause.h"
 
 #define WINNOW_RETURN_IF_ERROR(expression)                                                    \
   do {                                                                                        \
@@ -47,9 +48,37 @@ std::string Cat(const Pieces&... pieces) {
   return absl::StrCat(adapt(pieces)...);
 }
 
+absl::Status WithCause(Cause cause, absl::Status error);
+
+// The same error, with its cause and its file, in other words. It shares no memory with `error`.
+absl::Status Reworded(const absl::Status& error, std::string_view message);
+
+// The same error under another code.
+absl::Status WithCode(absl::StatusCode code, const absl::Status& error);
+
 // The same error with "`context`: " before its message.
 inline absl::Status WithContext(std::string_view context, const absl::Status& status) {
-  return status.ok() ? status : absl::Status(status.code(), Cat(context, ": ", MessageOf(status)));
+  return status.ok() ? status : Reworded(status, Cat(context, ": ", MessageOf(status)));
 }
+
+// The same error, for which DamagedFileOf gives `path` if it is damage.
+absl::Status WithFile(std::string_view path, absl::Status status);
+
+// Both of those.
+inline absl::Status InFile(std::string_view path, const absl::Status& status) {
+  return WithFile(path, WithContext(path, status));
+}
+
+// DataLoss in the file at `path`, with the fault's pieces as Cat joins them.
+template <typename... Pieces>
+absl::Status DamageError(std::string_view path, const Pieces&... fault) {
+  return InFile(path, absl::DataLossError(Cat(fault...)));
+}
+
+// Whether a file's bytes are wrong, or the disk cannot read them. Other I/O errors, such as a stale
+// NFS handle or a loop of links, say nothing about a file's bytes.
+inline bool IsDamage(const absl::Status& error) { return CauseOf(error) == Cause::kDamage; }
+
+[[gnu::cold]] absl::Status OutOfMemoryError(std::string_view message = "out of memory") noexcept;
 
 }  // namespace winnow

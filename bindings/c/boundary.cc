@@ -1,6 +1,7 @@
 #include "bindings/c/boundary.h"
 
 #include <cstdlib>
+#include <span>
 #include <string>
 
 #include "winnow/version.h"
@@ -8,14 +9,32 @@
 namespace winnow::c {
 namespace {
 
-// An array, so that an error can be reported with no memory left, and from an exit handler.
+// Arrays, so that an error can be reported with no memory left, and from an exit handler.
 thread_local char last_message[4096];
+thread_local char last_damaged_file[4096];
+thread_local Cause last_cause;
+
+void Keep(std::string_view text, std::span<char> array) {
+  array[text.copy(array.data(), array.size() - 1)] = '\0';
+}
 
 }  // namespace
 
-winnow_code Report(winnow_code code, std::string_view message) noexcept {
-  last_message[message.copy(last_message, sizeof(last_message) - 1)] = '\0';
+winnow_code Report(winnow_code code, std::string_view message, Cause cause) noexcept {
+  Keep(message, last_message);
+  Keep("", last_damaged_file);
+  last_cause = cause;
   return code;
+}
+
+winnow_code Report(const absl::Status& error) noexcept {
+  try {
+    Report(error.raw_code(), {error.message().data(), error.message().size()}, CauseOf(error));
+    Keep(DamagedFileOf(error), last_damaged_file);
+    return error.raw_code();
+  } catch (const std::bad_alloc&) {
+    return ReportOutOfMemory();
+  }
 }
 
 void FailOnNull(const char* name) {
@@ -56,6 +75,10 @@ absl::Duration DurationOf(int64_t micros) {
 }  // namespace winnow::c
 
 const char* winnow_error_message() { return winnow::c::last_message; }
+
+int winnow_error_cause() { return static_cast<int>(winnow::c::last_cause); }
+
+const char* winnow_error_damaged_file() { return winnow::c::last_damaged_file; }
 
 const char* winnow_version() { return winnow::kVersion.data(); }
 

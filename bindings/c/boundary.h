@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "winnow/c.h"
+#include "winnow/cause.h"
 
 // Each of these checks an argument, and names it if it is a null pointer.
 #define REQUIRED(pointer) ::winnow::c::Required(pointer, #pointer)
@@ -29,8 +30,13 @@ struct Failure {
   absl::Status status;
 };
 
-// Keeps `message` for winnow_error_message, and returns `code`.
-winnow_code Report(winnow_code code, std::string_view message) noexcept;
+// These keep an error for winnow_error_message and its like, and return its code.
+winnow_code Report(winnow_code code, std::string_view message,
+                   Cause cause = Cause::kOther) noexcept;
+winnow_code Report(const absl::Status& error) noexcept;
+inline winnow_code ReportOutOfMemory() noexcept {
+  return Report(WINNOW_RESOURCE_EXHAUSTED, "out of memory", Cause::kOutOfMemory);
+}
 
 template <typename Work>
 winnow_code Guard(const Work& work) noexcept {
@@ -38,10 +44,9 @@ winnow_code Guard(const Work& work) noexcept {
     work();
     return WINNOW_OK;
   } catch (const Failure& failure) {
-    const auto message = failure.status.message();
-    return Report(failure.status.raw_code(), {message.data(), message.size()});
+    return Report(failure.status);
   } catch (const std::bad_alloc&) {
-    return Report(WINNOW_RESOURCE_EXHAUSTED, "out of memory");
+    return ReportOutOfMemory();
   } catch (const std::exception& error) {
     return Report(WINNOW_INTERNAL, error.what());
   } catch (...) {

@@ -49,7 +49,7 @@ absl::Status CopyAndCheck(const ReadableFile& source, std::string_view source_pa
   // The copy is checked, not the source, so that the bytes that pass are the bytes that are kept.
   absl::Status status = CheckCopy(folder, name, listed, store_id);
   if (!absl::IsDataLoss(status)) return status;
-  return WithContext(Cat(source_path, ": gave a damaged copy"), status);
+  return InFile(source_path, WithContext("gave a damaged copy", status));
 }
 
 }  // namespace

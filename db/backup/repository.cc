@@ -119,7 +119,7 @@ absl::StatusOr<Manifest> Repository::Load(uint64_t id) const {
   if (manifest.ok() && !manifest->logs.empty()) {
     manifest = absl::DataLossError("lists logs, which no backup does");
   }
-  if (!manifest.ok()) return WithContext(folder_.PathOf(BackupName(id)), manifest.status());
+  if (!manifest.ok()) return InFile(folder_.PathOf(BackupName(id)), manifest.status());
   return manifest;
 }
 

@@ -9,7 +9,8 @@
 namespace winnow {
 
 inline absl::Status ClosedError(std::string_view directory) {
-  return absl::FailedPreconditionError(Cat(directory, ": the store is closed"));
+  return WithCause(Cause::kClosed,
+                   absl::FailedPreconditionError(Cat(directory, ": the store is closed")));
 }
 
 inline absl::Status InheritedError(std::string_view directory) {
@@ -20,8 +21,8 @@ inline absl::Status InheritedError(std::string_view directory) {
 // Adds to a DataLoss error about one of a store's files what to do about it.
 inline absl::Status WithRepairAdvice(const absl::Status& status, std::string_view directory) {
   if (!absl::IsDataLoss(status)) return status;
-  return absl::DataLossError(
-      Cat(MessageOf(status), "; `winnow repair ", directory, "` saves what is readable"));
+  return Reworded(
+      status, Cat(MessageOf(status), "; `winnow repair ", directory, "` saves what is readable"));
 }
 
 }  // namespace winnow

@@ -29,7 +29,7 @@ void QuarantineFailedInput(Job& job) {
                                                         : IsDamage(error)))
     return;
   for (const TableRef& table : job.plan->InputTables()) {
-    if (!MessageOf(error).starts_with(Cat(table->path(), ": "))) continue;
+    if (DamagedFileOf(error) != table->path()) continue;
     job.edit = Edit{.tables = {.quarantined = table}};
     job.quarantine_cause = error;
   }
@@ -195,8 +195,10 @@ void JobRunner::Report(const Job& job, const absl::Status& status) const {
                         status);
   } else if (!job.quarantine_cause.ok()) {
     const absl::Status error =
-        absl::DataLossError(Cat(MessageOf(job.quarantine_cause),
-                                "; the table is quarantined, and compaction goes on without it"));
+        WithCode(absl::StatusCode::kDataLoss,
+                 Reworded(job.quarantine_cause,
+                          Cat(MessageOf(job.quarantine_cause),
+                              "; the table is quarantined, and compaction goes on without it")));
     events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, output_.folder.path()));
   } else {
     for (const ValueFileRef& file : job.edit->new_value_files)

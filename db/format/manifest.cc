@@ -133,7 +133,7 @@ absl::Status CheckManifest(const Manifest& manifest) {
 absl::StatusOr<Manifest> LoadManifest(const Folder& folder) {
   WINNOW_ASSIGN_OR_RETURN(const std::string bytes, folder.ReadFile(kManifestName));
   absl::StatusOr<Manifest> manifest = ParseManifest(bytes);
-  if (!manifest.ok()) return WithContext(folder.PathOf(kManifestName), manifest.status());
+  if (!manifest.ok()) return InFile(folder.PathOf(kManifestName), manifest.status());
   return manifest;
 }
 

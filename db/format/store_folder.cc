@@ -65,8 +65,8 @@ absl::Status RequireStore(FolderKind kind, const std::string& directory) {
   if (kind == FolderKind::kEmpty) {
     return absl::NotFoundError(Cat(directory, ": there is no Winnow store here"));
   }
-  return absl::DataLossError(
-      Cat(PathIn(directory, kManifestName), ": is missing, though there are tables or logs"));
+  return DamageError(PathIn(directory, kManifestName),
+                     "is missing, though there are tables or logs");
 }
 
 absl::StatusOr<std::unique_ptr<FileLock>> LockFolder(const Folder& folder) {
@@ -74,10 +74,11 @@ absl::StatusOr<std::unique_ptr<FileLock>> LockFolder(const Folder& folder) {
   if (!absl::IsFailedPrecondition(lock.status())) return lock;
   const std::string holder = folder.ReadFile(kLockName).value_or("");
   int pid = 0;
-  return absl::FailedPreconditionError(
-      Cat(folder.path(), ": is locked by ",
-          absl::SimpleAtoi(holder, &pid) ? Cat("process ", pid) : "another writer",
-          ", which has it open for writing; a read-only open works beside it"));
+  return WithCause(Cause::kLocked,
+                   absl::FailedPreconditionError(
+                       Cat(folder.path(), ": is locked by ",
+                           absl::SimpleAtoi(holder, &pid) ? Cat("process ", pid) : "another writer",
+                           ", which has it open for writing; a read-only open works beside it")));
 }
 
 void RecordLockHolder(FileLock& lock) { lock.Record(Cat(getpid(), "\n")); }

@@ -31,9 +31,8 @@ absl::StatusOr<std::vector<FoundFile>> FindFiles(const Folder& folder) {
 }
 
 absl::Status ForeignManifestError(const Folder& folder) {
-  return absl::DataLossError(
-      Cat(folder.PathOf(kManifestName),
-          ": is another store's: it does not list the tables and logs here"));
+  return DamageError(folder.PathOf(kManifestName),
+                     "is another store's: it does not list the tables and logs here");
 }
 
 // Whether the folder's sound files tell against the manifest. A checkpoint has its store's id, so
@@ -115,7 +114,7 @@ absl::StatusOr<FoundFile> FoundFile::Read(const Folder& folder, const NumberedFi
   found.header.resize(std::min(found.bytes, kFileHeaderBytes));
   WINNOW_RETURN_IF_ERROR(file->ReadAt(0, found.header));
   const absl::Status status = ParseFileHeader(name.type, found.header).status();
-  if (absl::IsUnimplemented(status)) return WithContext(folder.PathOf(name.name()), status);
+  if (absl::IsUnimplemented(status)) return InFile(folder.PathOf(name.name()), status);
   found.header_is_intact = status.ok();
   return found;
 }
@@ -142,8 +141,8 @@ absl::Status CheckManifestIsCurrent(const Folder& folder, const Manifest& manife
     }
     const bool has_records = file.name.type == FileType::kLog && file.bytes > kFileHeaderBytes;
     if (has_records || (any_missing && file.header_is_intact)) {
-      return absl::DataLossError(Cat(folder.PathOf(kManifestName), ": is out of date: ",
-                                     file.name.name(), " was written after it"));
+      return DamageError(folder.PathOf(kManifestName), "is out of date: ", file.name.name(),
+                         " was written after it");
     }
   }
   // Any other foreign manifest gives itself away by listing a file that is not here.

@@ -13,7 +13,7 @@ absl::StatusOr<uint64_t> CheckDurableValues(const LogContents& contents, const V
   uint64_t bytes = 0;
   for (const LogRecord& record : contents.records) {
     const absl::StatusOr<uint64_t> end = EndOfValues(record.changes, number);
-    if (!end.ok()) return WithContext(log_path, end.status());
+    if (!end.ok()) return InFile(log_path, end.status());
     if (record.end <= contents.durable_bytes) bytes = std::max(bytes, *end);
   }
   if (file != nullptr) WINNOW_RETURN_IF_ERROR(file->CheckSize(bytes));

@@ -85,7 +85,7 @@ absl::Status ReplayTail(std::string_view tail, const std::string& path, const Li
       replayed.bytes == 0
           ? ParseLog(tail, id, log.closed_bytes, is_newest)
           : ParseLogTail(tail, replayed.bytes, log.identity, log.closed_bytes, is_newest);
-  WINNOW_RETURN_IF_ERROR(WithContext(path, parsed.status()));
+  WINNOW_RETURN_IF_ERROR(InFile(path, parsed.status()));
   LogContents& contents = *parsed;
 
   WINNOW_ASSIGN_OR_RETURN(const uint64_t value_bytes, CheckDurableValues(contents, values, path));
@@ -105,8 +105,7 @@ absl::Status ReplayTail(std::string_view tail, const std::string& path, const Li
     recovered.last_sequence = replayed.memtables.back()->last_sequence();
   }
   if (contents.records.empty()) return absl::OkStatus();
-  WINNOW_RETURN_IF_ERROR(
-      WithContext(path, CheckSequences(contents.records, recovered.last_sequence)));
+  WINNOW_RETURN_IF_ERROR(InFile(path, CheckSequences(contents.records, recovered.last_sequence)));
   WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<const Memtable> memtable, Replay(contents.records));
   recovered.last_sequence = memtable->last_sequence();
   replayed.bytes = contents.records.back().end;
@@ -243,14 +242,15 @@ absl::Status CheckListedTable(const Table& table, const ListedTable& listed, uin
       table.file_bytes() == listed.file_bytes && table.range() == listed.range) {
     return absl::OkStatus();
   }
-  return absl::DataLossError(
-      Cat(table.path(), ": is not the table that the manifest lists; it was ", "written as table ",
-          table.id().number, table.id().store == store_id ? "" : " of another store"));
+  return DamageError(table.path(), "is not the table that the manifest lists; it was ",
+                     "written as table ", table.id().number,
+                     table.id().store == store_id ? "" : " of another store");
 }
 
 absl::Status ListedFileError(const absl::Status& status, const std::string& path) {
-  if (absl::IsNotFound(status)) return absl::DataLossError(Cat(path, ": is missing"));
-  return absl::IsInvalidArgument(status) ? absl::DataLossError(status.message()) : status;
+  if (absl::IsNotFound(status)) return DamageError(path, "is missing");
+  return absl::IsInvalidArgument(status) ? WithFile(path, absl::DataLossError(status.message()))
+                                         : status;
 }
 
 }  // namespace winnow

@@ -38,7 +38,7 @@ absl::StatusOr<std::vector<LogRecord>> ValueRescuer::Inline(std::span<const LogR
   for (LogRecord record : records) {
     absl::StatusOr<Changes> changes = record.changes;
     if (record.changes.has_large_puts) {
-      changes = file == nullptr ? absl::DataLossError(Cat(ValueFileName(number), ": is missing"))
+      changes = file == nullptr ? DamageError(ValueFileName(number), "is missing")
                                 : InlineValues(record.changes, record.first_sequence, *file,
                                                storage.emplace_back());
     }

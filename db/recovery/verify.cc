@@ -167,16 +167,16 @@ class Surveyor {
     }
     // One is what a failed write leaves.
     if (contents->dropped_records > 1) {
-      return absl::DataLossError(Cat(path, ": has ", contents->dropped_records,
-                                     " intact records past its recorded length of ",
-                                     *log.closed_bytes, " bytes"));
+      return DamageError(path, "has ", contents->dropped_records,
+                         " intact records past its recorded length of ", *log.closed_bytes,
+                         " bytes");
     }
     WINNOW_RETURN_IF_ERROR(CheckValuesOf(log, *contents));
     const std::vector<LogRecord>& records = contents->records;
     for (const LogRecord& record : records) report_.entries += record.changes.count;
     if (!records.empty()) {
       const Sequence last = before.value_or(records.front().first_sequence - 1);
-      WINNOW_RETURN_IF_ERROR(WithContext(path, CheckSequences(records, last)));
+      WINNOW_RETURN_IF_ERROR(InFile(path, CheckSequences(records, last)));
     }
     if (has_own_manifest_) {
       last_sequence_ = records.empty() ? before : records.back().last_sequence();
@@ -187,7 +187,7 @@ class Surveyor {
   // Parsing stops at the first fault. This lists that one, and each later stretch of bad bytes.
   absl::Status ListLogDamage(const std::string& path, const std::vector<LogRecord>& records,
                              const absl::StatusOr<LogContents>& contents) {
-    WINNOW_RETURN_IF_ERROR(NoteDamage(path, WithContext(path, contents.status())));
+    WINNOW_RETURN_IF_ERROR(NoteDamage(path, InFile(path, contents.status())));
     uint64_t good_end = kFileHeaderBytes;
     for (const LogRecord& record : records) {
       const std::string fault = Cat("the record at offset ", good_end, " is damaged");
@@ -216,8 +216,7 @@ class Surveyor {
     if (!has_own_manifest_) return absl::OkStatus();
     WINNOW_RETURN_IF_ERROR(CheckListedTable(*table, listed, manifest_.store_id));
     if (table->properties().largest_sequence > manifest_.flushed_sequence) {
-      return absl::DataLossError(
-          Cat(table->path(), ": holds changes newer than the manifest allows"));
+      return DamageError(table->path(), "holds changes newer than the manifest allows");
     }
     for (const auto& [number, bytes] : table->properties().value_file_uses) {
       if (!values_.contains(number)) return UnlistedValuesError(*table, number);

@@ -213,7 +213,8 @@ absl::Status Installer::Halt(const absl::Status& cause) noexcept {
   std::call_once(halt_once_, [&] {
     reaper_.Stop();
     halt_error_ = ErrorWithoutThrowing(cause.code(), [&] {
-      return Cat(MessageOf(cause), "; the store takes no writes until it is reopened");
+      return Reworded(cause,
+                      Cat(MessageOf(cause), "; the store takes no writes until it is reopened"));
     });
     is_halted_.store(true, std::memory_order_release);
   });

@@ -59,7 +59,7 @@ absl::Status TableLoader::ReadFilterInfo(TableRef& table) const {
   if (block.empty()) return absl::OkStatus();
   const absl::StatusOr<TableFilterInfo> info = TableFilterInfo::Parse(block);
   if (info.ok()) table.filter_info = std::make_shared<const TableFilterInfo>(*info);
-  return WithContext(table->path(), info.status());
+  return InFile(table->path(), info.status());
 }
 
 absl::Status TableLoader::ReadRangeFilterInfo(TableRef& table) const {
@@ -68,7 +68,7 @@ absl::Status TableLoader::ReadRangeFilterInfo(TableRef& table) const {
   if (block.empty()) return absl::OkStatus();
   const absl::StatusOr<RangeFilterInfo> info = RangeFilterInfo::Parse(block);
   if (info.ok()) table.range_filter_info = *info;
-  return WithContext(table->path(), info.status());
+  return InFile(table->path(), info.status());
 }
 
 FilterOptions TableLoader::FilterOptionsFor(const Version& version) const {
@@ -126,7 +126,7 @@ void TableLoader::SetWidth(TableRef& table, int columns) const {
 absl::Status TableLoader::LoadFilter(TableRef& table, int columns) const {
   WINNOW_ASSIGN_OR_RETURN(const std::string block, table->ReadSection(Section::kFilter));
   absl::StatusOr<TableFilter> filter = TableFilter::Load(block, columns);
-  if (!filter.ok()) return WithContext(table->path(), filter.status());
+  if (!filter.ok()) return InFile(table->path(), filter.status());
   table.filter = std::make_shared<const TableFilter>(*std::move(filter));
   return absl::OkStatus();
 }
@@ -134,7 +134,7 @@ absl::Status TableLoader::LoadFilter(TableRef& table, int columns) const {
 absl::Status TableLoader::LoadRangeFilter(TableRef& table) const {
   WINNOW_ASSIGN_OR_RETURN(const std::string block, table->ReadSection(Section::kRangeFilter));
   absl::StatusOr<RangeFilter> filter = RangeFilter::Load(block);
-  if (!filter.ok()) return WithContext(table->path(), filter.status());
+  if (!filter.ok()) return InFile(table->path(), filter.status());
   table.range_filter = std::make_shared<const RangeFilter>(*std::move(filter));
   return absl::OkStatus();
 }

@@ -19,9 +19,9 @@ absl::StatusOr<ValueFile> ValueFile::Open(FileSystem& files, const Path& path,
   char bytes[kFileHeaderBytes];
   WINNOW_RETURN_IF_ERROR(file.ReadAt(0, bytes));
   const auto header = ParseFileHeader(FileType::kValues, {bytes, sizeof bytes});
-  WINNOW_RETURN_IF_ERROR(WithContext(file.path(), header.status()));
+  WINNOW_RETURN_IF_ERROR(InFile(file.path(), header.status()));
   if (header->id != file.id()) {
-    return absl::DataLossError(Cat(file.path(), ": is not the value file that the manifest lists"));
+    return DamageError(file.path(), "is not the value file that the manifest lists");
   }
   WINNOW_RETURN_IF_ERROR(file.CheckSize(listed.bytes));
   return file;
@@ -29,8 +29,7 @@ absl::StatusOr<ValueFile> ValueFile::Open(FileSystem& files, const Path& path,
 
 absl::Status ValueFile::CheckSize(uint64_t bytes) const {
   if (size() >= bytes) return absl::OkStatus();
-  return absl::DataLossError(
-      Cat(path_, ": is cut short: it has ", size(), " of its ", bytes, " bytes"));
+  return DamageError(path_, "is cut short: it has ", size(), " of its ", bytes, " bytes");
 }
 
 absl::StatusOr<ValueRecord> ValueFile::ReadRecord(const Entry& entry, Scratch& buffer) const {
@@ -47,7 +46,7 @@ absl::StatusOr<ValueRecord> ValueFile::ReadRecord(const Entry& entry, Scratch& b
 }
 
 absl::Status ValueFile::DamagedValueError(uint64_t offset) const {
-  return absl::DataLossError(Cat(path_, ": the value at offset ", offset, " is damaged"));
+  return DamageError(path_, "the value at offset ", offset, " is damaged");
 }
 
 absl::StatusOr<std::string_view> ValueReader::Read(const ValueFile& file, const Entry& entry) {

@@ -9,8 +9,8 @@
 namespace winnow {
 
 absl::Status UnlistedValuesError(const Table& table, uint64_t number) {
-  return absl::DataLossError(Cat(table.path(), ": needs values in ", ValueFileName(number),
-                                 " that the manifest does not list"));
+  return DamageError(table.path(), "needs values in ", ValueFileName(number),
+                     " that the manifest does not list");
 }
 
 const ValueFileRef* ValueFiles::Find(uint64_t number) const {
@@ -28,7 +28,7 @@ std::vector<ListedValueFile> ValueFiles::List() const {
 absl::StatusOr<std::string_view> ValueFiles::Read(const Entry& entry, ValueReader& reader) const {
   const uint64_t number = ValueAddress::Of(entry).file;
   if (const ValueFileRef* found = Find(number)) return reader.Read(*found->file, entry);
-  return absl::DataLossError(Cat(ValueFileName(number), ": is needed, but is not in the manifest"));
+  return DamageError(ValueFileName(number), "is needed, but is not in the manifest");
 }
 
 void ValueFiles::Add(ValueFileRef file) {

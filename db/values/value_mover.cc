@@ -33,7 +33,7 @@ absl::StatusOr<PackedBytes> ValueMover::PackedValue(const Entry& entry) {
   if (!IsLarge(entry.kind)) return Compress(options_.compression, entry.value, packed_);
   const uint64_t number = ValueAddress::Of(entry).file;
   const std::shared_ptr<const ValueFile>& file = collection_.files.at(number);
-  if (file == nullptr) return absl::DataLossError(Cat(ValueFileName(number), ": is missing"));
+  if (file == nullptr) return DamageError(ValueFileName(number), "is missing");
   WINNOW_ASSIGN_OR_RETURN(const ValueRecord record, file->ReadRecord(entry, packed_));
   return record.value;
 }

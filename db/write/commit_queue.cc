@@ -122,7 +122,8 @@ void CommitQueue::HandOver(const Request& last, const absl::Status& status) noex
     first_ = first_->next;
     sync_writers_ -= first_->sync;
     // A copy that shares nothing: ThreadSanitizer cannot see a prebuilt Abseil count references.
-    first_->status = ErrorWithoutThrowing(status.code(), [&] { return status.message(); });
+    first_->status =
+        ErrorWithoutThrowing(status.code(), [&] { return Reworded(status, MessageOf(status)); });
     wake(*first_, Request::State::kDone);
   }
   first_ = last.next;

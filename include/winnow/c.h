@@ -6,7 +6,7 @@
  * Each call does what its namesake in <winnow/db.h> or <winnow/filter.h> does, and these rules hold
  * for all of them:
  *
- * - A call that can fail returns a code, and winnow_error_message then gives the cause.
+ * - A call that can fail returns a code, and winnow_error_message then says why.
  * - Results go through the last arguments, which are zero or NULL after a failure. The exception is
  *   an array of flags, which is left alone.
  * - Options may be NULL for the defaults, and bytes may be NULL if their size is 0. Any other NULL
@@ -68,8 +68,21 @@ enum {
  * expiry, this one never ends. */
 #define WINNOW_FOREVER INT64_MAX
 
-/* Why this thread's last failed call failed. The text lasts until its next one fails. */
+/* What lies behind a code, as in <winnow/cause.h>. */
+enum {
+  WINNOW_CAUSE_OTHER = 0,
+  WINNOW_CAUSE_LOCKED = 1,
+  WINNOW_CAUSE_CLOSED = 2,
+  WINNOW_CAUSE_OUT_OF_MEMORY = 3,
+  WINNOW_CAUSE_DISK_FULL = 4,
+  WINNOW_CAUSE_DAMAGE = 5
+};
+
+/* Why this thread's last failed call failed: in words, as a cause, and for damage by the path of
+ * the file, which is otherwise empty. The texts last until the thread's next call fails. */
 const char* winnow_error_message(void);
+int winnow_error_cause(void);
+const char* winnow_error_damaged_file(void);
 const char* winnow_version(void);
 /* Frees bytes that a call gave through a char**. Those end in a NUL that their size leaves out. */
 void winnow_free(void* bytes);

@@ -17,6 +17,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "winnow/backup.h"
+#include "winnow/cause.h"
 #include "winnow/filter.h"
 #include "winnow/iterator.h"
 #include "winnow/options.h"

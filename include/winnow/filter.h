@@ -14,6 +14,7 @@
 #include <variant>
 
 #include "absl/status/statusor.h"
+#include "winnow/cause.h"
 #include "winnow/filter/bloom_filter.h"
 #include "winnow/filter/counting_bloom_filter.h"
 #include "winnow/filter/cuckoo_filter.h"

@@ -4,6 +4,7 @@
 
 namespace winnow {
 
-inline constexpr std::string_view kVersion = "1.0.0";
+// CMake and pip read the version from this line.
+inline constexpr std::string_view kVersion = "3.0.0";
 
 }  // namespace winnow

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -20,7 +21,10 @@ def test_example_prints_what_it_says(number: int) -> None:
 
 
 def test_wheel_has_the_version_of_the_engine() -> None:
-    assert f'\nversion = "{winnow.__version__}"\n' in (ROOT / "pyproject.toml").read_text()
+    source = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["scikit-build"]
+    source = source["metadata"]["version"]
+    found = re.search(source["regex"], (ROOT / source["input"]).read_text())
+    assert found["value"] == winnow.__version__
 
 
 def test_every_public_name_has_a_docstring() -> None:

@@ -85,7 +85,7 @@ absl::StatusOr<std::optional<StoredFilter>> StoredFilter::Read(const Table& tabl
   WINNOW_ASSIGN_OR_RETURN(std::string block, table.ReadSection(Section::kFilter));
   if (block.empty()) return std::nullopt;
   const absl::StatusOr<TableFilterInfo> info = TableFilterInfo::Parse(block);
-  if (!info.ok()) return WithContext(table.path(), info.status());
+  if (!info.ok()) return InFile(table.path(), info.status());
   return StoredFilter{std::move(block), *info};
 }
 
@@ -93,7 +93,7 @@ absl::StatusOr<std::optional<StoredRangeFilter>> StoredRangeFilter::Read(const T
   WINNOW_ASSIGN_OR_RETURN(const std::string block, table.ReadSection(Section::kRangeFilter));
   if (block.empty()) return std::nullopt;
   const absl::Status status = RangeFilter::Load(block).status();
-  if (!status.ok()) return WithContext(table.path(), status);
+  if (!status.ok()) return InFile(table.path(), status);
   WINNOW_ASSIGN_OR_RETURN(const RangeFilterInfo info, RangeFilterInfo::Parse(block));
   return StoredRangeFilter{block.size(), info};
 }

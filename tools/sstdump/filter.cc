@@ -40,7 +40,7 @@ absl::StatusOr<std::string> Describe(const Table& table, const StoredFilter& sto
   std::vector<Json> widths;
   for (int columns = info.stored_columns; columns > 0; columns -= 2) {
     const absl::StatusOr<TableFilter> filter = TableFilter::Load(stored.block, columns);
-    if (!filter.ok()) return WithContext(table.path(), filter.status());
+    if (!filter.ok()) return InFile(table.path(), filter.status());
     const size_t bytes = info.MemoryBytes(columns);
     const double bits_per_key = Ratio(8 * bytes, std::max<uint64_t>(1, table.properties().keys));
     const double predicted = info.FalsePositiveRate(columns);

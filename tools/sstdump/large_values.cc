@@ -31,7 +31,7 @@ absl::StatusOr<WholeEntry> LargeValueReader::Read(const Table& table, const Entr
     if (files_.size() == kMostOpenFiles) files_.clear();
     absl::StatusOr<ValueFile> file = OpenValueFile(path);
     if (absl::IsNotFound(file.status())) {
-      return absl::DataLossError(Cat(path, ": is missing, and has values of ", table.path()));
+      return DamageError(path, "is missing, and has values of ", table.path());
     }
     WINNOW_RETURN_IF_ERROR(file.status());
     files_.emplace(path, *std::move(file));

@@ -78,7 +78,7 @@ class Probe final : public Command {
     WINNOW_ASSIGN_OR_RETURN(const std::optional<StoredFilter> stored, StoredFilter::Read(table));
     if (!stored) return std::nullopt;
     const auto filter = TableFilter::Load(stored->block, stored->info.stored_columns);
-    if (!filter.ok()) return WithContext(table.path(), filter.status());
+    if (!filter.ok()) return InFile(table.path(), filter.status());
     return std::optional(filter->MayContain(HashKey(request_.probe)));
   }
 

@@ -39,7 +39,7 @@ absl::StatusOr<uint64_t> RebuiltBytes(const Table& table, Compression codec, siz
       {.block_bytes = block_bytes, .compression = codec, .filter = {.kind = FilterKind::kNone}});
   absl::Status status;
   const auto add = [&](const Entry& entry) {
-    if (status.ok()) status = WithContext(table.path(), builder.Add(entry));
+    if (status.ok()) status = InFile(table.path(), builder.Add(entry));
     return status.ok();
   };
   WINNOW_RETURN_IF_ERROR(VisitReadableEntries(

@@ -116,8 +116,8 @@ class CheckEntries final : public Command {
     WINNOW_RETURN_IF_ERROR(VisitReadableEntries(table, request_.begin, visit, note));
     const uint64_t stated = table.properties().entries;
     if (!whole || read_ - read_before == stated) return absl::OkStatus();
-    return absl::DataLossError(Cat(table.path(), ": the properties give ", stated,
-                                   " as the number of entries, which is ", read_ - read_before));
+    return DamageError(table.path(), "the properties give ", stated,
+                       " as the number of entries, which is ", read_ - read_before);
   }
 
   bool done() const override { return read_ >= request_.most_entries; }

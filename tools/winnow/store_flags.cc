@@ -5,7 +5,6 @@
 
 #include <algorithm>
 
-#include "absl/strings/match.h"
 #include "absl/time/clock.h"
 #include "table/compression.h"
 #include "tools/common/interrupt.h"
@@ -22,11 +21,6 @@ uint64_t StoreBudget(uint64_t memory_bytes) {
   constexpr uint64_t kProgramBytes = uint64_t{20} << 20;
   if (memory_bytes == 0) return 0;
   return std::max(memory_bytes - std::min(kProgramBytes, memory_bytes / 2), kLeastMemoryBytes);
-}
-
-bool IsLockConflict(const absl::Status& status) {
-  return absl::IsFailedPrecondition(status) &&
-         absl::StrContains(status.message(), ": is locked by ");
 }
 
 }  // namespace
@@ -111,11 +105,11 @@ absl::Status StoreFlags::WaitForLock(absl::FunctionRef<absl::Status()> attempt) 
   const absl::Time deadline = absl::Now() + wait;
   while (true) {
     absl::Status status = attempt();
-    if (!IsLockConflict(status)) return status;
+    if (CauseOf(status) != Cause::kLocked) return status;
     if (absl::Now() >= deadline) {
-      return absl::FailedPreconditionError(
-          Cat(MessageOf(status), wait == absl::ZeroDuration() ? "; --wait 30s waits for its turn"
-                                                              : "; the time of --wait is over"));
+      return Reworded(status, Cat(MessageOf(status), wait == absl::ZeroDuration()
+                                                         ? "; --wait 30s waits for its turn"
+                                                         : "; the time of --wait is over"));
     }
     WINNOW_RETURN_IF_ERROR(CheckInterrupt());
     absl::SleepFor(absl::Milliseconds(10));

@@ -55,7 +55,9 @@ WriteOptions WriteOptionsOf(py::handle tuple) {
 py::object ExceptionOf(const absl::Status& status) {
   if (status.ok()) return py::none();
   const py::object message = ToText({status.message().data(), status.message().size()});
-  return py::module_::import("winnow._errors").attr("error_of")(status.raw_code(), message);
+  return py::module_::import("winnow._errors")
+      .attr("error_of")(status.raw_code(), static_cast<int>(CauseOf(status)), message,
+                        ToPath(DamagedFileOf(status)));
 }
 
 void Raise(const absl::Status& status) {
@@ -80,6 +82,10 @@ py::object ToBytesOrNone(const std::optional<std::string>& bytes) {
 py::object ToText(std::string_view text) {
   const auto size = static_cast<Py_ssize_t>(text.size());
   return Own(PyUnicode_DecodeUTF8(text.data(), size, "backslashreplace"));
+}
+
+py::object ToPath(const std::string& path) {
+  return Own(PyUnicode_DecodeFSDefaultAndSize(path.data(), static_cast<Py_ssize_t>(path.size())));
 }
 
 py::object ToBools(const std::vector<uint8_t>& flags) {

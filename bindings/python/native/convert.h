@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "bindings/python/native/gil.h"
+#include "winnow/cause.h"
 #include "winnow/options.h"
 
 namespace winnow::python {
@@ -88,6 +89,7 @@ py::object ToBytes(std::string_view bytes);
 py::object ToBytesOrNone(const std::optional<std::string>& bytes);
 // A message may hold a path that is not UTF-8.
 py::object ToText(std::string_view text);
+py::object ToPath(const std::string& path);
 py::object ToBools(const std::vector<uint8_t>& flags);
 // An aware datetime, or None for no time and for the infinite future.
 py::object ToDatetime(std::optional<absl::Time> time);

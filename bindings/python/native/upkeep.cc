@@ -31,10 +31,6 @@ py::list Reports(const std::vector<Element>& elements, py::object (*report)(cons
   return list;
 }
 
-py::object ToPath(const std::string& path) {
-  return Own(PyUnicode_DecodeFSDefaultAndSize(path.data(), static_cast<Py_ssize_t>(path.size())));
-}
-
 py::object ReportLevel(const LevelStats& from) {
   // clang-format off
   return Report("LevelStats", {

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 
 class Error(Exception):
-    """The base of all of Winnow's exceptions."""
+    """The base of all of Winnow's exceptions. For damage, `damaged_file` is the file's path."""
+
+    damaged_file: str | None = None
 
 
 class InvalidArgumentError(Error, ValueError):
@@ -24,7 +26,11 @@ class PermissionDeniedError(Error, PermissionError):
 
 
 class ResourceExhaustedError(Error, OSError):
-    """The disk or a cuckoo filter is full, or threads ran out."""
+    """A cuckoo filter or the memory budget is full, or threads ran out."""
+
+
+class DiskFullError(ResourceExhaustedError):
+    """The disk or a quota is full."""
 
 
 class OutOfMemoryError(Error, MemoryError):
@@ -82,16 +88,18 @@ _BY_CODE: dict[int, type[Error]] = {
 }
 
 
-def error_of(code: int, message: str) -> Error:
-    """The exception for an `absl::Status`. Where causes share a code, the message tells which."""
-    kind = _BY_CODE.get(code, InternalError)
-    if kind is FailedPreconditionError:
-        if message.endswith("the store is closed"):
-            kind = ClosedError
-        elif ": is locked by " in message:
-            kind = LockedError
-    elif kind is ResourceExhaustedError and (
-        not message or message.endswith("out of memory") or "cannot allocate " in message
-    ):
-        kind = OutOfMemoryError
-    return kind(message)
+# By the numbers of winnow::Cause. Damage keeps the class of its code.
+_BY_CAUSE: dict[int, type[Error]] = {
+    1: LockedError,
+    2: ClosedError,
+    3: OutOfMemoryError,
+    4: DiskFullError,
+}
+
+
+def error_of(code: int, cause: int, message: str, damaged_file: str) -> Error:
+    """The exception for an `absl::Status`."""
+    error = (_BY_CAUSE.get(cause) or _BY_CODE.get(code, InternalError))(message)
+    if damaged_file:
+        error.damaged_file = damaged_file
+    return error
