@@ -333,7 +333,7 @@ absl::StatusOr<BloomFilter> DB::ExportFilter(double false_positive_rate) const {
 }
 
 Stats DB::GetStats() const {
-  if (parts_->reader->is_inherited()) return {.levels = std::vector<LevelStats>(kLevelCount)};
+  if (parts_->reader->is_inherited()) return {};
   const ReadState& state = *parts_->state;
   Stats stats = CollectStats(state.views, parts_->counters, parts_->options.filter.bits_per_key);
   stats.value_reads += parts_->reader->scanned_values();

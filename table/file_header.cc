@@ -11,11 +11,10 @@ std::string_view FileMagic(FileType type) {
   return kMagics[static_cast<size_t>(type)];
 }
 
-std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t required_features,
-                             uint32_t version) {
+std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t version) {
   std::string header(FileMagic(type));
   AppendFixed(header, version);
-  AppendFixed(header, required_features);
+  AppendFixed(header, uint32_t{0});  // No required features.
   AppendFixed(header, id.store);
   AppendFixed(header, id.number);
   AppendFixed(header, id.identity);
@@ -46,8 +45,8 @@ absl::StatusOr<FileHeader> ParseFileHeader(FileType type, std::string_view bytes
                                         kFirstFormatVersion, " to ", kFormatVersion,
                                         "; use a newer one"));
   }
-  const uint32_t known_features =
-      type == FileType::kManifest ? kQuarantineFeature | kValueFilesFeature : 0;
+  // Before version 3, two features said that a manifest lists a quarantine, and value files.
+  const uint32_t known_features = type == FileType::kManifest && version < 3 ? 3 : 0;
   if ((required_features & ~known_features) != 0) {
     return absl::UnimplementedError(Cat("needs features (0x", absl::Hex(required_features),
                                         ") that this Winnow lacks; use a newer one"));

@@ -11,12 +11,8 @@ namespace winnow {
 
 // New files get the latest version. Files of every version since the first are read, side by side.
 inline constexpr uint32_t kFirstFormatVersion = 1;
-inline constexpr uint32_t kFormatVersion = 2;
+inline constexpr uint32_t kFormatVersion = 3;
 inline constexpr size_t kFileHeaderBytes = 48;
-
-// Required features: the manifest lists quarantined tables, or value files.
-inline constexpr uint32_t kQuarantineFeature = 1;
-inline constexpr uint32_t kValueFilesFeature = 2;
 
 enum class FileType : uint8_t { kTable, kLog, kManifest, kValues };
 
@@ -36,8 +32,7 @@ struct FileHeader {
 // The eight bytes that start a file of this type.
 std::string_view FileMagic(FileType type);
 
-std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t required_features = 0,
-                             uint32_t version = kFormatVersion);
+std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t version = kFormatVersion);
 
 // Parses the start of `bytes`. DataLoss if it is damaged; Unimplemented if a newer Winnow wrote it.
 // The message does not name the file.

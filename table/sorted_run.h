@@ -19,11 +19,18 @@ struct alignas(kCacheLineBytes) MissCount {
   std::atomic<uint64_t> samples = 0;
 };
 
+enum class Standing : uint8_t {
+  kFlushed,      // It is a sorted run by itself, as a flush wrote it.
+  kMerged,       // It is in a run that compaction has made.
+  kQuarantined,  // It was taken out of its run, because it cannot be read whole.
+};
+
 // An open table in its place in a tree, with its filters as that tree has them loaded. Copies share
 // only what is immutable, and the count of misses.
 struct TableRef {
   const Table* operator->() const { return table.get(); }
 
+  bool is_quarantined() const { return standing == Standing::kQuarantined; }
   int filter_columns() const { return filter == nullptr ? 0 : filter->columns(); }
   size_t filter_bytes() const {
     return filter == nullptr ? 0 : filter_info->MemoryBytes(filter->columns());
@@ -38,7 +45,7 @@ struct TableRef {
   }
 
   std::shared_ptr<const Table> table = nullptr;
-  size_t level = 0;
+  Standing standing = Standing::kFlushed;
   // Null if the table has no filter that can be used.
   std::shared_ptr<const TableFilterInfo> filter_info = nullptr;
   std::shared_ptr<const TableFilter> filter = nullptr;

@@ -40,7 +40,7 @@ settings=(-DWINNOW_ASSERTIONS=OFF)
 cmake -S "$root" -B "$root/build" "${settings[@]}" --log-level=WARNING >/dev/null
 cmake --build "$root/build" --parallel "$(nproc)" --target dbbench sstdump winnow_cli
 
-# A small write buffer gives even a short list a tree of several levels.
+# A small write buffer gives even a short list a tree of several runs.
 echo
 results=$(mktemp)
 trap 'rm -f "$results"' EXIT

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "bindings/c/boundary.h"
@@ -142,6 +143,22 @@ winnow_code winnow_estimate_range(const winnow_db* db, const void* begin, size_t
         Check(REQUIRED(db).value->EstimateRange(BYTES(begin, begin_size), BYTES(end, end_size)));
     *keys = estimate.keys;
     *bytes = estimate.bytes;
+  });
+}
+
+winnow_code winnow_statistics(const winnow_db* db, winnow_statistic_visitor visit, void* context) {
+  return Guard([&] {
+    if (visit == nullptr) FailOnNull("visit");
+    Check(bindings::CheckOpen(*REQUIRED(db).value));
+    const auto visit_all = [&](const auto& numbers, int run) {
+      for (const Statistic& each : StatisticsOf(numbers)) {
+        const auto as_double = [](auto number) { return static_cast<double>(number); };
+        visit(each.name.data(), run, std::visit(as_double, each.value), context);
+      }
+    };
+    const Stats stats = db->value->GetStats();
+    visit_all(stats, -1);
+    for (const LevelStats& run : stats.levels) visit_all(run, run.level);
   });
 }
 

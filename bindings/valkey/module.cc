@@ -39,14 +39,12 @@ Options StoreOptions(const Settings& settings) {
 void AddInfo(InfoContext* info, int for_crash_report) try {
   if (for_crash_report || server.InfoAddSection(info, "") != kOk) return;
   const Stats stats = node->store.db().GetStats();
-  uint64_t table_bytes = 0;
-  for (const LevelStats& level : stats.levels) table_bytes += level.bytes;
   const std::pair<const char*, uint64_t> figures[] = {
       {"sets", node->store.sets()},
       {"incomplete_sets", node->store.incomplete_sets()},
       {"slow_lookups", node->slow_lookups},
       {"table_keys", stats.table_keys},
-      {"table_bytes", table_bytes},
+      {"table_bytes", stats.table_bytes},
       {"filter_memory_bytes", stats.filter_memory_bytes},
       {"index_memory_bytes", stats.index_memory_bytes},
       {"memtable_memory_bytes", stats.memtable_memory_bytes},

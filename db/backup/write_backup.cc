@@ -25,7 +25,8 @@ class BackupWriter {
 
   absl::StatusOr<BackupReport> Write(const ReadView& view, const Moment& moment) {
     for (const TableRef& table : view.tree->version().Tables()) {
-      WINNOW_RETURN_IF_ERROR(CopyUnlessPresent(table->file(), table->path(), ListingOf(table)));
+      WINNOW_RETURN_IF_ERROR(
+          CopyUnlessPresent(table->file(), table->path(), ListingOf(*table.table, {})));
     }
     for (const ValueFileRef& file : view.values->files()) {
       if (file.is_logged) continue;

@@ -32,13 +32,13 @@ struct Tuning {
   uint64_t slice_bytes = 0;
   // A merge's value files end at this size; 0 is the write buffer's, which is that of a log's.
   uint64_t value_file_bytes = 0;
-  // How many tables in level 0 start a compaction.
-  size_t level0_compaction_tables = 5;
+  // How many flushed runs start a compaction.
+  size_t flushed_runs_to_merge = 5;
   // How many sorted runs that wait to be merged slow writers, and stop them.
   size_t slowdown_runs = 20;
   size_t stop_runs = 36;
-  // The most level-0 tables that one background compaction takes.
-  size_t level0_tables_per_compaction = 36;
+  // The most of them that one background compaction takes.
+  size_t most_flushed_runs_merged = 36;
   // A seek pays for each sorted run that it reads beyond the first. Each such read earns the
   // merging of this many bytes, once there have been the second number of them.
   uint64_t bytes_per_surplus_seek = 2048;

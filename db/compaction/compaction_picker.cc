@@ -16,9 +16,9 @@ namespace {
 constexpr double kOldestRunRatio = 0.9;
 constexpr double kNewerRunRatio = 1.9;
 
-// Writers wait on level 0, so its merge goes on into older runs only up to this multiple of the
-// size at which level 0 is due.
-constexpr uint64_t kMostLevel0Growth = 6;
+// Writers wait on the flushed runs, so their merge goes on into older runs only up to this multiple
+// of the size at which it is due.
+constexpr uint64_t kMostFlushedGrowth = 6;
 
 // Whether the others of `runs` should be merged into the last. They are judged over the range of
 // its neighbour, so that a merge that is partly done stays due for the keys that it has yet to
@@ -49,14 +49,14 @@ class Picker {
   Picker(const Version& version, const Tuning& tuning, std::span<const RunId> busy)
       : version_(version),
         runs_(version.runs),
-        level0_tables_(version.level0_tables()),
+        flushed_runs_(version.flushed_runs()),
         tuning_(tuning),
         busy_(busy) {}
 
   // A table that overlaps nothing older, as in a sequential load, goes straight to the oldest run.
-  std::optional<CompactionPlan> MoveFromLevel0() const {
-    if (level0_tables_ == 0) return std::nullopt;
-    const std::span<const Run> runs = runs_.subspan(level0_tables_ - 1);
+  std::optional<CompactionPlan> MoveFlushedTable() const {
+    if (flushed_runs_ == 0) return std::nullopt;
+    const std::span<const Run> runs = runs_.subspan(flushed_runs_ - 1);
     const TableRef& table = runs.front().tables.front();
     const auto overlaps = [&](const Run& run) {
       return !Overlapping(run.tables, table->range()).empty();
@@ -74,26 +74,26 @@ class Picker {
     return plan;
   }
 
-  std::optional<CompactionPlan> MergeLevel0() const {
+  std::optional<CompactionPlan> MergeFlushedRuns() const {
     const size_t free_end = EndOfFree(0);
-    const size_t level0_end = std::min(free_end, level0_tables_);
-    if (level0_end < tuning_.level0_compaction_tables) return std::nullopt;
-    const size_t first = level0_end - std::min(level0_end, tuning_.level0_tables_per_compaction);
+    const size_t flushed_end = std::min(free_end, flushed_runs_);
+    if (flushed_end < tuning_.flushed_runs_to_merge) return std::nullopt;
+    const size_t first = flushed_end - std::min(flushed_end, tuning_.most_flushed_runs_merged);
     const uint64_t due_bytes =
-        RunBytes(Runs(level0_end - tuning_.level0_compaction_tables, level0_end));
-    const uint64_t most_bytes = std::max(kMostLevel0Growth * due_bytes, tuning_.table_bytes);
-    for (size_t end = free_end; end > level0_end; --end) {
+        RunBytes(Runs(flushed_end - tuning_.flushed_runs_to_merge, flushed_end));
+    const uint64_t most_bytes = std::max(kMostFlushedGrowth * due_bytes, tuning_.table_bytes);
+    for (size_t end = free_end; end > flushed_end; --end) {
       const std::span<const Run> runs = Runs(first, end);
       if (!IsDue(version_, runs, tuning_)) continue;
       CompactionPlan plan = MergeWhole(runs, RunsRange(Runs(first, end - 1)));
       if (RunBytes(plan.inputs) <= most_bytes) return plan;
     }
-    return MergeWhole(Runs(first, level0_end), RunsRange(Runs(first, level0_end)));
+    return MergeWhole(Runs(first, flushed_end), RunsRange(Runs(first, flushed_end)));
   }
 
   // The oldest run that is due goes first, since its merge takes in the others'.
   std::optional<CompactionPlan> MergeDueRuns() const {
-    for (size_t first = level0_tables_; first < runs_.size(); first = EndOfFree(first) + 1) {
+    for (size_t first = flushed_runs_; first < runs_.size(); first = EndOfFree(first) + 1) {
       for (size_t end = EndOfFree(first); end >= first + 2; --end) {
         if (IsDue(version_, Runs(first, end), tuning_)) {
           return NextSliceOf("newer runs have outgrown an older one", Runs(first, end));
@@ -121,14 +121,14 @@ class Picker {
     size_t first = runs_.size();
     while (first > 0 && AreFree(Runs(first - 1, first))) --first;
     if (first == 0) {
-      const std::span<const Run> level0 = runs_.first(level0_tables_);
+      const std::span<const Run> flushed = runs_.first(flushed_runs_);
       std::vector<TableRef> tables;
-      for (const Run& run : level0) tables.push_back(run.tables.front());
-      if (WorthReclaiming(tables, runs_.subspan(level0_tables_), horizon)) {
-        return Slice(kReason, runs_, RunsRange(level0));
+      for (const Run& run : flushed) tables.push_back(run.tables.front());
+      if (WorthReclaiming(tables, runs_.subspan(flushed_runs_), horizon)) {
+        return Slice(kReason, runs_, RunsRange(flushed));
       }
     }
-    for (size_t i = std::max(first, level0_tables_); i < runs_.size(); ++i) {
+    for (size_t i = std::max(first, flushed_runs_); i < runs_.size(); ++i) {
       for (const TableRef& table : runs_[i].tables) {
         if (!WorthReclaiming({&table, 1}, runs_.subspan(i + 1), horizon)) continue;
         CompactionPlan plan = Slice(kReason, runs_.subspan(i), table->range());
@@ -165,7 +165,7 @@ class Picker {
   }
 
   CompactionPlan MergeWhole(std::span<const Run> runs, const KeyRange& range) const {
-    return PlanSlice("level 0 is full", runs, range, UINT64_MAX, tuning_);
+    return PlanSlice("flushed runs have piled up", runs, range, UINT64_MAX, tuning_);
   }
 
   CompactionPlan Slice(std::string_view reason, std::span<const Run> runs,
@@ -192,7 +192,7 @@ class Picker {
 
   const Version& version_;
   const std::span<const Run> runs_;
-  const size_t level0_tables_;
+  const size_t flushed_runs_;
   const Tuning& tuning_;
   const std::span<const RunId> busy_;
 };
@@ -200,21 +200,21 @@ class Picker {
 }  // namespace
 
 CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning) {
-  const size_t level0_tables = version.level0_tables();
-  std::span<const Run> runs = std::span(version.runs).subspan(level0_tables);
+  const size_t flushed_runs = version.flushed_runs();
+  std::span<const Run> runs = std::span(version.runs).subspan(flushed_runs);
   while (runs.size() > 1 && !IsDue(version, runs, tuning)) runs = runs.first(runs.size() - 1);
   if (!runs.empty()) runs = runs.first(runs.size() - 1);
-  const bool level0_is_due = level0_tables >= tuning.level0_compaction_tables;
+  const bool flushed_are_due = flushed_runs >= tuning.flushed_runs_to_merge;
   return {
-      level0_tables + runs.size(),
-      RunBytes(std::span(version.runs).first(level0_is_due ? level0_tables : 0)) + RunBytes(runs)};
+      flushed_runs + runs.size(),
+      RunBytes(std::span(version.runs).first(flushed_are_due ? flushed_runs : 0)) + RunBytes(runs)};
 }
 
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
                                              const Horizon& horizon, std::span<const RunId> busy) {
   const Picker picker(version, tuning, busy);
-  if (auto plan = picker.MoveFromLevel0()) return plan;
-  if (auto plan = picker.MergeLevel0()) return plan;
+  if (auto plan = picker.MoveFlushedTable()) return plan;
+  if (auto plan = picker.MergeFlushedRuns()) return plan;
   if (auto plan = picker.MergeDueRuns()) return plan;
   if (auto plan = picker.RewriteTable(horizon)) return plan;
   return picker.PushDownDeletes(horizon);

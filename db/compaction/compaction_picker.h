@@ -18,14 +18,14 @@ namespace winnow {
 
 // What waits to be merged into an older run.
 struct CompactionBacklog {
-  size_t runs = 0;     // Those of level 0 count even before it is due.
-  uint64_t bytes = 0;  // Those of level 0 count once it is.
+  size_t runs = 0;     // Flushed runs count even before they are due.
+  uint64_t bytes = 0;  // Flushed runs count once they are due.
 };
 CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning);
 
 // The most pressing compaction that needs none of the `busy` runs, or nothing if the tree is in
-// shape. Level 0 comes first, then the other merges that are due, then tables whose rewrite frees
-// space or mends a filter.
+// shape. Flushed runs come first, then the other merges that are due, then tables whose rewrite
+// frees space or mends a filter.
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
                                              const Horizon& horizon, std::span<const RunId> busy);
 

@@ -15,12 +15,6 @@ double KeyRatio(uint64_t store_keys, uint64_t run_keys) {
   return static_cast<double>(store_keys) / static_cast<double>(std::max(run_keys, uint64_t{1}));
 }
 
-// A run that has come to nothing counts as in the last level.
-size_t LevelOf(const Version& version, RunId id) {
-  const auto run = std::ranges::find(version.runs, id, &Run::id);
-  return run == version.runs.end() ? kLastLevel : run->level();
-}
-
 // Turns a compaction that could not read one of its inputs into the quarantine of that input.
 void QuarantineFailedInput(Job& job) {
   const absl::Status error = job.edit.status();
@@ -111,7 +105,7 @@ Collection JobRunner::SparingDamagedValues(Collection collection) const {
 absl::Status JobRunner::Merge(std::span<const TableRef> tables, const KeyRange& range,
                               std::span<const RunId> run_ids, const Collection& collection,
                               Edit& edit) const {
-  RunSpec spec = {.level = kLastLevel,
+  RunSpec spec = {.standing = Standing::kMerged,
                   .cancel = &cancelled_,
                   .input_keys = TotalKeys(tables),
                   .input_bytes = TotalBytes(tables),
@@ -131,7 +125,7 @@ absl::Status JobRunner::Merge(std::span<const TableRef> tables, const KeyRange& 
 
   input.range = range;
   // A merge that takes in the quarantine takes in everything.
-  if (tables.back().level != kQuarantine) AskOlderRuns(run_ids.back(), input, spec);
+  if (!tables.back().is_quarantined()) AskOlderRuns(run_ids.back(), input, spec);
   WINNOW_ASSIGN_OR_RETURN(std::vector<TableRef> merged, WriteTables(std::move(input), spec, edit));
   edit.tables.added.push_back({run_ids.back(), std::move(merged)});
   return absl::OkStatus();
@@ -222,9 +216,8 @@ void JobRunner::CountCompaction(const CompactionPlan& plan, const Edit& edit) co
   counters_.compaction_bytes += written;
   events_.Report(
       Event::Kind::kCompaction,
-      Cat(plan.is_move ? "moved " : "merged ", edit.tables.removed.size(), " table(s) into level ",
-          LevelOf(readers_.views.Current()->tree->version(), plan.run_ids.back()), ", writing ",
-          written, " bytes, because ", plan.reason));
+      Cat(plan.is_move ? "moved " : "merged ", edit.tables.removed.size(), " table(s) of ",
+          plan.inputs.size(), " run(s), writing ", written, " bytes, because ", plan.reason));
 }
 
 }  // namespace winnow

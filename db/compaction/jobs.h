@@ -15,7 +15,7 @@
 
 namespace winnow {
 
-// A flush of all sealed memtables into one table of level 0, or a compaction.
+// A flush of all sealed memtables into one table, or a compaction.
 struct Job {
   // When a compaction that cannot read an input quarantines it, in place of failing.
   enum class Quarantines { kNever, kIfDamaged, kIfDamagedOrUnreadable };

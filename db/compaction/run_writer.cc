@@ -27,7 +27,7 @@ struct TableLimits {
 };
 
 TableLimits LimitsFor(const TableOutput& output, const RunSpec& spec) {
-  if (spec.level == 0) return {};
+  if (spec.standing == Standing::kFlushed) return {};
   const uint64_t bytes = TableBytesFor(spec.run_bytes, output.tuning);
   return {bytes, std::min((bytes - 1) / kLeastTableBytesPerKey + 1, output.most_table_keys)};
 }
@@ -94,7 +94,7 @@ class RunWriter {
     // Room first, so that no file is made and then forgotten.
     if (tables_.size() == tables_.capacity()) tables_.reserve(2 * tables_.size() + 1);
     WINNOW_ASSIGN_OR_RETURN(auto file, output_.folder.CreateFile(TableName(id.number)));
-    tables_.push_back({spec_.level, id.number, id.identity});
+    tables_.push_back({{spec_.standing}, id.number, id.identity});
     builder_.emplace(std::move(file), id, options_);
     return absl::OkStatus();
   }

@@ -40,7 +40,7 @@ struct TableOutput {
 };
 
 struct RunSpec {
-  size_t level = 0;        // Level 0 gets one table, however large.
+  Standing standing = Standing::kFlushed;  // A flush writes one table, however large.
   uint64_t run_bytes = 0;  // Of the run that the tables will join, which sets their size.
   // The store's keys for each of this run's. The higher, the wider its filters may be loaded.
   double store_to_run_ratio = 1;

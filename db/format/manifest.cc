@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "db/format/file_names.h"
 #include "table/file_header.h"
@@ -10,6 +11,41 @@
 #include "util/status.h"
 
 namespace winnow {
+namespace {
+
+constexpr uint64_t kFlushedCode = 0;
+constexpr uint64_t kQuarantinedCode = 1;
+constexpr uint64_t kFirstMergedCode = 2;
+
+uint64_t CodeOf(Place place) {
+  if (place.standing == Standing::kMerged) return kFirstMergedCode + place.run;
+  return place.standing == Standing::kFlushed ? kFlushedCode : kQuarantinedCode;
+}
+
+Place PlaceOf(uint64_t code) {
+  if (code >= kFirstMergedCode) return Place::InMergedRun(code - kFirstMergedCode);
+  return {code == kFlushedCode ? Standing::kFlushed : Standing::kQuarantined};
+}
+
+// Versions 1 and 2 give each table a level: 0 if it is flushed, 7 if it is quarantined, and between
+// those one for each merged run. Level 1 has all the runs that are left over. There, a table that
+// begins before the end of the one before it starts a new run.
+bool PlaceByLevels(std::span<const uint64_t> levels, std::span<ListedTable> tables) {
+  constexpr uint64_t kQuarantineLevel = 7;
+  uint64_t run = 0;
+  for (size_t i = 0; i < tables.size(); ++i) {
+    if (i > 0 && levels[i - 1] > 0) {
+      run += levels[i] != levels[i - 1] ||
+             (levels[i] == 1 && tables[i].range.begin < tables[i - 1].range.end);
+    }
+    tables[i].place = levels[i] == 0                  ? Place()
+                      : levels[i] == kQuarantineLevel ? Place{Standing::kQuarantined}
+                                                      : Place::InMergedRun(run);
+  }
+  return std::ranges::is_sorted(levels) && (levels.empty() || levels.back() <= kQuarantineLevel);
+}
+
+}  // namespace
 
 bool Manifest::ListsLog(uint64_t number) const {
   return std::ranges::binary_search(logs, number, {}, &ListedLog::number);
@@ -31,11 +67,7 @@ std::set<std::string> Manifest::FileNames() const {
 }
 
 std::string EncodeManifest(const Manifest& manifest) {
-  const bool has_quarantine =
-      !manifest.tables.empty() && manifest.tables.back().level == kQuarantine;
-  const uint32_t features = (has_quarantine ? kQuarantineFeature : 0) |
-                            (manifest.value_files.empty() ? 0 : kValueFilesFeature);
-  std::string out = EncodeFileHeader(FileType::kManifest, {.store = manifest.store_id}, features);
+  std::string out = EncodeFileHeader(FileType::kManifest, {.store = manifest.store_id});
   AppendVarint(out, manifest.next_file_number);
   AppendVarint(out, manifest.flushed_sequence);
   AppendFixed(out, manifest.time);
@@ -47,7 +79,7 @@ std::string EncodeManifest(const Manifest& manifest) {
   }
   AppendVarint(out, manifest.tables.size());
   for (const ListedTable& table : manifest.tables) {
-    AppendVarint(out, table.level);
+    AppendVarint(out, CodeOf(table.place));
     AppendVarint(out, table.number);
     AppendFixed(out, table.identity);
     AppendVarint(out, table.file_bytes);
@@ -78,8 +110,9 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view bytes) {
       manifest.logs.back().closed_bytes = closed;
     }
   }
+  std::vector<uint64_t> codes;
   for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
-    manifest.tables.push_back({in.Varint(),
+    manifest.tables.push_back({PlaceOf(codes.emplace_back(in.Varint())),
                                in.Varint(),
                                in.Fixed<uint64_t>(),
                                in.Varint(),
@@ -88,7 +121,9 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view bytes) {
   while (!in.empty()) {
     manifest.value_files.push_back({in.Varint(), in.Fixed<uint64_t>(), in.Varint()});
   }
-  if (!in.finished()) return absl::DataLossError("has malformed contents");
+  if (!in.finished() || (header.version < 3 && !PlaceByLevels(codes, manifest.tables))) {
+    return absl::DataLossError("has malformed contents");
+  }
   WINNOW_RETURN_IF_ERROR(CheckManifest(manifest));
   return manifest;
 }
@@ -110,10 +145,10 @@ absl::Status CheckManifest(const Manifest& manifest) {
   const ListedTable* previous = nullptr;
   for (const ListedTable& table : manifest.tables) {
     const bool in_order =
-        previous == nullptr || previous->level < table.level ||
-        (previous->level == table.level && (table.level <= 1 || table.level == kQuarantine ||
-                                            previous->range.end <= table.range.begin));
-    if (!is_new(table.number) || table.level > kQuarantine || table.range.empty() || !in_order) {
+        previous == nullptr || previous->place < table.place ||
+        (previous->place == table.place &&
+         (table.place.standing != Standing::kMerged || previous->range.end <= table.range.begin));
+    if (!is_new(table.number) || table.range.empty() || !in_order) {
       return absl::DataLossError(Cat("lists table ", table.number, " out of place"));
     }
     previous = &table;

@@ -2,6 +2,7 @@
 // tear and no history to grow.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <set>
@@ -12,14 +13,19 @@
 #include "absl/status/statusor.h"
 #include "db/format/file_names.h"
 #include "table/entry.h"
+#include "table/sorted_run.h"
 #include "util/folder.h"
 
 namespace winnow {
 
-inline constexpr size_t kLevelCount = 7;
-inline constexpr size_t kLastLevel = kLevelCount - 1;
-// In place of a level, for a table that was taken out of the tree because it cannot be read whole.
-inline constexpr size_t kQuarantine = kLevelCount;
+// Where a table lies in the tree.
+struct Place {
+  static constexpr Place InMergedRun(uint64_t run) { return {Standing::kMerged, run}; }
+  auto operator<=>(const Place&) const = default;
+
+  Standing standing = Standing::kFlushed;
+  uint64_t run = 0;  // Tells the merged runs apart, and rises with their age. Otherwise 0.
+};
 
 struct ListedLog {
   bool operator==(const ListedLog&) const = default;
@@ -33,7 +39,7 @@ struct ListedLog {
 struct ListedTable {
   bool operator==(const ListedTable&) const = default;
 
-  size_t level = 0;
+  Place place = {};
   uint64_t number = 0;
   uint64_t identity = 0;
   uint64_t file_bytes = 0;
@@ -87,7 +93,7 @@ std::string EncodeManifest(const Manifest& manifest);
 absl::StatusOr<Manifest> ParseManifest(std::string_view bytes);
 
 // The first rule that a manifest breaks, as DataLoss: each file is listed once, only the last log
-// is open, and each level from 2 to the last is a sorted run.
+// is open, and the tables are in order, with no overlap in a merged run.
 absl::Status CheckManifest(const Manifest& manifest);
 
 absl::StatusOr<Manifest> LoadManifest(const Folder& folder);

@@ -1,9 +1,8 @@
 #include "db/read/collect_stats.h"
 
 #include <algorithm>
-#include <array>
 #include <memory>
-#include <numeric>
+#include <span>
 #include <vector>
 
 #include "db/tree/filter_budget.h"
@@ -46,49 +45,55 @@ void AddSlot(const ReaderSlot& slot, Stats& stats) {
   const uint64_t row_cache_hits = slot.row_cache_hits;
   stats.row_cache_hits += row_cache_hits;
   stats.block_cache_hits += slot.block_counts.cache_hits + row_cache_hits;
-  for (size_t i = 0; i < kLevelCount; ++i) {
-    const uint64_t negatives = slot.filter_negatives[i];
-    const uint64_t false_positives = slot.filter_false_positives[i];
-    stats.levels[i].filter_negatives += negatives;
-    stats.levels[i].filter_false_positives += false_positives;
-    stats.levels[i].filter_probes += negatives + false_positives + slot.filter_true_positives[i];
-  }
 }
 
-void AddTables(const Version& version, double bits_per_key, Stats& stats) {
-  const std::vector<FilterDemand> demands = FilterDemands(version);
-  auto demand = demands.begin();
-  std::array<double, kLevelCount> probes = {};
-  std::array<double, kLevelCount> false_positives = {};
-  std::array<double, kLevelCount> weights = {};
-  for (const SortedRun tables : version.AllRuns()) {
-    for (const TableRef& table : tables) {
-      const size_t i = ReportedLevel(table.level);
-      LevelStats& level = stats.levels[i];
-      ++level.tables;
-      level.bytes += table->file_bytes();
-      level.keys += table->properties().keys;
-      level.filter_memory_bytes += table.filter_bytes();
-      level.range_filter_memory_bytes += table.range_filter_bytes();
-      stats.index_memory_bytes += table->index().memory_bytes();
-      probes[i] += demand->keys_in_range;
-      false_positives[i] += demand->keys_in_range * table.FalsePositiveRate();
-      weights[i] += demand->weight();
-      ++demand;
-    }
+// `demands` are those of the run's tables. The probe share is left as the sum of their weights.
+LevelStats DescribeRun(SortedRun run, std::span<const FilterDemand> demands,
+                       const ProbeCounts& probes) {
+  LevelStats level = {.tables = run.size(),
+                      .bytes = TotalBytes(run),
+                      .keys = TotalKeys(run),
+                      .observed_false_positive_rate = RatioOrZero(
+                          probes.false_positives, probes.false_positives + probes.negatives),
+                      .filter_probes = probes.total(),
+                      .filter_negatives = probes.negatives,
+                      .filter_false_positives = probes.false_positives};
+  double keys_in_range = 0;
+  double false_positives = 0;
+  for (size_t i = 0; i < run.size(); ++i) {
+    level.filter_memory_bytes += run[i].filter_bytes();
+    level.range_filter_memory_bytes += run[i].range_filter_bytes();
+    level.probe_share += demands[i].weight();
+    keys_in_range += demands[i].keys_in_range;
+    false_positives += demands[i].keys_in_range * run[i].FalsePositiveRate();
   }
-  stats.quarantined_tables = version.quarantine.size();
+  level.bits_per_key = RatioOrZero(8 * level.filter_memory_bytes, level.keys);
+  level.predicted_false_positive_rate = RatioOrZero(false_positives, keys_in_range);
+  return level;
+}
 
-  const double all_weights = std::accumulate(weights.begin(), weights.end(), 0.0);
-  for (size_t i = 0; i < kLevelCount; ++i) {
-    LevelStats& level = stats.levels[i];
-    level.bits_per_key = RatioOrZero(8 * level.filter_memory_bytes, level.keys);
-    level.predicted_false_positive_rate = RatioOrZero(false_positives[i], probes[i]);
-    level.probe_share = RatioOrZero(weights[i], all_weights);
+void AddTables(const ViewPublisher& views, const Version& version, double bits_per_key,
+               Stats& stats) {
+  const std::vector<FilterDemand> demands = FilterDemands(version);
+  double all_weights = 0;
+  for (const SortedRun run : version.AllRuns()) {
+    const size_t place = stats.levels.size();
+    LevelStats& level = stats.levels.emplace_back(DescribeRun(
+        run, std::span(demands).subspan(stats.tables),
+        place < version.runs.size() ? views.CountProbes(version.runs[place].id) : ProbeCounts()));
+    level.level = static_cast<int>(place);
+    all_weights += level.probe_share;
+    stats.tables += level.tables;
+    stats.table_bytes += level.bytes;
     stats.table_keys += level.keys;
     stats.filter_memory_bytes += level.filter_memory_bytes;
     stats.range_filter_memory_bytes += level.range_filter_memory_bytes;
+    for (const TableRef& table : run) stats.index_memory_bytes += table->index().memory_bytes();
   }
+  for (LevelStats& level : stats.levels)
+    level.probe_share = RatioOrZero(level.probe_share, all_weights);
+  stats.sorted_runs = stats.levels.size();
+  stats.quarantined_tables = version.quarantine.size();
   stats.filter_bits_per_key = RatioOrZero(8 * stats.filter_memory_bytes, stats.table_keys);
   stats.predicted_false_reads = PredictFalseReads(demands, 1);
   stats.false_reads_at_half_memory = PredictFalseReads(demands, 0.5);
@@ -101,23 +106,17 @@ void AddTables(const Version& version, double bits_per_key, Stats& stats) {
 
 Stats CollectStats(const ViewPublisher& views, const StoreCounters& counters, double bits_per_key) {
   Stats stats;
-  stats.levels.resize(kLevelCount);
   AddCounters(counters, stats);
   views.ForEachSlot([&](const ReaderSlot& slot) { AddSlot(slot, stats); });
-  for (size_t i = 0; i < kLevelCount; ++i) {
-    LevelStats& level = stats.levels[i];
-    level.level = static_cast<int>(i);
-    level.observed_false_positive_rate = RatioOrZero(
-        level.filter_false_positives, level.filter_false_positives + level.filter_negatives);
-    stats.filter_probes += level.filter_probes;
-    stats.filter_negatives += level.filter_negatives;
-    stats.filter_false_positives += level.filter_false_positives;
-  }
+  const ProbeCounts probes = views.CountProbes(std::nullopt);
+  stats.filter_probes = probes.total();
+  stats.filter_negatives = probes.negatives;
+  stats.filter_false_positives = probes.false_positives;
   if (const std::shared_ptr<const ReadView> view = views.Current()) {
     for (const auto& memtable : view->memtables) {
       stats.memtable_memory_bytes += memtable->memory_bytes();
     }
-    AddTables(view->tree->version(), bits_per_key, stats);
+    AddTables(views, view->tree->version(), bits_per_key, stats);
     for (const ValueFileRef& file : view->values->files()) {
       ++stats.value_files;
       stats.value_file_bytes += file->size();

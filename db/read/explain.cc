@@ -27,7 +27,7 @@ class ExplainingTracer final : public LookupTracer {
     ++next_run_;
     const TableRef& table = *candidate.table;
     const TableFilterInfo* info = table.filter_info.get();
-    Explanation::Step step = {static_cast<int>(candidate.level), NameOf(table), outcome};
+    Explanation::Step step = {static_cast<int>(candidate.run), NameOf(table), outcome};
     if (blocks_.holds_block_of(*table.table)) {
       step.source =
           blocks_.came_from_cache() ? Explanation::Source::kCache : Explanation::Source::kDisk;
@@ -50,11 +50,10 @@ class ExplainingTracer final : public LookupTracer {
   // The lookup never hears of the runs in which the key has no candidate.
   void PassRunsUpTo(size_t end) {
     for (; next_run_ < end; ++next_run_) {
-      const TableRef& first = runs_[next_run_].front();
-      steps_.push_back(
-          {static_cast<int>(ReportedLevel(first.level)),
-           ReportedLevel(first.level) == 0 ? NameOf(first) : Cat("level ", first.level),
-           Explanation::Outcome::kOutOfRange});
+      const SortedRun run = runs_[next_run_];
+      steps_.push_back({static_cast<int>(next_run_),
+                        run.size() == 1 ? NameOf(run.front()) : Cat(run.size(), " tables"),
+                        Explanation::Outcome::kOutOfRange});
     }
   }
 

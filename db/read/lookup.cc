@@ -28,7 +28,7 @@ absl::Status Lookup::SearchTable(const ReadScope& scope, BlockReader::Place* pla
   ++next_;
   const Table& table = *candidate.table->table;
   const Sequence range_tombstone = scope.view.NewestRangeTombstone(key_, scope.sequence);
-  if (candidate.table->level == kQuarantine) [[unlikely]] {
+  if (candidate.table->is_quarantined()) [[unlikely]] {
     return SearchQuarantine(scope, 0, range_tombstone);
   }
   Outcome outcome = Outcome::kDeleted;
@@ -36,7 +36,7 @@ absl::Status Lookup::SearchTable(const ReadScope& scope, BlockReader::Place* pla
   if (range_tombstone != 0 && range_tombstone > table.properties().largest_sequence) {
     // A table that only spans the key may be older than one below it.
     settled_ = !AnyLaterTableIsNewerThan(range_tombstone);
-    AddAsOnlyWriter(scope.slot.filter_true_positives[candidate.level], 1);
+    AddAsOnlyWriter(scope.slot.filter_true_positives[candidate.probe_lane], 1);
   } else {
     const absl::StatusOr<Match> match = CheckMaybe(scope, candidate, place, entry);
     if (!match.ok()) {
@@ -49,7 +49,7 @@ absl::Status Lookup::SearchTable(const ReadScope& scope, BlockReader::Place* pla
   if (scope.tracer != nullptr) scope.tracer->OnTable(candidate, outcome);
   if (!settled_) {
     PassNegatives(scope);
-  } else if (candidates_.back().table->level == kQuarantine) [[unlikely]] {
+  } else if (candidates_.back().table->is_quarantined()) [[unlikely]] {
     return SearchQuarantine(scope, entry.sequence, range_tombstone);
   }
   return absl::OkStatus();
@@ -67,14 +67,14 @@ absl::StatusOr<Match> Lookup::CheckMaybe(const ReadScope& scope, const Tree::Can
   Entry newest;
   const RowCache::Answer known = rows.Find(RowIn(table), newest, slot.row_value);
   if (known == RowCache::Answer::kAbsent) {
-    AddAsOnlyWriter(slot.filter_negatives[candidate.level], 1);
+    AddAsOnlyWriter(slot.filter_negatives[candidate.probe_lane], 1);
     AddAsOnlyWriter(slot.remembered_false_positives, 1);
     return Match::kNone;
   }
   // An explanation says where the key's block is.
   if (known == RowCache::Answer::kPresent && newest.sequence <= scope.sequence &&
       scope.tracer == nullptr) {
-    AddAsOnlyWriter(slot.filter_true_positives[candidate.level], 1);
+    AddAsOnlyWriter(slot.filter_true_positives[candidate.probe_lane], 1);
     AddAsOnlyWriter(slot.row_cache_hits, 1);
     entry = newest;
     return Match::kFound;
@@ -83,7 +83,7 @@ absl::StatusOr<Match> Lookup::CheckMaybe(const ReadScope& scope, const Tree::Can
   WINNOW_ASSIGN_OR_RETURN(const Match match,
                           slot.blocks.Find(table, key_, scope.sequence, scope.cache, entry, place));
   if (match != Match::kNone) {
-    AddAsOnlyWriter(slot.filter_true_positives[candidate.level], 1);
+    AddAsOnlyWriter(slot.filter_true_positives[candidate.probe_lane], 1);
     // Only a read that sees the whole table knows that it has the newest entry.
     if (IsChosenForRow(scope) && slot.blocks.came_from_cache() &&
         table.properties().largest_sequence <= scope.sequence && match == Match::kFound) {
@@ -91,7 +91,7 @@ absl::StatusOr<Match> Lookup::CheckMaybe(const ReadScope& scope, const Tree::Can
     }
     return match;
   }
-  AddAsOnlyWriter(slot.filter_false_positives[candidate.level], 1);
+  AddAsOnlyWriter(slot.filter_false_positives[candidate.probe_lane], 1);
   // With no filter loaded every absent key comes here, and would crowd out those of other tables.
   if (candidate.filter != nullptr) rows.Add(RowIn(table), nullptr);
   if (candidate.table->filter_info != nullptr) scope.aids.tuner->NoteFalseRead();
@@ -122,7 +122,7 @@ absl::Status Lookup::SearchQuarantine(const ReadScope& scope, Sequence newest,
   for (const Tree::Candidate& candidate : candidates_) {
     const TableRef& table = *candidate.table;
     const Sequence largest = table->properties().largest_sequence;
-    if (table.level != kQuarantine || largest <= newest || !table.MayContain(hash_)) continue;
+    if (!table.is_quarantined() || largest <= newest || !table.MayContain(hash_)) continue;
     const absl::StatusOr<Match> match =
         blocks.Find(*table.table, key_, scope.sequence, scope.cache, entry);
     if (!match.ok() && largest > unreadable) {

@@ -171,7 +171,7 @@ class Lookup {
         NoteMaybe(scope);
         return true;
       }
-      AddAsOnlyWriter(scope.slot.filter_negatives[candidate.level], 1);
+      AddAsOnlyWriter(scope.slot.filter_negatives[candidate.probe_lane], 1);
       if (scope.tracer != nullptr) [[unlikely]] {
         scope.tracer->OnTable(candidate, Explanation::Outcome::kFilteredOut);
       }

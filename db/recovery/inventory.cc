@@ -100,7 +100,7 @@ void MakeUpManifest(const Folder& folder, Inventory& inventory) {
     } else if (file.name.type == FileType::kValues) {
       manifest.value_files.push_back({file.name.number, file.id().identity, file.bytes});
     } else {
-      manifest.tables.push_back({0, file.name.number, file.id().identity, file.bytes});
+      manifest.tables.push_back({{}, file.name.number, file.id().identity, file.bytes});
     }
   }
 }
@@ -124,7 +124,7 @@ bool FoundFile::BelongsTo(uint64_t store_id) const {
   std::string_view start = std::string_view{header}.substr(0, kBytesBeforeIdentity);
   start = start.substr(0, start.find_last_not_of('\0') + 1);
   for (uint32_t version = kFirstFormatVersion; version <= kFormatVersion; ++version) {
-    if (EncodeFileHeader(name.type, {store_id, name.number}, 0, version).starts_with(start)) {
+    if (EncodeFileHeader(name.type, {store_id, name.number}, version).starts_with(start)) {
       return true;
     }
   }

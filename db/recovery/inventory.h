@@ -40,7 +40,7 @@ struct Inventory {
   std::optional<NumberedFile> Find(const NumberedFile& name, uint64_t identity) const;
 
   // The store's own manifest, or else one made up from the headers of the folder's files. That one
-  // has every table in level 0 with no range, and every log open.
+  // has every table as a flushed one with no range, and every log open.
   Manifest manifest = {};
   bool has_own_manifest = false;
   std::vector<FoundFile> files = {};  // By number.

@@ -38,10 +38,9 @@ absl::Status OpenListedTables(const Folder& folder, const TableLoader& loader,
       table = *std::move(opened);
     }
     WINNOW_RETURN_IF_ERROR(CheckListedTable(*table.table, listed, manifest.store_id));
-    table.level = listed.level;
     tables.push_back(table);
   }
-  version = Version::Of(tables);
+  version = Version::Of(manifest.tables, tables);
   return absl::OkStatus();
 }
 

@@ -164,7 +164,7 @@ class TreeRebuilder {
       builder.AddRangeTombstone(tombstone);
     }
     WINNOW_RETURN_IF_ERROR(builder.Finish());
-    return Add({listed.level, id.number});
+    return Add({listed.place, id.number});
   }
 
   // A value file's records have their keys, so a large value outlives its table.
@@ -176,7 +176,7 @@ class TreeRebuilder {
     WINNOW_RETURN_IF_ERROR(values_->SalvageEntries(gaps_, builder));
     if (builder.key_count() == 0) return absl::OkStatus();
     WINNOW_RETURN_IF_ERROR(builder.Finish());
-    return Add({0, id.number});
+    return Add({{}, id.number});
   }
 
   // With no manifest, all keys have been reported already.
@@ -189,7 +189,7 @@ class TreeRebuilder {
     Manifest manifest = tree_.manifest;
     manifest.next_file_number = staging_.file_ids.next_number();
     if (!inventory_.has_own_manifest || !CheckManifest(manifest).ok()) return false;
-    if (!tables_.empty() && tables_.back().level == kQuarantine) return false;
+    if (!tables_.empty() && tables_.back().is_quarantined()) return false;
     WINNOW_ASSIGN_OR_RETURN(const std::vector<Damage> misplaced, CheckTableOrder(tables_));
     return misplaced.empty();
   }
@@ -199,24 +199,24 @@ class TreeRebuilder {
     const std::vector<TableRef> inputs = PackIntoRuns(std::exchange(tables_, {}));
     tree_.manifest.tables.clear();
     return AddRun(MergeInput::Of(inputs, {.time = old_.time}, GatherRangeTombstones(inputs)),
-                  {kLastLevel, TotalBytes(inputs)});
+                  {Standing::kMerged, TotalBytes(inputs)});
   }
 
-  // The tables go in `level`, if that is given, and else in the one that they are written for.
-  absl::Status AddRun(MergeInput input, const RunSpec& spec, std::optional<size_t> level = {}) {
+  // The tables go in `place`, if that is given, and else in the one that they are written for.
+  absl::Status AddRun(MergeInput input, const RunSpec& spec, std::optional<Place> place = {}) {
     CompactionStream stream(std::move(input));
     WINNOW_ASSIGN_OR_RETURN(const WrittenRun written, WriteRun(staging_, stream, spec));
     values_->AddNew(written.value_files);
     for (const ListedTable& table : written.tables) {
-      WINNOW_RETURN_IF_ERROR(Add({level.value_or(table.level), table.number}));
+      WINNOW_RETURN_IF_ERROR(Add({place.value_or(table.place), table.number}));
     }
     return absl::OkStatus();
   }
 
-  // Needs only the level and the number.
+  // Needs only the place and the number.
   absl::Status Add(const ListedTable& listed) {
     const Folder& folder = listed.number < tree_.first_new_number ? store_ : staging_.folder;
-    TableRef table = {.level = listed.level};
+    TableRef table = {.standing = listed.place.standing};
     WINNOW_ASSIGN_OR_RETURN(table.table,
                             Table::OpenShared(folder.files(), folder / TableName(listed.number)));
     Manifest& manifest = tree_.manifest;
@@ -224,9 +224,9 @@ class TreeRebuilder {
         std::max(manifest.flushed_sequence, table->properties().largest_sequence);
     if (Collection unsound = values_->UnsoundFilesOf(*table.table); !unsound.files.empty()) {
       return AddRun(KeepingDeletes(MergeInput::Of({&table, 1}, {.time = old_.time}, {})),
-                    {.collection = std::move(unsound)}, listed.level);
+                    {.collection = std::move(unsound)}, listed.place);
     }
-    manifest.tables.push_back(ListingOf(table));
+    manifest.tables.push_back(ListingOf(*table.table, listed.place));
     manifest.tables.back().number = listed.number;
     tables_.push_back(std::move(table));
     return absl::OkStatus();

@@ -221,8 +221,8 @@ class Surveyor {
     for (const auto& [number, bytes] : table->properties().value_file_uses) {
       if (!values_.contains(number)) return UnlistedValuesError(*table, number);
     }
-    if (check->damage.empty() && listed.level != kQuarantine) {
-      sound_.push_back({table, listed.level});
+    if (check->damage.empty() && listed.place.standing != Standing::kQuarantined) {
+      sound_.push_back({table});
     }
     return absl::OkStatus();
   }

@@ -61,7 +61,7 @@ uint64_t Tree::LargeBytesOf(std::string_view key, size_t first_run) const {
   BlockReader blocks;
   for (const Candidate& candidate : CandidatesFor(key)) {
     const TableRef& table = *candidate.table;
-    if (candidate.run < first_run || table.level == kQuarantine || !table.MayContain(hash)) {
+    if (candidate.run < first_run || table.is_quarantined() || !table.MayContain(hash)) {
       continue;
     }
     Entry entry;
@@ -92,8 +92,7 @@ void Tree::PlaceFences() {
       if (passed[i] < tables.size() && tables[passed[i]]->range().end <= edge) ++passed[i];
       if (passed[i] == tables.size() || edge < tables[passed[i]]->range().begin) continue;
       const TableRef& table = tables[passed[i]];
-      candidates_.push_back(
-          {table.filter.get(), &table, i, static_cast<uint32_t>(ReportedLevel(table.level))});
+      candidates_.push_back({table.filter.get(), &table, i, ProbeLaneOf(i)});
     }
     starts_.push_back(candidates_.size());
   }

@@ -1,6 +1,7 @@
 // All that a read needs, as it stood at one moment.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -16,6 +17,10 @@
 
 namespace winnow {
 
+// Readers count their probes of the oldest runs in a lane for each. All other runs, and the
+// quarantine, share the last lane.
+inline constexpr uint32_t kProbeLanes = 16;
+
 // A version, indexed for reading. The bounds of all its tables form one flat array of fences, so a
 // single search finds a key's candidate table in every run.
 class Tree {
@@ -25,7 +30,7 @@ class Tree {
     const TableFilter* filter;  // Null answers "maybe".
     const TableRef* table;
     uint32_t run;
-    uint32_t level;  // As reported.
+    uint32_t probe_lane;
   };
 
   // It shares what it can with `previous`, which may be null.
@@ -47,6 +52,13 @@ class Tree {
     const size_t stretch = fences_.UpperBound(begin);
     if (fences_.LowerBound(end) > stretch) return std::nullopt;
     return CandidatesIn(stretch);
+  }
+
+  // For a place in runs().
+  uint32_t ProbeLaneOf(size_t run) const {
+    const size_t count = version_.runs.size();
+    return run < count ? std::min(static_cast<uint32_t>(count - 1 - run), kProbeLanes - 1)
+                       : kProbeLanes - 1;
   }
 
   // The place in runs() of the first run that is older than run `id`, which must be in the tree.

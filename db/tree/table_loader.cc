@@ -46,7 +46,8 @@ absl::StatusOr<TableRef> TableLoader::Open(const ListedTable& listed, bool is_li
   WINNOW_ASSIGN_OR_RETURN(Table opened,
                           Table::Open(folder_.files(), folder_ / TableName(listed.number)));
   if (maps_files_) opened.Map();
-  TableRef table = {reaper_.Track(std::move(opened), FileOf(listed).name, is_listed), listed.level};
+  TableRef table = {reaper_.Track(std::move(opened), FileOf(listed).name, is_listed),
+                    listed.place.standing};
   table.misses = std::make_shared<MissCount>();
   WINNOW_RETURN_IF_ERROR(NoteFilterDamage(table, Section::kFilter, ReadFilterInfo(table)));
   WINNOW_RETURN_IF_ERROR(

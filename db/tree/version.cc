@@ -30,24 +30,18 @@ std::map<const Table*, TableRef> RemoveTables(const VersionEdit& edit, Version& 
   return removed;
 }
 
-void NumberLevels(std::span<Run> runs) {
-  size_t level = kLastLevel;
-  for (auto run = runs.rbegin(); run != runs.rend(); ++run) {
-    for (TableRef& table : run->tables) table.level = level;
-    if (level > 1) --level;
-  }
-}
-
 }  // namespace
 
-Version Version::Of(std::span<const TableRef> tables) {
+Version Version::Of(std::span<const ListedTable> listed, std::span<const TableRef> tables) {
+  WINNOW_ASSERT(listed.size() == tables.size());
   Version version;
-  for (const TableRef& table : tables) {
-    if (table.level == kQuarantine) {
+  for (size_t i = 0; i < tables.size(); ++i) {
+    TableRef table = tables[i];
+    table.standing = listed[i].place.standing;
+    if (table.is_quarantined()) {
       version.quarantine.push_back(table);
-    } else if (table.level > 0 && !version.runs.empty() &&
-               version.runs.back().level() == table.level &&
-               version.runs.back().tables.back()->range().end <= table->range().begin) {
+    } else if (table.standing == Standing::kMerged && i > 0 &&
+               listed[i - 1].place == listed[i].place) {
       version.runs.back().tables.push_back(table);
     } else {
       version.runs.push_back(RunOf({&table, 1}));
@@ -58,12 +52,12 @@ Version Version::Of(std::span<const TableRef> tables) {
 
 Version Version::Edited(const VersionEdit& edit) const {
   Version next = *this;
-  size_t level0_end = level0_tables();
+  size_t flushed_end = flushed_runs();
   const std::map<const Table*, TableRef> removed = RemoveTables(edit, next);
   for (const Run& added : edit.added) {
     auto run = std::ranges::find(next.runs, added.id, &Run::id);
     if (run == next.runs.end()) run = next.runs.insert(run, {added.id});
-    level0_end = std::min(level0_end, static_cast<size_t>(run - next.runs.begin()));
+    flushed_end = std::min(flushed_end, static_cast<size_t>(run - next.runs.begin()));
     for (const TableRef& table : added.tables) {
       const auto moved = removed.find(table.table.get());
       run->tables.push_back(moved == removed.end() ? table : moved->second);
@@ -73,21 +67,23 @@ Version Version::Edited(const VersionEdit& edit) const {
     });
   }
   const auto is_empty = [](const Run& run) { return run.tables.empty(); };
-  level0_end -=
-      static_cast<size_t>(std::ranges::count_if(std::span(next.runs).first(level0_end), is_empty));
+  flushed_end -=
+      static_cast<size_t>(std::ranges::count_if(std::span(next.runs).first(flushed_end), is_empty));
   std::erase_if(next.runs, is_empty);
-  NumberLevels(std::span(next.runs).subspan(level0_end));
+  for (Run& run : std::span(next.runs).subspan(flushed_end)) {
+    for (TableRef& table : run.tables) table.standing = Standing::kMerged;
+  }
 
   if (edit.flushed) next.runs.insert(next.runs.begin(), RunOf({&*edit.flushed, 1}));
   if (edit.quarantined) {
     next.quarantine.insert(next.quarantine.begin(), removed.at(edit.quarantined->table.get()));
-    next.quarantine.front().level = kQuarantine;
+    next.quarantine.front().standing = Standing::kQuarantined;
   }
   return next;
 }
 
-size_t Version::level0_tables() const {
-  return static_cast<size_t>(std::ranges::count(runs, size_t{0}, &Run::level));
+size_t Version::flushed_runs() const {
+  return static_cast<size_t>(std::ranges::count_if(runs, &Run::is_flushed));
 }
 
 std::vector<SortedRun> Version::AllRuns() const {
@@ -115,8 +111,11 @@ std::vector<TableRef*> Version::MutableTables() {
 
 std::vector<ListedTable> Version::ListTables() const {
   std::vector<ListedTable> listed;
+  uint64_t merged_runs = 0;
   for (const SortedRun run : AllRuns()) {
-    for (const TableRef& table : run) listed.push_back(ListingOf(table));
+    const Standing standing = run.front().standing;
+    const Place place = {standing, standing == Standing::kMerged ? merged_runs++ : 0};
+    for (const TableRef& table : run) listed.push_back(ListingOf(*table.table, place));
   }
   return listed;
 }
@@ -127,9 +126,8 @@ uint64_t Version::KeyCount() const {
   return keys;
 }
 
-ListedTable ListingOf(const TableRef& table) {
-  return {table.level, table->id().number, table->id().identity, table->file_bytes(),
-          table->range()};
+ListedTable ListingOf(const Table& table, Place place) {
+  return {place, table.id().number, table.id().identity, table.file_bytes(), table.range()};
 }
 
 double ShareInRange(const Table& table, const KeyRange& range) {

@@ -14,7 +14,7 @@ namespace winnow {
 using RunId = uint64_t;
 
 struct Run {
-  size_t level() const { return tables.front().level; }
+  bool is_flushed() const { return tables.front().standing == Standing::kFlushed; }
 
   RunId id = 0;
   std::vector<TableRef> tables = {};  // At least one.
@@ -27,26 +27,25 @@ struct VersionEdit {
   std::optional<TableRef> flushed = {};      // Becomes the newest run.
   std::optional<TableRef> quarantined = {};  // Leaves its run.
   std::vector<TableRef> removed = {};
-  // Tables for the runs with these ids, which leave level 0. An id that no run has makes a new run,
-  // the oldest. A table that is also removed just moves.
+  // Tables for the runs with these ids, which are merged runs from then on. An id that no run has
+  // makes a new run, the oldest. A table that is also removed just moves.
   std::vector<Run> added = {};
 };
 
 // An immutable picture of the tree: a stack of sorted runs. Of two entries or tombstones for a key,
 // the one in the earlier run is the newer.
 //
-// Level 0 is the newest runs, each a table as it was flushed. The other levels only number the
-// runs: the oldest is the last level, and so on upward, with all that are left over in level 1.
+// The newest runs are flushed ones, each a single table. Below them lie the merged runs.
 //
 // A table that compaction cannot read is quarantined, so that the rest of the tree can go on. It is
 // then a run by itself after all the others, whatever its age. Reads still consult it, and go by
 // sequences to tell whether its change to a key is the newest.
 struct Version {
-  // From tables in the order of a manifest.
-  static Version Of(std::span<const TableRef> tables);
+  // From the tables that a manifest lists, in its order.
+  static Version Of(std::span<const ListedTable> listed, std::span<const TableRef> tables);
   Version Edited(const VersionEdit& edit) const;
 
-  size_t level0_tables() const;
+  size_t flushed_runs() const;
   // The runs, and then each quarantined table.
   std::vector<SortedRun> AllRuns() const;
   // Their tables, in that order.
@@ -60,11 +59,8 @@ struct Version {
   std::vector<TableRef> quarantine = {};
 };
 
-// The level under which stats count a table. The quarantine, like level 0, has tables that overlap.
-inline size_t ReportedLevel(size_t level) { return level == kQuarantine ? 0 : level; }
-
 // What a manifest says of `table`.
-ListedTable ListingOf(const TableRef& table);
+ListedTable ListingOf(const Table& table, Place place);
 
 // Roughly what share of a table's entries, from 0 to 1, lies in `range`.
 double ShareInRange(const Table& table, const KeyRange& range);

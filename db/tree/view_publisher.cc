@@ -9,6 +9,8 @@ void ViewPublisher::Publish(Staged view) noexcept {
   WINNOW_ASSERT(view.size() <= 1);
   {
     const std::lock_guard lock(mutex_);
+    if (!view.empty() && view.front()->tree != nullptr)
+      ledger_.Follow(*view.front()->tree, CountLanes());
     current_.store(view.empty() ? nullptr : view.front().get());
     replaced_.splice(replaced_.end(), owned_);
     owned_ = std::move(view);
@@ -25,6 +27,29 @@ void ViewPublisher::ForEachSlot(absl::FunctionRef<void(const ReaderSlot&)> visit
   const std::lock_guard lock(mutex_);
   for (const ReaderSlot& slot : slots_) visit(slot);
   for (const ReaderSlot& slot : extra_slots_) visit(slot);
+}
+
+ProbeCounts ViewPublisher::CountProbes(std::optional<RunId> run) const {
+  const std::lock_guard lock(mutex_);
+  const LaneCounts counted = CountLanes();
+  if (run) return ledger_.CountsOf(*run, counted);
+  ProbeCounts all;
+  for (const ProbeCounts& lane : counted) all += lane;
+  return all;
+}
+
+LaneCounts ViewPublisher::CountLanes() const {
+  LaneCounts counted;
+  const auto add = [&](const ReaderSlot& slot) {
+    if (slot.keys_read == 0) return;
+    for (size_t i = 0; i < kProbeLanes; ++i) {
+      counted[i] +=
+          {slot.filter_negatives[i], slot.filter_false_positives[i], slot.filter_true_positives[i]};
+    }
+  };
+  std::ranges::for_each(slots_, add);
+  std::ranges::for_each(extra_slots_, add);
+  return counted;
 }
 
 ReaderSlot& ViewPublisher::ClaimAnother(const ReadView* view) {

@@ -7,8 +7,10 @@
 #include <list>
 #include <memory>
 #include <mutex>
+#include <optional>
 
 #include "absl/functional/function_ref.h"
+#include "db/tree/probe_ledger.h"
 #include "db/tree/read_view.h"
 #include "table/block_reader.h"
 
@@ -16,14 +18,14 @@ namespace winnow {
 
 // What one reader has to itself while it has a view pinned.
 struct alignas(kCacheLineBytes) ReaderSlot {
-  using PerLevel = std::array<std::atomic<uint64_t>, kLevelCount>;
+  using PerLane = std::array<std::atomic<uint64_t>, kProbeLanes>;
 
   std::atomic<const ReadView*> pinned = nullptr;  // Null while the slot is free.
   std::atomic<uint64_t> keys_read = 0;
   uint64_t keys_read_at_maybe = 0;  // When a filter last said "maybe".
-  PerLevel filter_negatives = {};
-  PerLevel filter_false_positives = {};
-  PerLevel filter_true_positives = {};
+  PerLane filter_negatives = {};
+  PerLane filter_false_positives = {};
+  PerLane filter_true_positives = {};
   std::atomic<uint64_t> keys_found = 0;
   std::atomic<uint64_t> iterators = 0;
   std::atomic<uint64_t> prefix_filter_skips = 0;
@@ -94,6 +96,9 @@ class ViewPublisher {
 
   void ForEachSlot(absl::FunctionRef<void(const ReaderSlot&)> visit) const;
 
+  // Since Open: the probes of one run of the current tree, or with none, all of them.
+  ProbeCounts CountProbes(std::optional<RunId> run) const;
+
  private:
   static constexpr size_t kFixedSlots = 64;
 
@@ -107,6 +112,8 @@ class ViewPublisher {
   }
   ReaderSlot& ClaimAnother(const ReadView* view);
   void FreeUnusedViews() noexcept;
+  // Needs the lock.
+  LaneCounts CountLanes() const;
 
   // A thread that finds its slot taken moves to another, so busy threads soon have one each.
   static inline thread_local size_t usual_slot_ = 0;
@@ -116,6 +123,7 @@ class ViewPublisher {
 
   mutable std::mutex mutex_;
   std::deque<ReaderSlot> extra_slots_;
+  ProbeLedger ledger_;
   Staged owned_;
   std::list<std::shared_ptr<const ReadView>> replaced_;
 };

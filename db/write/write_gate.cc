@@ -22,7 +22,7 @@ constexpr absl::Duration kLongestSleep = absl::Milliseconds(100);
 absl::Status WriteGate::Throttle(size_t bytes) {
   const size_t runs = scheduler_.backlog_runs();
   if (runs >= tuning_.stop_runs) {
-    return Stall("level 0 is compacted",
+    return Stall("sorted runs are merged",
                  [&] { return scheduler_.AwaitBacklogBelow(tuning_.stop_runs); });
   }
   const double way_to_stop =

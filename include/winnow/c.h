@@ -45,6 +45,7 @@ typedef struct winnow_bytes {
 
 typedef int winnow_code;
 typedef winnow_code (*winnow_transaction_body)(winnow_transaction* transaction, void* context);
+typedef void (*winnow_statistic_visitor)(const char* name, int run, double value, void* context);
 /* NOLINTEND(modernize-use-using) */
 
 /* The codes have the numbers and meanings of absl::StatusCode. */
@@ -205,6 +206,10 @@ winnow_code winnow_restore(const char* repository, const char* directory, uint64
 winnow_code winnow_estimate_range(const winnow_db* db, const void* begin, size_t begin_size,
                                   const void* end, size_t end_size, uint64_t* keys,
                                   uint64_t* bytes);
+/* Calls `visit` with each number of <winnow/stats.h>, by the name of its field. `run` is -1 for
+ * those of the store, and else the place of a sorted run. `context` is passed on, and may be NULL.
+ */
+winnow_code winnow_statistics(const winnow_db* db, winnow_statistic_visitor visit, void* context);
 /* The store's statistics in Prometheus's text format. Free them with winnow_free. */
 winnow_code winnow_metrics(const winnow_db* db, char** text);
 

@@ -4,23 +4,27 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
+#include <variant>
 #include <vector>
 
 #include "absl/time/time.h"
 
 namespace winnow {
 
+// One sorted run.
 struct LevelStats {
-  int level = 0;
+  int level = 0;  // Its place in the stack of runs, from 0 for the newest.
   uint64_t tables = 0;
   uint64_t bytes = 0;
   uint64_t keys = 0;  // Distinct in each table, deleted and expired ones included.
   uint64_t filter_memory_bytes = 0;
   double bits_per_key = 0;
-  // The chance that one probe of this level says "maybe" for a key that the table lacks: by the
+  // The chance that one probe of this run says "maybe" for a key that the table lacks: by the
   // loaded filters' model, and as counted since Open (0 until such a key has been probed).
   double predicted_false_positive_rate = 0;
   double observed_false_positive_rate = 0;
+  // These, and the observed rate, count only while the run is among the 15 oldest.
   uint64_t filter_probes = 0;
   uint64_t filter_negatives = 0;
   uint64_t filter_false_positives = 0;
@@ -47,7 +51,7 @@ struct Stats {
   uint64_t memtable_memory_bytes = 0;
   uint64_t block_cache_memory_bytes = 0;
 
-  uint64_t table_keys = 0;  // The sum of the levels' keys.
+  uint64_t table_keys = 0;  // The sum of the runs' keys.
   double filter_bits_per_key = 0;
   // False reads for each absent key that is spread like the stored ones: as the loaded filters
   // predict, and the least that any filters could give this tree for the budget, or for
@@ -63,10 +67,10 @@ struct Stats {
   uint64_t compactions = 0;
   uint64_t stall_micros = 0;
 
-  // Every level, from 0 (the newest tables, which may overlap) down. The tree fills from the last.
+  // Each sorted run, from the newest to the oldest. A store with no table has none.
   std::vector<LevelStats> levels = {};
 
-  // Tables that compaction could not read, and goes on without. They count under level 0.
+  // Tables that compaction could not read, and goes on without. Each is a run, after the others.
   uint64_t quarantined_tables = 0;
   // The time by which keys expire. None while the store has no key that can.
   std::optional<absl::Time> time = {};
@@ -98,7 +102,20 @@ struct Stats {
   double false_reads_at_twice_memory = 0;
   // Keys that were found with no search of a table. They count as `block_cache_hits`.
   uint64_t row_cache_hits = 0;
+
+  uint64_t sorted_runs = 0;
+  uint64_t tables = 0;
+  uint64_t table_bytes = 0;
 };
+
+// One number of Stats or of LevelStats, for a program that shows them all.
+struct Statistic {
+  std::string_view name;  // That of its field. It ends in a NUL, as `help` does.
+  std::string_view help;
+  std::variant<uint64_t, double> value;
+};
+std::vector<Statistic> StatisticsOf(const Stats& stats);
+std::vector<Statistic> StatisticsOf(const LevelStats& run);
 
 // In Prometheus's text exposition format. Every metric's name starts with "winnow_".
 std::string ToPrometheus(const Stats& stats);
@@ -122,8 +139,8 @@ struct Explanation {
   enum class Source : uint8_t { kNoRead, kCache, kDisk };
 
   struct Step {
-    int level = -1;         // -1 for a memtable.
-    std::string name = {};  // "memtable", a table's file name, or "level 6" if out of its range.
+    int level = -1;         // The run's place in Stats::levels, or -1 for a memtable.
+    std::string name = {};  // "memtable", a table's file name, or "9 tables" if out of their range.
     Outcome outcome = Outcome::kOutOfRange;
     Source source = Source::kNoRead;  // Where the data block came from.
     std::string filter = {};          // Such as "ribbon, 13 columns".

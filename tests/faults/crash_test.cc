@@ -9,7 +9,7 @@ namespace {
 
 class EveryCall : public FaultFixture {
  protected:
-  EveryCall() { tuning_.level0_compaction_tables = 2; }
+  EveryCall() { tuning_.flushed_runs_to_merge = 2; }
 
   absl::Status Write(int number, bool sync) {
     const ChangeList changes = {

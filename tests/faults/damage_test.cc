@@ -191,7 +191,7 @@ TEST_F(DamagedStore, SlowAFlipOfAnyBitOfAFilterHidesNoKeyAndIsCountedAndReported
 }
 
 TEST_F(DamagedStore, ATableWithADamagedFilterIsRewrittenWithNoCall) {
-  tuning_ = {.level0_compaction_tables = 10};
+  tuning_ = {.flushed_runs_to_merge = 10};
   for (const std::string& table : tables_) {
     SCOPED_TRACE(table);
     Restore(image_);
@@ -206,7 +206,7 @@ TEST_F(DamagedStore, ATableWithADamagedFilterIsRewrittenWithNoCall) {
 }
 
 TEST_F(DamagedStore, ADamagedBlockFailsOnlyTheReadsThatNeedItAndItsTableIsKept) {
-  tuning_ = {.level0_compaction_tables = 2};
+  tuning_ = {.flushed_runs_to_merge = 2};
   FlipBit(tables_[0], kFileHeaderBytes);
   Open();
   executor_->RunFor(absl::Minutes(1));

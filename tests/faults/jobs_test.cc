@@ -70,7 +70,7 @@ TEST_F(JobFaults, AWriterStalledBehindAFailingFlushGetsItsError) {
 }
 
 TEST_F(JobFaults, AWriterStalledBehindAFailingCompactionGetsItsError) {
-  tuning_.table_bytes = 1 << 20;  // The first table is too small to move, so level 0 needs it.
+  tuning_.table_bytes = 1 << 20;  // The first table is too small to move, so the merge needs it.
   Open();
   ASSERT_OK(FillTable(0, 10));
   const std::string first_table = NamesEndingIn(".sst").front();
@@ -84,8 +84,8 @@ TEST_F(JobFaults, AWriterStalledBehindAFailingCompactionGetsItsError) {
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
-TEST_F(JobFaults, StalledWritersResumeWhenLevelZeroDrainsAndDeeperWorkRemains) {
-  // A run that is due to be merged into an older one, in many slices, under a full level 0.
+TEST_F(JobFaults, StalledWritersResumeWhenFlushedRunsDrainAndDeeperWorkRemains) {
+  // A run that is due to be merged into an older one, in many slices, under too many flushed runs.
   tuning_ = {.table_bytes = 2000};
   options_.write_buffer_size = 1 << 20;
   OpenWithoutCompaction();
@@ -96,7 +96,7 @@ TEST_F(JobFaults, StalledWritersResumeWhenLevelZeroDrainsAndDeeperWorkRemains) {
   for (int table = 0; table < 4; ++table) ASSERT_OK(FillTable(0, 10));
   tuning_ = {.table_bytes = 2000,
              .slice_bytes = 1000,
-             .level0_compaction_tables = 2,
+             .flushed_runs_to_merge = 2,
              .slowdown_runs = 3,
              .stop_runs = 4};
   int stalls = 0;
@@ -104,7 +104,7 @@ TEST_F(JobFaults, StalledWritersResumeWhenLevelZeroDrainsAndDeeperWorkRemains) {
   options_.on_event = [&](const Event& event) {
     stalls += event.kind == Event::Kind::kStall ? 1 : 0;
     if (event.kind != Event::Kind::kCompaction) return;
-    compactions_since_drained += db_->GetStats().levels[0].tables < 4 ? 1 : 0;
+    compactions_since_drained += db_->GetStats().sorted_runs < 6 ? 1 : 0;
   };
   Open();
   for (int number = 0; stalls == 0 && number < 1000; ++number) {

@@ -51,7 +51,7 @@ TEST_F(LogFaults, WritesGoOnInANewLogAfterAnAppendIsCutShort) {
 }
 
 TEST_F(LogFaults, AFailedSyncIsNeverRetriedAndStopsWritesAndDeletionsUntilReopening) {
-  tuning_.level0_compaction_tables = 2;
+  tuning_.flushed_runs_to_merge = 2;
   Open();
   ASSERT_OK(FillTable(0, 20));
   ASSERT_OK(FillTable(0, 20));

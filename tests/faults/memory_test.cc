@@ -31,7 +31,7 @@ class OutOfMemory : public testing::TestWithParam<bool> {
   absl::Status Open() {
     Environment environment = {
 
-        .tuning = {.block_bytes = 64, .table_bytes = 300, .level0_compaction_tables = 2}};
+        .tuning = {.block_bytes = 64, .table_bytes = 300, .flushed_runs_to_merge = 2}};
     if (!GetParam()) {
       environment.executor = std::make_shared<SimExecutor>(std::make_shared<SimClock>());
     }

@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <iostream>
 
+#include "db/db_parts.h"
 #include "tests/faults/child_process.h"
 #include "tests/fixture/store_fixture.h"
 
@@ -76,7 +78,9 @@ TEST(RealProcess, SlowReadersAndCheckpointsBesideALiveWriterShowAMomentSinceThei
     const uint64_t start = writer.progress();
     ASSERT_OK_AND_ASSIGN(auto db, DB::Open(store, {.read_only = true}));
     const uint64_t end = writer.progress() + 1;
-    compacted_pictures += db->GetStats().levels.back().tables > 0 ? 1 : 0;
+    compacted_pictures +=
+        std::ranges::any_of(PartsOf(*db).state->views.Current()->tree->version().runs,
+                            std::not_fn(&winnow::Run::is_flushed));
     if (round % 5 == 4) {
       // By now the writer may have deleted some of the picture's files.
       ASSERT_TRUE(writer.WaitForProgress(end + 100));

@@ -1,6 +1,7 @@
 // A store goes on around a table that compaction cannot read.
 #include <algorithm>
 
+#include "db/format/manifest.h"
 #include "table/file_header.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/sim_file_system.h"
@@ -37,7 +38,8 @@ class Quarantine : public FaultFixture {
     ASSERT_GE(damaged_.size(), 4);
   }
 
-  // Enough to fill level 0 many times over, around the damaged keys and within their table's range.
+  // Enough to merge the flushed runs many times, around the damaged keys and within their table's
+  // range.
   void WriteOn() {
     for (int round = 0; round < 60; ++round) {
       ASSERT_OK(Fill(90, 99, 1000));
@@ -68,7 +70,7 @@ class Quarantine : public FaultFixture {
 TEST_F(Quarantine, WritesGoOnAndNoOlderValueShowsThrough) {
   WriteOn();
   EXPECT_EQ(db_->GetStats().quarantined_tables, 1);
-  EXPECT_LT(db_->GetStats().levels[0].tables, 7);
+  EXPECT_LT(db_->GetStats().sorted_runs, 10);
   EXPECT_THAT(EventsOf(Event::Kind::kDamage).back().message, testing::HasSubstr("quarantined"));
   ExpectOnlyDamagedKeysFail();
   EXPECT_ERROR(ScanAll(*db_), kDataLoss, table_);
@@ -178,13 +180,13 @@ TEST_F(Quarantine, RepairEndsItAndOwnsUpToTheLoss) {
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
-TEST_F(Quarantine, IsARequiredFeatureOfTheManifest) {
-  const auto features = [&] {
-    return LoadFixed<uint32_t>(&files_->Contents(PathOf("MANIFEST"))[12]);
+TEST_F(Quarantine, IsListedInTheManifest) {
+  const auto last_standing = [&] {
+    return Need(ParseManifest(files_->Contents(PathOf("MANIFEST")))).tables.back().place.standing;
   };
-  EXPECT_EQ(features(), 0);
+  EXPECT_NE(last_standing(), Standing::kQuarantined);
   WriteOn();
-  EXPECT_EQ(features(), kQuarantineFeature);
+  EXPECT_EQ(last_standing(), Standing::kQuarantined);
 }
 
 }  // namespace

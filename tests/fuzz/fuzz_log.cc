@@ -37,8 +37,8 @@ std::string PaddingAt(size_t offset, size_t size) {
 // Each piece of the input makes a sealed record, a torn one, or some padding.
 std::string MakeLog(Decoder input) {
   static const std::vector<std::string> bodies = ValidBodies();
-  const uint32_t version = 1 + input.Fixed<uint8_t>() % 2;
-  std::string log = EncodeFileHeader(FileType::kLog, kLogId, 0, version);
+  const uint32_t version = 1 + input.Fixed<uint8_t>() % kFormatVersion;
+  std::string log = EncodeFileHeader(FileType::kLog, kLogId, version);
   while (!input.empty()) {
     const int choice = input.Fixed<uint8_t>() % 8;
     const size_t size = input.Fixed<uint8_t>();

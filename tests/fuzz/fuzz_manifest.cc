@@ -11,15 +11,16 @@ namespace {
 
 // Without the header and the checksum.
 std::vector<std::string> ValidBodies() {
-  const Manifest full = {
-      1,
-      300,
-      5000,
-      77,
-      {{4, 1, 900}, {9, 2}},
-      {{0, 8, 3, 400, {"", "z"}}, {6, 5, 4, 70000, {"a", "m"}}, {6, 200, 5, 90, {"m", "\xff"}}}};
+  const Manifest full = {1,
+                         300,
+                         5000,
+                         77,
+                         {{4, 1, 900}, {9, 2}},
+                         {{{}, 8, 3, 400, {"", "z"}},
+                          {Place::InMergedRun(0), 5, 4, 70000, {"a", "m"}},
+                          {Place::InMergedRun(0), 200, 5, 90, {"m", "\xff"}}}};
   Manifest with_features = full;
-  with_features.tables.push_back({kQuarantine, 7, 6, 500, {"b", "c"}});
+  with_features.tables.push_back({{Standing::kQuarantined}, 7, 6, 500, {"b", "c"}});
   with_features.value_files = {{6, 7, 80000}, {9, 8, kFileHeaderBytes}};
   std::vector<std::string> bodies;
   for (const Manifest& manifest : {Manifest(), full, with_features}) {
@@ -41,10 +42,13 @@ void ReadManifest(std::string_view bytes) {
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   static const std::vector<std::string> bodies = winnow::ValidBodies();
   const std::string_view input(reinterpret_cast<const char*>(data), size);
-  std::string bytes = winnow::EncodeFileHeader(winnow::FileType::kManifest, {.store = 1}) +
-                      winnow::test::EditedBytes(bodies, winnow::Decoder(input));
-  winnow::AppendFixed(bytes, winnow::Checksum(bytes));
-  winnow::ReadManifest(bytes);
+  const std::string body = winnow::test::EditedBytes(bodies, winnow::Decoder(input));
+  for (const uint32_t version : {uint32_t{2}, winnow::kFormatVersion}) {
+    std::string bytes =
+        winnow::EncodeFileHeader(winnow::FileType::kManifest, {.store = 1}, version) + body;
+    winnow::AppendFixed(bytes, winnow::Checksum(bytes));
+    winnow::ReadManifest(bytes);
+  }
   winnow::ReadManifest(input);
   return 0;
 }

@@ -1,4 +1,4 @@
-// Any table, of either format version, is safe to open, check, read and salvage. One that passes
+// Any table, of any format version, is safe to open, check, read and salvage. One that passes
 // its check reads the same forward, backward, by key and by salvage.
 #include <sys/mman.h>
 #include <unistd.h>
@@ -91,13 +91,13 @@ TableParts ValidParts() {
 std::string MakeTable(Decoder input) {
   static const TableParts valid = ValidParts();
   const auto compression = static_cast<Compression>(input.Fixed<uint8_t>() % 4);
-  const uint32_t version = 1 + input.Fixed<uint8_t>() % 2;
+  const uint32_t version = 1 + input.Fixed<uint8_t>() % kFormatVersion;
   int parts_before_choice = input.Fixed<uint8_t>() % 20;
   const auto part = [&](std::string_view bytes) {
     return parts_before_choice-- == 0 ? test::EditedBytes({std::string(bytes)}, input)
                                       : std::string(bytes);
   };
-  std::string file = part(EncodeFileHeader(FileType::kTable, kTableId, 0, version));
+  std::string file = part(EncodeFileHeader(FileType::kTable, kTableId, version));
   file.resize(kFileHeaderBytes - 8);
   AppendFixed(file, Checksum(file));
   TableIndexBuilder index;

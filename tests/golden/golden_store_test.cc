@@ -16,11 +16,10 @@ namespace {
 // The parameter is the format version.
 class GoldenStore : public testing::TestWithParam<uint32_t> {
  protected:
-  const std::string path_ = Cat(WINNOW_GOLDEN, GetParam() == 1 ? "/store" : "/store-v2");
+  const std::string path_ = Cat(WINNOW_GOLDEN, "/", GoldenName(GetParam()));
 };
 
-INSTANTIATE_TEST_SUITE_P(Version, GoldenStore,
-                         testing::Range(kFirstFormatVersion, kFormatVersion + 1),
+INSTANTIATE_TEST_SUITE_P(Version, GoldenStore, testing::Values(1, 2),
                          testing::PrintToStringParamName());
 
 TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
@@ -48,13 +47,13 @@ TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
   EXPECT_EQ(found, SampleContents());
 }
 
-TEST(GoldenStoreOfVersion2, HasTwoRunsInLevel1) {
+TEST(GoldenStoreOfVersion2, HasARunForEachOfTwoTablesThatOverlapInLevel1) {
   ASSERT_OK_AND_ASSIGN(const Folder folder,
                        Folder::Open(PosixFileSystem(), Cat(WINNOW_GOLDEN, "/store-v2")));
   ASSERT_OK_AND_ASSIGN(const Manifest manifest, LoadManifest(folder));
   ASSERT_EQ(manifest.tables.size(), 4);
-  EXPECT_EQ(manifest.tables[1].level, 1);
-  EXPECT_EQ(manifest.tables[2].level, 1);
+  EXPECT_EQ(manifest.tables[0].place, Place());
+  for (size_t i = 1; i < 4; ++i) EXPECT_EQ(manifest.tables[i].place, Place::InMergedRun(i - 1));
   EXPECT_TRUE(manifest.tables[1].range.Overlaps(manifest.tables[2].range));
 }
 

@@ -47,12 +47,11 @@ void AddRound(int round, WriteBatch& batch, std::map<std::string, std::string>& 
   }
 }
 
-// Only a far larger store has several runs in level 1, so two of the flushed tables are listed
-// there.
-absl::Status ListTwoRunsInLevel1(const std::string& path) {
+// Only a far larger store has several merged runs, so two of the flushed tables are listed as such.
+absl::Status ListMergedRuns(const std::string& path) {
   WINNOW_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(PosixFileSystem(), path));
   WINNOW_ASSIGN_OR_RETURN(Manifest manifest, LoadManifest(folder));
-  manifest.tables.at(1).level = manifest.tables.at(2).level = 1;
+  for (size_t i = 1; i < 4; ++i) manifest.tables.at(i).place = Place::InMergedRun(i - 1);
   return StoreManifest(folder, manifest).status;
 }
 
@@ -81,7 +80,7 @@ absl::Status WriteSampleStore(const std::string& path) {
     if (round + 1 < kRounds) WINNOW_RETURN_IF_ERROR(round == 0 ? db->Compact() : db->Flush());
     WINNOW_RETURN_IF_ERROR(db->Close());
   }
-  WINNOW_RETURN_IF_ERROR(ListTwoRunsInLevel1(path));
+  WINNOW_RETURN_IF_ERROR(ListMergedRuns(path));
   return PosixFileSystem()->Remove(path + "/LOCK");  // It holds this process's id.
 }
 

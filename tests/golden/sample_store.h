@@ -21,4 +21,9 @@ std::map<std::string, std::string> SampleContents();
 // Key `index` of the 300 that each of the five rounds of writes may touch.
 std::string SampleKey(int index);
 
+// The folder in tests/golden that holds the sample in this format version.
+inline std::string GoldenName(uint32_t version) {
+  return version == 1 ? "store" : "store-v" + std::to_string(version);
+}
+
 }  // namespace winnow::test

@@ -1,4 +1,5 @@
-// The golden store of format version 1, on a simulated machine, as it becomes one of version 2.
+// The golden store of each earlier release, on a simulated machine, as it takes on the latest
+// format.
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -17,10 +18,11 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
-class Upgrade : public FaultFixture {
+// The parameter is the format version.
+class Upgrade : public FaultFixture, public testing::WithParamInterface<uint32_t> {
  protected:
   void SetUp() override {
-    const std::string folder = Cat(WINNOW_GOLDEN, "/store");
+    const std::string folder = Cat(WINNOW_GOLDEN, "/", GoldenName(GetParam()));
     for (const std::string& name : Need(PosixFileSystem()->List(folder))) {
       golden_[name] = Need(ReadWholeFile(*PosixFileSystem(), PathIn(folder, name)));
     }
@@ -101,7 +103,10 @@ class Upgrade : public FaultFixture {
   History history_;
 };
 
-TEST_F(Upgrade, IsNotBegunByAReaderOrByVerify) {
+INSTANTIATE_TEST_SUITE_P(FromVersion, Upgrade, testing::Range(kFirstFormatVersion, kFormatVersion),
+                         testing::PrintToStringParamName());
+
+TEST_P(Upgrade, IsNotBegunByAReaderOrByVerify) {
   options_.read_only = true;
   StartFromGolden();
   EXPECT_TRUE(Recovers(false));
@@ -111,22 +116,22 @@ TEST_F(Upgrade, IsNotBegunByAReaderOrByVerify) {
   EXPECT_TRUE(TakeImage() == golden_);
 }
 
-TEST_F(Upgrade, MixesOldTablesWithNewOnesUntilCompactionReplacesThem) {
+TEST_P(Upgrade, MixesOldTablesWithNewOnesUntilCompactionReplacesThem) {
   StartFromGolden();
   OpenWithoutCompaction();
   ASSERT_OK(Write(1, false));
-  // Release 1 must not open a store that has a write which it could miss.
-  EXPECT_THAT(VersionsOf("MANIFEST"), ElementsAre(2));
+  // An earlier release must not open a store that has a write which it could miss.
+  EXPECT_THAT(VersionsOf("MANIFEST"), ElementsAre(kFormatVersion));
   Flush();
-  EXPECT_THAT(VersionsOf(".sst"), ElementsAre(1, 2));
+  EXPECT_THAT(VersionsOf(".sst"), ElementsAre(GetParam(), kFormatVersion));
   EXPECT_TRUE(Recovers(false));
   EXPECT_TRUE(Need(VerifyIn(NewEnvironment(), kStore)).ok());
   ASSERT_OK(db_->Compact());
   EXPECT_TRUE(Recovers(false));
-  EXPECT_THAT(VersionsOf(".sst"), ElementsAre(2));
+  EXPECT_THAT(VersionsOf(".sst"), ElementsAre(kFormatVersion));
 }
 
-TEST_F(Upgrade, SurvivesAKillOrAPowerLossAtEveryFileCall) {
+TEST_P(Upgrade, SurvivesAKillOrAPowerLossAtEveryFileCall) {
   uint64_t nth = 1;
   for (; CrashAtCall(nth); ++nth) {
     SCOPED_TRACE(Cat("call ", nth));
@@ -146,7 +151,7 @@ TEST_F(Upgrade, SurvivesAKillOrAPowerLossAtEveryFileCall) {
   EXPECT_GT(nth, 80);
 }
 
-TEST_F(Upgrade, RepairLosesNothingWithAnOldTablesHeaderIndexOrFooter) {
+TEST_P(Upgrade, RepairLosesNothingWithAnOldTablesHeaderIndexOrFooter) {
   for (const std::string& name : NamesEndingIn(".sst")) {
     StartFromGolden();
     const SectionDirectory sections = Table::Open(*files_, PathOf(name)).value().sections();
@@ -161,11 +166,11 @@ TEST_F(Upgrade, RepairLosesNothingWithAnOldTablesHeaderIndexOrFooter) {
   }
 }
 
-// Release 1 may have died just after it made a file, and before a manifest listed it.
-TEST_F(Upgrade, RemovesAFileThatReleaseOneLeftUnfinished) {
+// That release may have died just after it made a file, and before a manifest listed it.
+TEST_P(Upgrade, RemovesAFileThatTheEarlierReleaseLeftUnfinished) {
   StartFromGolden();
   const FileId id = {UncheckedFileId(golden_.at("MANIFEST")).store, 900, 1};
-  files_->SetContents(PathOf("000900.sst"), EncodeFileHeader(FileType::kTable, id, 0, 1));
+  files_->SetContents(PathOf("000900.sst"), EncodeFileHeader(FileType::kTable, id, GetParam()));
   EXPECT_TRUE(Recovers(false));
   EXPECT_FALSE(files_->Exists(PathOf("000900.sst")));
 }

@@ -1,6 +1,6 @@
 // Writes the sample store in the latest format. The copies in tests/golden, `store` for version 1
-// and `store-v2` for version 2, each stand for a format, and are not written again once it has been
-// released.
+// and `store-vN` for the others, each stand for a format, and are not written again once it has
+// been released.
 #include <iostream>
 
 #include "tests/golden/sample_store.h"

@@ -191,8 +191,7 @@ void Observer::CheckForDeadFiles() {
   Need(store_.db->WaitForCompaction());
   store_.executor->RunDue();
   const Stats stats = store_.db->GetStats();
-  ptrdiff_t live_tables = 0;
-  for (const LevelStats& level : stats.levels) live_tables += static_cast<ptrdiff_t>(level.tables);
+  const auto live_tables = static_cast<ptrdiff_t>(stats.tables);
   const auto names = Need(store_.files->List(std::string(SimulatedStore::kPath)));
   const auto count = [&](std::string_view ending) {
     return std::count_if(names.begin(), names.end(),

@@ -58,8 +58,8 @@ void CheckLookup(const Expectation& expected, const std::string& key, SimRandom&
       const RangeEstimate all = Need(db.EstimateRange("", std::string(kMaxKeyBytes + 1, '\xff')));
       const RangeEstimate one = Need(db.EstimateRange(key, KeyAfter(key)));
       const Stats stats = db.GetStats();
-      uint64_t stored_bytes = stats.memtable_memory_bytes + stats.value_file_bytes;
-      for (const LevelStats& level : stats.levels) stored_bytes += level.bytes;
+      const uint64_t stored_bytes =
+          stats.memtable_memory_bytes + stats.value_file_bytes + stats.table_bytes;
       if (one.bytes <= stored_bytes && (all.keys == 0 || all.bytes > 0)) return;
       throw Violation(Cat("an estimate for ", Show(key), " cannot be right"));
     }

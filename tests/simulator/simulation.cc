@@ -109,9 +109,7 @@ class Simulation {
     report_.range_filter_skips += stats.range_filter_skips;
     report_.remembered_false_positives += stats.remembered_false_positives;
     report_.row_cache_hits += stats.row_cache_hits;
-    const auto levels = std::count_if(stats.levels.begin(), stats.levels.end(),
-                                      [](const LevelStats& level) { return level.tables > 0; });
-    report_.most_levels = std::max(report_.most_levels, static_cast<uint64_t>(levels));
+    report_.most_runs = std::max(report_.most_runs, stats.sorted_runs);
     report_.quarantines += stats.quarantined_tables > 0;
     report_.shared_budgets +=
         std::ranges::count_if(stats.levels, [](const LevelStats& level) {

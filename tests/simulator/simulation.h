@@ -26,7 +26,7 @@ struct SimulationReport {
   uint64_t crashes_in_open = 0;
   uint64_t failed_calls = 0;
   uint64_t compactions = 0;
-  uint64_t most_levels = 0;
+  uint64_t most_runs = 0;
   uint64_t memory_faults = 0;  // Among the failed calls.
   uint64_t grouped_writes = 0;
   uint64_t conflicts = 0;

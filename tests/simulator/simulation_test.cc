@@ -39,11 +39,11 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
     total.row_cache_hits += report->row_cache_hits;
     total.quarantines += report->quarantines;
     total.shared_budgets += report->shared_budgets;
-    total.most_levels = std::max(total.most_levels, report->most_levels);
+    total.most_runs = std::max(total.most_runs, report->most_runs);
   }
   std::cout << total.steps << " steps, " << total.crashes << " crashes (" << total.crashes_in_open
             << " in Open), " << total.failed_calls << " failed calls, " << total.compactions
-            << " compactions, up to " << total.most_levels << " levels, " << total.memory_faults
+            << " compactions, up to " << total.most_runs << " sorted runs, " << total.memory_faults
             << " failed allocations, " << total.grouped_writes << " writes in groups, "
             << total.conflicts << " conflicts, " << total.quarantines << " quarantines, "
             << total.shared_budgets << " shared filter budgets, " << total.value_reads
@@ -59,7 +59,7 @@ TEST(Model, SlowAgreesWithTheStoreOverManySeeds) {
   const SimulationReport total = RunSeeds({.steps = kStepsPerSeed}, 1000, 30);
   if (NumberFromEnvironment("WINNOW_RUNS", 0) != 0) return;
   EXPECT_GT(total.compactions, 1000);
-  EXPECT_GE(total.most_levels, 4);
+  EXPECT_GE(total.most_runs, 4);
   EXPECT_GT(total.conflicts, 20);
   EXPECT_GT(total.value_reads, 10'000);
   EXPECT_GT(total.range_filter_skips, 100);

@@ -134,10 +134,10 @@ Tuning Workload::StoreTuning() {
   if (has_many_keys()) tuning.table_bytes = keys_.size() * random_.Pick<uint64_t>({8, 40, 40});
   tuning.tables_per_run = random_.Pick<uint64_t>({4, 128, 128});
   tuning.slice_bytes = random_.Pick<uint64_t>({0, 50, 500, 5000});
-  tuning.level0_compaction_tables = random_.Between(1, 4);
-  tuning.slowdown_runs = tuning.level0_compaction_tables + random_.Between(1, 3);
+  tuning.flushed_runs_to_merge = random_.Between(1, 4);
+  tuning.slowdown_runs = tuning.flushed_runs_to_merge + random_.Between(1, 3);
   tuning.stop_runs = tuning.slowdown_runs + random_.Between(1, 3);
-  tuning.level0_tables_per_compaction = random_.Pick<size_t>({1, 2, 24});
+  tuning.most_flushed_runs_merged = random_.Pick<size_t>({1, 2, 24});
   tuning.automatic_compaction = !random_.OneIn(10);
   tuning.cache_doorkeeper = random_.OneIn(2);
   tuning.versions_before_seek = random_.Pick<size_t>({1, 2, 16});

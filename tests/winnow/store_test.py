@@ -209,7 +209,7 @@ def test_stats_has_the_same_figures_in_each_form():
     half, twice = (1000 * stats[f"false_reads_at_{size}_memory"] for size in ("half", "twice"))
     text = out("stats store")
     assert f"{half:.2f} with half the filter memory, {twice:.2f} with twice" in text
-    assert f"probes       {stats['levels'][0]['probe_share']:.0%} L0\n" in text
+    assert f"probes       {stats['levels'][0]['probe_share']:.0%} run 0\n" in text
 
 
 def test_watch_follows_a_writer_until_its_reader_goes():

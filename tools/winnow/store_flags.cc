@@ -157,15 +157,4 @@ absl::Status SettleIfLargeAndClose(DB& db) {
   return db.GetStats().log_bytes_written >= kLargeLogBytes ? SettleAndClose(db) : db.Close();
 }
 
-LevelStats AllLevels(const Stats& stats) {
-  LevelStats all = {.keys = stats.table_keys,
-                    .filter_memory_bytes = stats.filter_memory_bytes,
-                    .bits_per_key = stats.filter_bits_per_key};
-  for (const LevelStats& level : stats.levels) {
-    all.tables += level.tables;
-    all.bytes += level.bytes;
-  }
-  return all;
-}
-
 }  // namespace winnow::tools

@@ -69,7 +69,4 @@ absl::Status SettleAndClose(DB& db);
 // The same, but that a log which is small enough to replay in a moment is not worth a table.
 absl::Status SettleIfLargeAndClose(DB& db);
 
-// The tables, bytes, keys and filters of the whole tree.
-LevelStats AllLevels(const Stats& stats);
-
 }  // namespace winnow::tools

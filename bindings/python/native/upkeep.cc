@@ -18,8 +18,8 @@ namespace winnow::python {
 namespace {
 
 py::object Report(const char* type,
-                  std::initializer_list<std::pair<const char*, py::object>> fields) {
-  const py::dict arguments;
+                  std::initializer_list<std::pair<const char*, py::object>> fields,
+                  const py::dict& arguments = {}) {
   for (const auto& [name, value] : fields) arguments[name] = value;
   return py::module_::import("winnow._reports").attr(type)(**arguments);
 }
@@ -31,35 +31,21 @@ py::list Reports(const std::vector<Element>& elements, py::object (*report)(cons
   return list;
 }
 
+template <typename Struct>
+py::dict NumbersOf(const Struct& from) {
+  py::dict numbers;
+  for (const Statistic& each : StatisticsOf(from)) numbers[py::cast(each.name)] = each.value;
+  return numbers;
+}
+
 py::object ReportLevel(const LevelStats& from) {
-  // clang-format off
-  return Report("LevelStats", {
-      FIELD(level), FIELD(tables), FIELD(bytes), FIELD(keys), FIELD(filter_memory_bytes),
-      FIELD(bits_per_key), FIELD(predicted_false_positive_rate),
-      FIELD(observed_false_positive_rate), FIELD(filter_probes), FIELD(filter_negatives),
-      FIELD(filter_false_positives), FIELD(probe_share), FIELD(range_filter_memory_bytes)});
-  // clang-format on
+  return Report("LevelStats", {FIELD(level)}, NumbersOf(from));
 }
 
 py::object ReportStats(const Stats& from) {
-  // clang-format off
-  return Report("Stats", {
-      FIELD(filter_probes), FIELD(filter_negatives), FIELD(filter_false_positives),
-      FIELD(prefix_filter_skips), FIELD(damaged_filters), FIELD(block_reads),
-      FIELD(block_cache_hits), FIELD(filter_memory_bytes), FIELD(index_memory_bytes),
-      FIELD(memtable_memory_bytes), FIELD(block_cache_memory_bytes), FIELD(table_keys),
-      FIELD(filter_bits_per_key), FIELD(predicted_false_reads), FIELD(false_reads_bound),
-      FIELD(user_bytes_written), FIELD(log_bytes_written), FIELD(flush_bytes_written),
-      FIELD(compaction_bytes_written), FIELD(flushes), FIELD(compactions), FIELD(stall_micros),
-      FIELD(quarantined_tables), FIELD(keys_read), FIELD(keys_found), FIELD(iterators),
-      FIELD(writes), FIELD(changes_written), FIELD(writes_refused), FIELD(transactions),
-      FIELD(transaction_conflicts), FIELD(log_syncs), FIELD(compaction_backlog_bytes),
-      FIELD(value_files), FIELD(value_file_bytes), FIELD(value_file_dead_bytes),
-      FIELD(value_bytes_written), FIELD(value_reads), FIELD(range_filter_memory_bytes),
-      FIELD(range_filter_skips), FIELD(remembered_false_positives),
-      FIELD(false_reads_at_half_memory), FIELD(false_reads_at_twice_memory), FIELD(row_cache_hits),
-      {"levels", Reports(from.levels, ReportLevel)}, {"time", ToDatetime(from.time)}});
-  // clang-format on
+  return Report("Stats",
+                {{"levels", Reports(from.levels, ReportLevel)}, {"time", ToDatetime(from.time)}},
+                NumbersOf(from));
 }
 
 py::object ReportStep(const Explanation::Step& from) {
@@ -166,6 +152,8 @@ void DefineUpkeep(py::module_& module, py::class_<Source>& source) {
       .def("estimate_range", &EstimateRange)
       .def("backup", &BackUp);
 
+  module.attr("STORE_NUMBERS") = NumbersOf(Stats());
+  module.attr("RUN_NUMBERS") = NumbersOf(LevelStats());
   module.def("verify", &VerifyStore)
       .def("repair", &RepairStore)
       .def("list_backups",

@@ -7,6 +7,8 @@ from ._errors import Error
 from ._values import Data, WriteOptions
 
 VERSION: str
+STORE_NUMBERS: dict[str, float]
+RUN_NUMBERS: dict[str, float]
 DEFAULT_BLOCK_CACHE_SIZE: int
 
 class Filter:

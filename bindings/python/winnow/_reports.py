@@ -2,81 +2,49 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from . import _native
 from ._errors import Error
 
+_C = TypeVar("_C", bound=type)
+
+
+def _with_numbers(numbers: dict[str, float]) -> Callable[[_C], _C]:
+    """Give a class a field for each of some statistics, which the engine lists."""
+
+    def add_fields(report: _C) -> _C:
+        fields = {name: type(number).__name__ for name, number in numbers.items()}
+        report.__annotations__ = {**report.__annotations__, **fields}
+        return report
+
+    return add_fields
+
+
+class _Numbers:
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...  # noqa: ANN401
+
 
 @dataclass(frozen=True)
-class LevelStats:
-    """One level of the tree. Its keys include deleted and expired ones."""
+@_with_numbers(_native.RUN_NUMBERS)
+class LevelStats(_Numbers):
+    """One sorted run, whose `level` is its place from the newest. Its keys include dead ones."""
 
     level: int
-    tables: int
-    bytes: int
-    keys: int
-    filter_memory_bytes: int
-    bits_per_key: float
-    predicted_false_positive_rate: float
-    observed_false_positive_rate: float
-    filter_probes: int
-    filter_negatives: int
-    filter_false_positives: int
-    probe_share: float
-    range_filter_memory_bytes: int
 
 
 @dataclass(frozen=True)
-class Stats:
+@_with_numbers(_native.STORE_NUMBERS)
+class Stats(_Numbers):
     """A store's memory and shape, and counts of what it has done since it was opened."""
 
-    filter_probes: int
-    filter_negatives: int
-    filter_false_positives: int
-    prefix_filter_skips: int
-    damaged_filters: int
-    block_reads: int
-    block_cache_hits: int
-    filter_memory_bytes: int
-    index_memory_bytes: int
-    memtable_memory_bytes: int
-    block_cache_memory_bytes: int
-    table_keys: int
-    filter_bits_per_key: float
-    predicted_false_reads: float
-    false_reads_bound: float
-    user_bytes_written: int
-    log_bytes_written: int
-    flush_bytes_written: int
-    compaction_bytes_written: int
-    flushes: int
-    compactions: int
-    stall_micros: int
     levels: list[LevelStats]
-    quarantined_tables: int
     time: datetime | None
-    keys_read: int
-    keys_found: int
-    iterators: int
-    writes: int
-    changes_written: int
-    writes_refused: int
-    transactions: int
-    transaction_conflicts: int
-    log_syncs: int
-    compaction_backlog_bytes: int
-    value_files: int
-    value_file_bytes: int
-    value_file_dead_bytes: int
-    value_bytes_written: int
-    value_reads: int
-    range_filter_memory_bytes: int
-    range_filter_skips: int
-    remembered_false_positives: int
-    false_reads_at_half_memory: float
-    false_reads_at_twice_memory: float
-    row_cache_hits: int
 
 
 @dataclass(frozen=True)
@@ -89,7 +57,7 @@ class RangeEstimate:
 
 @dataclass(frozen=True)
 class LookupStep:
-    """What one memtable, whose level is -1, or one table answered.
+    """What one memtable, whose level is -1, or one sorted run answered.
 
     `outcome` is "out_of_range", "filtered_out", "false_positive", "too_new", "found", "deleted" or
     "expired". `source` is "no_read", "cache" or "disk".

@@ -8,10 +8,12 @@
 namespace winnow::test {
 namespace {
 
+using enum Standing;
+
 class CompactionPicking : public testing::Test {
  protected:
   // Adds a run above the others, of about 50 bytes for every `step`th number in [begin, end).
-  void AddRun(size_t level, uint64_t begin, uint64_t end, uint64_t step = 1) {
+  void AddRun(Standing standing, uint64_t begin, uint64_t end, uint64_t step = 1) {
     const auto memtable = Memtable::Create(1 << 20, 0).value();
     WriteBatch batch;
     for (uint64_t i = begin; i < end; i += step) batch.Put(NumberKey(i), Noise(i, 42));
@@ -21,9 +23,9 @@ class CompactionPicking : public testing::Test {
     CompactionStream stream(std::move(input));
     winnow::Run run;
     for (const ListedTable& table :
-         Need(WriteRun({folder_, file_ids_, {}, tuning_}, stream, {level})).tables) {
+         Need(WriteRun({folder_, file_ids_, {}, tuning_}, stream, {standing})).tables) {
       run.id = table.number;
-      run.tables.push_back({Need(Table::OpenShared(folder_.files(), TableName(run.id))), level});
+      run.tables.push_back({Need(Table::OpenShared(folder_.files(), TableName(run.id))), standing});
     }
     version_.runs.insert(version_.runs.begin(), run);
   }
@@ -45,18 +47,18 @@ class CompactionPicking : public testing::Test {
 };
 
 TEST_F(CompactionPicking, ATreeInShapeNeedsNothing) {
-  AddRun(6, 0, 2000);
-  AddRun(5, 0, 2000, 2);
-  for (int i = 0; i < 4; ++i) AddRun(0, 0, 2000, 4);
+  AddRun(kMerged, 0, 2000);
+  AddRun(kMerged, 0, 2000, 2);
+  for (int i = 0; i < 4; ++i) AddRun(kFlushed, 0, 2000, 4);
   EXPECT_FALSE(Pick());
   EXPECT_EQ(BacklogOf(version_, tuning_).runs, 4);
   EXPECT_EQ(BacklogOf(version_, tuning_).bytes, 0);
 }
 
 TEST_F(CompactionPicking, RunsThatOutgrowAnOlderOneAreMergedIntoItASliceAtATime) {
-  AddRun(6, 0, 2000);
-  AddRun(5, 0, 2000, 2);
-  AddRun(4, 0, 2000, 2);
+  AddRun(kMerged, 0, 2000);
+  AddRun(kMerged, 0, 2000, 2);
+  AddRun(kMerged, 0, 2000, 2);
   const std::optional<CompactionPlan> plan = Pick();
   ASSERT_TRUE(plan);
   EXPECT_EQ(plan->run_ids, IdsOf(0, 3));
@@ -67,19 +69,19 @@ TEST_F(CompactionPicking, RunsThatOutgrowAnOlderOneAreMergedIntoItASliceAtATime)
 }
 
 TEST_F(CompactionPicking, AMergeThatIsPartlyDoneGoesOnWithoutRunsThatCameLater) {
-  AddRun(6, 0, 4000);
-  AddRun(5, 3000, 4000);
-  AddRun(4, 0, 4000, 20);
+  AddRun(kMerged, 0, 4000);
+  AddRun(kMerged, 3000, 4000);
+  AddRun(kMerged, 0, 4000, 20);
   const std::optional<CompactionPlan> plan = Pick();
   ASSERT_TRUE(plan);
   EXPECT_EQ(plan->run_ids, IdsOf(1, 3));
   EXPECT_GT(plan->range.begin, NumberKey(2800));
 }
 
-TEST_F(CompactionPicking, Level0GoesOnIntoASmallRunButNotIntoALargeOne) {
-  AddRun(6, 0, 4000);
-  AddRun(5, 0, 4000, 20);
-  for (int i = 0; i < 5; ++i) AddRun(0, 0, 4000, 40);
+TEST_F(CompactionPicking, FlushedRunsGoOnIntoASmallRunButNotIntoALargeOne) {
+  AddRun(kMerged, 0, 4000);
+  AddRun(kMerged, 0, 4000, 20);
+  for (int i = 0; i < 5; ++i) AddRun(kFlushed, 0, 4000, 40);
   EXPECT_EQ(Pick()->run_ids, IdsOf(0, 6));
   EXPECT_EQ(Pick(IdsOf(5, 7))->run_ids, IdsOf(0, 5));
 }

@@ -33,11 +33,11 @@ TEST_F(Deletion, FiftyVersionsUnderSnapshotsSurvivePiecemealCompaction) {
   EXPECT_EQ(Scan({.prefix = "k"}), "");
 }
 
-TEST_F(Deletion, HoldsOverMoreLevel0TablesThanOneCompactionTakes) {
+TEST_F(Deletion, HoldsOverMoreFlushedRunsThanOneCompactionTakes) {
   OpenWithoutCompaction();
   for (int i = 0; i < 10; ++i, Flush()) Put(Cat(i), "1");
   for (int i = 0; i < 10; ++i, Flush()) ASSERT_OK(db_->Delete(Cat(i)));
-  tuning_ = {.level0_tables_per_compaction = 3};
+  tuning_ = {.most_flushed_runs_merged = 3};
   Open();
   while (executor_->RunOne()) ASSERT_EQ(Scan(), "");
   EXPECT_GT(db_->GetStats().compactions, 3);
@@ -52,13 +52,14 @@ TEST_F(Deletion, KeepsTombstoneWhileOlderTableHoldsKey) {
   FillEven(300, true);
   ASSERT_OK(db_->Compact());
   ASSERT_OK(db_->Delete(NumberKey(100)));
-  for (size_t i = 0; i < tuning_.level0_compaction_tables; ++i, Flush()) {
+  for (size_t i = 0; i < tuning_.flushed_runs_to_merge; ++i, Flush()) {
     Put(NumberKey(101), "newer");
   }
   Settle();
   const Stats stats = db_->GetStats();
-  ASSERT_EQ(stats.levels[5].keys, 2);
-  ASSERT_EQ(stats.levels[6].keys, 300);
+  ASSERT_EQ(stats.sorted_runs, 2);
+  ASSERT_EQ(stats.levels[0].keys, 2);
+  ASSERT_EQ(stats.levels[1].keys, 300);
   EXPECT_EQ(Get(NumberKey(100)), kAbsent);
 }
 

@@ -93,7 +93,8 @@ TEST_F(Growth, CompactingOneKeyRewritesOneTableOfEachRun) {
     for (const uint64_t number : {uint64_t{1}, keys + 1, 2 * keys - 1}) Put(NumberKey(number), "v");
     const double before = CompactionBytes();
     Need(db_->Compact(NumberKey(keys + 1), NumberKey(keys + 2)));
-    EXPECT_EQ(Need(db_->Explain(NumberKey(keys + 1))).steps.back().level, 6);
+    EXPECT_EQ(Need(db_->Explain(NumberKey(keys + 1))).steps.back().level,
+              db_->GetStats().levels.back().level);
     EXPECT_TRUE(HoldsAcknowledged());
     return CompactionBytes() - before;
   });
@@ -233,7 +234,7 @@ class ConcurrentCompact : public Growth {
   }
 };
 
-TEST_F(ConcurrentCompact, WritersGoOnForLongerThanLevel0CouldHold) {
+TEST_F(ConcurrentCompact, WritersGoOnForLongerThanFlushedRunsCouldHold) {
   HoldCompact([](const FileCall& call) { return call.kind == FileCall::kCreateFile; },
               [&] {
                 for (uint64_t table = 0; table < 2 * tuning_.stop_runs; ++table, Flush()) {

@@ -81,14 +81,40 @@ TEST_F(Metrics, CountEachKindOfCall) {
 
 TEST_F(Metrics, TheBacklogIsWhatCompactionHasYetToMove) {
   OpenWithoutCompaction();
-  for (size_t table = 1; table < tuning_.level0_compaction_tables; ++table) {
+  for (size_t table = 1; table < tuning_.flushed_runs_to_merge; ++table) {
     ASSERT_OK(FillTable(0, 100));
   }
   EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, 0);
   ASSERT_OK(FillTable(0, 100));
-  EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, db_->GetStats().levels[0].bytes);
+  EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, db_->GetStats().table_bytes);
   ASSERT_OK(db_->Compact());
   EXPECT_EQ(db_->GetStats().compaction_backlog_bytes, 0);
+}
+
+TEST_F(Metrics, ShowEachRunByItself) {
+  OpenWithoutCompaction();
+  EXPECT_THAT(db_->GetStats().levels, testing::IsEmpty());
+  for (int run = 1; run <= 20; ++run) ASSERT_OK(FillTable(0, run));
+  const Stats stats = db_->GetStats();
+  ASSERT_EQ(stats.levels.size(), 20);
+  for (const LevelStats& run : stats.levels) EXPECT_EQ(run.keys, 20 - run.level);
+}
+
+TEST_F(Metrics, ARunKeepsItsCountsWhenItsPlaceChanges) {
+  OpenWithoutCompaction();
+  ASSERT_OK(FillTable(0, 10));
+  ASSERT_OK(FillTable(0, 10));
+  ASSERT_OK(FillTable(50, 60));
+  for (int i = 0; i < 7; ++i) Get(NumberedKey(55));
+  Get(NumberedKey(5));
+  ASSERT_OK(FillTable(70, 80));
+  EXPECT_EQ(db_->GetStats().levels.at(1).filter_probes, 7);
+  ASSERT_OK(db_->Compact(NumberedKey(0), NumberedKey(10)));
+  const Stats stats = db_->GetStats();
+  ASSERT_EQ(stats.sorted_runs, 3);
+  EXPECT_EQ(stats.levels[0].filter_probes, 0);
+  EXPECT_EQ(stats.levels[1].filter_probes, 7);
+  EXPECT_EQ(stats.filter_probes, 8);
 }
 
 TEST_F(Metrics, AreInPrometheussFormat) {

@@ -171,7 +171,7 @@ TEST_F(Rescue, LosesNothingWhenTablesHaveSwappedNames) {
 
 TEST_F(Rescue, PutsTablesThatAreOutOfOrderRight) {
   std::swap(manifest_.tables.front(), manifest_.tables.back());
-  std::swap(manifest_.tables.front().level, manifest_.tables.back().level);
+  std::swap(manifest_.tables.front().place, manifest_.tables.back().place);
   files_->SetContents("/store/MANIFEST", EncodeManifest(manifest_));
   EXPECT_THAT(Verified().damage.at(0).message, HasSubstr("lies below"));
   EXPECT_EQ(CountChangedKeys(Repaired()), 0);

@@ -100,7 +100,7 @@ TEST_F(FilterWidths, AreInheritedByTheTablesOfACompaction) {
   EXPECT_LT(FalseReadRatio(4, 5000), 0.5);
 }
 
-TEST_F(FilterWidths, StatsTellEachLevelsShareOfProbesAndWhatOtherBudgetsWouldGive) {
+TEST_F(FilterWidths, StatsTellEachRunsShareOfProbesAndWhatOtherBudgetsWouldGive) {
   options_.filter.bits_per_key = 6;
   Open();
   FillEven(kKeys, false);

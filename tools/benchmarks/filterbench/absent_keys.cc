@@ -75,7 +75,7 @@ absl::Status CountAbsentKeys(const std::string& folder, uint64_t keys, uint64_t 
       const std::unique_ptr<DB> fixed,
       OpenIn({.tuning = {.false_reads_per_revision = INT64_MAX}}, folder, {.read_only = true}));
 
-  Stdout().Line(CountOf(keys, "key"), " in ", CountOf(db->GetStats().levels.back().tables, "table"),
+  Stdout().Line(CountOf(keys, "key"), " in ", CountOf(db->GetStats().tables, "table"),
                 "; false reads per 1,000, in rows of ", CountOf(lookups, "absent key"), "\n");
   Stdout().Line("absent keys           equal widths  by default  ratio  bits per key");
   const Phase uniform = {"uniform", std::nullopt};

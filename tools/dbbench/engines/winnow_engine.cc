@@ -112,18 +112,14 @@ class WinnowEngine final : public Engine {
                  1000 * stats.false_reads_bound};
     }
     if (stats.range_filter_memory_bytes > 0) {
-      uint64_t keys = 0;
-      for (const LevelStats& level : stats.levels) keys += level.keys;
-      figures.range_bits_per_key = Ratio(8 * stats.range_filter_memory_bytes, keys);
+      figures.range_bits_per_key = Ratio(8 * stats.range_filter_memory_bytes, stats.table_keys);
     }
     return figures;
   }
 
   std::optional<TableFigures> Tables() override {
     const Stats stats = db_->GetStats();
-    TableFigures tables = {0, stats.filter_memory_bytes, stats.index_memory_bytes};
-    for (const LevelStats& level : stats.levels) tables.count += level.tables;
-    return tables;
+    return TableFigures{stats.tables, stats.filter_memory_bytes, stats.index_memory_bytes};
   }
 
   std::optional<uint64_t> ReportedMemory() override {
@@ -135,13 +131,12 @@ class WinnowEngine final : public Engine {
   std::string Describe() override {
     const Stats stats = db_->GetStats();
     const auto mebibytes = [](uint64_t bytes) { return static_cast<double>(bytes) / (1 << 20); };
-    std::string text = "level  tables       MiB        keys  bits/key  predicted FP  observed FP\n";
-    for (const LevelStats& level : stats.levels) {
-      if (level.tables == 0) continue;
-      absl::StrAppendFormat(&text, "%5d %7d %9.1f %11d %9.2f %12.4f%% %11.4f%%\n", level.level,
-                            level.tables, mebibytes(level.bytes), level.keys, level.bits_per_key,
-                            100 * level.predicted_false_positive_rate,
-                            100 * level.observed_false_positive_rate);
+    std::string text = "  run  tables       MiB        keys  bits/key  predicted FP  observed FP\n";
+    for (const LevelStats& run : stats.levels) {
+      absl::StrAppendFormat(&text, "%5d %7d %9.1f %11d %9.2f %12.4f%% %11.4f%%\n", run.level,
+                            run.tables, mebibytes(run.bytes), run.keys, run.bits_per_key,
+                            100 * run.predicted_false_positive_rate,
+                            100 * run.observed_false_positive_rate);
     }
     absl::StrAppendFormat(
         &text, "MiB held: memtables %.1f, cache %.1f, filters %.1f, indexes %.1f\n",

@@ -10,18 +10,18 @@ namespace {
 absl::StatusOr<ExitCode> RunCompact(const StoreFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kWrite));
   WINNOW_RETURN_IF_ERROR(db->Flush());  // So that "before" counts what was in the log.
-  const LevelStats before = AllLevels(db->GetStats());
+  const Stats before = db->GetStats();
   WINNOW_RETURN_IF_ERROR(db->Compact());
-  const LevelStats after = AllLevels(db->GetStats());
+  const Stats after = db->GetStats();
   WINNOW_RETURN_IF_ERROR(db->Close());
   if (flags.json) {
     Json json;
     json.Field("tables_before", before.tables);
-    json.Field("bytes_before", before.bytes).Field("tables_after", after.tables);
-    json.Field("bytes_after", after.bytes).Print();
+    json.Field("bytes_before", before.table_bytes).Field("tables_after", after.tables);
+    json.Field("bytes_after", after.table_bytes).Print();
   } else {
-    const auto describe = [](const LevelStats& all) {
-      return Cat(CountOf(all.tables, "table"), " (", FormatSize(all.bytes), ")");
+    const auto describe = [](const Stats& all) {
+      return Cat(CountOf(all.tables, "table"), " (", FormatSize(all.table_bytes), ")");
     };
     Stdout().Line("compacted ", describe(before), " into ", describe(after));
   }

@@ -40,14 +40,12 @@ const char* NameOf(Explanation::Source source) {
 // A table with a row for each step, and a line that sums them up.
 void PrintExplanation(const Explanation& explanation) {
   static constexpr char kRow[] = "%5s  %-16s %-22s %10s  %-15s %s";
-  Stdout().Line(absl::StrFormat(kRow, "level", "where", "filter", "false pos.", "answer", "read"));
+  Stdout().Line(absl::StrFormat(kRow, "run", "where", "filter", "false pos.", "answer", "read"));
   uint64_t disk_reads = 0;
   for (const Explanation::Step& step : explanation.steps) {
-    const bool in_range = step.outcome != Explanation::Outcome::kOutOfRange;
     const bool has_rate = step.false_positive_rate > 0;
     Stdout().Line(absl::StrFormat(
-        kRow, step.level < 0 ? "-" : Cat(step.level),
-        in_range || !step.name.starts_with("level") ? step.name : "-",
+        kRow, step.level < 0 ? "-" : Cat(step.level), step.name,
         step.filter.empty() ? "-" : step.filter,
         has_rate ? FormatPercent(step.false_positive_rate) : "-", NameOf(step.outcome),
         step.source == Explanation::Source::kNoRead ? "-" : NameOf(step.source)));

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <optional>
 #include <utility>
+#include <variant>
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
@@ -20,39 +21,36 @@ struct StatsFlags : StoreFlags {
   bool prometheus = false;
 };
 
-// A level that holds anything gets at least one mark.
+// A run that holds anything gets at least one mark.
 std::string SizeBar(uint64_t bytes, uint64_t largest_bytes) {
   constexpr double kWidth = 14;
   return std::string(static_cast<size_t>(std::ceil(Ratio(bytes, largest_bytes) * kWidth)), '#');
 }
 
-constexpr char kLevelRow[] = "%5s %-14s %6s %10s %13s %10s %6s";
+constexpr char kRunRow[] = "%5s %-14s %6s %10s %13s %10s %6s";
 
-std::string LevelRow(const std::string& name, const std::string& bar, const LevelStats& level) {
-  return absl::StrFormat(kLevelRow, name, bar, FormatCount(level.tables), FormatSize(level.bytes),
-                         FormatCount(level.keys), FormatSize(level.filter_memory_bytes),
-                         absl::StrFormat("%.1f", level.bits_per_key));
+std::string RunRow(const std::string& name, const std::string& bar, const LevelStats& run) {
+  return absl::StrFormat(kRunRow, name, bar, FormatCount(run.tables), FormatSize(run.bytes),
+                         FormatCount(run.keys), FormatSize(run.filter_memory_bytes),
+                         absl::StrFormat("%.1f", run.bits_per_key));
 }
 
-void PrintLevels(const Stats& stats) {
+void PrintRuns(const Stats& stats) {
   const uint64_t largest_bytes = std::ranges::max(stats.levels, {}, &LevelStats::bytes).bytes;
   Stdout().Line(absl::StrFormat("%70s %9s", "bits", "false"));
-  Stdout().Line(
-      absl::StrFormat(kLevelRow, "level", "", "tables", "size", "keys", "filters", "/key"),
-      " positives");
-  for (auto level = stats.levels.begin(); level != stats.levels.end(); ++level) {
-    if (level->tables > 0) {
-      const double rate = level->predicted_false_positive_rate;
-      Stdout().Line(LevelRow(Cat(level->level), SizeBar(level->bytes, largest_bytes), *level),
-                    absl::StrFormat(" %9s", rate < 1e-6 ? "<0.0001%" : FormatPercent(rate)));
-      continue;
-    }
-    const int first = level->level;
-    while (level + 1 != stats.levels.end() && level[1].tables == 0) ++level;
-    Stdout().Line(absl::StrFormat(
-        "%5s empty", level->level == first ? Cat(first) : Cat(first, "-", level->level)));
+  Stdout().Line(absl::StrFormat(kRunRow, "run", "", "tables", "size", "keys", "filters", "/key"),
+                " positives");
+  for (const LevelStats& run : stats.levels) {
+    const double rate = run.predicted_false_positive_rate;
+    Stdout().Line(RunRow(Cat(run.level), SizeBar(run.bytes, largest_bytes), run),
+                  absl::StrFormat(" %9s", rate < 1e-6 ? "<0.0001%" : FormatPercent(rate)));
   }
-  Stdout().Line(LevelRow("all", "", AllLevels(stats)));
+  Stdout().Line(RunRow("all", "",
+                       {.tables = stats.tables,
+                        .bytes = stats.table_bytes,
+                        .keys = stats.table_keys,
+                        .filter_memory_bytes = stats.filter_memory_bytes,
+                        .bits_per_key = stats.filter_bits_per_key}));
   Stdout().Line(absl::StrFormat(
       "\nfalse reads  %.2f per 1,000 absent keys (the bound for the budget is %.2f)",
       stats.predicted_false_reads * 1000, stats.false_reads_bound * 1000));
@@ -61,10 +59,9 @@ void PrintLevels(const Stats& stats) {
 // How the filters' memory is being shared out, and what another budget would give.
 void PrintFilterChoices(const Stats& stats) {
   std::string shares;
-  for (const LevelStats& level : stats.levels) {
-    if (level.tables == 0) continue;
-    absl::StrAppendFormat(&shares, "%s%.0f%% L%d", shares.empty() ? "" : ", ",
-                          level.probe_share * 100, level.level);
+  for (const LevelStats& run : stats.levels) {
+    absl::StrAppendFormat(&shares, "%s%.0f%% run %d", shares.empty() ? "" : ", ",
+                          run.probe_share * 100, run.level);
   }
   Stdout().Line("probes       ", shares);
   Stdout().Line(absl::StrFormat(
@@ -77,12 +74,12 @@ void PrintFilterChoices(const Stats& stats) {
   }
 }
 
-// Programs parse this, so new lines go at the end.
 void PrintStats(const Stats& stats) {
-  if (AllLevels(stats).tables == 0) {
+  if (stats.tables == 0) {
     Stdout().Line("no tables yet: any keys are in the log, until it fills or is compacted");
   } else {
-    PrintLevels(stats);
+    PrintRuns(stats);
+    PrintFilterChoices(stats);
   }
   Stdout().Line("memory       filters ", FormatSize(stats.filter_memory_bytes), ", indexes ",
                 FormatSize(stats.index_memory_bytes), ", memtables ",
@@ -95,7 +92,6 @@ void PrintStats(const Stats& stats) {
     Stdout().Line("quarantined  ", CountOf(stats.quarantined_tables, "table"),
                   "; `winnow repair` saves what is readable");
   }
-  if (AllLevels(stats).tables > 0) PrintFilterChoices(stats);
   if (stats.value_files > 0) {
     Stdout().Line("values       ", FormatSize(stats.value_file_bytes), " in ",
                   CountOf(stats.value_files, "value file"), ", of which ",
@@ -103,41 +99,21 @@ void PrintStats(const Stats& stats) {
   }
 }
 
-// Counters of reads and writes are left out: they run from Open, so here they are all zero.
-void PrintStatsJson(const Stats& stats) {
-  Json json;
-  json.Field("tables", AllLevels(stats).tables)
-      .Field("table_bytes", AllLevels(stats).bytes)
-      .Field("table_keys", stats.table_keys)
-      .Field("filter_memory_bytes", stats.filter_memory_bytes)
-      .Field("index_memory_bytes", stats.index_memory_bytes)
-      .Field("memtable_memory_bytes", stats.memtable_memory_bytes)
-      .Field("filter_bits_per_key", stats.filter_bits_per_key)
-      .Field("predicted_false_reads", stats.predicted_false_reads)
-      .Field("false_reads_bound", stats.false_reads_bound)
-      .Field("damaged_filters", stats.damaged_filters)
-      .Field("quarantined_tables", stats.quarantined_tables);
-  std::vector<Json> levels;
-  for (const LevelStats& level : stats.levels) {
-    levels.emplace_back()
-        .Field("level", level.level)
-        .Field("tables", level.tables)
-        .Field("bytes", level.bytes)
-        .Field("keys", level.keys)
-        .Field("filter_memory_bytes", level.filter_memory_bytes)
-        .Field("bits_per_key", level.bits_per_key)
-        .Field("predicted_false_positive_rate", level.predicted_false_positive_rate)
-        .Field("probe_share", level.probe_share)
-        .Field("range_filter_memory_bytes", level.range_filter_memory_bytes);
+template <typename Struct>
+Json& AddStatistics(const Struct& from, Json& json) {
+  for (const Statistic& each : StatisticsOf(from)) {
+    std::visit([&](auto number) { json.Field(each.name, number); }, each.value);
   }
-  json.Field("levels", levels)
-      .Field("false_reads_at_half_memory", stats.false_reads_at_half_memory)
-      .Field("false_reads_at_twice_memory", stats.false_reads_at_twice_memory)
-      .Field("range_filter_memory_bytes", stats.range_filter_memory_bytes)
-      .Field("value_files", stats.value_files)
-      .Field("value_file_bytes", stats.value_file_bytes)
-      .Field("value_file_dead_bytes", stats.value_file_dead_bytes)
-      .Print();
+  return json;
+}
+
+void PrintStatsJson(const Stats& stats) {
+  std::vector<Json> runs;
+  for (const LevelStats& run : stats.levels) {
+    AddStatistics(run, runs.emplace_back().Field("level", run.level));
+  }
+  Json json;
+  AddStatistics(stats, json).Field("levels", runs).Print();
 }
 
 void PrintInChosenForm(const Stats& stats, const StatsFlags& flags) {
@@ -192,7 +168,7 @@ absl::StatusOr<ExitCode> RunStats(const StatsFlags& flags) {
 }  // namespace
 
 void AddStatsCommand(Command& program) {
-  Command stats = program.AddCommand("stats", "Draw the tree, with each level's filter figures");
+  Command stats = program.AddCommand("stats", "Draw the tree, with each run's filter figures");
   StatsFlags& flags = BindAction(stats, RunStats);
   flags.AddTo(stats);
   stats.Flag("--watch", &flags.watch, "Follow the store's writer until Ctrl-C");
