@@ -42,7 +42,7 @@ target_link_libraries(winnow_filter PUBLIC
   absl::cord absl::status absl::statusor absl::strings absl::str_format absl::time Threads::Threads)
 
 if(WINNOW_BUILD_STORE)
-  winnow_add_library(winnow EXPORT_NAME winnow FOLDERS table db)
+  winnow_add_library(winnow EXPORT_NAME winnow FOLDERS table db collections)
   target_link_libraries(winnow
     PUBLIC winnow_filter absl::function_ref
     PRIVATE absl::cleanup absl::flat_hash_map absl::inlined_vector

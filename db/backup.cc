@@ -40,7 +40,7 @@ absl::StatusOr<BackupReport> BackUp(const DB::Parts& parts, std::string_view rep
 }  // namespace
 
 absl::StatusOr<BackupReport> Backup(const DB& db, std::string_view repository) {
-  return CatchOutOfMemory([&] { return BackUp(PartsOf(db), repository); });
+  return CatchOutOfMemory([&] { return BackUp(*PartsOf(db), repository); });
 }
 
 absl::StatusOr<std::vector<BackupInfo>> ListBackupsIn(const Environment& environment,

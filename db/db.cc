@@ -10,7 +10,7 @@
 
 #include "db/db_parts.h"
 #include "db/read/collect_stats.h"
-#include "db/read/estimate.h"
+#include "db/read/filter_of_keys.h"
 #include "db/read/reader.h"
 #include "db/recovery/checkpoint.h"
 #include "util/out_of_memory.h"
@@ -20,23 +20,10 @@
 namespace winnow {
 namespace {
 
-// Calls `write(Writer&)` if the store may be written here.
-template <typename Write>
-auto WithWriter(DB::Parts& parts, const Write& write) {
-  return CatchOutOfMemory([&]() -> decltype(write(parts.write_side->writer)) {
-    if (!parts.write_side) {
-      return absl::FailedPreconditionError(
-          Cat(parts.folder.path(), ": the store is open read-only"));
-    }
-    if (!parts.reader->is_open()) return parts.reader->NotOpenError();
-    return write(parts.write_side->writer);
-  });
-}
-
 absl::StatusOr<ConditionalWrite::Outcome> WriteConditional(DB::Parts& parts,
                                                            const WriteBatch& batch,
                                                            const WriteOptions& options) {
-  return WithWriter(parts, [&](Writer& writer) { return writer.WriteIf(batch, options); });
+  return WithWriter(parts, [&](Writer& writer) { return writer.WriteIf({}, batch, options); });
 }
 
 std::vector<std::string_view> ViewsOf(std::span<const std::string> keys) {
@@ -55,26 +42,8 @@ template <typename Use>
     if (found) use(lookup.value());
   };
   WINNOW_RETURN_IF_ERROR(
-      CatchOutOfMemory([&] { return reader.Find(key, options.snapshot, wants_value, answer); }));
+      CatchOutOfMemory([&] { return reader.FindOwn(key, options.snapshot, wants_value, answer); }));
   return found;
-}
-
-template <typename Visit>
-absl::Status ForEachKey(Iterator& iterator, const Visit& visit) {
-  for (iterator.SeekToFirst(); iterator.Valid(); iterator.Next()) visit(iterator.key());
-  return iterator.status();
-}
-
-absl::StatusOr<BloomFilter> FilterOfKeys(const DB& db, double false_positive_rate) {
-  WINNOW_RETURN_IF_ERROR(BloomFilter::Create(1, false_positive_rate).status());
-  // Two passes over one moment: the first to size the filter, the second to fill it.
-  const std::unique_ptr<Iterator> iterator = db.NewIterator({.keys_only = true});
-  uint64_t keys = 0;
-  WINNOW_RETURN_IF_ERROR(ForEachKey(*iterator, [&](std::string_view) { ++keys; }));
-  WINNOW_ASSIGN_OR_RETURN(BloomFilter filter,
-                          BloomFilter::Create(std::max(keys, uint64_t{1}), false_positive_rate));
-  WINNOW_RETURN_IF_ERROR(ForEachKey(*iterator, [&](std::string_view key) { filter.Add(key); }));
-  return filter;
 }
 
 }  // namespace
@@ -113,7 +82,12 @@ absl::StatusOr<bool> DB::WriteIf(const WriteBatch& batch, const WriteOptions& op
 
 absl::StatusOr<bool> DB::PutIfAbsent(std::string_view key, std::string_view value,
                                      const WriteOptions& options) {
-  return CompareAndSwap(key, std::nullopt, value, options);
+  WriteBatch batch;
+  BatchAccess::Add(batch, {key, value, 0, kPutIfAbsent});
+  WINNOW_ASSIGN_OR_RETURN(const auto outcome, WriteConditional(*parts_, batch, options));
+  if (outcome.results.front() != 0) return true;
+  parts_->counters.writes_refused.fetch_add(1, std::memory_order_relaxed);
+  return false;
 }
 
 absl::StatusOr<bool> DB::CompareAndSwap(std::string_view key,
@@ -212,9 +186,10 @@ DB::Flags DB::MultiContains(std::span<const std::string_view> keys,
                             const ReadOptions& options) const {
   return CatchOutOfMemory([&]() -> Flags {
     std::vector<uint8_t> is_present(keys.size());
+    const KeySpace own;
     WINNOW_RETURN_IF_ERROR(parts_->reader->FindAll(
-        keys, options.snapshot, [](size_t) { return false; },
-        [&](size_t i, const Lookup&) { is_present[i] = 1; }));
+        &own, keys, options.snapshot, [](size_t) { return false; },
+        [&](size_t i, const Lookup& lookup) { is_present[i] = lookup.found(); }));
     return is_present;
   });
 }
@@ -236,21 +211,16 @@ absl::StatusOr<std::optional<absl::Time>> DB::GetExpiry(std::string_view key,
     expiry =
         lookup.expiry() == kNever ? absl::InfiniteFuture() : absl::FromUnixMicros(lookup.expiry());
   };
-  WINNOW_RETURN_IF_ERROR(CatchOutOfMemory(
-      [&] { return parts_->reader->Find(key, options.snapshot, /*wants_value=*/false, answer); }));
+  WINNOW_RETURN_IF_ERROR(CatchOutOfMemory([&] {
+    return parts_->reader->FindOwn(key, options.snapshot, /*wants_value=*/false, answer);
+  }));
   return expiry;
 }
 
 absl::StatusOr<RangeEstimate> DB::EstimateRange(std::string_view begin,
                                                 std::string_view end) const {
-  return CatchOutOfMemory([&]() -> absl::StatusOr<RangeEstimate> {
-    WINNOW_RETURN_IF_ERROR(CheckRangeOrder(begin, end));
-    RangeEstimate estimate;
-    WINNOW_RETURN_IF_ERROR(parts_->reader->WithScope(nullptr, [&](const ReadScope& scope) {
-      estimate = EstimateRangeIn(scope.view, {std::string(begin), std::string(end)});
-      return absl::OkStatus();
-    }));
-    return estimate;
+  return CatchOutOfMemory([&] {
+    return parts_->reader->EstimateRange({}, {std::string(begin), std::string(end)});
   });
 }
 
@@ -267,14 +237,10 @@ absl::Status DB::Refresh() {
 }
 
 std::unique_ptr<Iterator> DB::NewIterator(const IteratorOptions& options) const {
-  return parts_->reader->NewIterator(options);
+  return parts_->reader->NewIterator({}, options);
 }
 
-Snapshot DB::GetSnapshot() const {
-  if (parts_->reader->is_inherited()) return {};
-  ReadState& state = *parts_->state;
-  return state.snapshots.Take(parts_->follower ? state.views.Current() : nullptr);
-}
+Snapshot DB::GetSnapshot() const { return SnapshotOf(*parts_); }
 
 absl::Status DB::Flush() {
   return WithWriter(*parts_, [](Writer& writer) { return writer.Flush(); });
@@ -287,7 +253,8 @@ absl::Status DB::Compact() {
 absl::Status DB::Compact(std::string_view begin, std::string_view end) {
   return WithWriter(*parts_, [&](Writer& writer) {
     WINNOW_RETURN_IF_ERROR(CheckRangeOrder(begin, end));
-    return writer.Compact(KeyRange{std::string(begin), std::string(end)});
+    const KeyMap map(writer.reserved(), {});
+    return writer.Compact(KeyRange{map.Stored(begin), map.Stored(end)});
   });
 }
 
@@ -325,11 +292,12 @@ absl::Status DB::Checkpoint(std::string_view directory) const {
 }
 
 absl::StatusOr<Explanation> DB::Explain(std::string_view key, const ReadOptions& options) const {
-  return CatchOutOfMemory([&] { return parts_->reader->Explain(key, options.snapshot); });
+  return CatchOutOfMemory([&] { return parts_->reader->Explain({}, key, options.snapshot); });
 }
 
 absl::StatusOr<BloomFilter> DB::ExportFilter(double false_positive_rate) const {
-  return CatchOutOfMemory([&] { return FilterOfKeys(*this, false_positive_rate); });
+  return CatchOutOfMemory(
+      [&] { return FilterOfKeys(*NewIterator({.keys_only = true}), false_positive_rate); });
 }
 
 Stats DB::GetStats() const {

@@ -11,6 +11,7 @@
 #include "db/write/commit_queue.h"
 #include "db/write/write_buffer.h"
 #include "db/write/writer.h"
+#include "util/out_of_memory.h"
 #include "winnow/db.h"
 
 namespace winnow {
@@ -58,6 +59,25 @@ struct DB::Parts {
 };
 
 // For the public calls that are not members of DB.
-inline const DB::Parts& PartsOf(const DB& db) { return *db.parts_; }
+inline const std::shared_ptr<DB::Parts>& PartsOf(const DB& db) { return db.parts_; }
+
+// Calls `write(Writer&)` if the store may be written here.
+template <typename Write>
+auto WithWriter(DB::Parts& parts, const Write& write) {
+  return CatchOutOfMemory([&]() -> decltype(write(parts.write_side->writer)) {
+    if (!parts.reader->is_open()) return parts.reader->NotOpenError();
+    if (!parts.write_side) {
+      return absl::FailedPreconditionError(
+          Cat(parts.folder.path(), ": the store is open read-only"));
+    }
+    return write(parts.write_side->writer);
+  });
+}
+
+// A read-only store's snapshot keeps its view.
+inline Snapshot SnapshotOf(const DB::Parts& parts) {
+  if (parts.reader->is_inherited()) return {};
+  return parts.state->snapshots.Take(parts.follower ? parts.state->views.Current() : nullptr);
+}
 
 }  // namespace winnow

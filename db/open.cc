@@ -69,6 +69,7 @@ absl::StatusOr<Recovered> Resume(DB::Parts& parts) {
       Recovered recovered,
       Recover(parts.folder, {parts.loader, parts.value_loader}, parts.options.read_only));
   parts.file_ids.Resume(recovered.store_id, recovered.next_file_number);
+  parts.file_ids.SetReservedPrefix(recovered.state.reserved.number());
   parts.state->last_visible = parts.options.read_only ? kMaxSequence : recovered.last_sequence;
   if (recovered.has_expiring_keys()) parts.state->clock.Start(recovered.time);
   for (const DroppedTail& tail : recovered.dropped_tails) {
@@ -89,6 +90,21 @@ void StartTuner(DB::Parts& parts, Executor* executor) {
       parts.tuner.emplace(parts.tuning, *parts.state, parts.loader, *parts.installer, executor));
 }
 
+// The first prefix under which the store has no key. Any but the usual one has 64 random bits, so
+// there a block that cannot be read is no reason to doubt it.
+absl::StatusOr<ReservedPrefix> ChooseReservedPrefix(Reader& reader) {
+  for (uint16_t number = ReservedPrefix::kUsual; number != 0; ++number) {
+    const ReservedPrefix prefix(number);
+    const auto keys =
+        reader.NewIterator({}, {.prefix = std::string(prefix.bytes()), .keys_only = true});
+    keys->SeekToFirst();
+    if (!IsDamage(keys->status())) WINNOW_RETURN_IF_ERROR(keys->status());
+    if (!keys->Valid() && (keys->status().ok() || number != ReservedPrefix::kUsual)) return prefix;
+  }
+  return absl::FailedPreconditionError(
+      "the store has a key under every prefix that it could reserve");
+}
+
 absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtable> memtable,
                          bool is_new, DB::Parts& parts) {
   std::shared_ptr<Executor> executor = environment.executor;
@@ -96,6 +112,13 @@ absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtabl
     WINNOW_ASSIGN_OR_RETURN(executor, NewThreadExecutor(parts.options.background_threads));
   }
   StartTuner(parts, executor.get());
+  if (parts.state->views.Current()->reserved.number() == 0) {
+    WINNOW_ASSIGN_OR_RETURN(
+        const ReservedPrefix prefix,
+        is_new ? ReservedPrefix(ReservedPrefix::kUsual) : ChooseReservedPrefix(*parts.reader));
+    parts.file_ids.SetReservedPrefix(prefix.number());
+    parts.installer->Reserve(prefix);
+  }
   const absl::Status status =
       parts.write_side.emplace(parts, std::move(executor), std::move(memtable)).writer.Start();
   // A full disk must not keep anybody from reading.
@@ -164,7 +187,7 @@ DB::Parts::Parts(const Environment& environment, const Options& options, Folder 
       reaper(std::make_shared<FileReaper>(folder)),
       state(std::make_shared<ReadState>(wall_clock, options.read_only)),
       reader(std::make_shared<Reader>(folder.path(), tuning, state, NewBlockCache(options, tuning),
-                                      RowCacheBytes(options), events)),
+                                      MemoryShares::Of(options), events)),
       budget(folder.path(), options, reader->cache()),
       loader(folder, options.map_files, budget, *reaper, events, counters),
       value_loader(folder, *reaper) {
@@ -185,8 +208,8 @@ DB::Parts::WriteSide::WriteSide(Parts& parts, std::shared_ptr<Executor> task_exe
       queue(
           [this](std::span<const Changes> group, bool sync) { return buffer.Commit(group, sync); },
           std::min(kMostGroupBytes, parts.options.write_buffer_size / 8), *parts.wall_clock),
-      writer(parts.tuning, *parts.reader, *parts.state, queue, buffer, scheduler, *executor,
-             parts.counters) {}
+      writer(parts.tuning, parts.state->views.Current()->reserved, *parts.reader, *parts.state,
+             queue, buffer, scheduler, *executor, parts.counters) {}
 
 absl::StatusOr<std::unique_ptr<DB>> OpenIn(const Environment& environment, std::string_view path,
                                            const Options& options) {

@@ -14,6 +14,9 @@ namespace {
   return IsLarge(kind) && ValueAddress::Parse(value);
 }
 
+// The bytes of a word up to the first that has a bit set, with that one.
+size_t BytesUpTo(uint64_t bits) { return static_cast<size_t>(std::countr_zero(bits)) / 8 + 1; }
+
 }  // namespace
 
 void DataBlockBuilder::Add(const Entry& entry, size_t shared) {
@@ -25,15 +28,16 @@ void DataBlockBuilder::Add(const Entry& entry, size_t shared) {
     }
   }
   ++entry_count_;
-  char header[5 * kMaxVarintBytes];
+  char header[6 * kMaxVarintBytes];
   char* end = StoreVarint(header, shared);
   end = StoreVarint(end, entry.key.size() - shared);
   end = StoreVarint(end, entry.value.size());
-  end = StoreVarint(end, PackTag(entry.sequence, entry.kind));
+  end = StoreVarint(end, TagOf(entry));
   if (IsExpiring(entry.kind)) {
     StoreFixed(end, entry.expiry);
     end += sizeof entry.expiry;
   }
+  if (entry.claim != 0) end = StoreVarint(end, entry.claim);
   keys_.append(header, static_cast<size_t>(end - header));
   keys_.append(entry.key.substr(shared));
   // Exactly the room that Finish needs, since a huge value must not make the buffer double.
@@ -87,6 +91,7 @@ class DataBlock::GroupReader {
     entry.sequence = TagSequence(tag);
     entry.kind = TagKind(tag);
     entry.expiry = IsExpiring(entry.kind) ? keys_.Fixed<Micros>() : kNever;
+    entry.claim = (tag & kClaimedBit) != 0 ? DecodeClaim(keys_, entry.kind) : 0;
     entry.key = keys_.Bytes(suffix_size);
     if (entry.kind > EntryKind::kExpiringPut) [[unlikely]] {
       if (!IsSoundLargePut(entry.kind, entry.value)) keys_.Fail();
@@ -97,24 +102,31 @@ class DataBlock::GroupReader {
   }
 
   // Passes entries that share more than `bytes` with the one before, for as long as they are of the
-  // usual form: no expiry, three sizes of a byte each, and a tag that ends in the same word.
+  // usual form: no expiry, three sizes of a byte each, and a tag that ends in the same
+  // word.
   [[gnu::always_inline]] void SkipThoseSharingOver(size_t bytes) {
-    constexpr uint64_t kUnusualBits = 0x0e'80'80'80;
-    constexpr uint64_t kTagEndBits = 0x80'80'80'80'80'00'00'00;
+    constexpr uint64_t kUnusualBits = 0x06'80'80'80;
+    constexpr uint64_t kHasClaimBit = uint64_t{kClaimedBit} << 24;
+    constexpr uint64_t kVarintEndBits = 0x80'80'80'80'80'80'80'80;
+    constexpr uint64_t kTagEndBits = kVarintEndBits << 24;
     const std::string_view keys = keys_.rest();
     size_t key_bytes = 0;
     size_t value_bytes = 0;
-    while (keys.size() - key_bytes >= sizeof(uint64_t)) {
+    while (keys.size() - key_bytes >= 2 * sizeof(uint64_t)) {
       const auto header = LoadFixed<uint64_t>(keys.data() + key_bytes);
       const size_t shared = header & 0xff;
       const size_t suffix_size = header >> 8 & 0xff;
       const uint64_t tag_ends = ~header & kTagEndBits;
-      const size_t end =
-          key_bytes + suffix_size + static_cast<size_t>(std::countr_zero(tag_ends)) / 8 + 1;
-      if (shared <= bytes || (header & kUnusualBits) != 0 || tag_ends == 0 || shared > key_size_ ||
-          end > keys.size()) {
+      if (shared <= bytes || (header & kUnusualBits) != 0 || tag_ends == 0 || shared > key_size_) {
         break;
       }
+      size_t end = key_bytes + BytesUpTo(tag_ends);
+      if ((header & kHasClaimBit) != 0) {
+        const uint64_t claim_ends = ~LoadFixed<uint64_t>(keys.data() + end) & kVarintEndBits;
+        if (claim_ends == 0) break;
+        end += BytesUpTo(claim_ends);
+      }
+      if ((end += suffix_size) > keys.size()) break;
       key_size_ = shared + suffix_size;
       key_bytes = end;
       value_bytes += header >> 16 & 0xff;

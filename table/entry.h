@@ -5,7 +5,9 @@
 #include <limits>
 #include <string_view>
 
+#include "util/coding.h"
 #include "util/keys.h"
+#include "winnow/options.h"
 
 namespace winnow {
 
@@ -17,7 +19,13 @@ inline constexpr Sequence kMaxSequence = (Sequence{1} << 60) - 1;
 using Micros = int64_t;
 inline constexpr Micros kNever = std::numeric_limits<Micros>::max();
 
-// Stored in four bits. In place of its value, a large put has the value's address in a value file.
+// A claim's number, which is the sequence of its first entry. 0 is no claim.
+using ClaimId = Sequence;
+
+// A key as it is stored may have a prefix before the bytes that its writer gave.
+inline constexpr size_t kMaxStoredKeyBytes = kMaxKeyBytes + 32;
+
+// Stored in three bits. In place of its value, a large put has the value's address in a value file.
 enum class EntryKind : uint8_t {
   kDelete = 0,
   kPut = 1,
@@ -37,7 +45,7 @@ constexpr bool IsExpiring(EntryKind kind) {
 // One change to one key. For kRangeDelete, `key` and `value` are the range's begin and end.
 // Entries sort by key, and then from the newest to the oldest.
 struct Entry {
-  // An expired entry acts as a delete: it never uncovers an older value.
+  // An expired entry acts as a delete: it never uncovers an older value. A claim is not judged.
   bool IsLiveAt(Micros time) const { return kind != EntryKind::kDelete && expiry > time; }
 
   std::string_view key = {};
@@ -45,6 +53,8 @@ struct Entry {
   Sequence sequence = 0;
   EntryKind kind = EntryKind::kPut;
   Micros expiry = kNever;  // Other than kNever only for an expiring kind.
+  // A put that has one acts as a delete until that claim is committed.
+  ClaimId claim = 0;
 };
 
 inline bool SortsBefore(const Entry& a, const Entry& b) {
@@ -52,12 +62,23 @@ inline bool SortsBefore(const Entry& a, const Entry& b) {
   return order < 0 || (order == 0 && a.sequence > b.sequence);
 }
 
-// A sequence and a kind in one word.
-constexpr uint64_t PackTag(Sequence sequence, EntryKind kind) {
-  return sequence << 4 | static_cast<uint64_t>(kind);
+// Stored beside an entry's kind if the entry has a claim.
+inline constexpr uint8_t kClaimedBit = 8;
+
+// An entry's sequence, its kind and that bit in one word.
+constexpr uint64_t TagOf(const Entry& entry) {
+  return entry.sequence << 4 | (entry.claim != 0 ? kClaimedBit : 0) |
+         static_cast<uint64_t>(entry.kind);
 }
 constexpr Sequence TagSequence(uint64_t tag) { return tag >> 4; }
-constexpr EntryKind TagKind(uint64_t tag) { return static_cast<EntryKind>(tag & 15); }
+constexpr EntryKind TagKind(uint64_t tag) { return static_cast<EntryKind>(tag & 7); }
+
+// Reads the claim of an entry that has kClaimedBit, and fails unless the entry is a put.
+inline ClaimId DecodeClaim(Decoder& in, EntryKind kind) {
+  const ClaimId claim = in.Varint();
+  if (claim == 0 || kind == EntryKind::kDelete || kind == EntryKind::kRangeDelete) in.Fail();
+  return claim;
+}
 
 // Deletes the entries in `range` that are older than it.
 struct RangeTombstone {

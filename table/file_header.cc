@@ -14,7 +14,8 @@ std::string_view FileMagic(FileType type) {
 std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t version) {
   std::string header(FileMagic(type));
   AppendFixed(header, version);
-  AppendFixed(header, uint32_t{0});  // No required features.
+  AppendFixed(header, uint16_t{0});  // No required features.
+  AppendFixed(header, id.reserved_prefix);
   AppendFixed(header, id.store);
   AppendFixed(header, id.number);
   AppendFixed(header, id.identity);
@@ -24,16 +25,17 @@ std::string EncodeFileHeader(FileType type, const FileId& id, uint32_t version) 
 
 FileId UncheckedFileId(std::string_view bytes) {
   Decoder in(bytes);
-  in.Bytes(16);  // The magic number, the version and the features.
-  return {in.Fixed<uint64_t>(), in.Fixed<uint64_t>(), in.Fixed<uint64_t>()};
+  in.Bytes(kReservedPrefixOffset);
+  const auto reserved_prefix = in.Fixed<uint16_t>();
+  return {in.Fixed<uint64_t>(), in.Fixed<uint64_t>(), in.Fixed<uint64_t>(), reserved_prefix};
 }
 
 absl::StatusOr<FileHeader> ParseFileHeader(FileType type, std::string_view bytes) {
   Decoder in(bytes);
   const std::string_view magic = in.Bytes(FileMagic(type).size());
   const auto version = in.Fixed<uint32_t>();
-  const auto required_features = in.Fixed<uint32_t>();
-  const FileId id = {in.Fixed<uint64_t>(), in.Fixed<uint64_t>(), in.Fixed<uint64_t>()};
+  const auto required_features = in.Fixed<uint16_t>();
+  in.Bytes(sizeof(uint16_t) + 3 * sizeof(uint64_t));
   const auto checksum = in.Fixed<uint64_t>();
   if (!in.ok()) return absl::DataLossError("is cut short inside its header");
   if (magic != FileMagic(type)) return absl::DataLossError("has the wrong magic number");
@@ -51,7 +53,7 @@ absl::StatusOr<FileHeader> ParseFileHeader(FileType type, std::string_view bytes
     return absl::UnimplementedError(Cat("needs features (0x", absl::Hex(required_features),
                                         ") that this Winnow lacks; use a newer one"));
   }
-  return FileHeader{id, version};
+  return FileHeader{UncheckedFileId(bytes), version};
 }
 
 }  // namespace winnow

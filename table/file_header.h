@@ -13,15 +13,21 @@ namespace winnow {
 inline constexpr uint32_t kFirstFormatVersion = 1;
 inline constexpr uint32_t kFormatVersion = 3;
 inline constexpr size_t kFileHeaderBytes = 48;
+inline constexpr size_t kReservedPrefixOffset = 14;
 
 enum class FileType : uint8_t { kTable, kLog, kManifest, kValues };
 
 struct FileId {
-  bool operator==(const FileId&) const = default;
+  bool IsSameFile(const FileId& other) const {
+    return store == other.store && number == other.number && identity == other.identity;
+  }
 
   uint64_t store = 0;     // Random, and shared by all of a store's files.
   uint64_t number = 0;    // As in the file's name.
   uint64_t identity = 0;  // Random. It salts the file's checksums.
+  // The number of the store's reserved prefix, or 0. Tables and logs have it so that Repair can do
+  // without the manifest.
+  uint16_t reserved_prefix = 0;
 };
 
 struct FileHeader {

@@ -53,6 +53,7 @@ absl::Status TableBuilder::Add(const Entry& entry) {
   last_sequence_ = entry.sequence;
   ++properties_.entries;
   properties_.deletes += entry.kind == EntryKind::kDelete;
+  if (entry.claim != 0) ++properties_.claims[entry.claim];
   properties_.key_bytes += entry.key.size();
   properties_.value_bytes += entry.value.size();
   const uint64_t large_bytes = LargeBytes(entry);

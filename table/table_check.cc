@@ -118,6 +118,7 @@ class TableChecker {
     found_.keys += is_new_key;
     found_.deletes += entry.kind == EntryKind::kDelete;
     found_.expiring_entries += IsExpiring(entry.kind);
+    if (entry.claim != 0) ++found_.claims[entry.claim];
     AddUse(entry, value_file_uses_);
     found_.key_bytes += entry.key.size();
     found_.value_bytes += entry.value.size();
@@ -179,6 +180,7 @@ class TableChecker {
     compare("size of the values", &TableProperties::value_bytes);
     compare("smallest sequence", &TableProperties::smallest_sequence);
     compare("largest sequence", &TableProperties::largest_sequence);
+    if (stated.claims != found_.claims) NoteFault("the properties give the wrong claims");
     if (stated.value_file_uses != found_.value_file_uses) {
       NoteFault("the properties give the wrong uses of value files");
     }

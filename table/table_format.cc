@@ -165,7 +165,10 @@ std::string EncodeProperties(const TableProperties& properties) {
   for (const auto field : kCountedProperties) AppendVarint(out, properties.*field);
   AppendFixed(out, properties.reclaim_time);
   AppendFixed(out, properties.compression);
-  const bool knows_values = properties.replaced_large_bytes + properties.large_bytes > 0;
+  // An optional property is written if it, or any after it, says something.
+  const bool has_claims = !properties.claims.empty();
+  const bool knows_values =
+      has_claims || properties.replaced_large_bytes + properties.large_bytes > 0;
   if (properties.replaced_keys || knows_values) {
     AppendVarint(out, properties.replaced_keys.value_or(properties.deletes));
   }
@@ -175,6 +178,11 @@ std::string EncodeProperties(const TableProperties& properties) {
   for (const auto& [file, bytes] : properties.value_file_uses) {
     AppendVarint(out, file);
     AppendVarint(out, bytes);
+  }
+  if (has_claims) AppendVarint(out, properties.claims.size());
+  for (const auto& [claim, entries] : properties.claims) {
+    AppendVarint(out, claim);
+    AppendVarint(out, entries);
   }
   return out;
 }
@@ -194,6 +202,10 @@ std::optional<TableProperties> ParseProperties(std::string_view bytes) {
       const uint64_t file = in.Varint();
       properties.large_bytes += properties.value_file_uses.emplace_back(file, in.Varint()).second;
     }
+  }
+  for (uint64_t left = in.empty() ? 0 : in.Varint(); left > 0 && in.ok(); --left) {
+    const ClaimId claim = in.Varint();
+    properties.claims[claim] = in.Varint();
   }
   // Any further bytes are optional properties of a later version.
   if (!in.ok() || properties.range.empty()) return std::nullopt;

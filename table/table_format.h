@@ -7,6 +7,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -115,6 +116,8 @@ struct TableProperties {
   // What its large puts need of each value file, as pairs in order of the files' numbers.
   std::vector<std::pair<uint64_t, uint64_t>> value_file_uses = {};
   uint64_t large_bytes = 0;  // The sum of those.
+  // The claims that its entries have, and how many entries have each.
+  std::map<ClaimId, uint64_t> claims = {};
 };
 std::string EncodeProperties(const TableProperties& properties);
 std::optional<TableProperties> ParseProperties(std::string_view bytes);

@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_split.h"
 #include "util/out_of_memory.h"
 #include "util/status.h"
 
@@ -56,6 +58,28 @@ Cause CauseForErrno(int error_number) {
     default:
       return Cause::kOther;
   }
+}
+
+// A folder made at such a path would be a stray one, and would hold a second, empty store.
+absl::Status CheckIsMeantAsPath(std::string_view path) {
+  if (path == "~" || (path.starts_with('~') && path.find('/') != std::string_view::npos)) {
+    return absl::InvalidArgumentError(Cat(path,
+                                          ": begins with a ~ that no shell has expanded; give the "
+                                          "full path, or begin it with ./ if the ~ is meant"));
+  }
+  // A library for paths may have taken a slash out of "://", or put a folder before the scheme.
+  const std::vector<std::string> names = absl::StrSplit(ToAbsl(path), '/');
+  for (size_t i = 0; i + 1 < names.size(); ++i) {
+    const std::string& name = names[i];
+    const bool is_scheme = name.size() > 2 && name.ends_with(':') &&
+                           std::ranges::all_of(name.begin(), name.end() - 1, absl::ascii_isalnum);
+    if (is_scheme && (i == 0 || name.starts_with("valkey") || name.starts_with("redis"))) {
+      // The rest may hold a password.
+      return absl::InvalidArgumentError(
+          Cat("a ", name, "// URL was given where the path of a folder is needed"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status CopyContents(const ReadableFile& source, WritableFile& copy) {
@@ -133,6 +157,9 @@ absl::Status CopyFile(FileSystem& files, const ReadableFile& source, const Path&
 }
 
 absl::Status CreateDirectories(FileSystem& files, const std::string& path) {
+  if (absl::Status meant = CheckIsMeantAsPath(path); !meant.ok()) {
+    return files.OpenDirectory(path).ok() ? absl::OkStatus() : meant;
+  }
   const std::string parent = ParentDirectory(path);
   if (parent == path) return absl::OkStatus();
   absl::Status status = files.CreateDirectory(path);

@@ -155,7 +155,8 @@ absl::Status CopyFile(FileSystem& files, const ReadableFile& source, const Path&
 absl::Status LinkOrCopy(FileSystem& files, const Path& from, const ReadableFile& source,
                         const Path& to);
 
-// Creates a directory and any missing parents. It may exist already.
+// Creates a directory and any missing parents. It may exist already. It makes none for a URL, or
+// under a ~ that was meant to be expanded.
 absl::Status CreateDirectories(FileSystem& files, const std::string& path);
 // Makes every name on the way to `path` durable, since whoever made one may not have.
 absl::Status SyncParents(FileSystem& files, const std::string& path);

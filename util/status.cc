@@ -10,8 +10,8 @@ namespace {
 // The names of a status's payloads, which absl prints after the message.
 constexpr char kCausePayload[] = "winnow/cause";
 constexpr char kFilePayload[] = "winnow/file";
-constexpr std::string_view kCauseNames[] = {"other",         "locked",    "closed",
-                                            "out of memory", "disk full", "damage"};
+constexpr std::string_view kCauseNames[] = {"other",     "locked", "closed",        "out of memory",
+                                            "disk full", "damage", "other key rule"};
 
 void Attach(absl::Status& error, const char* name, std::string_view text) {
   error.SetPayload(name, absl::Cord(ToAbsl(text)));

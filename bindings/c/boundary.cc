@@ -1,6 +1,7 @@
 #include "bindings/c/boundary.h"
 
 #include <cstdlib>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -66,6 +67,16 @@ char* CopyOut(std::string_view bytes) {
   if (copy == nullptr) throw std::bad_alloc();
   copy[bytes.copy(copy, bytes.size())] = '\0';
   return copy;
+}
+
+void CopyAllOut(std::span<const std::optional<std::string>> all, char** copies, size_t* sizes) {
+  std::vector<std::unique_ptr<char, void (*)(void*)>> made;
+  made.reserve(all.size());
+  for (const auto& bytes : all) made.emplace_back(bytes ? CopyOut(*bytes) : nullptr, winnow_free);
+  for (size_t i = 0; i < all.size(); ++i) {
+    copies[i] = made[i].release();
+    if (all[i]) sizes[i] = all[i]->size();
+  }
 }
 
 absl::Duration DurationOf(int64_t micros) {

@@ -7,6 +7,8 @@
 #include <exception>
 #include <new>
 #include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -90,6 +92,9 @@ std::vector<std::string_view> ViewsOf(const winnow_bytes* array, size_t count);
 
 // A copy with a NUL after it, for winnow_free.
 char* CopyOut(std::string_view bytes);
+
+// The same for many, of which the absent ones are left alone. The caller gets none after a failure.
+void CopyAllOut(std::span<const std::optional<std::string>> all, char** copies, size_t* sizes);
 
 absl::Duration DurationOf(int64_t micros);
 

@@ -5,6 +5,7 @@
 
 #include "winnow/c.h"
 #include "winnow/db.h"
+#include "winnow/set.h"
 
 struct winnow_db {
   std::unique_ptr<winnow::DB> value;
@@ -41,6 +42,18 @@ struct winnow_iterator {
 
 struct winnow_filter {
   winnow::AnyFilter value;
+};
+
+struct winnow_set_options {
+  winnow::SetOptions value;
+};
+
+struct winnow_set {
+  winnow::Set value;
+};
+
+struct winnow_claim {
+  winnow::Claim value;
 };
 
 namespace winnow::c {

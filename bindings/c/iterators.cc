@@ -20,6 +20,13 @@ winnow_code MoveIterator(winnow_iterator* iterator, const Step& step) {
   });
 }
 
+template <typename Keys>
+winnow_iterator* NewIteratorOf(const Keys& keys, const winnow_read_options* options) {
+  auto made = keys.NewIterator(options ? options->value : IteratorOptions());
+  Check(made->status());
+  return new winnow_iterator{std::move(made)};
+}
+
 winnow_bytes BytesOf(std::string_view view) {
   return {view.empty() ? "" : view.data(), view.size()};
 }
@@ -42,9 +49,15 @@ winnow_code winnow_iterator_new(const winnow_db* db, const winnow_read_options* 
                                 winnow_iterator** iterator) {
   return Guard([&] {
     RESULT(iterator);
-    auto made = REQUIRED(db).value->NewIterator(options ? options->value : IteratorOptions());
-    Check(made->status());
-    *iterator = new winnow_iterator{std::move(made)};
+    *iterator = NewIteratorOf(*REQUIRED(db).value, options);
+  });
+}
+
+winnow_code winnow_set_iterator_new(const winnow_set* set, const winnow_read_options* options,
+                                    winnow_iterator** iterator) {
+  return Guard([&] {
+    RESULT(iterator);
+    *iterator = NewIteratorOf(REQUIRED(set).value, options);
   });
 }
 

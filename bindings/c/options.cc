@@ -1,4 +1,4 @@
-// The C API's three kinds of options.
+// The C API's kinds of options.
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -18,7 +18,7 @@ winnow_code NewOptions(Handle** options) {
 }
 
 template <typename Handle, typename Struct, typename Field, typename Value>
-winnow_code Set(Handle* options, Field Struct::*field, const Value& value) {
+winnow_code SetField(Handle* options, Field Struct::*field, const Value& value) {
   return Guard([&] { REQUIRED(options).value.*field = value; });
 }
 
@@ -46,19 +46,19 @@ winnow_code winnow_options_new(winnow_options** options) { return NewOptions(opt
 void winnow_options_free(winnow_options* options) { delete options; }
 
 winnow_code winnow_options_set_create_if_missing(winnow_options* options, bool create) {
-  return Set(options, &Options::create_if_missing, create);
+  return SetField(options, &Options::create_if_missing, create);
 }
 
 winnow_code winnow_options_set_read_only(winnow_options* options, bool read_only) {
-  return Set(options, &Options::read_only, read_only);
+  return SetField(options, &Options::read_only, read_only);
 }
 
 winnow_code winnow_options_set_write_buffer_size(winnow_options* options, size_t bytes) {
-  return Set(options, &Options::write_buffer_size, bytes);
+  return SetField(options, &Options::write_buffer_size, bytes);
 }
 
 winnow_code winnow_options_set_block_cache_size(winnow_options* options, size_t bytes) {
-  return Set(options, &Options::block_cache_size, bytes);
+  return SetField(options, &Options::block_cache_size, bytes);
 }
 
 winnow_code winnow_options_set_compression(winnow_options* options, int compression) {
@@ -95,31 +95,31 @@ winnow_code winnow_options_set_filter_prefix_delimiter(winnow_options* options, 
 }
 
 winnow_code winnow_options_set_max_open_files(winnow_options* options, int files) {
-  return Set(options, &Options::max_open_files, files);
+  return SetField(options, &Options::max_open_files, files);
 }
 
 winnow_code winnow_options_set_background_threads(winnow_options* options, int threads) {
-  return Set(options, &Options::background_threads, threads);
+  return SetField(options, &Options::background_threads, threads);
 }
 
 winnow_code winnow_options_set_rewind_time(winnow_options* options, bool rewind) {
-  return Set(options, &Options::rewind_time, rewind);
+  return SetField(options, &Options::rewind_time, rewind);
 }
 
 winnow_code winnow_options_set_lock_timeout(winnow_options* options, int64_t micros) {
-  return Set(options, &Options::lock_timeout, DurationOf(micros));
+  return SetField(options, &Options::lock_timeout, DurationOf(micros));
 }
 
 winnow_code winnow_options_set_memory_budget(winnow_options* options, size_t bytes) {
-  return Set(options, &Options::memory_budget, bytes);
+  return SetField(options, &Options::memory_budget, bytes);
 }
 
 winnow_code winnow_options_set_large_value_bytes(winnow_options* options, size_t bytes) {
-  return Set(options, &Options::large_value_bytes, bytes);
+  return SetField(options, &Options::large_value_bytes, bytes);
 }
 
 winnow_code winnow_options_set_map_files(winnow_options* options, bool map) {
-  return Set(options, &Options::map_files, map);
+  return SetField(options, &Options::map_files, map);
 }
 
 winnow_code winnow_write_options_new(winnow_write_options** options) { return NewOptions(options); }
@@ -127,7 +127,7 @@ winnow_code winnow_write_options_new(winnow_write_options** options) { return Ne
 void winnow_write_options_free(winnow_write_options* options) { delete options; }
 
 winnow_code winnow_write_options_set_sync(winnow_write_options* options, bool sync) {
-  return Set(options, &WriteOptions::sync, sync);
+  return SetField(options, &WriteOptions::sync, sync);
 }
 
 winnow_code winnow_write_options_set_ttl(winnow_write_options* options, int64_t micros) {
@@ -139,7 +139,7 @@ winnow_code winnow_write_options_set_ttl(winnow_write_options* options, int64_t 
 }
 
 winnow_code winnow_write_options_set_keep_ttl(winnow_write_options* options, bool keep) {
-  return Set(options, &WriteOptions::keep_ttl, keep);
+  return SetField(options, &WriteOptions::keep_ttl, keep);
 }
 
 winnow_code winnow_read_options_new(winnow_read_options** options) { return NewOptions(options); }
@@ -170,7 +170,35 @@ winnow_code winnow_read_options_set_prefix(winnow_read_options* options, const v
 }
 
 winnow_code winnow_read_options_set_keys_only(winnow_read_options* options, bool keys_only) {
-  return Set(options, &IteratorOptions::keys_only, keys_only);
+  return SetField(options, &IteratorOptions::keys_only, keys_only);
+}
+
+winnow_code winnow_set_options_new(winnow_set_options** options) { return NewOptions(options); }
+
+void winnow_set_options_free(winnow_set_options* options) { delete options; }
+
+winnow_code winnow_set_options_set_ttl(winnow_set_options* options, int64_t micros) {
+  return SetField(options, &SetOptions::ttl, DurationOf(micros));
+}
+
+winnow_code winnow_set_options_set_key_columns(winnow_set_options* options,
+                                               const winnow_bytes* columns, size_t count) {
+  return Guard([&] {
+    const auto views = ViewsOf(ARRAY(columns, count), count);
+    REQUIRED(options).value.key_rule.columns.emplace(views.begin(), views.end());
+  });
+}
+
+winnow_code winnow_set_options_set_rekey(winnow_set_options* options, bool rekey) {
+  return SetField(options, &SetOptions::rekey, rekey);
+}
+
+winnow_code winnow_set_options_set_sync(winnow_set_options* options, bool sync) {
+  return SetField(options, &SetOptions::sync, sync);
+}
+
+winnow_code winnow_set_options_set_create_if_missing(winnow_set_options* options, bool create) {
+  return SetField(options, &SetOptions::create_if_missing, create);
 }
 
 }  // extern "C"

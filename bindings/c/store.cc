@@ -55,19 +55,13 @@ winnow_code winnow_multi_get(const winnow_db* db, const winnow_read_options* opt
   return Guard([&] {
     std::fill_n(ARRAY(values, count), count, nullptr);
     std::fill_n(ARRAY(value_sizes, count), count, 0);
-    const auto results =
-        REQUIRED(db).value->MultiGet(ViewsOf(ARRAY(keys, count), count), OptionsOf(options));
-    // The caller gets the copies only once nothing more can fail.
-    std::vector<std::unique_ptr<char, decltype([](char* copy) { winnow_free(copy); })>> copies;
-    copies.reserve(count);
-    for (const DB::GetResult& result : results) {
+    std::vector<std::optional<std::string>> found;
+    for (DB::GetResult& result :
+         REQUIRED(db).value->MultiGet(ViewsOf(ARRAY(keys, count), count), OptionsOf(options))) {
       Check(result.status());
-      copies.emplace_back(*result ? CopyOut(**result) : nullptr);
+      found.push_back(*std::move(result));
     }
-    for (size_t i = 0; i < count; ++i) {
-      values[i] = copies[i].release();
-      if (*results[i]) value_sizes[i] = (*results[i])->size();
-    }
+    CopyAllOut(found, values, value_sizes);
   });
 }
 

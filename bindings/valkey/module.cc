@@ -27,7 +27,8 @@ constexpr int kApiVersion = 1;
 Options StoreOptions(const Settings& settings) {
   Options options;
   options.memory_budget = settings.memory_bytes;
-  options.block_cache_size = settings.memory_bytes == 0 ? 16 << 20 : settings.memory_bytes / 4;
+  // The budget alone limits the cache.
+  if (settings.memory_bytes > 0) options.block_cache_size = settings.memory_bytes;
   options.compression = Compression::kLz4;  // Most of a node's CPU time goes to compaction.
   options.on_event = [](const Event& event) {
     server.Log(nullptr, event.status.ok() ? "verbose" : "warning", "winnow: %s",

@@ -12,7 +12,6 @@ Tuning Tuning::WithDefaults(const Options& options) const {
   if (table_bytes == 0) tuning.table_bytes = options.write_buffer_size / 4;
   if (slice_bytes == 0) tuning.slice_bytes = 4 * options.write_buffer_size;
   if (value_file_bytes == 0) tuning.value_file_bytes = options.write_buffer_size;
-  if (dead_range_bytes == 0) tuning.dead_range_bytes = options.write_buffer_size / 16;
   return tuning;
 }
 

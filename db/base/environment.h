@@ -53,7 +53,7 @@ struct Tuning {
   size_t versions_before_seek = 16;
   // An iterator that skips this many entries between two live keys notes the range as dead.
   size_t skips_before_note = 16;
-  // The memory for those notes; 0 is a sixteenth of the write buffer.
+  // The memory for those notes; 0 is their share of the budget.
   size_t dead_range_bytes = 0;
   // The widths of filters are reconsidered after at least this many false reads, if by then the
   // tables have this many samples of their misses on average.

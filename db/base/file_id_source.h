@@ -26,9 +26,11 @@ class FileIdSource {
     }
   }
 
+  void SetReservedPrefix(uint16_t number) { reserved_prefix_ = number; }
+
   FileId Next() {
     const uint64_t number = next_number_++;
-    return {store_id_, number, Mix(seed_ + Mix(number))};
+    return {store_id_, number, Mix(seed_ + Mix(number)), reserved_prefix_};
   }
   uint64_t store_id() const { return store_id_; }
   uint64_t next_number() const { return next_number_.load(); }
@@ -37,6 +39,7 @@ class FileIdSource {
   const uint64_t seed_;
   uint64_t store_id_;
   std::atomic<uint64_t> next_number_ = 1;
+  std::atomic<uint16_t> reserved_prefix_ = 0;
 };
 
 }  // namespace winnow

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "db/base/store_clock.h"
@@ -30,6 +31,10 @@ struct Horizon {
 
   std::vector<Sequence> snapshots = {};  // Ascending.
   Micros time = 0;                       // What has expired by now has done so for every reader.
+  // Only for choosing a compaction: the claims whose entries a merge would keep even if they have
+  // expired, and those whose entries it would drop.
+  std::set<ClaimId> undecided_claims = {};
+  std::set<ClaimId> abandoned_claims = {};
 };
 
 // A store's live snapshots. Thread-safe.

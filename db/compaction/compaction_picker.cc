@@ -107,10 +107,12 @@ class Picker {
     for (const Run& run : runs_) {
       if (!AreFree({&run, 1})) continue;
       for (const TableRef& table : run.tables) {
-        const bool expired = table->properties().reclaim_time <= horizon.time;
-        if (!expired && !table.filter_damaged) continue;
-        return Slice(expired ? "keys have expired" : "a filter is damaged", {&run, 1},
-                     table->range());
+        const auto rewrite = [&](std::string_view reason) {
+          return Slice(reason, {&run, 1}, table->range());
+        };
+        if (IsMuchExpired(*table.table, horizon)) return rewrite("keys have expired");
+        if (IsMuchAbandoned(*table.table, horizon)) return rewrite("claims were abandoned");
+        if (table.filter_damaged) return rewrite("a filter is damaged");
       }
     }
     return std::nullopt;

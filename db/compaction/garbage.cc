@@ -39,6 +39,13 @@ double DeadShare(const Table& table) {
              : static_cast<double>(dead) / static_cast<double>(properties.entries + tombstones);
 }
 
+uint64_t EntriesOf(const std::set<ClaimId>& claims, const Table& table) {
+  uint64_t count = 0;
+  for (const auto& [claim, entries] : table.properties().claims)
+    count += claims.contains(claim) ? entries : 0;
+  return count;
+}
+
 }  // namespace
 
 bool WorthReclaiming(std::span<const TableRef> tables, std::span<const Run> older,
@@ -75,6 +82,16 @@ bool IsMuchReplaced(std::span<const Run> runs, const KeyRange& range) {
     }
   }
   return replaced > kWorthwhileShare * keys;
+}
+
+bool IsMuchExpired(const Table& table, const Horizon& horizon) {
+  return table.properties().reclaim_time <= horizon.time &&
+         EntriesOf(horizon.undecided_claims, table) == 0;
+}
+
+bool IsMuchAbandoned(const Table& table, const Horizon& horizon) {
+  return static_cast<double>(EntriesOf(horizon.abandoned_claims, table)) >
+         kWorthwhileShare * static_cast<double>(table.properties().entries);
 }
 
 bool WorthFlushing(const Memtable& memtable, const Version& version, const Horizon& horizon) {

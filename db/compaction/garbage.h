@@ -20,6 +20,10 @@ bool WorthReclaiming(std::span<const TableRef> tables, std::span<const Run> olde
 // The last of them is the oldest in the tree.
 bool IsMuchReplaced(std::span<const Run> runs, const KeyRange& range);
 
+// Whether to rewrite a table for its entries that have expired, or whose claims were abandoned.
+bool IsMuchExpired(const Table& table, const Horizon& horizon);
+bool IsMuchAbandoned(const Table& table, const Horizon& horizon);
+
 // Whether to flush a memtable before it is full.
 bool WorthFlushing(const Memtable& memtable, const Version& version, const Horizon& horizon);
 

@@ -58,9 +58,10 @@ absl::StatusOr<Edit> JobRunner::Flush() const {
   RunSpec spec = {.cancel = &cancelled_};
   for (const auto& memtable : memtables) spec.input_keys += memtable->change_count();
   spec.store_to_run_ratio = KeyRatio(view->tree->version().KeyCount(), spec.input_keys);
+  MergeInput input = MemtableInput(memtables, readers_.snapshots.CurrentHorizon());
+  input.claims = claims_.ForFlush(*view, input.horizon);
   view = nullptr;
 
-  MergeInput input = MemtableInput(memtables, readers_.snapshots.CurrentHorizon());
   AskOlderRuns(std::nullopt, input, spec);
   Edit edit = {.flushed_memtables = memtables.size()};
   WINNOW_ASSIGN_OR_RETURN(const std::vector<TableRef> tables,
@@ -124,6 +125,7 @@ absl::Status JobRunner::Merge(std::span<const TableRef> tables, const KeyRange& 
   tree = nullptr;
 
   input.range = range;
+  input.claims = claims_.ForCompaction(*readers_.views.Current());
   // A merge that takes in the quarantine takes in everything.
   if (!tables.back().is_quarantined()) AskOlderRuns(run_ids.back(), input, spec);
   WINNOW_ASSIGN_OR_RETURN(std::vector<TableRef> merged, WriteTables(std::move(input), spec, edit));

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
+#include "db/compaction/claim_fates.h"
 #include "db/compaction/compaction_plan.h"
 #include "db/compaction/run_writer.h"
 #include "db/tree/installer.h"
@@ -38,12 +39,15 @@ class JobRunner {
         readers_(readers),
         installer_(installer),
         events_(std::move(events)),
-        counters_(counters) {}
+        counters_(counters),
+        claims_(readers) {}
 
   // Writes the job's tables. It does not change the store.
   void Build(Job& job) const noexcept;
   // Installs what was built, and counts and reports the result.
   absl::Status Install(const Job& job) const noexcept;
+
+  ClaimFates& claims() const { return claims_; }
 
   // Makes each Build, from now on, end early with an error that is not reported.
   void Cancel() { cancelled_ = true; }
@@ -74,6 +78,7 @@ class JobRunner {
   Installer& installer_;
   const EventReporter events_;
   StoreCounters& counters_;
+  mutable ClaimFates claims_;
   std::atomic<bool> cancelled_ = false;
 };
 

@@ -27,7 +27,7 @@ struct TableOutput {
         options{tuning.block_bytes, options.compression, options.filter},
         values{options.large_value_bytes, options.compression},
         tuning(tuning),
-        most_table_keys(MostTableKeys(options)) {
+        most_table_keys(MemoryShares::Of(options).most_table_keys) {
     WINNOW_ASSERT(tuning.table_bytes > 0);
   }
 

@@ -59,7 +59,8 @@ void Scheduler::PostDueJobs() {
   const auto not_taken = static_cast<size_t>(std::ranges::count_if(version.runs, is_not_taken));
   backlog_runs_.store(std::min(BacklogOf(version, tuning_).runs, not_taken),
                       std::memory_order_relaxed);
-  const Horizon horizon = readers_.snapshots.CurrentHorizon();
+  Horizon horizon = readers_.snapshots.CurrentHorizon();
+  jobs_.claims().AddTo(horizon, version);
   const Backoff& lane = backoff(Lane::kCompaction);
   while (lane.error.ok() && std::ssize(compacting_) < most_compactions_) {
     const std::vector<RunId> busy = BusyRuns();

@@ -43,6 +43,8 @@ class Scheduler {
   void StartDueJobs() noexcept;
   // Removes the files that readers have kept past the job that replaced them.
   void RemoveDeadFiles() noexcept { reaper_.RemoveDeadFiles(); }
+  // Finds out which claims in tables have ended, and returns whether tables have any at all.
+  bool ReviewClaims() { return jobs_.claims().Review(); }
 
   // Runs work that nothing depends on, between flushes. It may never run.
   void PostHint(std::function<void()> work);

@@ -201,7 +201,7 @@ void CollectSmallFiles(const ValueFiles& values, const Tuning& tuning, Compactio
 bool HidesManyValues(const ReadView& view) {
   constexpr size_t kMostSamples = 256;
   const Memtable& memtable = *view.memtables.front();
-  const KeyRange all_keys = {"", std::string(kMaxKeyBytes + 1, '\xff')};
+  const KeyRange all_keys = AllKeys();
   uint64_t hidden = 0;
   memtable.Sample(all_keys, kMostSamples, [&](const Entry& entry, size_t weight) {
     Entry older;

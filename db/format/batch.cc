@@ -24,19 +24,13 @@ absl::Status CheckSize(std::string_view what, size_t bytes, size_t limit) {
       Cat("a ", what, " of ", bytes, " bytes is over the limit of ", limit, " bytes"));
 }
 
-absl::Status CheckTtl(std::optional<absl::Duration> ttl) {
-  if (!ttl || *ttl > absl::ZeroDuration()) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      Cat("a TTL must be positive, and this one is ", absl::FormatDuration(*ttl)));
-}
-
-absl::Status CheckChange(const Entry& change) {
-  WINNOW_RETURN_IF_ERROR(CheckSize("key", change.key.size(), kMaxKeyBytes));
+absl::Status CheckChange(const Entry& change, size_t most_key_bytes) {
+  WINNOW_RETURN_IF_ERROR(CheckSize("key", change.key.size(), most_key_bytes));
   if (change.kind != EntryKind::kRangeDelete) {
     return CheckSize("value", change.value.size(), kMaxValueBytes);
   }
   // One byte more, so that a range can end just after the longest key.
-  WINNOW_RETURN_IF_ERROR(CheckSize("range's end", change.value.size(), kMaxKeyBytes + 1));
+  WINNOW_RETURN_IF_ERROR(CheckSize("range's end", change.value.size(), most_key_bytes + 1));
   return CheckRangeOrder(change.key, change.value);
 }
 
@@ -54,8 +48,12 @@ std::string EndOfPrefix(std::string_view prefix) {
 }  // namespace
 
 void AppendChange(std::string& out, const Entry& change) {
-  char fields[1 + kMaxVarintBytes + sizeof change.expiry];
-  fields[0] = static_cast<char>(change.kind);
+  char fields[2 * kMaxVarintBytes + sizeof change.expiry];
+  const size_t most_bytes =
+      out.size() + change.key.size() + change.value.size() + 2 * sizeof fields;
+  if (most_bytes > out.capacity()) out.reserve(std::max(most_bytes, 2 * out.capacity()));
+  fields[0] =
+      static_cast<char>(static_cast<uint8_t>(change.kind) | (change.claim != 0 ? kClaimedBit : 0));
   out.append(fields, static_cast<size_t>(StoreVarint(fields + 1, change.key.size()) - fields));
   out.append(change.key);
   if (change.kind == EntryKind::kDelete) return;
@@ -68,7 +66,39 @@ void AppendChange(std::string& out, const Entry& change) {
     StoreFixed(end, change.expiry);
     end += sizeof change.expiry;
   }
+  if (change.claim != 0) end = StoreVarint(end, change.claim);
   if (end != fields) out.append(fields, static_cast<size_t>(end - fields));
+}
+
+Changes WithStoredKeys(const Changes& changes, const KeyMap& map, std::string& storage) {
+  Changes stored = changes;
+  stored.count = 0;
+  const auto append = [&](Entry change, std::string_view key, std::string_view value) {
+    change.key = key;
+    change.value = value;
+    AppendChange(storage, change);
+    ++stored.count;
+  };
+  ForEachChange(changes.encoded, 0, [&](const Entry& change) {
+    if (change.kind != EntryKind::kRangeDelete)
+      return append(change, map.Stored(change.key), change.value);
+    for (const KeyRange& range :
+         map.StoredRanges({std::string(change.key), std::string(change.value)})) {
+      append(change, range.begin, range.end);
+    }
+  });
+  stored.encoded = storage;
+  return stored;
+}
+
+absl::Status CheckTtl(std::optional<absl::Duration> ttl) {
+  if (!ttl || *ttl > absl::ZeroDuration()) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      Cat("a TTL must be positive, and this one is ", absl::FormatDuration(*ttl)));
+}
+
+Micros ExpiryAfter(Micros now, absl::Duration ttl) {
+  return now + std::min(TtlMicros(ttl), kNever - now);
 }
 
 absl::Status CheckRangeOrder(std::string_view begin, std::string_view end) {
@@ -80,7 +110,7 @@ void BatchAccess::Add(WriteBatch& batch, const Entry& change) {
   if (!batch.error_.ok()) return;
   batch.error_ = CatchOutOfMemory([&] {
     const size_t bytes = batch.encoded_.size() + change.key.size() + change.value.size();
-    WINNOW_RETURN_IF_ERROR(CheckChange(change));
+    WINNOW_RETURN_IF_ERROR(CheckChange(change, kMaxKeyBytes));
     WINNOW_RETURN_IF_ERROR(CheckSize("batch", bytes + batch.expectations_.size(), kMaxBatchBytes));
     if (change.kind == EntryKind::kRangeDelete && change.key == change.value) {
       return absl::OkStatus();
@@ -94,6 +124,8 @@ void BatchAccess::Add(WriteBatch& batch, const Entry& change) {
     batch.has_ttl_ |= change.kind == kPutWithTtl || change.expiry != kNever;
     batch.has_relative_changes_ |= IsRelative(change.kind);
     batch.has_range_deletes_ |= change.kind == EntryKind::kRangeDelete;
+    batch.may_reach_reserved_keys_ |=
+        MayBeReserved(change.kind == EntryKind::kRangeDelete ? change.value : change.key);
     return absl::OkStatus();
   });
 }
@@ -110,6 +142,7 @@ void BatchAccess::Expect(WriteBatch& batch, const Entry& expected) {
     const size_t bytes = batch.size_bytes() + expected.key.size() + expected.value.size();
     WINNOW_RETURN_IF_ERROR(CheckSize("batch", bytes, kMaxBatchBytes));
     AppendChange(batch.expectations_, expected);
+    batch.may_reach_reserved_keys_ |= MayBeReserved(expected.key);
     return absl::OkStatus();
   });
 }
@@ -123,7 +156,7 @@ absl::Status BatchAccess::Check(const WriteBatch& batch, std::optional<absl::Dur
 Changes BatchAccess::ResolveTtls(const WriteBatch& batch, const WriteOptions& options, Micros now,
                                  std::string& storage) {
   const auto after = [&](Micros life) { return now + std::min(life, kNever - now); };
-  const Micros default_expiry = options.ttl ? after(TtlMicros(*options.ttl)) : kNever;
+  const Micros default_expiry = options.ttl ? ExpiryAfter(now, *options.ttl) : kNever;
   Changes changes = ChangesOf(batch);
   ForEachChange(batch.encoded_, 0, [&](Entry change) {
     if (change.kind == EntryKind::kPut && options.keep_ttl) change.kind = kPutKeepingExpiry;
@@ -147,7 +180,7 @@ std::optional<Changes> ParseChanges(std::string_view encoded) {
     const Entry change = DecodeChange(in);
     const bool is_known = IsLarge(change.kind) ? ValueAddress::Parse(change.value).has_value()
                                                : change.kind <= EntryKind::kRangeDelete;
-    if (!in.ok() || !is_known || !CheckChange(change).ok() ||
+    if (!in.ok() || !is_known || !CheckChange(change, kMaxStoredKeyBytes).ok() ||
         (change.kind == EntryKind::kRangeDelete && change.key == change.value)) {
       return std::nullopt;
     }
@@ -202,6 +235,7 @@ void WriteBatch::Clear() {
   count_ = 0;
   has_ttl_ = false;
   has_range_deletes_ = false;
+  may_reach_reserved_keys_ = false;
   error_ = absl::OkStatus();
 }
 

@@ -8,6 +8,7 @@
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
+#include "db/format/key_space.h"
 #include "table/entry.h"
 #include "util/assert.h"
 #include "util/coding.h"
@@ -40,6 +41,14 @@ inline Entry PutExpiringAt(std::string_view key, std::string_view value, Micros 
   return {key, value, 0, expiry == kNever ? EntryKind::kPut : EntryKind::kExpiringPut, expiry};
 }
 
+// The same changes, or expectations, for the keys as they are stored. They lie in `storage`.
+Changes WithStoredKeys(const Changes& changes, const KeyMap& map, std::string& storage);
+
+// InvalidArgument unless the TTL is positive, or there is none.
+absl::Status CheckTtl(std::optional<absl::Duration> ttl);
+// When a key that is put `now` expires.
+Micros ExpiryAfter(Micros now, absl::Duration ttl);
+
 // InvalidArgument if `begin` sorts after `end`.
 absl::Status CheckRangeOrder(std::string_view begin, std::string_view end);
 
@@ -52,6 +61,10 @@ class BatchAccess {
   static Changes ChangesOf(const WriteBatch& batch) {
     return {batch.encoded_, batch.encoded_.empty() ? 0 : batch.count_, batch.has_range_deletes_,
             batch.has_relative_changes_};
+  }
+  // If not, its keys are stored as they are.
+  static bool MayReachReservedKeys(const WriteBatch& batch) {
+    return batch.may_reach_reserved_keys_;
   }
   // Encoded as changes: a put for a value, and a delete for "absent".
   static std::string_view ExpectationsOf(const WriteBatch& batch) { return batch.expectations_; }
@@ -74,10 +87,12 @@ constexpr bool EncodesExpiry(EntryKind kind) {
 // Reads one change, without a sequence. Check `in.ok()` afterwards.
 inline Entry DecodeChange(Decoder& in) {
   Entry change;
-  change.kind = in.Fixed<EntryKind>();
+  const auto kind = in.Fixed<uint8_t>();
+  change.kind = static_cast<EntryKind>(kind & ~kClaimedBit);
   change.key = in.Sized();
   if (change.kind != EntryKind::kDelete) change.value = in.Sized();
   if (EncodesExpiry(change.kind)) change.expiry = in.Fixed<Micros>();
+  if ((kind & kClaimedBit) != 0) change.claim = DecodeClaim(in, change.kind);
   return change;
 }
 

@@ -148,7 +148,8 @@ std::vector<LogRecord> FindLogRecords(std::string_view bytes, uint64_t identity)
 absl::StatusOr<LogContents> ParseLog(std::string_view bytes, const FileId& id,
                                      std::optional<uint64_t> closed_bytes, bool is_newest) {
   WINNOW_ASSIGN_OR_RETURN(const FileHeader header, ParseFileHeader(FileType::kLog, bytes));
-  if (header.id != id) return absl::DataLossError("is not the log that the manifest lists");
+  if (!header.id.IsSameFile(id))
+    return absl::DataLossError("is not the log that the manifest lists");
   return ParseLogTail(bytes.substr(kFileHeaderBytes), kFileHeaderBytes, id.identity, closed_bytes,
                       is_newest);
 }

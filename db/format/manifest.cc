@@ -67,7 +67,9 @@ std::set<std::string> Manifest::FileNames() const {
 }
 
 std::string EncodeManifest(const Manifest& manifest) {
-  std::string out = EncodeFileHeader(FileType::kManifest, {.store = manifest.store_id});
+  std::string out =
+      EncodeFileHeader(FileType::kManifest,
+                       {.store = manifest.store_id, .reserved_prefix = manifest.reserved_prefix});
   AppendVarint(out, manifest.next_file_number);
   AppendVarint(out, manifest.flushed_sequence);
   AppendFixed(out, manifest.time);
@@ -104,6 +106,7 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view bytes) {
   }
   Decoder in(checked.substr(kFileHeaderBytes));
   Manifest manifest = {header.id.store, in.Varint(), in.Varint(), in.Fixed<Micros>()};
+  manifest.reserved_prefix = header.id.reserved_prefix;
   for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
     manifest.logs.push_back({in.Varint(), in.Fixed<uint64_t>()});
     if (const uint64_t closed = in.Varint(); closed != 0) {

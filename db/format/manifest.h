@@ -86,6 +86,7 @@ struct Manifest {
   // Sorted runs from the newest to the oldest, each in key order, and then the quarantine.
   std::vector<ListedTable> tables = {};
   std::vector<ListedValueFile> value_files = {};  // By number.
+  uint16_t reserved_prefix = 0;  // Its number. A store of an earlier format has none.
 };
 
 std::string EncodeManifest(const Manifest& manifest);

@@ -1,6 +1,7 @@
 #include "db/memtable/sorted_entries.h"
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <string>
 #include <utility>
@@ -56,6 +57,41 @@ void SortItems(MemtableArena arena, std::span<SortItem> all, size_t first_skip) 
   }
 }
 
+// The prefix that nearly all of the keys share. A set's items have a long one, which the records
+// that are written among them lack.
+std::string_view UsualPrefix(MemtableArena arena, std::span<const ArenaPosition> samples) {
+  constexpr size_t kKeys = 64;
+  constexpr size_t kOutliers = 2;
+  if (samples.size() < kKeys) return "";
+  std::array<std::string_view, kKeys> keys;
+  for (size_t i = 0; i < kKeys; ++i) keys[i] = arena.key(samples[i * samples.size() / kKeys]);
+  std::ranges::sort(keys);
+  return keys[kOutliers].substr(0, SharedLength(keys[kOutliers], keys[kKeys - 1 - kOutliers]));
+}
+
+// Sorts the `count` entries of `part`, whose keys all share their first `skip` bytes.
+void SortPositions(MemtableArena arena, size_t count, size_t skip, SortedEntries& part) {
+  const std::string_view usual = UsualPrefix(arena, part.samples);
+  const size_t usual_skip = std::max(skip, usual.size());
+  PageVector<SortItem> items(count);
+  auto next_usual = items.begin();
+  auto first_other = items.end();
+  for (ArenaPosition at = part.begin; at != part.end; at = arena.After(at)) {
+    FetchLine(arena.address(at) + kWalkAheadBytes);
+    const std::string_view key = arena.key(at);
+    const bool is_usual = usual_skip == skip || key.starts_with(usual);
+    *(is_usual ? next_usual++ : --first_other) = {KeyHead(key, is_usual ? usual_skip : skip), at};
+  }
+  SortItems(arena, {items.begin(), first_other}, usual_skip);
+  SortItems(arena, {first_other, items.end()}, skip);
+  const auto first_greater =
+      std::partition_point(first_other, items.end(),
+                           [&](const SortItem& item) { return arena.key(item.position) < usual; });
+  std::rotate(items.begin(), first_other, first_greater);
+  part.positions.resize(count);
+  std::ranges::transform(items, part.positions.begin(), &SortItem::position);
+}
+
 }  // namespace
 
 ArenaPosition SortedEntries::FirstNewerThan(MemtableArena arena, Sequence sequence) const {
@@ -84,17 +120,7 @@ SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPositio
     sorted.last_sequence = arena.sequence(at);
     if ((earlier + count) % kEntriesPerSample == 0) sorted.samples.push_back(at);
   }
-  PageVector<SortItem> items;
-  items.reserve(count);
-  for (ArenaPosition at = begin; at != end; at = arena.After(at)) {
-    FetchLine(arena.address(at) + kWalkAheadBytes);
-    items.push_back({KeyHead(arena.key(at), prefix.size()), at});
-  }
-  SortItems(arena, items, prefix.size());
-
-  sorted.positions.resize(count);
-  for (size_t i = 0; i < count; ++i) sorted.positions[i] = items[i].position;
-  items = PageVector<SortItem>();  // Before the heads are made, which lowers the peak.
+  SortPositions(arena, count, prefix.size(), sorted);
   PageVector<uint64_t> heads(count);
   for (size_t i = 0; i < count; ++i) {
     if (i + 16 < count) FetchLine(arena.address(sorted.positions[i + 16]));

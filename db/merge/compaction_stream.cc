@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "db/format/key_space.h"
 #include "table/table_cursor.h"
 
 namespace winnow {
@@ -36,6 +37,7 @@ CompactionStream::CompactionStream(MergeInput input)
       horizon_(std::move(input.horizon)),
       last_sequence_(input.last_sequence),
       older_(std::move(input.older)),
+      claims_(std::move(input.claims)),
       range_(std::move(input.range)) {
   WINNOW_ASSERT(std::ranges::is_sorted(horizon_.snapshots));
   KeepRangeTombstones(input.range_tombstones);
@@ -85,10 +87,28 @@ const Entry* CompactionStream::Survivor(const Entry& entry) {
   previous_key_ = {copy, CopyKey(entry.key, copy)};
 
   if (!tombstones_.empty() && IsRangeDeleted(entry, stripe)) return nullptr;
-  if (entry.IsLiveAt(horizon_.time)) return &entry;
+  if (entry.claim != 0) {
+    const ClaimFate fate = FateOf(entry.claim);
+    if (fate.commit == 0 && !fate.is_abandoned)
+      return &entry;  // It holds its key even once expired.
+    if (!fate.is_abandoned && entry.IsLiveAt(horizon_.time)) {
+      if (fate.commit > claims_.durable_sequence || StripeOf(fate.commit) != stripe) return &entry;
+      changed_ = entry;
+      changed_.claim = 0;
+      return &changed_;
+    }
+  } else if (entry.IsLiveAt(horizon_.time)) {
+    return MayBeReserved(entry.key) && claims_.is_spent_commit(entry) ? nullptr : &entry;
+  }
   if (stripe == horizon_.oldest_sequence() && !older_.may_hold(entry.key)) return nullptr;
-  expired_ = {.key = entry.key, .sequence = entry.sequence, .kind = EntryKind::kDelete};
-  return &expired_;
+  changed_ = {.key = entry.key, .sequence = entry.sequence, .kind = EntryKind::kDelete};
+  return &changed_;
+}
+
+ClaimFate CompactionStream::FateOf(ClaimId claim) {
+  const auto known = fates_.find(claim);
+  if (known != fates_.end()) return known->second;
+  return fates_.emplace(claim, claims_.fate_of(claim)).first->second;
 }
 
 Sequence CompactionStream::StripeOf(Sequence sequence) const {

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "db/base/snapshot_list.h"
 #include "db/merge/merged_cursor.h"
@@ -22,6 +23,22 @@ struct OlderTables {
   std::function<bool(const KeyRange&)> overlap = [](const KeyRange&) { return false; };
 };
 
+// What a merge may do with the entries of a claim.
+struct ClaimFate {
+  bool is_abandoned = false;  // It will never be committed.
+  Sequence commit = 0;        // Set if it is committed.
+};
+
+// As it is made, it leaves every claim's entries, and every commit, as they are.
+struct ClaimRules {
+  std::function<ClaimFate(ClaimId)> fate_of = [](ClaimId) { return ClaimFate(); };
+  // A crash could lose a later commit than this, and keep the merge's result.
+  Sequence durable_sequence = 0;
+  // Asked only about the keys that MayBeReserved: whether it is a commit that no entry needs once
+  // the merge is done.
+  std::function<bool(const Entry&)> is_spent_commit = [](const Entry&) { return false; };
+};
+
 // What a flush or compaction merges, and what it must allow for.
 struct MergeInput {
   // The tables must outlive the merge. Whatever `known_tombstones` delete for every reader need not
@@ -33,6 +50,7 @@ struct MergeInput {
   RangeTombstoneSets range_tombstones = {};
   Horizon horizon = {};
   OlderTables older = {};
+  ClaimRules claims = {};
   // Keys outside this range are left out.
   std::optional<KeyRange> range = {};
   // Changes after this one are left out.
@@ -46,6 +64,9 @@ struct MergeInput {
 // deletes it. Likewise, of a stripe's range tombstones only the newest over each key is kept. An
 // expired entry becomes a delete. A tombstone of either kind is dropped once it is in the oldest
 // stripe and no older table can hold what it deletes.
+//
+// An abandoned claim's entry becomes a delete too. A committed claim's becomes a plain put, if the
+// commit is durable and in its stripe.
 class CompactionStream {
  public:
   explicit CompactionStream(MergeInput input);
@@ -63,11 +84,14 @@ class CompactionStream {
   bool IsRangeDeleted(const Entry& entry, Sequence stripe);
   void KeepRangeTombstones(const RangeTombstoneSets& sets);
   const Entry* Survivor(const Entry& entry);
+  ClaimFate FateOf(ClaimId claim);
 
   MergedCursor merged_;
   const Horizon horizon_;
   const Sequence last_sequence_;
   const OlderTables older_;
+  const ClaimRules claims_;
+  absl::flat_hash_map<ClaimId, ClaimFate> fates_;
   const std::optional<KeyRange> range_;
   RangeTombstoneSets tombstones_;
   std::vector<RangeTombstone> kept_tombstones_;
@@ -78,7 +102,7 @@ class CompactionStream {
   Scratch previous_key_bytes_;
   std::string_view previous_key_;
   std::optional<Sequence> previous_stripe_;
-  Entry expired_;
+  Entry changed_;
 };
 
 }  // namespace winnow

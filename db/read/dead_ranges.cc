@@ -182,7 +182,9 @@ void DeadRangeTracker::CountSkips(std::string_view key, size_t count, bool forwa
 void DeadRangeTracker::Finish(std::string_view begin, bool excludes_begin,
                               std::optional<std::string_view> end) {
   // A range that has been noted once is likely to be crossed again, so its note is renewed sooner.
-  if (has_new_gaps_ || (skips_ > 0 && skips_ >= skips_before_note_ / (has_used_note_ ? 4 : 1))) {
+  const bool is_worth_a_note =
+      has_new_gaps_ || (skips_ > 0 && skips_ >= skips_before_note_ / (has_used_note_ ? 4 : 1));
+  if (is_worth_a_note && !has_passed_claim_) {
     notes_.Add({excludes_begin ? KeyAfter(begin) : std::string(begin),
                 std::optional<std::string>(end), moment_, history_, gaps_},
                skips_);
@@ -190,7 +192,7 @@ void DeadRangeTracker::Finish(std::string_view begin, bool excludes_begin,
   gaps_ = nullptr;
   total_skips_ += skips_;
   skips_ = skips_without_note_ = 0;
-  has_start_ = has_used_note_ = has_new_gaps_ = starts_past_all_keys_ = false;
+  has_start_ = has_used_note_ = has_new_gaps_ = has_passed_claim_ = starts_past_all_keys_ = false;
 }
 
 }  // namespace winnow

@@ -111,6 +111,9 @@ class DeadRangeTracker {
   // Counts steps spent at `key`. No entry of the key that has been passed may be live.
   void CountSkips(std::string_view key, size_t count, bool forward);
 
+  // A commit would bring that entry to life, so this move leaves no note.
+  void NoteClaimedEntry() { has_passed_claim_ = true; }
+
   // These end a move. The first gives the live key or the upper bound, and the second the live key
   // or, if there is none, the lower bound.
   template <typename Key>  // So that no optional is made for each step of a scan.
@@ -141,6 +144,7 @@ class DeadRangeTracker {
   bool has_start_ = false;
   bool has_used_note_ = false;
   bool has_new_gaps_ = false;
+  bool has_passed_claim_ = false;
   bool starts_past_all_keys_ = false;
   std::string start_;  // Going backward, the end of the dead keys.
   std::shared_ptr<const TableGaps> gaps_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <string_view>
 
+#include "db/tree/commits.h"
+
 namespace winnow {
 namespace {
 
@@ -17,7 +19,8 @@ class Estimator {
     for (const auto& memtable : view_.memtables) {
       memtable->Sample(range, kMostSamples, [&](const Entry& entry, size_t weight) {
         if (entry.sequence < deleted_below) return;
-        const int keys = (entry.kind != EntryKind::kDelete) - ReplacesAKey(entry, deleted_below);
+        const int keys = (entry.kind != EntryKind::kDelete && SeemsCommitted(entry.claim)) -
+                         ReplacesAKey(entry, deleted_below);
         keys_ += static_cast<double>(weight) * keys;
         const uint64_t bytes =
             sizeof(Sequence) + entry.key.size() + entry.value.size() + LargeBytes(entry);
@@ -37,10 +40,15 @@ class Estimator {
   }
 
  private:
+  bool SeemsCommitted(ClaimId claim) const {
+    return claim == 0 || view_.MayHold(CommitKey(view_.reserved, claim));
+  }
+
   bool ReplacesAKey(const Entry& entry, Sequence deleted_below) const {
     for (const auto& memtable : view_.memtables) {
       if (Entry older; memtable->Find(entry.key, entry.sequence - 1, older) == Match::kFound) {
-        return older.kind != EntryKind::kDelete && older.sequence > deleted_below;
+        return older.kind != EntryKind::kDelete && SeemsCommitted(older.claim) &&
+               older.sequence > deleted_below;
       }
     }
     return deleted_below <= view_.flushed_sequence && view_.tree->SeemsToHold(entry.key);
@@ -52,9 +60,12 @@ class Estimator {
     // Under a range tombstone, the older keys have not been counted in the first place.
     const uint64_t replaced =
         deleted_below > 0 ? 0 : properties.replaced_keys.value_or(properties.deletes);
+    uint64_t held = 0;
+    for (const auto& [claim, entries] : properties.claims)
+      held += SeemsCommitted(claim) ? 0 : entries;
     const double share = ShareInRange(table, range);
     keys_ += share * (static_cast<double>(properties.keys) -
-                      static_cast<double>(properties.deletes + replaced));
+                      static_cast<double>(properties.deletes + replaced + held));
     bytes_ += share * static_cast<double>(table.data_bytes());
   }
 

@@ -72,14 +72,19 @@ absl::StatusOr<Explanation> ExplainLookup(ReadScope scope, std::string_view key)
   Lookup lookup;
   lookup.Start(scope, key);
   lookup.SearchMemory(scope);
-  const absl::Status status = lookup.SearchTables(scope);
+  absl::Status status = lookup.SearchTables(scope);
+  if (status.ok() && lookup.claim() != 0) status = lookup.JudgeClaim(scope);
   std::string value_file;
-  if (status.ok() && lookup.is_large()) {
+  if (status.ok() && lookup.found() && lookup.is_large()) {
     value_file = ValueFileName(ValueAddress::Of({.value = lookup.value()}).file);
   }
   scope.slot.blocks.Release();
   if (!status.ok()) return status;
-  return Explanation{lookup.found(), std::move(tracer).Finish(lookup.settled()), value_file};
+  Explanation explanation = {lookup.found(), std::move(tracer).Finish(lookup.settled()),
+                             value_file};
+  if (lookup.claim() != 0) explanation.steps.back().outcome = Explanation::Outcome::kClaimed;
+  if (lookup.expired()) explanation.steps.back().outcome = Explanation::Outcome::kExpired;
+  return explanation;
 }
 
 }  // namespace winnow

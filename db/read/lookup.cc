@@ -86,7 +86,8 @@ absl::StatusOr<Match> Lookup::CheckMaybe(const ReadScope& scope, const Tree::Can
     AddAsOnlyWriter(slot.filter_true_positives[candidate.probe_lane], 1);
     // Only a read that sees the whole table knows that it has the newest entry.
     if (IsChosenForRow(scope) && slot.blocks.came_from_cache() &&
-        table.properties().largest_sequence <= scope.sequence && match == Match::kFound) {
+        table.properties().largest_sequence <= scope.sequence && match == Match::kFound &&
+        entry.claim == 0) {
       rows.Add(RowIn(table), &entry);
     }
     return match;
@@ -136,6 +137,7 @@ absl::Status Lookup::SearchQuarantine(const ReadScope& scope, Sequence newest,
   if (unreadable > newest) return error;
   if (holder == nullptr) return absl::OkStatus();
   found_ = expired_ = is_large_ = false;
+  claim_ = 0;
   WINNOW_ASSIGN_OR_RETURN(
       const Match match,
       scope.slot.blocks.Find(*holder->table->table, key_, scope.sequence, scope.cache, entry));
@@ -152,18 +154,35 @@ Outcome Lookup::Resolve(const ReadScope& scope, Match match, const Entry& entry,
   if (entry.kind == EntryKind::kDelete || entry.sequence < range_tombstone) {
     return Outcome::kDeleted;
   }
-  if (entry.expiry != kNever &&
-      (scope.time ? entry.expiry <= *scope.time : scope.clock.HasPassed(entry.expiry))) {
-    expired_ = true;
-    return Outcome::kExpired;
-  }
-  AddAsOnlyWriter(scope.slot.keys_found, 1);
   found_ = true;
   value_ = entry.value;
   is_large_ = IsLarge(entry.kind);
   sequence_ = entry.sequence;
   expiry_ = entry.expiry;
+  claim_ = entry.claim;
+  return claim_ == 0 ? JudgeExpiry(scope) : Outcome::kFound;
+}
+
+Outcome Lookup::JudgeExpiry(const ReadScope& scope) {
+  if (expiry_ != kNever && (scope.time ? expiry_ <= *scope.time : scope.clock.HasPassed(expiry_))) {
+    expired_ = true;
+    found_ = is_large_ = false;
+    return Outcome::kExpired;
+  }
+  AddAsOnlyWriter(scope.slot.keys_found, 1);
   return Outcome::kFound;
+}
+
+absl::Status Lookup::JudgeClaim(const ReadScope& scope) {
+  WINNOW_ASSIGN_OR_RETURN(const bool is_committed,
+                          scope.slot.commits.IsCommitted(scope.view, scope.sequence, claim_));
+  if (is_committed) {
+    claim_ = 0;
+    JudgeExpiry(scope);
+  } else {
+    found_ = false;
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Lookup::LoadValue(const ReadScope& scope) {

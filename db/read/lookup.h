@@ -68,6 +68,7 @@ class Lookup {
     candidates_ = scope.view.tree->CandidatesFor(key);
     next_ = 0;
     settled_ = found_ = expired_ = is_large_ = false;
+    claim_ = 0;
     for (size_t i = 0; i < std::min(candidates_.size(), kStartedProbes); ++i) {
       if (candidates_[i].filter != nullptr) probes_[i] = candidates_[i].filter->Start(hash_);
     }
@@ -132,6 +133,12 @@ class Lookup {
   bool expired() const { return expired_; }
   std::string_view value() const { return value_; }
   Micros expiry() const { return expiry_; }
+
+  // The claim of the entry that was found. If there is one, the answer stands only after
+  // JudgeClaim. From then on it is the claim that holds the key, which is absent but has a value(),
+  // or else 0.
+  ClaimId claim() const { return claim_; }
+  absl::Status JudgeClaim(const ReadScope& scope);
 
   // Whether value() is still only the address of a large value. LoadValue replaces that with the
   // value itself, which lasts until the slot reads another.
@@ -200,6 +207,7 @@ class Lookup {
   absl::Status SearchQuarantine(const ReadScope& scope, Sequence newest, Sequence range_tombstone);
   Explanation::Outcome Resolve(const ReadScope& scope, Match match, const Entry& entry,
                                Sequence range_tombstone);
+  Explanation::Outcome JudgeExpiry(const ReadScope& scope);
 
   std::string_view key_;
   uint64_t hash_;
@@ -212,6 +220,7 @@ class Lookup {
   std::string_view value_;
   Sequence sequence_;
   Micros expiry_;
+  ClaimId claim_;
   std::array<TableFilter::Probe, kStartedProbes> probes_;
 };
 

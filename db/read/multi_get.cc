@@ -30,6 +30,11 @@ struct UnfinishedLookup {
 
 struct Listeners {
   void Found(const ReadScope& scope, size_t index, Lookup& lookup) const {
+    if (lookup.claim() != 0) {
+      if (const absl::Status status = lookup.JudgeClaim(scope); !status.ok())
+        return on_failed(index, status);
+      if (lookup.expired()) return;
+    }
     if (!lookup.is_large() || !wants_value(index)) return on_found(index, lookup);
     const absl::Cleanup release = [&] { scope.slot.values.Release(); };
     const absl::Status status = lookup.LoadValue(scope);

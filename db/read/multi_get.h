@@ -9,8 +9,8 @@
 
 namespace winnow {
 
-// Hears of the key at `index`: the finished lookup if it was found, or else why it could not be
-// read.
+// Hears of the key at `index`: the finished lookup if it was found or a claim holds it, or else why
+// it could not be read.
 using OnKeyFound = absl::FunctionRef<void(size_t index, const Lookup&)>;
 using OnKeyFailed = absl::FunctionRef<void(size_t index, const absl::Status&)>;
 
@@ -18,7 +18,7 @@ using OnKeyFailed = absl::FunctionRef<void(size_t index, const absl::Status&)>;
 using WantsValue = absl::FunctionRef<bool(size_t index)>;
 
 // Looks up many keys so that their cache misses overlap, and reads each block that they need once.
-// Nothing is called for an absent key.
+// Nothing is called for any other absent key.
 void LookUpAll(const ReadScope& scope, std::span<const std::string_view> keys,
                WantsValue wants_value, OnKeyFound on_found, OnKeyFailed on_failed);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "db/base/store_errors.h"
+#include "db/read/estimate.h"
 #include "db/read/explain.h"
 #include "db/read/store_iterator.h"
 #include "util/out_of_memory.h"
@@ -12,11 +13,23 @@
 
 namespace winnow {
 
-absl::Status Reader::FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot,
-                             WantsValue wants_value, OnKeyFound on_found) {
+absl::Status Reader::Find(const KeySpace& space, std::string_view key, const Snapshot* snapshot,
+                          bool wants_value, UseLookup use) {
+  return WithScope(snapshot, [&](const ReadScope& scope) {
+    const KeyMap map(scope.view.reserved, space);
+    if (map.is_void()) return absl::OkStatus();
+    return FindIn(scope, StoredKeys(map, {&key, 1}).keys().front(), wants_value, use);
+  });
+}
+
+absl::Status Reader::FindAll(const KeySpace* space, std::span<const std::string_view> keys,
+                             const Snapshot* snapshot, WantsValue wants_value,
+                             OnKeyFound on_found) {
   return WithTimedScope(snapshot, [&](const ReadScope& scope) {
+    const KeyMap map = space == nullptr ? KeyMap({}, {}) : KeyMap(scope.view.reserved, *space);
+    if (map.is_void()) return absl::OkStatus();
     absl::Status first_error;
-    LookUpAll(scope, keys, wants_value, on_found,
+    LookUpAll(scope, StoredKeys(map, keys).keys(), wants_value, on_found,
               [&](size_t, const absl::Status& error) { first_error.Update(error); });
     return first_error.ok() ? first_error : ReadError(first_error);
   });
@@ -30,8 +43,10 @@ Reader::GetResults Reader::GetAll(std::span<const std::string_view> keys,
   const absl::Status status = CatchOutOfMemory([&] {
     return WithTimedScope(snapshot, [&](const ReadScope& scope) {
       LookUpAll(
-          scope, keys, [](size_t) { return true; },
-          [&](size_t i, const Lookup& lookup) { results[i]->emplace(lookup.value()); },
+          scope, StoredKeys({scope.view.reserved, {}}, keys).keys(), [](size_t) { return true; },
+          [&](size_t i, const Lookup& lookup) {
+            if (lookup.found()) results[i]->emplace(lookup.value());
+          },
           [&](size_t i, const absl::Status& error) { results[i] = ReadError(error); });
       return absl::OkStatus();
     });
@@ -40,17 +55,19 @@ Reader::GetResults Reader::GetAll(std::span<const std::string_view> keys,
   return results;
 }
 
-absl::StatusOr<Explanation> Reader::Explain(std::string_view key, const Snapshot* snapshot) {
+absl::StatusOr<Explanation> Reader::Explain(const KeySpace& space, std::string_view key,
+                                            const Snapshot* snapshot) {
   absl::StatusOr<Explanation> explanation;
   const absl::Status status = WithTimedScope(snapshot, [&](const ReadScope& scope) {
-    explanation = ExplainLookup(scope, key);
+    explanation = ExplainLookup(scope, KeyMap(scope.view.reserved, space).Stored(key));
     return explanation.status();
   });
   if (!status.ok()) return ReadError(status);
   return explanation;
 }
 
-std::unique_ptr<Iterator> Reader::NewIterator(const IteratorOptions& options) {
+std::unique_ptr<Iterator> Reader::NewIterator(const KeySpace& space,
+                                              const IteratorOptions& options) {
   if (options.lower_bound && options.upper_bound && *options.lower_bound > *options.upper_bound) {
     return NewFailedIterator(
         absl::InvalidArgumentError("the range is reversed: lower_bound sorts after upper_bound"));
@@ -59,11 +76,24 @@ std::unique_ptr<Iterator> Reader::NewIterator(const IteratorOptions& options) {
   const absl::Status status = CatchOutOfMemory([&] {
     return WithTimedScope(options.snapshot, [&](const ReadScope& scope) {
       AddAsOnlyWriter(scope.slot.iterators, 1);
-      iterator = NewStoreIterator(shared_from_this(), scope, options);
+      iterator = NewStoreIterator(shared_from_this(), scope, {scope.view.reserved, space}, options);
       return absl::OkStatus();
     });
   });
   return status.ok() ? std::move(iterator) : NewFailedIterator(status);
+}
+
+absl::StatusOr<RangeEstimate> Reader::EstimateRange(const KeySpace& space, const KeyRange& range) {
+  WINNOW_RETURN_IF_ERROR(CheckRangeOrder(range.begin, range.end));
+  RangeEstimate total;
+  WINNOW_RETURN_IF_ERROR(WithScope(nullptr, [&](const ReadScope& scope) {
+    for (const KeyRange& stored : KeyMap(scope.view.reserved, space).StoredRanges(range)) {
+      const RangeEstimate part = EstimateRangeIn(scope.view, stored);
+      total = {total.keys + part.keys, total.bytes + part.bytes};
+    }
+    return absl::OkStatus();
+  }));
+  return total;
 }
 
 absl::Status Reader::WithTimedScope(const Snapshot* snapshot,

@@ -18,6 +18,7 @@
 #include "db/read/dead_ranges.h"
 #include "db/read/lookup.h"
 #include "db/read/multi_get.h"
+#include "db/tree/memory_budget.h"
 #include "db/tree/read_state.h"
 #include "db/tree/view_publisher.h"
 #include "table/block_cache.h"
@@ -31,20 +32,21 @@ class Reader : public std::enable_shared_from_this<Reader> {
  public:
   // `cache` may be null.
   Reader(std::string directory, const Tuning& tuning, std::shared_ptr<ReadState> state,
-         std::unique_ptr<BlockCache> cache, size_t row_cache_bytes, EventReporter events)
+         std::unique_ptr<BlockCache> cache, const MemoryShares& memory, EventReporter events)
       : state_(std::move(state)),
         cache_(std::move(cache)),
         directory_(std::move(directory)),
         events_(std::move(events)),
         tuning_(tuning),
-        aids_{RowCache(row_cache_bytes)},
-        dead_ranges_(tuning.dead_range_bytes) {}
+        aids_{RowCache(memory.row_cache_bytes)},
+        dead_ranges_(tuning.dead_range_bytes > 0 ? tuning.dead_range_bytes
+                                                 : memory.dead_range_bytes) {}
 
   // Call once, before any lookup.
   void SetTuner(FilterTuner& tuner) { aids_.tuner = &tuner; }
 
-  // Looks `key` up, and calls `use(const Lookup&)` with the answer. No value file is read unless it
-  // `wants_value`.
+  // Looks up a key as it is stored, and calls `use(const Lookup&)` with the answer. No value file
+  // is read unless it `wants_value`.
   template <typename Use>
   absl::Status Find(std::string_view key, const Snapshot* snapshot, bool wants_value,
                     const Use& use) {
@@ -66,13 +68,30 @@ class Reader : public std::enable_shared_from_this<Reader> {
     return Answer(scope, lookup, wants_value, use);
   }
 
-  // All at one moment. The first fails as a whole if any key does; the second fails key by key.
-  absl::Status FindAll(std::span<const std::string_view> keys, const Snapshot* snapshot,
-                       WantsValue wants_value, OnKeyFound on_found);
+  // The same for a key of a space, which may not call `use` for an absent one, and for one of the
+  // store's own keys.
+  using UseLookup = absl::FunctionRef<void(const Lookup&)>;
+  absl::Status Find(const KeySpace& space, std::string_view key, const Snapshot* snapshot,
+                    bool wants_value, UseLookup use);
+  template <typename Use>
+  absl::Status FindOwn(std::string_view key, const Snapshot* snapshot, bool wants_value,
+                       const Use& use) {
+    if (MayBeReserved(key)) [[unlikely]] {
+      return Find(KeySpace(), key, snapshot, wants_value, use);
+    }
+    return Find(key, snapshot, wants_value, use);
+  }
+
+  // All at one moment. The first fails as a whole if any key does, and with no `space` it takes
+  // keys as they are stored. The second takes the store's own keys, and fails key by key.
+  absl::Status FindAll(const KeySpace* space, std::span<const std::string_view> keys,
+                       const Snapshot* snapshot, WantsValue wants_value, OnKeyFound on_found);
   using GetResults = std::vector<absl::StatusOr<std::optional<std::string>>>;
   GetResults GetAll(std::span<const std::string_view> keys, const Snapshot* snapshot);
-  absl::StatusOr<Explanation> Explain(std::string_view key, const Snapshot* snapshot);
-  std::unique_ptr<Iterator> NewIterator(const IteratorOptions& options);
+  absl::StatusOr<Explanation> Explain(const KeySpace& space, std::string_view key,
+                                      const Snapshot* snapshot);
+  std::unique_ptr<Iterator> NewIterator(const KeySpace& space, const IteratorOptions& options);
+  absl::StatusOr<RangeEstimate> EstimateRange(const KeySpace& space, const KeyRange& range);
 
   // Pins the current view, and calls `read(const ReadScope&)`, which returns a Status.
   template <typename Read>
@@ -126,6 +145,10 @@ class Reader : public std::enable_shared_from_this<Reader> {
   template <typename Use>
   [[gnu::always_inline]] absl::Status Answer(const ReadScope& scope, Lookup& lookup,
                                              bool wants_value, const Use& use) {
+    if (lookup.claim() != 0) [[unlikely]] {
+      if (const absl::Status status = lookup.JudgeClaim(scope); !status.ok())
+        return ReadError(status);
+    }
     // The clock was read after the sequence, and a write in between may have renewed the key.
     if (lookup.expired() && !scope.time && HasChangedSince(scope)) [[unlikely]] {
       return FindAgain(lookup.key(), wants_value, use);
@@ -138,7 +161,6 @@ class Reader : public std::enable_shared_from_this<Reader> {
   }
 
   bool HasChangedSince(const ReadScope& scope) const;
-  using UseLookup = absl::FunctionRef<void(const Lookup&)>;
   absl::Status FindAgain(std::string_view key, bool wants_value, UseLookup use);
   absl::Status AnswerWithLargeValue(const ReadScope& scope, Lookup& lookup, UseLookup use) const;
   absl::Status ForeignSnapshotError() const;

@@ -137,7 +137,7 @@ void RowCache::Add(const Key& key, const Entry* newest) {
   StoreWord(next++, value_bytes << 32 | key.bytes.size());
   next = StoreWords(next, key.bytes);
   if (newest != nullptr) {
-    StoreWord(next++, PackTag(newest->sequence, newest->kind));
+    StoreWord(next++, TagOf(*newest));
     StoreWord(next++, static_cast<uint64_t>(newest->expiry));
     StoreWords(next, newest->value);
   }

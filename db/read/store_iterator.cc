@@ -27,11 +27,12 @@ Moment MomentOf(const ReadScope& scope) {
 // versions oldest first, so it stands past them, and the value shown is a copy.
 class StoreIterator final : public Iterator {
  public:
-  StoreIterator(std::shared_ptr<Reader> reader, const ReadScope& scope, IteratorOptions limits,
-                ChosenSources chosen)
+  StoreIterator(std::shared_ptr<Reader> reader, const ReadScope& scope, KeyMap map,
+                IteratorOptions limits, ChosenSources chosen)
       : reader_(std::move(reader)),
         view_(scope.view.shared_from_this()),
         moment_(MomentOf(scope)),
+        map_(std::move(map)),
         limits_(std::move(limits)),
         sources_(scope, std::move(chosen)),
         merged_(sources_.TakeCursors()),
@@ -48,7 +49,7 @@ class StoreIterator final : public Iterator {
   // A target may be this iterator's own key or value, so each seek copies it first.
   void Seek(std::string_view target) override {
     Move([&] {
-      target_ = std::max<std::string_view>(target, *limits_.lower_bound);
+      target_ = std::max<std::string_view>(StoredTarget(target), *limits_.lower_bound);
       SeekSources(target_);
       FindNextLive();
     });
@@ -57,7 +58,7 @@ class StoreIterator final : public Iterator {
   void SeekForPrev(std::string_view target) override {
     Move([&] {
       const std::optional<std::string>& upper = limits_.upper_bound;
-      target_ = KeyAfter(target);
+      target_ = KeyAfter(StoredTarget(target));
       SeekSourcesBefore(upper && *upper < target_ ? *upper : target_);
       FindPreviousLive();
     });
@@ -93,7 +94,7 @@ class StoreIterator final : public Iterator {
   }
 
   bool Valid() const override { return valid_; }
-  std::string_view key() const override { return valid_ ? key_ : std::string_view(); }
+  std::string_view key() const override { return valid_ ? shown_key_ : std::string_view(); }
   std::string_view value() const override {
     return valid_ && !limits_.keys_only ? shown_.value : std::string_view();
   }
@@ -118,10 +119,27 @@ class StoreIterator final : public Iterator {
     }
   }
 
+  std::string_view StoredTarget(std::string_view target) {
+    return map_.Changes(target) ? std::string_view(mapped_key_ = map_.Stored(target)) : target;
+  }
+
+  bool IsLive(const Entry& entry) {
+    return (entry.claim == 0 || IsCommitted(entry.claim)) && entry.IsLiveAt(moment_.time);
+  }
+
+  // If that cannot be told, the move ends as if it had found a key, and then fails.
+  [[gnu::noinline]] bool IsCommitted(ClaimId claim) {
+    const absl::StatusOr<bool> is_committed = commits_.IsCommitted(*view_, moment_.sequence, claim);
+    if (!is_committed.value_or(false)) dead_.NoteClaimedEntry();
+    commit_error_.Update(is_committed.status());
+    return is_committed.value_or(true);
+  }
+
   void EndMove() {
-    if (!merged_.status().ok()) [[unlikely]] {
+    shown_key_ = valid_ && map_.Changes(key_) ? map_.KeyOf(key_, mapped_key_) : key_;
+    if (!merged_.status().ok() || !commit_error_.ok()) [[unlikely]] {
       valid_ = false;
-      status_ = reader_->ReadError(merged_.status());
+      status_ = reader_->ReadError(commit_error_.ok() ? merged_.status() : commit_error_);
     } else if (!forward_) {
       dead_.FinishBackward(valid_ ? key_ : *limits_.lower_bound, valid_);
     } else if (valid_) {
@@ -262,6 +280,14 @@ class StoreIterator final : public Iterator {
     return steps;
   }
 
+  // They are not dead, so it ends one move before them and starts another after them.
+  void PassReservedKeys() {
+    KeyRange reserved = map_.skipped();
+    forward_ ? dead_.FinishForward(reserved.begin) : dead_.FinishBackward(reserved.end, false);
+    target_ = std::move(forward_ ? reserved.end : reserved.begin);
+    forward_ ? SeekSources(target_) : SeekSourcesBefore(target_);
+  }
+
   void FindNextLive() {
     forward_ = true;
     while (true) {
@@ -269,9 +295,13 @@ class StoreIterator final : public Iterator {
       if (!merged_.Valid()) break;
       const Entry& entry = merged_.entry();
       if (limits_.upper_bound && CompareKeys(entry.key, *limits_.upper_bound) >= 0) break;
+      if (map_.is_own() && map_.Skips(entry.key)) [[unlikely]] {
+        PassReservedKeys();
+        continue;
+      }
       if (SkipIfHidden()) continue;
       HoldKey(entry.key);
-      valid_ = entry.IsLiveAt(moment_.time);
+      valid_ = IsLive(entry);
       shown_ = entry;
       if (valid_) break;
       const size_t steps = SkipOlderVersions();
@@ -289,6 +319,10 @@ class StoreIterator final : public Iterator {
       if (versions == 0 || !SameKey(entry.key, key_)) {
         if (valid_ || CompareKeys(entry.key, *limits_.lower_bound) < 0) break;
         versions = 0;
+        if (map_.is_own() && map_.Skips(entry.key)) [[unlikely]] {
+          PassReservedKeys();
+          continue;
+        }
       }
       if (SkipIfHidden()) continue;
       version_skips_ += valid_;
@@ -305,7 +339,7 @@ class StoreIterator final : public Iterator {
   }
 
   void TakeVersion(const Entry& entry) {
-    valid_ = entry.IsLiveAt(moment_.time);
+    valid_ = IsLive(entry);
     shown_ = entry;
     if (valid_) shown_.value = value_copy_.assign(entry.value);
   }
@@ -325,7 +359,8 @@ class StoreIterator final : public Iterator {
   std::shared_ptr<Reader> reader_;
   std::shared_ptr<const ReadView> view_;
   const Moment moment_;
-  const IteratorOptions limits_;
+  const KeyMap map_;
+  const IteratorOptions limits_;  // These, and all keys here but `shown_key_`, are as stored.
   ScanSources sources_;
   MergedCursor merged_;
   std::optional<TombstoneFragment> fragment_;
@@ -337,6 +372,10 @@ class StoreIterator final : public Iterator {
   bool valid_ = false;
   bool forward_ = true;
   std::string_view key_;
+  std::string_view shown_key_;
+  std::string mapped_key_;
+  CommitCache commits_{64};
+  absl::Status commit_error_;
   Entry shown_;  // Its own key does not last.
   ValueReader values_;
   Scratch key_bytes_;
@@ -379,15 +418,19 @@ class EmptyIterator final : public Iterator {
 }  // namespace
 
 std::unique_ptr<Iterator> NewStoreIterator(std::shared_ptr<Reader> reader, const ReadScope& scope,
-                                           const IteratorOptions& options) {
-  // Bounds that are tight already are copied only if there is something to scan.
+                                           KeyMap map, const IteratorOptions& options) {
+  // Bounds that are tight and as stored already are copied only if there is something to scan.
   std::optional<IteratorOptions> tightened;
-  if (options.prefix || !options.lower_bound) tightened = WithTightBounds(options);
-  ChosenSources chosen = ChooseSources(scope, tightened ? *tightened : options);
+  if (options.prefix || !options.lower_bound || map.Changes(*options.lower_bound) ||
+      (options.upper_bound && map.Changes(*options.upper_bound))) {
+    tightened = WithTightBounds(map.StoredLimits(options));
+  }
+  ChosenSources chosen;
+  if (!map.is_void()) chosen = ChooseSources(scope, tightened ? *tightened : options);
   if (chosen.empty()) return std::make_unique<EmptyIterator>(std::move(reader));
   if (!tightened) tightened = options;
-  return std::make_unique<StoreIterator>(std::move(reader), scope, *std::move(tightened),
-                                         std::move(chosen));
+  return std::make_unique<StoreIterator>(std::move(reader), scope, std::move(map),
+                                         *std::move(tightened), std::move(chosen));
 }
 
 std::unique_ptr<Iterator> NewFailedIterator(absl::Status error) {

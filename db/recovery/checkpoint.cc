@@ -41,7 +41,8 @@ absl::StatusOr<Manifest> CaptureMoment(const TableOutput& output, const ReadView
   const Version& version = view.tree->version();
   Manifest manifest = {.store_id = output.file_ids.store_id(),
                        .flushed_sequence = moment.sequence,
-                       .time = moment.time};
+                       .time = moment.time,
+                       .reserved_prefix = view.reserved.number()};
   MergeInput input = MemtableInput(view.memtables, {.time = moment.time});
   input.older = {[&](std::string_view key) { return view.tree->MayHold(key, 0); },
                  [&](const KeyRange& range) { return view.tree->Overlaps(range, 0); }};

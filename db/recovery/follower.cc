@@ -44,6 +44,7 @@ absl::Status Follower::Refresh() {
   }
   Manifest manifest = {recovered.store_id, recovered.next_file_number,
                        recovered.state.flushed_sequence, recovered.time, recovered.state.logs};
+  manifest.reserved_prefix = recovered.state.reserved.number();
   for (const ValueFileRef& file : recovered.state.values->files()) {
     if (file.is_logged) manifest.value_files.push_back(file.listing());
   }
@@ -58,6 +59,7 @@ absl::Status Follower::Refresh() {
 absl::Status Follower::Publish(Recovered recovered, const ReadView& before, bool tables_changed) {
   // A checkpoint of the new view must number its own table above all of the writer's.
   file_ids_.SkipTo(recovered.next_file_number);
+  file_ids_.SetReservedPrefix(recovered.state.reserved.number());
   if (readers_.clock.is_running() || recovered.has_expiring_keys()) {
     readers_.clock.Start(recovered.time);
   }

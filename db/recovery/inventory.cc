@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "db/format/key_space.h"
 #include "db/format/store_folder.h"
 #include "table/table_check.h"
 #include "util/status.h"
@@ -92,6 +93,11 @@ void MakeUpManifest(const Folder& folder, Inventory& inventory) {
   Manifest& manifest = inventory.manifest;
   manifest = {.store_id = LikeliestStoreId(inventory.files), .time = manifest.time};
   for (const FoundFile& file : inventory.files) {
+    if (file.id().store == manifest.store_id && file.id().reserved_prefix != 0 &&
+        (file.header_is_intact ||
+         (manifest.reserved_prefix == 0 && file.id().reserved_prefix == ReservedPrefix::kUsual))) {
+      manifest.reserved_prefix = file.id().reserved_prefix;
+    }
     if (file.header_is_intact && file.id().store != manifest.store_id) {
       const std::string path = folder.PathOf(file.name.name());
       inventory.damage.push_back({path, Cat(path, ": belongs to another store")});
@@ -121,8 +127,10 @@ absl::StatusOr<FoundFile> FoundFile::Read(const Folder& folder, const NumberedFi
 
 bool FoundFile::BelongsTo(uint64_t store_id) const {
   constexpr size_t kBytesBeforeIdentity = 32;
-  std::string_view start = std::string_view{header}.substr(0, kBytesBeforeIdentity);
-  start = start.substr(0, start.find_last_not_of('\0') + 1);
+  std::string start = header;
+  start.resize(kBytesBeforeIdentity);
+  StoreFixed(&start[kReservedPrefixOffset], uint16_t{0});  // An upgrade may have been cut short.
+  start.resize(start.find_last_not_of('\0') + 1);
   for (uint32_t version = kFirstFormatVersion; version <= kFormatVersion; ++version) {
     if (EncodeFileHeader(name.type, {store_id, name.number}, version).starts_with(start)) {
       return true;

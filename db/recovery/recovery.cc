@@ -144,12 +144,13 @@ absl::StatusOr<Recovered> LoadListedFiles(const Folder& folder, const Loaders& l
     if (!file.ok()) return ListedFileError(file.status(), folder.PathOf(LogName(log.number)));
     logs.push_back(*std::move(file));
   }
-  Recovered recovered = {
-      .state = {.flushed_sequence = manifest.flushed_sequence, .logs = manifest.logs},
-      .store_id = manifest.store_id,
-      .next_file_number = manifest.next_file_number,
-      .last_sequence = manifest.flushed_sequence,
-      .time = manifest.time};
+  Recovered recovered = {.state = {.flushed_sequence = manifest.flushed_sequence,
+                                   .logs = manifest.logs,
+                                   .reserved = ReservedPrefix(manifest.reserved_prefix)},
+                         .store_id = manifest.store_id,
+                         .next_file_number = manifest.next_file_number,
+                         .last_sequence = manifest.flushed_sequence,
+                         .time = manifest.time};
   Version& version = recovered.state.version;
   ValueFiles values;
   WINNOW_RETURN_IF_ERROR(OpenListedValueFiles(folder, loaders.values, manifest, open, values));
@@ -237,7 +238,7 @@ absl::StatusOr<std::shared_ptr<const Memtable>> Replay(std::span<const LogRecord
 }
 
 absl::Status CheckListedTable(const Table& table, const ListedTable& listed, uint64_t store_id) {
-  if (table.id() == FileId{store_id, listed.number, listed.identity} &&
+  if (table.id().IsSameFile({store_id, listed.number, listed.identity}) &&
       table.file_bytes() == listed.file_bytes && table.range() == listed.range) {
     return absl::OkStatus();
   }

@@ -144,6 +144,7 @@ absl::StatusOr<RepairReport> RepairSurveyed(const Environment& environment, cons
   FileIdSource file_ids(environment.ChooseSeed());
   file_ids.Resume(inventory.manifest.store_id,
                   std::max(inventory.manifest.next_file_number, after_files));
+  file_ids.SetReservedPrefix(inventory.manifest.reserved_prefix);
   WINNOW_RETURN_IF_ERROR(store.files().CreateDirectory(store / kStagingName));
   WINNOW_RETURN_IF_ERROR(store.Sync());
   WINNOW_ASSIGN_OR_RETURN(const Folder staging, store.OpenFolder(store / kStagingName));

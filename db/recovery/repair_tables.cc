@@ -93,7 +93,9 @@ class TreeRebuilder {
     for (const TableRef& table : tables_) {
       tree_.entries += table->properties().entries + table->range_tombstones().size();
     }
+    WINNOW_RETURN_IF_ERROR(TellCollections());
     tree_.manifest.value_files = values_->FilesOf(tables_);
+    tree_.manifest.reserved_prefix = old_.reserved_prefix;
     tree_.manifest.next_file_number = staging_.file_ids.next_number();
     return std::move(tree_);
   }
@@ -177,6 +179,35 @@ class TreeRebuilder {
     if (builder.key_count() == 0) return absl::OkStatus();
     WINNOW_RETURN_IF_ERROR(builder.Finish());
     return Add({{}, id.number});
+  }
+
+  // What collections have counted may no longer be so. Losses are reported by the store's own keys.
+  absl::Status TellCollections() {
+    const ReservedPrefix reserved(old_.reserved_prefix);
+    const KeyMap own(reserved, {});
+    for (LostRange& lost : tree_.lost) {
+      if (lost.end && KeyRange{lost.begin, *lost.end}.Overlaps(reserved.range()))
+        lost.reason += ", and named sets may lack items";
+      std::string buffer;
+      lost.begin = std::string(own.KeyOf(lost.begin, buffer));
+      if (lost.end) lost.end = std::string(own.KeyOf(*lost.end, buffer));
+    }
+    const auto has_reserved_keys = [&](const TableRef& table) {
+      return table->range().Overlaps(reserved.range());
+    };
+    if (std::ranges::none_of(tables_, has_reserved_keys)) return absl::OkStatus();
+
+    const FileId id = staging_.file_ids.Next();
+    WINNOW_ASSIGN_OR_RETURN(auto file, staging_.folder.CreateFile(TableName(id.number)));
+    TableBuilder builder(std::move(file), id, staging_.options);
+    WINNOW_RETURN_IF_ERROR(
+        builder.Add({KeyMap(reserved, KeySpace::Records()).Stored(kLastRepairRecord),
+                     OrderedNumber(id.number), tree_.manifest.flushed_sequence + 1}));
+    WINNOW_RETURN_IF_ERROR(builder.Finish());
+    WINNOW_RETURN_IF_ERROR(Add({{}, id.number}));
+    std::ranges::rotate(tree_.manifest.tables,
+                        tree_.manifest.tables.end() - 1);  // It is the newest.
+    return absl::OkStatus();
   }
 
   // With no manifest, all keys have been reported already.

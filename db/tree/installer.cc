@@ -105,7 +105,8 @@ absl::StatusOr<Installer::Retired> Installer::Commit(const Edit& edit,
                              readers_.clock.latest(),
                              next.logs,
                              view.front()->tree->version().ListTables(),
-                             next.values->List()};
+                             next.values->List(),
+                             next.reserved.number()};
   const StoreOutcome outcome = StoreManifest(folder_, manifest);
   if (outcome.in_doubt) return Halt(outcome.status);
   WINNOW_RETURN_IF_ERROR(outcome.status);
@@ -129,6 +130,14 @@ void Installer::TellReaper(const Edit& edit, const ValueFiles& next_values) noex
   for (const ValueFileRef& file : edit.new_value_files) {
     reaper_.SetListed(file.file.get(), next_values.Find(file.number()) != nullptr);
   }
+}
+
+void Installer::Reserve(const ReservedPrefix& prefix) {
+  const std::lock_guard lock(mutex_);
+  StoreState next = state_;
+  next.reserved = prefix;
+  ViewPublisher::Staged view = Stage(next, nullptr);
+  Publish(std::move(next), std::move(view));
 }
 
 absl::Status Installer::Follow(StoreState state, bool tables_changed) {
@@ -187,6 +196,7 @@ ViewPublisher::Staged Installer::Stage(const StoreState& state,
   view->values = state.values;
   view->flushed_sequence = state.flushed_sequence;
   view->history = state.history;
+  view->reserved = state.reserved;
   return {std::move(view)};
 }
 

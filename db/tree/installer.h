@@ -38,6 +38,7 @@ struct StoreState {
   std::vector<NumberedFile> leftovers = {};
   uint64_t history = 0;  // As in ReadView.
   std::shared_ptr<const ValueFiles> values = std::make_shared<const ValueFiles>();
+  ReservedPrefix reserved = {};
 };
 
 // One atomic change to that.
@@ -63,6 +64,9 @@ class Installer {
 
   // After an error, which includes running out of memory, nothing has changed in memory.
   absl::Status Install(const Edit& edit);
+
+  // Gives a store that has none its reserved prefix, which the next manifest records.
+  void Reserve(const ReservedPrefix& prefix);
 
   // For a read-only store: publishes what its writer has made. Unless `tables_changed`, the version
   // in `state` is ignored.

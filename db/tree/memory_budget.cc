@@ -11,54 +11,57 @@ namespace {
 constexpr size_t kBudgetPerWriteBuffer = 16;
 // Two memtables, and one more for sorting them, a flush's filter and the notes of dead ranges.
 constexpr size_t kWriteBuffersInUse = 3;
+constexpr size_t kWriteBufferPerDeadRanges = 16;
 constexpr size_t kBudgetPerCompactions = 12;
 constexpr size_t kBuildingBytesPerKey = 40;
 constexpr size_t kMostRowCacheBytes = 4 << 20;
 constexpr size_t kBudgetPerRowCache = 128;
 
-size_t CompactionBytes(const Options& options) {
-  return options.memory_budget / kBudgetPerCompactions;
-}
-
-uint64_t RoomBytes(const Options& options) {
-  if (options.memory_budget == 0) return UINT64_MAX;
-  const size_t room = options.memory_budget - RowCacheBytes(options);
-  if (options.read_only) return room;
-  return room - kWriteBuffersInUse * options.write_buffer_size - CompactionBytes(options);
-}
-
-}  // namespace
-
-Options SizedForBudget(Options options) {
-  if (options.memory_budget == 0) return options;
+size_t WriteBufferBytes(const Options& options) {
+  if (options.memory_budget == 0) return options.write_buffer_size;
   // A large memtable takes whole huge pages.
   constexpr size_t kHugePageBytes = 2 << 20;
   size_t share = options.memory_budget / kBudgetPerWriteBuffer;
   if (share > kHugePageBytes) share -= share % kHugePageBytes;
-  options.write_buffer_size = std::min(options.write_buffer_size, share);
-  options.block_cache_size = std::min(options.block_cache_size, RoomBytes(options));
-  return options;
+  return std::min(options.write_buffer_size, share);
 }
 
-uint64_t MostTableKeys(const Options& options) {
-  const uint64_t most = std::max<uint64_t>(4 << 20, options.write_buffer_size / 64);
-  if (options.memory_budget == 0) return most;
+}  // namespace
+
+MemoryShares MemoryShares::Of(const Options& options) {
+  const size_t buffer = WriteBufferBytes(options);
+  MemoryShares shares = {.write_buffer_bytes = buffer,
+                         .dead_range_bytes = buffer / kWriteBufferPerDeadRanges,
+                         .row_cache_bytes = kMostRowCacheBytes,
+                         .most_table_keys = std::max<uint64_t>(4 << 20, buffer / 64),
+                         .room_bytes = UINT64_MAX};
+  const size_t budget = options.memory_budget;
+  if (budget == 0) return shares;
+
+  const size_t compaction_bytes = budget / kBudgetPerCompactions;
   const auto threads = static_cast<size_t>(options.background_threads);
   // A range filter's block is copied as it grows, and again as it is written.
   const size_t bytes_per_key =
       kBuildingBytesPerKey + static_cast<size_t>(3 * options.filter.range_bits_per_key / 8);
-  return std::min(most, CompactionBytes(options) / threads / bytes_per_key);
+  shares.most_table_keys =
+      std::min(shares.most_table_keys, compaction_bytes / threads / bytes_per_key);
+  shares.row_cache_bytes = std::min(shares.row_cache_bytes, budget / kBudgetPerRowCache);
+  shares.room_bytes = budget - shares.row_cache_bytes;
+  if (!options.read_only) shares.room_bytes -= kWriteBuffersInUse * buffer + compaction_bytes;
+  return shares;
 }
 
-size_t RowCacheBytes(const Options& options) {
-  if (options.memory_budget == 0) return kMostRowCacheBytes;
-  return std::min(kMostRowCacheBytes, options.memory_budget / kBudgetPerRowCache);
+Options SizedForBudget(Options options) {
+  const MemoryShares shares = MemoryShares::Of(options);
+  options.write_buffer_size = shares.write_buffer_bytes;
+  options.block_cache_size = std::min(options.block_cache_size, shares.room_bytes);
+  return options;
 }
 
 MemoryBudget::MemoryBudget(std::string directory, const Options& options, BlockCache* cache)
     : directory_(std::move(directory)),
       budget_bytes_(options.memory_budget),
-      room_bytes_(RoomBytes(options)),
+      room_bytes_(MemoryShares::Of(options).room_bytes),
       filter_(options.filter),
       most_cache_bytes_(options.block_cache_size),
       cache_(cache) {

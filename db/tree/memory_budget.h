@@ -18,14 +18,19 @@ namespace winnow {
 
 inline constexpr size_t kLeastMemoryBudget = size_t{1} << 20;
 
+// The fixed shares. This is the one place that decides them, with or without a budget.
+struct MemoryShares {
+  static MemoryShares Of(const Options& options);
+
+  size_t write_buffer_bytes = 0;
+  size_t dead_range_bytes = 0;
+  size_t row_cache_bytes = 0;
+  uint64_t most_table_keys = 0;  // In a compaction, since building a filter takes memory for each.
+  uint64_t room_bytes = 0;       // For indexes, filters and the block cache.
+};
+
 // `options`, with a write buffer and a block cache that are no larger than their budget allows.
 Options SizedForBudget(Options options);
-
-// The most keys in one table of a compaction, since building a filter takes memory for each.
-uint64_t MostTableKeys(const Options& options);
-
-// The most memory for the row cache.
-size_t RowCacheBytes(const Options& options);
 
 // The part that changes as the store grows. Thread-safe.
 class MemoryBudget {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include "db/base/open_claims.h"
 #include "db/base/snapshot_list.h"
 #include "db/tree/view_publisher.h"
 
@@ -25,6 +26,7 @@ struct ReadState {
   alignas(kCacheLineBytes) std::atomic<Sequence> last_visible = 0;
   alignas(kCacheLineBytes) StoreClock clock;
   SnapshotList snapshots{last_visible, clock, fork};
+  OpenClaims claims;
 };
 
 }  // namespace winnow

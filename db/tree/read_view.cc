@@ -96,7 +96,15 @@ void Tree::PlaceFences() {
     }
     starts_.push_back(candidates_.size());
   }
-  fences_ = SortedKeys::Of(std::move(edges));
+  fences_ = SortedKeys::Of(edges);
+}
+
+bool ReadView::MayHold(std::string_view key) const {
+  const auto has_it = [&](const auto& memtable) {
+    Entry entry;
+    return memtable->Find(key, kMaxSequence, entry) == Match::kFound;
+  };
+  return std::ranges::any_of(memtables, has_it) || tree->MayHold(key, 0);
 }
 
 Sequence ReadView::last_sequence() const {

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "db/format/key_space.h"
 #include "db/memtable/memtable.h"
 #include "db/merge/range_tombstones.h"
 #include "db/tree/version.h"
@@ -91,6 +92,8 @@ class Tree {
 struct ReadView : std::enable_shared_from_this<ReadView> {
   // The newest range tombstone over `key`, at or below `visible`; 0 if there is none.
   Sequence NewestRangeTombstone(std::string_view key, Sequence visible) const;
+  // From memory alone, and never wrong when it says no.
+  bool MayHold(std::string_view key) const;
   // Of the newest change that it holds now.
   Sequence last_sequence() const;
 
@@ -107,6 +110,7 @@ struct ReadView : std::enable_shared_from_this<ReadView> {
   // Views with the same number agree on what each sequence changed. It rises when a read-only store
   // reads a new manifest, which may take back a failed write.
   uint64_t history = 0;
+  ReservedPrefix reserved;
 };
 
 }  // namespace winnow

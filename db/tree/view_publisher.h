@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "absl/functional/function_ref.h"
+#include "db/tree/commits.h"
 #include "db/tree/probe_ledger.h"
 #include "db/tree/read_view.h"
 #include "table/block_reader.h"
@@ -39,6 +40,7 @@ struct alignas(kCacheLineBytes) ReaderSlot {
   std::atomic<uint64_t> value_reads = 0;
   ValueReader values;
   std::atomic<uint64_t> row_cache_hits = 0;
+  CommitCache commits{8192};
   std::array<uint64_t, 64> row_value;  // Of the last row that came from the row cache.
 };
 

@@ -20,7 +20,7 @@ absl::StatusOr<ValueFile> ValueFile::Open(FileSystem& files, const Path& path,
   WINNOW_RETURN_IF_ERROR(file.ReadAt(0, bytes));
   const auto header = ParseFileHeader(FileType::kValues, {bytes, sizeof bytes});
   WINNOW_RETURN_IF_ERROR(InFile(file.path(), header.status()));
-  if (header->id != file.id()) {
+  if (!header->id.IsSameFile(file.id())) {
     return DamageError(file.path(), "is not the value file that the manifest lists");
   }
   WINNOW_RETURN_IF_ERROR(file.CheckSize(listed.bytes));

@@ -10,8 +10,9 @@ void AppendValueRecord(std::string& out, const ValueRecord& record, uint64_t ide
   const Entry& entry = record.entry;
   const size_t start = out.size();
   out.append(kRecordHeaderBytes, '\0');
-  AppendVarint(out, PackTag(entry.sequence, entry.kind));
+  AppendVarint(out, TagOf(entry));
   if (IsExpiring(entry.kind)) AppendFixed(out, entry.expiry);
+  if (entry.claim != 0) AppendVarint(out, entry.claim);
   AppendSized(out, entry.key);
   AppendFixed(out, record.value.compression);
   out.append(record.value.bytes);
@@ -27,10 +28,11 @@ std::optional<ValueRecord> ParseValueRecord(std::string_view bytes, uint64_t ide
   const uint64_t tag = in.Varint();
   Entry entry = {.sequence = TagSequence(tag), .kind = TagKind(tag)};
   if (IsExpiring(entry.kind)) entry.expiry = in.Fixed<Micros>();
+  if ((tag & kClaimedBit) != 0) entry.claim = DecodeClaim(in, entry.kind);
   entry.key = in.Sized();
   const PackedBytes value = {in.Fixed<Compression>(), in.rest()};
-  if (!in.ok() || !IsLarge(entry.kind) || entry.sequence == 0 || entry.key.size() > kMaxKeyBytes ||
-      !IsKnownCompression(value.compression)) {
+  if (!in.ok() || !IsLarge(entry.kind) || entry.sequence == 0 ||
+      entry.key.size() > kMaxStoredKeyBytes || !IsKnownCompression(value.compression)) {
     return std::nullopt;
   }
   return ValueRecord{entry, value};

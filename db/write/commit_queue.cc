@@ -15,12 +15,12 @@ constexpr absl::Duration kMostGatherTime = absl::Milliseconds(1);
 }  // namespace
 
 absl::Status CommitQueue::Write(const Changes& changes, bool sync) {
-  Request request = {changes, sync};
+  Request request = {changes, changes.encoded.size(), sync};
   return Submit(request);
 }
 
-absl::Status CommitQueue::Write(const Changes& unresolved, bool sync, Resolve resolve) {
-  Request request = {unresolved, sync, &resolve};
+absl::Status CommitQueue::Write(size_t bytes, bool sync, Resolve resolve) {
+  Request request = {{}, bytes, sync, &resolve};
   return Submit(request);
 }
 
@@ -44,9 +44,9 @@ void CommitQueue::GatherSyncWriters(std::unique_lock<std::mutex>& lock) {
 
 const CommitQueue::Request& CommitQueue::LastOfGroup(const Request& leader) const {
   const Request* last = &leader;
-  size_t bytes = leader.changes.encoded.size();
+  size_t bytes = leader.bytes;
   for (; last->next != nullptr && !last->next->runs_alone; last = last->next) {
-    bytes += last->next->changes.encoded.size();
+    bytes += last->next->bytes;
     if (bytes > most_group_bytes_) break;
   }
   return *last;

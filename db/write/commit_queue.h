@@ -34,9 +34,9 @@ class CommitQueue {
 
   // For changes that depend on what the store holds. The group's leader, on its own thread, calls
   // `resolve` once all earlier groups are applied, and gives it the changes that come earlier in
-  // this one. What it returns is committed. `unresolved` only stands for the size of that.
+  // this one. What it returns is committed. `bytes` is roughly the size of that.
   using Resolve = absl::FunctionRef<Changes(GroupChanges& earlier)>;
-  absl::Status Write(const Changes& unresolved, bool sync, Resolve resolve);
+  absl::Status Write(size_t bytes, bool sync, Resolve resolve);
 
   // Runs `action` between two groups, and gives up its turn whatever is thrown. Any call that the
   // action itself makes here runs at once.
@@ -50,6 +50,7 @@ class CommitQueue {
     enum class State { kWaiting, kLeading, kDone };
 
     Changes changes = {};
+    size_t bytes = 0;
     bool sync = false;
     const Resolve* resolve = nullptr;
     bool runs_alone = false;

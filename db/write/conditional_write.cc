@@ -3,17 +3,14 @@
 #include <charconv>
 #include <utility>
 
-#include "util/out_of_memory.h"
 #include "util/quote.h"
 
 namespace winnow {
 namespace {
 
-// A flush can overtake a write only while it reads, so more than this many is a very slow read.
-constexpr int kMostAttemptsAmongOthers = 3;
-
 bool IsSkipped(const Entry& change, const ReadSet::Key& key) {
-  return key.is_present ? change.kind == kPutIfAbsent : change.kind == kSetExpiry;
+  if (change.kind == kPutIfAbsent) return key.is_present || key.is_held;
+  return change.kind == kSetExpiry && !key.is_present;
 }
 
 size_t CountChanges(std::string_view encoded) {
@@ -62,47 +59,24 @@ ConditionalWrite::ConditionalWrite(std::string_view expectations, const Changes&
 void ConditionalWrite::AssumeExpectationsAt(Sequence sequence) {
   ForEachChange(expectations_, 0,
                 [&](const Entry& expected) { keys_.Find(expected.key)->Apply(expected); });
-  keys_.set_sequence(sequence);
+  keys_.AssumeAt(sequence);
 }
 
-absl::StatusOr<ConditionalWrite::Outcome> ConditionalWrite::Commit(Reader& reader, ReadState& state,
-                                                                   CommitQueue& queue,
+absl::StatusOr<ConditionalWrite::Outcome> ConditionalWrite::Commit(const WritePath& path,
                                                                    bool sync) && {
-  for (int attempt = 0; attempt < kMostAttemptsAmongOthers; ++attempt) {
-    WINNOW_ASSIGN_OR_RETURN(const bool is_done, TryCommit(reader, state, queue, sync));
-    if (is_done) return std::move(outcome_);
-    keys_.ForgetAll();
-  }
-  // With no other writer there is nothing to catch up with.
-  WINNOW_RETURN_IF_ERROR(queue.RunAlone(
-      [&]() -> absl::Status { return TryCommit(reader, state, queue, sync).status(); }));
-  return std::move(outcome_);
-}
-
-absl::StatusOr<bool> ConditionalWrite::TryCommit(Reader& reader, ReadState& state,
-                                                 CommitQueue& queue, bool sync) {
-  WINNOW_RETURN_IF_ERROR(keys_.Read(reader, state));
-  outcome_.held = ExpectationsHold();
-  if (!outcome_.held || ChangesNothing()) {
+  const auto has_work = [&]() -> absl::StatusOr<bool> {
+    outcome_.held = ExpectationsHold();
+    if (outcome_.held && !ChangesNothing()) return true;
     outcome_.results.resize(outcome_.held ? changes_.count : 0);
-    if (sync) WINNOW_RETURN_IF_ERROR(queue.Write({}, sync));
-    return true;
-  }
-
-  // An error here is this write's alone, so its group goes on without it.
-  bool is_current = false;
-  absl::Status own_error;
-  WINNOW_RETURN_IF_ERROR(queue.Write(changes_, sync, [&](GroupChanges& earlier) {
-    const absl::StatusOr<Changes> resolved = CatchOutOfMemory([&]() -> absl::StatusOr<Changes> {
-      WINNOW_ASSIGN_OR_RETURN(is_current, keys_.CatchUp(reader, state, earlier));
-      outcome_.held = is_current && ExpectationsHold();
-      return outcome_.held ? Resolve(state.clock) : Changes();
-    });
-    if (!resolved.ok()) own_error = resolved.status();
-    return resolved.value_or(Changes());
-  }));
-  if (!own_error.ok()) return own_error;
-  return is_current;
+    return false;
+  };
+  const auto resolve = [&](Sequence) -> absl::StatusOr<Changes> {
+    outcome_.held = ExpectationsHold();
+    return outcome_.held ? Resolve(path.state.clock) : Changes();
+  };
+  WINNOW_RETURN_IF_ERROR(
+      (DependentWrite{keys_, changes_.encoded.size(), sync, has_work, resolve}.Commit(path)));
+  return std::move(outcome_);
 }
 
 bool ConditionalWrite::ExpectationsHold() {

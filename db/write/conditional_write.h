@@ -6,8 +6,7 @@
 
 #include "absl/container/inlined_vector.h"
 #include "absl/status/statusor.h"
-#include "db/read/reader.h"
-#include "db/write/commit_queue.h"
+#include "db/write/dependent_write.h"
 #include "db/write/read_set.h"
 
 namespace winnow {
@@ -16,8 +15,7 @@ namespace winnow {
 absl::StatusOr<int64_t> AddToCounter(std::string_view key, std::optional<std::string_view> counter,
                                      int64_t delta);
 
-// A write that depends on what the store holds, through its expectations or its relative changes.
-// It is atomic against every other write, and joins a group like any other.
+// A batch that depends on what the store holds, through its expectations or its relative changes.
 class ConditionalWrite {
  public:
   struct Outcome {
@@ -32,12 +30,9 @@ class ConditionalWrite {
   // Spares a read of the expected keys: at `sequence`, they were just as expected, expiry included.
   void AssumeExpectationsAt(Sequence sequence);
 
-  absl::StatusOr<Outcome> Commit(Reader& reader, ReadState& state, CommitQueue& queue,
-                                 bool sync) &&;
+  absl::StatusOr<Outcome> Commit(const WritePath& path, bool sync) &&;
 
  private:
-  // Returns false if the keys must be read again.
-  absl::StatusOr<bool> TryCommit(Reader& reader, ReadState& state, CommitQueue& queue, bool sync);
   bool ExpectationsHold();
   bool ChangesNothing();
   // The changes as they go to the log.

@@ -4,6 +4,12 @@
 
 namespace winnow {
 
+size_t GroupChanges::count() const {
+  size_t count = 0;
+  for (const Changes& member : group_) count += member.count;
+  return count;
+}
+
 std::optional<Entry> GroupChanges::Find(std::string_view key) {
   // If memory runs out, indexing that member again from its start gives the same result.
   for (; indexed_members_ < group_.size(); ++indexed_members_) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
 #include "util/random.h"
 
@@ -10,8 +11,10 @@ namespace winnow {
 void ReadSet::Key::Apply(const Entry& change) {
   if (needs_value) value = change.value;
   is_known = true;
-  is_present = change.kind != EntryKind::kDelete;
-  expiry = change.expiry;
+  is_present = change.kind != EntryKind::kDelete && change.claim == 0;
+  is_held = false;
+  expiry = is_present ? change.expiry : kNever;
+  claim = change.claim;
 }
 
 ReadSet::ReadSet(size_t most_keys) {
@@ -60,6 +63,7 @@ void ReadSet::DeleteRange(std::string_view begin, std::string_view end) {
 void ReadSet::ForgetAll() {
   for (Key& key : keys_) key.is_known = false;
   sequence_ = kMaxSequence;
+  is_assumed_ = false;
 }
 
 absl::Status ReadSet::Read(Reader& reader, const ReadState& state) {
@@ -77,14 +81,33 @@ absl::Status ReadSet::Read(Reader& reader, const ReadState& state) {
     names.push_back(key.key);
   }
   const auto on_found = [&](size_t i, const Lookup& lookup) {
-    unknown[i]->Apply(PutExpiringAt({}, lookup.value(), lookup.expiry()));
+    Entry entry = PutExpiringAt({}, lookup.value(), lookup.expiry());
+    entry.claim = lookup.claim();
+    unknown[i]->Apply(entry);
   };
   if (names.empty()) return absl::OkStatus();
   const auto wants_value = [&](size_t i) { return unknown[i]->needs_value; };
-  if (names.size() > 1) return reader.FindAll(names, nullptr, wants_value, on_found);
-  return reader.Find(names.front(), nullptr, wants_value(0), [&](const Lookup& lookup) {
-    if (lookup.found()) on_found(0, lookup);
-  });
+  const auto on_answer = [&](const Lookup& lookup) {
+    if (lookup.found() || lookup.claim() != 0) on_found(0, lookup);
+  };
+  WINNOW_RETURN_IF_ERROR(names.size() > 1
+                             ? reader.FindAll(nullptr, names, nullptr, wants_value, on_found)
+                             : reader.Find(names.front(), nullptr, wants_value(0), on_answer));
+  JudgeClaims(state.claims);  // If it is in doubt, so will CatchUp be.
+  return absl::OkStatus();
+}
+
+bool ReadSet::JudgeClaims(const OpenClaims& claims) {
+  bool any_has_ended = false;
+  ClaimId last_claim = 0;
+  bool last_is_open = false;
+  for (Key& key : keys_) {
+    if (key.claim == 0) continue;
+    if (std::exchange(last_claim, key.claim) != key.claim) last_is_open = claims.IsOpen(key.claim);
+    key.is_held = last_is_open;
+    any_has_ended |= !last_is_open;
+  }
+  return !(any_has_ended || is_assumed_) || claims.last_commit() <= sequence_;
 }
 
 absl::StatusOr<bool> ReadSet::CatchUp(Reader& reader, ReadState& state, GroupChanges& earlier) {
@@ -109,7 +132,7 @@ absl::StatusOr<bool> ReadSet::CatchUp(Reader& reader, ReadState& state, GroupCha
     if (!now) now = state.clock.Now();
     if (key.expiry <= *now) key.Apply({.kind = EntryKind::kDelete});
   }
-  return true;
+  return JudgeClaims(state.claims);
 }
 
 absl::Status ReadSet::CatchUpWithMemtables(const ReadScope& scope, Key& key) const {
@@ -131,7 +154,8 @@ absl::Status ReadSet::CatchUpWithMemtables(const ReadScope& scope, Key& key) con
     newest = std::max(newest, entry.sequence);
     break;
   }
-  if (key.is_present && scope.view.NewestRangeTombstone(key.key, scope.sequence) > newest) {
+  if ((key.is_present || key.claim != 0) &&
+      scope.view.NewestRangeTombstone(key.key, scope.sequence) > newest) {
     key.Apply({.kind = EntryKind::kDelete});
   }
   return absl::OkStatus();

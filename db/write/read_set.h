@@ -25,8 +25,10 @@ class ReadSet {
     bool needs_value = false;
     bool is_known = false;
     bool is_present = false;
+    bool is_held = false;    // Whether it is absent only until an open claim is committed.
     std::string value = {};  // Only if it is needed.
     Micros expiry = kNever;
+    ClaimId claim = 0;  // That of its entry, unless that was found to be committed.
   };
 
   // It takes at most `most_keys` calls to Insert.
@@ -34,16 +36,21 @@ class ReadSet {
 
   // The key's bytes must outlive this set.
   Key& Insert(std::string_view key);
+  size_t size() const { return keys_.size(); }
   // Null if it is not in the set.
   Key* Find(std::string_view key);
   void DeleteRange(std::string_view begin, std::string_view end);
 
   // Says that the keys which are known so far were so at `sequence`.
-  void set_sequence(Sequence sequence) { sequence_ = sequence; }
+  void AssumeAt(Sequence sequence) {
+    sequence_ = sequence;
+    is_assumed_ = true;
+  }
   void ForgetAll();
   // Reads the keys that are not known.
   absl::Status Read(Reader& reader, const ReadState& state);
-  // For the head of the queue. False if a flush has taken away changes since the keys were read.
+  // For the head of the queue. False if the keys must be read again, because a flush has taken away
+  // changes since they were read, or a commit may have brought one of them to life.
   absl::StatusOr<bool> CatchUp(Reader& reader, ReadState& state, GroupChanges& earlier);
 
  private:
@@ -52,6 +59,8 @@ class ReadSet {
 
   // The slot that holds the key, or the empty one that would.
   Key*& SlotOf(std::string_view key);
+  // False if a claim has ended that may have been committed since the keys were read.
+  bool JudgeClaims(const OpenClaims& claims);
   absl::Status CatchUpWithMemtables(const ReadScope& scope, Key& key) const;
 
   absl::InlinedVector<Key, 2> keys_;  // They never move.
@@ -59,6 +68,7 @@ class ReadSet {
   std::vector<Key*> in_order_;        // Made for the first range delete.
   // Every change up to this one shows in `keys_`, and perhaps some later ones.
   Sequence sequence_ = kMaxSequence;
+  bool is_assumed_ = false;
 };
 
 }  // namespace winnow

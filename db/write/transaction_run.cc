@@ -52,13 +52,15 @@ absl::StatusOr<const TransactionRun::Key*> TransactionRun::Settle(std::string_vi
 }
 
 absl::Status TransactionRun::Read(std::string_view name, Key& key) {
-  return reader_.FindIn(scope_, name, /*wants_value=*/true, [&](const Lookup& lookup) {
-    if (lookup.found()) key.value = lookup.value();
-    BatchAccess::Expect(batch_, lookup.found()
-                                    ? PutExpiringAt(name, lookup.value(), lookup.expiry())
-                                    : Entry{.key = name, .kind = EntryKind::kDelete});
-    key.is_known = true;
-  });
+  return reader_.FindIn(scope_, StoredKeys({scope_.view.reserved, {}}, {&name, 1}).keys().front(),
+                        /*wants_value=*/true, [&](const Lookup& lookup) {
+                          if (lookup.found()) key.value = lookup.value();
+                          BatchAccess::Expect(
+                              batch_, lookup.found()
+                                          ? PutExpiringAt(name, lookup.value(), lookup.expiry())
+                                          : Entry{.key = name, .kind = EntryKind::kDelete});
+                          key.is_known = true;
+                        });
 }
 
 }  // namespace winnow

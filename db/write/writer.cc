@@ -32,13 +32,43 @@ absl::Status Writer::Start() {
   return status;
 }
 
-absl::StatusOr<Changes> Writer::Prepare(const WriteBatch& batch, const WriteOptions& options,
-                                        std::string& storage) {
+absl::Status Writer::Prepare(const KeySpace& space, const WriteBatch& batch,
+                             const WriteOptions& options, Prepared& prepared) {
   WINNOW_RETURN_IF_ERROR(BatchAccess::Check(batch, options.ttl));
+  auto& [changes, expectations, storage] = prepared;
+  changes = BatchAccess::ChangesOf(batch);
+  expectations = BatchAccess::ExpectationsOf(batch);
+  if (space.is_own() && changes.count > 0 && !has_written_own_keys_) [[unlikely]] {
+    WINNOW_RETURN_IF_ERROR(NoteOwnWrite());
+  }
   const bool has_ttl = options.ttl || BatchAccess::HasTtl(batch);
-  if (!has_ttl && !options.keep_ttl) return BatchAccess::ChangesOf(batch);
   if (has_ttl) state_.clock.Start();
-  return BatchAccess::ResolveTtls(batch, options, state_.clock.Now(), storage);
+  if (has_ttl || options.keep_ttl) {
+    changes = BatchAccess::ResolveTtls(batch, options, state_.clock.Now(), storage[0]);
+  }
+  if (!space.is_own() || BatchAccess::MayReachReservedKeys(batch)) {
+    const KeyMap map(reserved_, space);
+    changes = WithStoredKeys(changes, map, storage[1]);
+    expectations = WithStoredKeys({expectations}, map, storage[2]).encoded;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Writer::NoteOwnWrite() {
+  return queue_.RunAlone([&]() -> absl::Status {
+    if (has_written_own_keys_) return absl::OkStatus();
+    const KeySpace records = KeySpace::Records();
+    const std::shared_ptr<const ReadView> view = state_.views.Current();
+    if (view != nullptr &&
+        view->MayHold(KeyMap(reserved_, records).Stored(kOwnKeysUntouchedRecord))) {
+      WINNOW_RETURN_IF_ERROR(Apply({records}, [&](Update& update) {
+        update.DeleteIn(records, kOwnKeysUntouchedRecord);
+        return absl::OkStatus();
+      }));
+    }
+    has_written_own_keys_ = true;
+    return absl::OkStatus();
+  });
 }
 
 absl::Status Writer::Write(const WriteBatch& batch, const WriteOptions& options) {
@@ -46,18 +76,19 @@ absl::Status Writer::Write(const WriteBatch& batch, const WriteOptions& options)
     return absl::InvalidArgumentError(
         "a batch that has an expectation must be written with WriteIf");
   }
-  std::string storage;
-  WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
-  if (!changes.has_relative_changes) return queue_.Write(changes, options.sync);
-  return ConditionalWrite({}, changes).Commit(reader_, state_, queue_, options.sync).status();
+  Prepared prepared;
+  WINNOW_RETURN_IF_ERROR(Prepare({}, batch, options, prepared));
+  if (!prepared.changes.has_relative_changes) return queue_.Write(prepared.changes, options.sync);
+  return ConditionalWrite({}, prepared.changes).Commit(path(), options.sync).status();
 }
 
-absl::StatusOr<ConditionalWrite::Outcome> Writer::WriteIf(const WriteBatch& batch,
+absl::StatusOr<ConditionalWrite::Outcome> Writer::WriteIf(const KeySpace& space,
+                                                          const WriteBatch& batch,
                                                           const WriteOptions& options) {
-  std::string storage;
-  WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
-  auto outcome = ConditionalWrite(BatchAccess::ExpectationsOf(batch), changes)
-                     .Commit(reader_, state_, queue_, options.sync);
+  Prepared prepared;
+  WINNOW_RETURN_IF_ERROR(Prepare(space, batch, options, prepared));
+  auto outcome =
+      ConditionalWrite(prepared.expectations, prepared.changes).Commit(path(), options.sync);
   if (outcome.ok() && !outcome->held) {
     counters_.writes_refused.fetch_add(1, std::memory_order_relaxed);
   }
@@ -95,13 +126,31 @@ absl::StatusOr<bool> Writer::TryTransaction(TransactionBody body, const WriteOpt
     status.Update(run.status());
     return status;
   }));
-  std::string storage;
-  WINNOW_ASSIGN_OR_RETURN(const Changes changes, Prepare(batch, options, storage));
-  ConditionalWrite write(BatchAccess::ExpectationsOf(batch), changes);
+  Prepared prepared;
+  WINNOW_RETURN_IF_ERROR(Prepare({}, batch, options, prepared));
+  ConditionalWrite write(prepared.expectations, prepared.changes);
   write.AssumeExpectationsAt(read_at);
   WINNOW_ASSIGN_OR_RETURN(const ConditionalWrite::Outcome outcome,
-                          std::move(write).Commit(reader_, state_, queue_, options.sync));
+                          std::move(write).Commit(path(), options.sync));
   return outcome.held;
+}
+
+absl::Status Writer::Apply(const UpdateRequest& request, Update::Decide decide) {
+  return Update(reserved_, request).Commit(path(), decide);
+}
+
+// Alone, so that at the head of the queue a claim is either open or over.
+absl::Status Writer::Commit(ClaimId claim, const UpdateRequest& request, Update::Decide decide) {
+  return queue_.RunAlone([&]() -> absl::Status {
+    if (!state_.claims.IsOpen(claim)) return ReleasedClaimError();
+    state_.claims.BeginCommit(claim);
+    WINNOW_RETURN_IF_ERROR(Apply(request, [&](Update& update) {
+      update.PutIn(KeySpace::Commits(), OrderedNumber(claim), "");
+      return decide(update);
+    }));
+    state_.claims.FinishCommit(claim, state_.last_visible);
+    return absl::OkStatus();
+  });
 }
 
 absl::Status Writer::Flush() {
@@ -121,7 +170,8 @@ absl::Status Writer::WaitForCompaction() {
     WINNOW_RETURN_IF_ERROR(Flush());
   }
   scheduler_.RemoveDeadFiles();
-  return scheduler_.AwaitIdle();
+  WINNOW_RETURN_IF_ERROR(scheduler_.AwaitIdle());
+  return scheduler_.ReviewClaims() ? scheduler_.AwaitIdle() : absl::OkStatus();
 }
 
 absl::Status Writer::Close() {
@@ -132,6 +182,7 @@ absl::Status Writer::Close() {
 void Writer::KeepUp() {
   scheduler_.NoteUpkeepRound();
   scheduler_.RemoveDeadFiles();
+  scheduler_.ReviewClaims();
   scheduler_.StartDueJobs();
   if (!MemtableIsWorthFlushing()) return;
   // A task must not wait for another, so this gives way to writers and to an earlier flush. If

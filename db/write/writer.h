@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,6 +11,7 @@
 #include "db/read/reader.h"
 #include "db/write/commit_queue.h"
 #include "db/write/conditional_write.h"
+#include "db/write/update.h"
 #include "db/write/write_buffer.h"
 #include "util/executor.h"
 #include "winnow/transaction.h"
@@ -22,9 +24,11 @@ namespace winnow {
 class Writer {
  public:
   // `reader` serves conditional writes.
-  Writer(const Tuning& tuning, Reader& reader, ReadState& state, CommitQueue& queue,
-         WriteBuffer& buffer, Scheduler& scheduler, Executor& executor, StoreCounters& counters)
+  Writer(const Tuning& tuning, const ReservedPrefix& reserved, Reader& reader, ReadState& state,
+         CommitQueue& queue, WriteBuffer& buffer, Scheduler& scheduler, Executor& executor,
+         StoreCounters& counters)
       : tuning_(tuning),
+        reserved_(reserved),
         reader_(reader),
         state_(state),
         queue_(queue),
@@ -38,11 +42,23 @@ class Writer {
   // If that fails it is retried in the background, and no write is taken until it succeeds.
   absl::Status Start();
 
+  const ReservedPrefix& reserved() const { return reserved_; }
+
   absl::Status Write(const WriteBatch& batch, const WriteOptions& options);
-  absl::StatusOr<ConditionalWrite::Outcome> WriteIf(const WriteBatch& batch,
+  absl::StatusOr<ConditionalWrite::Outcome> WriteIf(const KeySpace& space, const WriteBatch& batch,
                                                     const WriteOptions& options);
   using TransactionBody = absl::FunctionRef<absl::Status(Transaction&)>;
   absl::Status Transact(TransactionBody body, const WriteOptions& options);
+
+  absl::Status Apply(const UpdateRequest& request, Update::Decide decide);
+  // Commits an open claim, in one write with the changes of an update.
+  absl::Status Commit(ClaimId claim, const UpdateRequest& request, Update::Decide decide);
+  // No other thread writes while `action` runs.
+  absl::Status RunAlone(absl::FunctionRef<absl::Status()> action) {
+    return queue_.RunAlone(action);
+  }
+  // Whether the store's own calls have written since Open. It changes only between two RunAlones.
+  bool has_written_own_keys() const { return has_written_own_keys_; }
 
   absl::Status Flush();
   absl::Status Compact(const std::optional<KeyRange>& range);
@@ -50,8 +66,17 @@ class Writer {
   absl::Status Close();
 
  private:
-  absl::StatusOr<Changes> Prepare(const WriteBatch& batch, const WriteOptions& options,
-                                  std::string& storage);
+  // A batch with its keys as they are stored, and each TTL made a time.
+  struct Prepared {
+    Changes changes = {};
+    std::string_view expectations = {};
+    std::array<std::string, 3> storage = {};
+  };
+
+  WritePath path() const { return {reader_, state_, queue_}; }
+  absl::Status Prepare(const KeySpace& space, const WriteBatch& batch, const WriteOptions& options,
+                       Prepared& prepared);
+  absl::Status NoteOwnWrite();
   // Returns false after a conflict.
   absl::StatusOr<bool> TryTransaction(TransactionBody body, const WriteOptions& options);
   // Time and released snapshots make work due with no write to notice it, so this runs on a timer.
@@ -60,6 +85,7 @@ class Writer {
   bool MemtableHidesLargeValues(const ReadView& view, const Horizon& horizon);
 
   const Tuning tuning_;
+  const ReservedPrefix reserved_;
   Reader& reader_;
   ReadState& state_;
   CommitQueue& queue_;
@@ -67,6 +93,7 @@ class Writer {
   Scheduler& scheduler_;
   Executor& executor_;
   StoreCounters& counters_;
+  std::atomic<bool> has_written_own_keys_ = false;
   // The memtable hid few large values when this was its last change.
   std::atomic<Sequence> sampled_sequence_ = 0;
 };

@@ -1,10 +1,11 @@
-/* Winnow's store and filters for C99, and for any language that can call C. Link with -lwinnow.
+/* Winnow's sets, store and filters for C99, and for any language that can call C. Link with
+ * -lwinnow.
  *
  *   winnow_db* db;
  *   if (winnow_open("seen", NULL, &db) != WINNOW_OK) puts(winnow_error_message());
  *
- * Each call does what its namesake in <winnow/db.h> or <winnow/filter.h> does, and these rules hold
- * for all of them:
+ * Each call does what its namesake in <winnow/set.h>, <winnow/db.h> or <winnow/filter.h> does, and
+ * these rules hold for all of them:
  *
  * - A call that can fail returns a code, and winnow_error_message then says why.
  * - Results go through the last arguments, which are zero or NULL after a failure. The exception is
@@ -13,7 +14,8 @@
  *   is WINNOW_INVALID_ARGUMENT, unless the call says otherwise.
  * - No call keeps a pointer to the caller's bytes. Handles may be freed in any order, and freeing
  *   NULL does nothing.
- * - Any number of threads may use a winnow_db at once, or a handle that is passed as const.
+ * - Any number of threads may use a store, a set or a claim at once, or a handle that is passed as
+ *   const.
  *
  * Later versions of libwinnow.so.1 only add functions and constants. */
 #ifndef WINNOW_C_H_
@@ -37,6 +39,9 @@ typedef struct winnow_transaction winnow_transaction;
 typedef struct winnow_iterator winnow_iterator;
 typedef struct winnow_snapshot winnow_snapshot;
 typedef struct winnow_filter winnow_filter;
+typedef struct winnow_set winnow_set;
+typedef struct winnow_set_options winnow_set_options;
+typedef struct winnow_claim winnow_claim;
 
 typedef struct winnow_bytes {
   const void* data;
@@ -45,6 +50,7 @@ typedef struct winnow_bytes {
 
 typedef int winnow_code;
 typedef winnow_code (*winnow_transaction_body)(winnow_transaction* transaction, void* context);
+typedef void (*winnow_name_visitor)(const char* name, size_t size, void* context);
 typedef void (*winnow_statistic_visitor)(const char* name, int run, double value, void* context);
 /* NOLINTEND(modernize-use-using) */
 
@@ -76,7 +82,8 @@ enum {
   WINNOW_CAUSE_CLOSED = 2,
   WINNOW_CAUSE_OUT_OF_MEMORY = 3,
   WINNOW_CAUSE_DISK_FULL = 4,
-  WINNOW_CAUSE_DAMAGE = 5
+  WINNOW_CAUSE_DAMAGE = 5,
+  WINNOW_CAUSE_OTHER_KEY_RULE = 6
 };
 
 /* Why this thread's last failed call failed: in words, as a cause, and for damage by the path of
@@ -277,6 +284,64 @@ winnow_code winnow_iterator_status(const winnow_iterator* iterator);
 winnow_bytes winnow_iterator_key(const winnow_iterator* iterator);
 winnow_bytes winnow_iterator_value(const winnow_iterator* iterator);
 int64_t winnow_iterator_expiry(const winnow_iterator* iterator);
+
+/* ---- Sets and claims ---- */
+
+/* As the `ttl` of an add, this stands for the set's own. */
+#define WINNOW_TTL_OF_SET 0
+
+winnow_code winnow_set_options_new(winnow_set_options** options);
+void winnow_set_options_free(winnow_set_options* options);
+winnow_code winnow_set_options_set_ttl(winnow_set_options* options, int64_t micros);
+winnow_code winnow_set_options_set_key_columns(winnow_set_options* options,
+                                               const winnow_bytes* columns, size_t count);
+winnow_code winnow_set_options_set_rekey(winnow_set_options* options, bool rekey);
+winnow_code winnow_set_options_set_sync(winnow_set_options* options, bool sync);
+winnow_code winnow_set_options_set_create_if_missing(winnow_set_options* options, bool create);
+
+winnow_code winnow_set_open(winnow_db* db, const void* name, size_t name_size,
+                            const winnow_set_options* options, winnow_set** set);
+void winnow_set_free(winnow_set* set);
+/* Calls `visit` with each name, which ends in a NUL. `context` is passed on, and may be NULL. */
+winnow_code winnow_list_sets(const winnow_db* db, winnow_name_visitor visit, void* context);
+winnow_code winnow_drop_set(winnow_db* db, const void* name, size_t name_size, bool* existed);
+
+winnow_code winnow_set_add(winnow_set* set, const void* item, size_t item_size, int64_t ttl,
+                           bool* is_new);
+winnow_code winnow_set_add_many(winnow_set* set, const winnow_bytes* items, size_t count,
+                                int64_t ttl, bool* is_new);
+/* Fills arrays of `count`: NULL for an item that is new, and else a value for winnow_free. */
+winnow_code winnow_set_first_values(winnow_set* set, const winnow_bytes* items,
+                                    const winnow_bytes* values, size_t count, int64_t ttl,
+                                    char** first_values, size_t* first_value_sizes);
+winnow_code winnow_set_update(winnow_set* set, const winnow_set* other);
+winnow_code winnow_set_discard(winnow_set* set, const void* item, size_t item_size,
+                               bool* was_member);
+winnow_code winnow_set_discard_many(winnow_set* set, const winnow_bytes* items, size_t count,
+                                    bool* was_member);
+winnow_code winnow_set_clear(winnow_set* set);
+
+winnow_code winnow_set_contains(const winnow_set* set, const winnow_read_options* options,
+                                const void* item, size_t item_size, bool* is_member);
+winnow_code winnow_set_contains_many(const winnow_set* set, const winnow_read_options* options,
+                                     const winnow_bytes* items, size_t count, bool* is_member);
+winnow_code winnow_set_count(const winnow_set* set, const winnow_read_options* options,
+                             uint64_t* items);
+winnow_code winnow_set_stats(const winnow_set* set, uint64_t* items, uint64_t* adds,
+                             uint64_t* repeats);
+winnow_code winnow_set_get_ttl(const winnow_set* set, int64_t* micros);
+winnow_code winnow_set_iterator_new(const winnow_set* set, const winnow_read_options* options,
+                                    winnow_iterator** iterator);
+
+winnow_code winnow_claim_new(winnow_set* set, winnow_claim** claim);
+/* Releases the claim unless it is committed. */
+void winnow_claim_free(winnow_claim* claim);
+winnow_code winnow_claim_add(winnow_claim* claim, const void* item, size_t item_size, int64_t ttl,
+                             bool* is_new);
+winnow_code winnow_claim_add_many(winnow_claim* claim, const winnow_bytes* items, size_t count,
+                                  int64_t ttl, bool* is_new);
+winnow_code winnow_claim_commit(winnow_claim* claim);
+winnow_code winnow_claim_release(winnow_claim* claim);
 
 /* ---- Filters. A call that a kind does not have is WINNOW_FAILED_PRECONDITION. ---- */
 

@@ -10,12 +10,13 @@
 namespace winnow {
 
 enum class Cause : uint8_t {
-  kOther = 0,        // The code says all that there is to say.
-  kLocked = 1,       // FailedPrecondition: another writer has the folder.
-  kClosed = 2,       // FailedPrecondition: the store has been closed.
-  kOutOfMemory = 3,  // ResourceExhausted: an allocation failed.
-  kDiskFull = 4,     // ResourceExhausted: the disk or a quota is full, or a file is at its limit.
-  kDamage = 5,       // DataLoss, or Internal from a disk that cannot read what it holds.
+  kOther = 0,         // The code says all that there is to say.
+  kLocked = 1,        // FailedPrecondition: another writer has the folder.
+  kClosed = 2,        // FailedPrecondition: the store has been closed.
+  kOutOfMemory = 3,   // ResourceExhausted: an allocation failed.
+  kDiskFull = 4,      // ResourceExhausted: the disk or a quota is full, or a file is at its limit.
+  kDamage = 5,        // DataLoss, or Internal from a disk that cannot read what it holds.
+  kOtherKeyRule = 6,  // FailedPrecondition: a set's keys were made in another way.
 };
 
 Cause CauseOf(const absl::Status& status);

@@ -63,7 +63,8 @@ class DB {
   absl::Status Write(const WriteBatch& batch, const WriteOptions& options = {});
 
   // These three return whether they wrote, and are atomic against every other write. With `sync`
-  // they sync even when they return false. std::nullopt stands for "absent".
+  // they sync even when they return false. std::nullopt stands for "absent". A key that a Claim
+  // holds is absent, except that PutIfAbsent and MultiPutIfAbsent leave it to the claim.
   absl::StatusOr<bool> WriteIf(const WriteBatch& batch, const WriteOptions& options = {});
   absl::StatusOr<bool> PutIfAbsent(std::string_view key, std::string_view value,
                                    const WriteOptions& options = {});
@@ -114,7 +115,6 @@ class DB {
   std::vector<GetResult> MultiGet(std::initializer_list<std::string_view> keys,
                                   const ReadOptions& options = {}) const;
 
-  // Never null: an error shows in the iterator's status().
   // 1 for each key that is present, all from the same moment.
   Flags MultiContains(std::span<const std::string_view> keys,
                       const ReadOptions& options = {}) const;
@@ -133,6 +133,7 @@ class DB {
   // Iterators and snapshots keep their moments. After an error the store is as it was.
   absl::Status Refresh();
 
+  // Never null: an error shows in the iterator's status().
   std::unique_ptr<Iterator> NewIterator(const IteratorOptions& options = {}) const;
   Snapshot GetSnapshot() const;
 
@@ -161,9 +162,9 @@ class DB {
   Stats GetStats() const;
 
  private:
-  friend const Parts& PartsOf(const DB& db);
+  friend const std::shared_ptr<Parts>& PartsOf(const DB& db);
 
-  std::unique_ptr<Parts> parts_;
+  std::shared_ptr<Parts> parts_;  // Sets share in owning them, so that they may outlive this.
 };
 
 }  // namespace winnow

@@ -135,6 +135,7 @@ struct Explanation {
     kFound,
     kDeleted,  // By Delete or DeleteRange.
     kExpired,
+    kClaimed,  // By a claim that is not committed.
   };
   enum class Source : uint8_t { kNoRead, kCache, kDisk };
 

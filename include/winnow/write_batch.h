@@ -49,6 +49,7 @@ class WriteBatch {
   bool has_ttl_ = false;
   bool has_range_deletes_ = false;
   bool has_relative_changes_ = false;
+  bool may_reach_reserved_keys_ = false;
   absl::Status error_;
 };
 

@@ -190,7 +190,7 @@ TEST_F(Host, NoFileTakesAClosedStandardDescriptor) {
   EXPECT_EQ(CountKeys(store_), 20);
 }
 
-// Another host sees only the lock on the file, and release 1 takes only the one on the folder.
+// Another host sees only the lock on the file, and only the folder's outlasts its removal.
 TEST_F(Host, EitherOfTheTwoLocksExcludesAWriterAndTheLockFileIsNeverReplaced) {
   CountKeys(store_);
   for (const std::string& path : {store_, PathIn(store_, "LOCK")}) {

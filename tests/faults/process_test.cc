@@ -79,7 +79,7 @@ TEST(RealProcess, SlowReadersAndCheckpointsBesideALiveWriterShowAMomentSinceThei
     ASSERT_OK_AND_ASSIGN(auto db, DB::Open(store, {.read_only = true}));
     const uint64_t end = writer.progress() + 1;
     compacted_pictures +=
-        std::ranges::any_of(PartsOf(*db).state->views.Current()->tree->version().runs,
+        std::ranges::any_of(PartsOf(*db)->state->views.Current()->tree->version().runs,
                             std::not_fn(&winnow::Run::is_flushed));
     if (round % 5 == 4) {
       // By now the writer may have deleted some of the picture's files.

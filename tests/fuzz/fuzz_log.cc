@@ -25,6 +25,9 @@ std::vector<std::string> ValidBodies() {
   const std::string address = ValueAddress{kLogId.number, kFileHeaderBytes, 5000}.Encode();
   AppendChange(large, {"large", address, 0, EntryKind::kLargePut});
   AppendChange(large, {"expiring", address, 0, EntryKind::kExpiringLargePut, 1'000'000});
+  Entry claimed = PutExpiringAt("claimed", "", 1'000'000);
+  claimed.claim = 1;
+  AppendChange(large, claimed);
   return {body.append(BatchAccess::ChangesOf(batch).encoded), large};
 }
 

@@ -55,7 +55,8 @@ TEST(SortedKeys, SearchesLikeTheStandardLibrary) {
     std::vector<std::string> keys(count);
     for (std::string& key : keys) key = random_key(prefix);
     std::sort(keys.begin(), keys.end());
-    const SortedKeys sorted = SortedKeys::Of({keys.begin(), keys.end()});
+    const SortedKeys sorted =
+        SortedKeys::Of(std::vector<std::string_view>(keys.begin(), keys.end()));
     for (int i = 0; i < 2000; ++i) {
       const std::string key = random_key(prefix.substr(random.OneIn(8) ? prefix.size() / 2 : 0));
       ASSERT_EQ(sorted.LowerBound(key),

@@ -43,6 +43,7 @@ std::string EntryText(const Entry& entry, bool hex) {
   std::string text = Cat(ShowBytes(entry.key, hex), "\t", entry.sequence, "\t",
                          KindName(entry.kind), "\t", ShowBytes(entry.value, hex));
   if (entry.expiry != kNever) text += Cat("\t", FormatUtc(absl::FromUnixMicros(entry.expiry)));
+  if (entry.claim != 0) text += Cat("\tclaim ", entry.claim);
   return text;
 }
 
@@ -54,6 +55,7 @@ void AddEntryFields(const WholeEntry& entry, bool hex, Json& json) {
     json.Bytes(entry.kind == EntryKind::kRangeDelete ? "end" : "value", entry.value, hex);
   }
   if (!entry.value_file.empty()) json.Field("value_file", entry.value_file);
+  if (entry.claim != 0) json.Field("claim", entry.claim);
   if (entry.expiry != kNever) json.Field("expiry", FormatUtc(absl::FromUnixMicros(entry.expiry)));
 }
 

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # In both lists, a folder may include only itself and those before it.
-layers=(include util filter table db bindings tools tests)
+layers=(include util filter table db collections bindings tools tests)
 rooms=(format base values merge memtable tree read compaction write recovery backup)
 
 status=0
@@ -32,7 +32,7 @@ for i in "${!layers[@]}"; do
     forbid "${layers[i]}" "$(any_of "${later[@]}")/" "${layers[i]}/ includes from a layer above it"
 done
 
-forbid bindings '(util|filter|table|db)/' "bindings/ may use only the public API"
+forbid bindings '(util|filter|table|db|collections)/' "bindings/ may use only the public API"
 
 for folder in db/*/; do
   [[ ! -d $folder || " ${rooms[*]} " == *" $(basename "$folder") "* ]] ||

@@ -34,7 +34,7 @@ class Growth : public StoreFixture {
   }
 
   std::shared_ptr<const Tree> CurrentTree() const {
-    return PartsOf(*db_).state->views.Current()->tree;
+    return PartsOf(*db_)->state->views.Current()->tree;
   }
   double TableBytes() const {
     return static_cast<double>(TotalBytes(CurrentTree()->version().Tables()));

@@ -44,6 +44,8 @@ TEST(MemtableOrdering, StaysSortedWhenScansComeBetweenWrites) {
       std::string key(30 - round / 2, 'p');
       key.append(random.Pick({0, 8, 17}), '\0');
       if (!random.OneIn(50)) key += Cat(random.Below(3000));
+      if (round % 20 == 0 && random.OneIn(200))
+        key[random.Below(30 - round / 2)] = random.Pick({'o', 'q'});
       batch.Put(key, "");
       model.emplace_hint(model.lower_bound(key), key, model.size() + 1);
     }

@@ -30,9 +30,9 @@ std::string End(const DB& db, bool first, const IteratorOptions& options = {.pre
 }
 
 uint64_t SkipsOf(const DB& db, const std::function<void()>& work) {
-  const uint64_t before = PartsOf(db).reader->iterator_skips();
+  const uint64_t before = PartsOf(db)->reader->iterator_skips();
   work();
-  return PartsOf(db).reader->iterator_skips() - before;
+  return PartsOf(db)->reader->iterator_skips() - before;
 }
 
 // The parameter says whether the reads go forward.

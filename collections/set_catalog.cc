@@ -1,0 +1,154 @@
+// Opening, listing and dropping a store's sets.
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_join.h"
+#include "collections/set_state.h"
+#include "util/out_of_memory.h"
+#include "util/quote.h"
+#include "util/status.h"
+#include "winnow/set.h"
+
+namespace winnow {
+namespace {
+
+using SharedState = std::shared_ptr<Set::State>;
+
+// None if there is no such set. There is always a set "".
+absl::StatusOr<std::optional<SetDescription>> ReadDescription(const Spaces& store,
+                                                              std::string_view name) {
+  if (name.size() > kMaxSetNameBytes) {
+    return absl::InvalidArgumentError(Cat("a set's name of ", name.size(),
+                                          " bytes is over the limit of ", kMaxSetNameBytes,
+                                          " bytes"));
+  }
+  WINNOW_ASSIGN_OR_RETURN(const auto record, ReadRecord(store, SetDescription::KeyOf(name)));
+  if (!record) return name.empty() ? std::optional(SetDescription()) : std::nullopt;
+  const absl::StatusOr<SetDescription> description = SetDescription::Parse(*record);
+  if (!description.ok()) return WithContext(store.path(), description.status());
+  return std::optional(*description);
+}
+
+std::string DescribeColumns(const std::vector<std::string>& columns) {
+  if (columns.empty()) return "whole rows";
+  const auto quote = [](std::string* out, const std::string& column) {
+    *out += QuoteStart(column);
+  };
+  return Cat(columns.size() == 1 ? "the column " : "the columns ",
+             absl::StrJoin(columns, ", ", quote));
+}
+
+// The set as it will be under these options.
+absl::StatusOr<SharedState> Describe(const Spaces& store, std::string_view name,
+                                     const std::optional<SetDescription>& stored,
+                                     const SetOptions& options) {
+  SetDescription description = stored.value_or(SetDescription{store.last_sequence() + 1});
+  const auto& had = description.key_rule.columns;
+  const auto& given = options.key_rule.columns;
+  const std::string clash = had && given && had != given && !options.rekey
+                                ? Cat("has keys that were made from ", DescribeColumns(*had),
+                                      ", and these would be made from ", DescribeColumns(*given))
+                                : "";
+  if (given) description.key_rule.columns = given;
+  auto state = std::make_shared<Set::State>(store, name, std::move(description), options.sync);
+  if (!clash.empty())
+    return WithCause(Cause::kOtherKeyRule,
+                     state->Error(absl::StatusCode::kFailedPrecondition, clash));
+  if (!stored && (store.is_read_only() || !options.create_if_missing)) {
+    return state->Error(absl::StatusCode::kNotFound, "does not exist");
+  }
+  return state;
+}
+
+absl::StatusOr<bool> IsEmpty(const Set::State& set) {
+  const std::unique_ptr<Iterator> keys = set.store.NewIterator(set.space, {.keys_only = true});
+  keys->SeekToFirst();
+  if (!IsDamage(keys->status())) WINNOW_RETURN_IF_ERROR(keys->status());
+  return keys->status().ok() && !keys->Valid();
+}
+
+// Writes whatever of a set's records is missing or has changed. It runs alone.
+absl::Status Record(const Set::State& set, const std::optional<SetDescription>& stored,
+                    const SetOptions& options) {
+  WINNOW_ASSIGN_OR_RETURN(const auto record, ReadRecord(set.store, set.tally_key));
+  WINNOW_ASSIGN_OR_RETURN(SetTally tally, record ? SetTally::Parse(*record) : SetTally());
+  if (!stored) {
+    tally.count = 0;
+    WINNOW_ASSIGN_OR_RETURN(const auto last_repair, ReadRecord(set.store, kLastRepairRecord));
+    tally.last_repair = last_repair.value_or("");
+  }
+  tally.ttl = options.ttl.value_or(tally.ttl);
+  // The set "" needs no tally that says nothing. Any other has one, unless Repair has lost it.
+  const std::string usual = set.space.is_own() ? SetTally().Encode() : "";
+  WINNOW_RETURN_IF_ERROR(
+      set.store.Apply({.space = set.space, .sync = set.sync}, [&](Update& update) {
+        if (set.description != stored)
+          update.PutIn(KeySpace::Records(), SetDescription::KeyOf(set.name),
+                       set.description.Encode());
+        if (tally.Encode() != record.value_or(usual))
+          update.PutIn(KeySpace::Records(), set.tally_key, tally.Encode());
+        return absl::OkStatus();
+      }));
+
+  if (record || !options.create_if_missing || !set.space.is_own() ||
+      set.store.has_written_own_keys() || set.store.claims().HasAnyIn(set.space))
+    return absl::OkStatus();
+  WINNOW_ASSIGN_OR_RETURN(const bool is_empty, IsEmpty(set));
+  if (!is_empty) return absl::OkStatus();
+  return set.ChangeAndSetCount(0, [](Update&, SetTally&) { return absl::OkStatus(); });
+}
+
+}  // namespace
+
+absl::StatusOr<Set> Set::Open(DB& db, std::string_view name, const SetOptions& options) {
+  return CatchOutOfMemory([&]() -> absl::StatusOr<Set> {
+    WINNOW_RETURN_IF_ERROR(CheckTtl(options.ttl));
+    const Spaces store(db);
+    SharedState state;
+    const auto open = [&]() -> absl::Status {
+      WINNOW_ASSIGN_OR_RETURN(const auto stored, ReadDescription(store, name));
+      WINNOW_ASSIGN_OR_RETURN(state, Describe(store, name, stored, options));
+      return store.is_read_only() ? absl::OkStatus() : Record(*state, stored, options);
+    };
+    WINNOW_RETURN_IF_ERROR(store.is_read_only() ? open() : store.RunAlone(open));
+    return Set(std::move(state));
+  });
+}
+
+absl::StatusOr<std::vector<std::string>> Set::List(const DB& db) {
+  return CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<std::string>> {
+    const std::string prefix = SetDescription::KeyOf("");
+    const auto records =
+        Spaces(db).NewIterator(KeySpace::Records(), {.prefix = prefix, .keys_only = true});
+    std::vector<std::string> names;
+    for (records->Seek(KeyAfter(prefix)); records->Valid(); records->Next()) {
+      names.emplace_back(records->key().substr(prefix.size()));
+    }
+    WINNOW_RETURN_IF_ERROR(records->status());
+    return names;
+  });
+}
+
+absl::StatusOr<bool> Set::Drop(DB& db, std::string_view name) {
+  const Spaces store(db);
+  bool existed = false;
+  WINNOW_RETURN_IF_ERROR(store.RunAlone([&]() -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(const auto description, ReadDescription(store, name));
+    existed = description.has_value();
+    if (!existed) return absl::OkStatus();
+    const KeySpace space = description->space();
+    store.claims().ReleaseAllIn(space);
+    return store.Apply({space}, [&](winnow::Update& update) {
+      update.DeleteAll();
+      update.DeleteIn(KeySpace::Records(), SetDescription::KeyOf(name));
+      update.DeleteIn(KeySpace::Records(), SetTally::KeyOf(description->number));
+      return absl::OkStatus();
+    });
+  }));
+  return existed;
+}
+
+}  // namespace winnow

@@ -1,0 +1,62 @@
+#include "collections/set_records.h"
+
+#include "util/coding.h"
+#include "util/status.h"
+
+namespace winnow {
+namespace {
+
+// The parts of a key rule. One that a reader does not know makes it refuse the set.
+constexpr uint64_t kColumnsPart = 1;
+
+absl::Status MalformedError() { return absl::DataLossError("the record of a set is malformed"); }
+
+}  // namespace
+
+absl::StatusOr<SetDescription> SetDescription::Parse(std::string_view bytes) {
+  Decoder in(bytes);
+  SetDescription description = {in.Varint()};
+  while (!in.empty()) {
+    if (in.Varint() != kColumnsPart) {
+      return absl::UnimplementedError("the set's keys are made in a way that needs a newer Winnow");
+    }
+    std::vector<std::string>& columns = description.key_rule.columns.emplace();
+    for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) columns.emplace_back(in.Sized());
+  }
+  if (!in.finished()) return MalformedError();
+  return description;
+}
+
+std::string SetDescription::Encode() const {
+  std::string out;
+  AppendVarint(out, number);
+  if (key_rule.columns) {
+    AppendVarint(out, kColumnsPart);
+    AppendVarint(out, key_rule.columns->size());
+    for (const std::string& column : *key_rule.columns) AppendSized(out, column);
+  }
+  return out;
+}
+
+absl::StatusOr<SetTally> SetTally::Parse(std::string_view bytes) {
+  Decoder in(bytes);
+  SetTally tally;
+  if (const uint64_t count = in.Varint(); count > 0) tally.count = count - 1;
+  if (const auto micros = static_cast<int64_t>(in.Varint()); micros > 0)
+    tally.ttl = absl::Microseconds(micros);
+  tally.last_repair = in.Sized();
+  if (!in.finished()) return MalformedError();
+  return tally;
+}
+
+std::string SetTally::Encode() const {
+  std::string out;
+  AppendVarint(out, count ? *count + 1 : 0);
+  AppendVarint(out, ttl == absl::InfiniteDuration()
+                        ? 0
+                        : absl::ToInt64Microseconds(absl::Ceil(ttl, absl::Microseconds(1))));
+  AppendSized(out, last_repair);
+  return out;
+}
+
+}  // namespace winnow

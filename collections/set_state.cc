@@ -1,0 +1,70 @@
+#include "collections/set_state.h"
+
+#include <utility>
+
+#include "util/quote.h"
+#include "util/status.h"
+
+namespace winnow {
+
+Set::State::State(const Spaces& store, std::string_view name, SetDescription description, bool sync)
+    : store(store),
+      name(name),
+      description(std::move(description)),
+      space(this->description.space()),
+      tally_key(SetTally::KeyOf(this->description.number)),
+      sync(sync) {}
+
+absl::Status Set::State::Error(absl::StatusCode code, std::string_view what) const {
+  return {code,
+          Cat(store.path(), ": the set ", name.empty() ? "" : Cat(QuoteStart(name), " "), what)};
+}
+
+absl::StatusOr<SetTally> Set::State::TallyIn(std::optional<std::string_view> record) const {
+  if (record) return SetTally::Parse(*record);
+  if (space.is_own()) return SetTally();
+  return Error(absl::StatusCode::kFailedPrecondition, "has been dropped; open it again");
+}
+
+absl::Status Set::State::DecideWithTally(winnow::Update& update, Decide decide) const {
+  WINNOW_ASSIGN_OR_RETURN(const SetTally before, TallyIn(update.record()));
+  SetTally after = before;
+  WINNOW_RETURN_IF_ERROR(decide(update, after));
+  if (after != before) update.PutIn(KeySpace::Records(), tally_key, after.Encode());
+  return absl::OkStatus();
+}
+
+absl::Status Set::State::Change(std::span<const std::string_view> keys, size_t first_with_value,
+                                ClaimId* claim, Decide decide) const {
+  // Nothing of a claim need be durable before its commit is.
+  return store.Apply({space, keys, first_with_value, tally_key, sync && claim == nullptr, claim},
+                     [&](winnow::Update& update) { return DecideWithTally(update, decide); });
+}
+
+absl::Status Set::State::Commit(ClaimId claim, Decide decide) const {
+  return store.Commit(claim, {.space = space, .record = tally_key, .sync = sync},
+                      [&](winnow::Update& update) { return DecideWithTally(update, decide); });
+}
+
+absl::Status Set::State::ChangeAndSetCount(uint64_t count, Decide decide) const {
+  WINNOW_ASSIGN_OR_RETURN(const auto last_repair, ReadRecord(store, kLastRepairRecord));
+  return Change([&](winnow::Update& update, SetTally& tally) {
+    // The store deletes the record of untouched keys only at the first write of its own calls.
+    const bool can_keep_count = !space.is_own() || !store.has_written_own_keys();
+    tally.count = can_keep_count ? std::optional(count) : std::nullopt;
+    if (can_keep_count) tally.last_repair = last_repair.value_or("");
+    if (can_keep_count && space.is_own())
+      update.PutIn(KeySpace::Records(), kOwnKeysUntouchedRecord, "");
+    return decide(update, tally);
+  });
+}
+
+absl::StatusOr<std::optional<std::string>> ReadRecord(const Spaces& store, std::string_view key,
+                                                      const ReadOptions& options) {
+  std::optional<std::string> record;
+  WINNOW_RETURN_IF_ERROR(store.Find(KeySpace::Records(), {&key, 1}, 0, options,
+                                    [&](size_t, std::string_view value) { record = value; }));
+  return record;
+}
+
+}  // namespace winnow

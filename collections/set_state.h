@@ -1,0 +1,55 @@
+// What the handles and claims of one opened set share.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "absl/functional/function_ref.h"
+#include "collections/set_records.h"
+#include "db/spaces.h"
+#include "winnow/set.h"
+
+namespace winnow {
+
+struct Set::State {
+  State(const Spaces& store, std::string_view name, SetDescription description, bool sync);
+
+  // An error about this set, which names it and its store.
+  absl::Status Error(absl::StatusCode code, std::string_view what) const;
+
+  // The tally in a record, which only the set "" may lack.
+  absl::StatusOr<SetTally> TallyIn(std::optional<std::string_view> record) const;
+
+  // Makes one write, in which `decide` may change the tally too. Given a claim, its puts are that
+  // claim's.
+  using Decide = absl::FunctionRef<absl::Status(winnow::Update&, SetTally&)>;
+  absl::Status Change(std::span<const std::string_view> keys, size_t first_with_value,
+                      ClaimId* claim, Decide decide) const;
+  absl::Status Change(Decide decide) const { return Change({}, 0, nullptr, decide); }
+  absl::Status Commit(ClaimId claim, Decide decide) const;
+
+  // For a change that runs alone, and knows that the set has `count` items of which none can
+  // expire.
+  absl::Status ChangeAndSetCount(uint64_t count, Decide decide) const;
+
+  const Spaces store;
+  const std::string name;
+  const SetDescription description;
+  const KeySpace space;
+  const std::string tally_key;
+  const bool sync;
+  std::atomic<uint64_t> adds = 0;
+  std::atomic<uint64_t> repeats = 0;
+
+ private:
+  absl::Status DecideWithTally(winnow::Update& update, Decide decide) const;
+};
+
+// The value of one record.
+absl::StatusOr<std::optional<std::string>> ReadRecord(const Spaces& store, std::string_view key,
+                                                      const ReadOptions& options = {});
+
+}  // namespace winnow
