@@ -29,19 +29,25 @@ Bytes::Bytes(py::handle object) {
   view_ = {PyBytes_AS_STRING(object.ptr()), static_cast<size_t>(PyBytes_GET_SIZE(object.ptr()))};
 }
 
-BytesList::BytesList(py::handle iterable) {
+void ForEachBytes(py::handle iterable, absl::FunctionRef<void(std::string_view)> visit) {
   if (PyUnicode_Check(iterable.ptr()) || PyBytes_Check(iterable.ptr()) || IsBuffer(iterable)) {
     throw py::type_error("expected an iterable of bytes or str, not one " + TypeNameOf(iterable));
   }
-  const py::object sequence = Own(OrParkAtShutdown(
-      [&] { return PySequence_Fast(iterable.ptr(), "expected an iterable of bytes or str"); }));
-  std::vector<size_t> sizes;
-  sizes.reserve(PySequence_Fast_GET_SIZE(sequence.ptr()));
-  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(sequence.ptr()); ++i) {
-    const Bytes element(PySequence_Fast_GET_ITEM(sequence.ptr(), i));
-    joined_ += element.view();
-    sizes.push_back(element.view().size());
+  const py::object iterator =
+      Own(OrParkAtShutdown([&] { return PyObject_GetIter(iterable.ptr()); }));
+  while (PyObject* next = OrParkAtShutdown([&] { return PyIter_Next(iterator.ptr()); })) {
+    const py::object element = Own(next);
+    visit(Bytes(element).view());
   }
+  if (PyErr_Occurred() != nullptr) throw py::error_already_set();
+}
+
+BytesList::BytesList(py::handle iterable) {
+  std::vector<size_t> sizes;
+  ForEachBytes(iterable, [&](std::string_view element) {
+    joined_ += element;
+    sizes.push_back(element.size());
+  });
   views_.reserve(sizes.size());
   const char* next = joined_.data();
   for (const size_t size : sizes) views_.emplace_back(std::exchange(next, next + size), size);

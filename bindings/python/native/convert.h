@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -40,6 +41,9 @@ class Bytes {
 inline std::optional<std::string_view> ViewOrAbsent(const std::optional<Bytes>& bytes) {
   return bytes ? std::optional(bytes->view()) : std::nullopt;
 }
+
+// Visits each element before it asks for the next, since a generator may reuse its buffer.
+void ForEachBytes(py::handle iterable, absl::FunctionRef<void(std::string_view)> visit);
 
 // A copy of the bytes of every element of an iterable, which may be read without the GIL.
 class BytesList {

@@ -9,12 +9,9 @@
 namespace winnow::python {
 namespace {
 
-SharedFilter BuildRibbon(const py::iterable& chunks, double rate, uint64_t seed) {
+SharedFilter BuildRibbon(py::handle items, double rate, uint64_t seed) {
   RibbonFilter::Builder builder = Check(RibbonFilter::Builder::Create(rate, seed));
-  for (const py::handle chunk : chunks) {
-    const BytesList items(chunk);
-    for (const std::string_view item : items.views()) builder.Add(item);
-  }
+  ForEachBytes(items, [&](std::string_view item) { builder.Add(item); });
   return SharedFilter(Await([&] { return builder.Build(); }));
 }
 

@@ -6,7 +6,7 @@ PYBIND11_MODULE(_native, module) {
   pybind11::class_<python::Source> source(module, "Source");
   python::DefineFilter(module);
   python::DefineOpen(module);
-  python::DefineSeenSet(module);
+  python::DefineSets(module, source);
   python::DefineReads(module, source);
   python::DefineWrites(module, source);
   python::DefineUpkeep(module, source);

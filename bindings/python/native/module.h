@@ -20,9 +20,14 @@ struct Source {
 
 using SharedFilter = CopyOnWrite<AnyFilter>;
 
+IteratorOptions LimitsOf(const std::optional<Bytes>& prefix, const std::optional<Bytes>& start,
+                         const std::optional<Bytes>& stop, bool keys_only);
+// Raises the error of an iterator that has failed.
+py::object ToCursor(std::unique_ptr<Iterator> iterator);
+
 void DefineFilter(py::module_& module);
 void DefineOpen(py::module_& module);
-void DefineSeenSet(py::module_& module);
+void DefineSets(py::module_& module, py::class_<Source>& source);
 void DefineReads(py::module_& module, py::class_<Source>& source);
 void DefineWrites(py::module_& module, py::class_<Source>& source);
 void DefineUpkeep(py::module_& module, py::class_<Source>& source);

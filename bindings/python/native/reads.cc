@@ -108,16 +108,12 @@ class Cursor {
   bool is_moving_ = false;
 };
 
-Cursor NewCursor(const Source& source, const std::optional<Bytes>& prefix,
-                 const std::optional<Bytes>& start, const std::optional<Bytes>& stop,
-                 bool keys_only) {
-  IteratorOptions options = {.snapshot = source.snapshot.get(), .keys_only = keys_only};
-  if (start) options.lower_bound = start->view();
-  if (stop) options.upper_bound = stop->view();
-  if (prefix) options.prefix = prefix->view();
-  auto iterator = WithoutGil([&] { return source.db->NewIterator(options); });
-  Check(iterator->status());
-  return Cursor(std::move(iterator));
+py::object NewCursor(const Source& source, const std::optional<Bytes>& prefix,
+                     const std::optional<Bytes>& start, const std::optional<Bytes>& stop,
+                     bool keys_only) {
+  IteratorOptions limits = LimitsOf(prefix, start, stop, keys_only);
+  limits.snapshot = source.snapshot.get();
+  return ToCursor(WithoutGil([&] { return source.db->NewIterator(limits); }));
 }
 
 py::object Get(const Source& source, const Bytes& key) {
@@ -157,6 +153,20 @@ Source TakeSnapshot(const Source& source) {
 }
 
 }  // namespace
+
+IteratorOptions LimitsOf(const std::optional<Bytes>& prefix, const std::optional<Bytes>& start,
+                         const std::optional<Bytes>& stop, bool keys_only) {
+  IteratorOptions limits = {.keys_only = keys_only};
+  if (start) limits.lower_bound = start->view();
+  if (stop) limits.upper_bound = stop->view();
+  if (prefix) limits.prefix = prefix->view();
+  return limits;
+}
+
+py::object ToCursor(std::unique_ptr<Iterator> iterator) {
+  Check(iterator->status());
+  return py::cast(Cursor(std::move(iterator)));
+}
 
 void DefineReads(py::module_& module, py::class_<Source>& source) {
   py::class_<Cursor>(module, "Cursor")

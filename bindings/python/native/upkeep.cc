@@ -50,7 +50,7 @@ py::object ReportStats(const Stats& from) {
 
 py::object ReportStep(const Explanation::Step& from) {
   constexpr const char* kOutcomes[] = {"out_of_range", "filtered_out", "false_positive", "too_new",
-                                       "found",        "deleted",      "expired"};
+                                       "found",        "deleted",      "expired",        "claimed"};
   constexpr const char* kSources[] = {"no_read", "cache", "disk"};
   return Report("LookupStep", {FIELD(level),
                                FIELD(false_positive_rate),

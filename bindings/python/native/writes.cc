@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "bindings/python/native/module.h"
+#include "bindings/python/native/receipt.h"
 
 namespace winnow::python {
 namespace {
@@ -118,18 +119,35 @@ bool WriteIf(const Source& source, const SharedBatch& batch, py::handle options)
                     [&](DB& db, const auto& how) { return db.WriteIf(*changes, how); });
 }
 
-bool PutIfAbsent(const Source& source, const Bytes& key, const Bytes& value, py::handle options) {
-  return AwaitWrite(source, options, [&](DB& db, const auto& how) {
-    return db.PutIfAbsent(key.view(), value.view(), how);
+// A key that another thread has given another value meanwhile stays.
+Receipt::Remove RemoverOf(const Source& source, const Bytes& value) {
+  return [db = source.db.get(),
+          put = std::string(value.view())](std::span<const std::string_view> keys) {
+    absl::Status status;
+    for (const std::string_view key : keys)
+      status.Update(db->CompareAndSwap(key, put, std::nullopt).status());
+    return status;
+  };
+}
+
+bool PutIfAbsent(const Source& source, const Bytes& key, const Bytes& value, py::handle options,
+                 py::list receipts) {
+  const std::string_view view = key.view();
+  const uint8_t was_put = AwaitWrite(source, options, [&](DB& db, const auto& how) {
+    return db.PutIfAbsent(view, value.view(), how);
   });
+  if (was_put != 0) Receipt::Leave(receipts, {&view, 1}, {&was_put, 1}, RemoverOf(source, value));
+  return was_put != 0;
 }
 
 py::object PutManyIfAbsent(const Source& source, py::handle keys, const Bytes& value,
-                           py::handle options) {
+                           py::handle options, py::list receipts) {
   const BytesList list(keys);
-  return ToBools(AwaitWrite(source, options, [&](DB& db, const auto& how) {
+  const auto was_put = AwaitWrite(source, options, [&](DB& db, const auto& how) {
     return db.MultiPutIfAbsent(list.views(), value.view(), how);
-  }));
+  });
+  Receipt::Leave(receipts, list.views(), was_put, RemoverOf(source, value));
+  return ToBools(was_put);
 }
 
 bool CompareAndSwap(const Source& source, const Bytes& key, const std::optional<Bytes>& expected,

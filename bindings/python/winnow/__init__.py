@@ -1,10 +1,11 @@
 """An embedded key-value store for programs that mostly ask "have I seen this key?".
 
-`open` gives a store, which is a mapping of bytes kept in one folder. `SeenSet` is an exact set on
-top of one. The filters are approximate sets in memory.
+`SeenSet` is an exact set on disk. `open` gives a store, which is a mapping of bytes kept in one
+folder, and holds any number of such sets. The filters are approximate sets in memory.
 """
 
 from ._batch import Transaction, WriteBatch
+from ._claim import Claim
 from ._errors import (
     AbortedError,
     AlreadyExistsError,
@@ -48,6 +49,7 @@ from ._reports import (
     LostRange,
     RangeEstimate,
     RepairReport,
+    SetStats,
     Stats,
     VerifyReport,
 )
@@ -64,6 +66,7 @@ __all__ = [
     "BackupReport",
     "BlockedBloomFilter",
     "BloomFilter",
+    "Claim",
     "ClosedError",
     "CountingBloomFilter",
     "CuckooFilter",
@@ -92,6 +95,7 @@ __all__ = [
     "RibbonFilter",
     "ScalableBloomFilter",
     "SeenSet",
+    "SetStats",
     "Snapshot",
     "Stats",
     "Store",

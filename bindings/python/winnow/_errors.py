@@ -99,7 +99,8 @@ _BY_CAUSE: dict[int, type[Error]] = {
 
 def error_of(code: int, cause: int, message: str, damaged_file: str) -> Error:
     """The exception for an `absl::Status`."""
-    error = (_BY_CAUSE.get(cause) or _BY_CODE.get(code, InternalError))(message)
+    kind = _BY_CAUSE[cause] if cause in _BY_CAUSE else _BY_CODE.get(code, InternalError)
+    error = kind(message)
     if damaged_file:
         error.damaged_file = damaged_file
     return error

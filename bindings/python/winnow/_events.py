@@ -28,31 +28,42 @@ class Event:
     error: Error | None
 
 
-class EventThread(threading.Thread):
-    """Calls `callback` with each event in `queue`, until it is stopped or `source` is dropped."""
+class Events:
+    """Calls `callback` with each event in `queue`, on a thread of its own.
 
-    def __init__(
-        self, source: _native.Source, queue: _native.EventQueue, callback: Callable[[Event], object]
-    ) -> None:
-        super().__init__(name="winnow-events", daemon=True)
-        self._source = weakref.ref(source)
+    The callback may lead back to the store, as a bound method does. So the thread holds this only
+    weakly, and ends once it is stopped or collected.
+    """
+
+    def __init__(self, queue: _native.EventQueue, callback: Callable[[Event], object]) -> None:
         self._queue = queue
         self._callback = callback
         self._stopping = threading.Event()
-
-    def run(self) -> None:
-        is_last_round = False
-        while not is_last_round:
-            is_last_round = self._stopping.wait(_POLL_SECONDS) or self._source() is None
-            for kind, message, error in self._queue.drain():
-                try:
-                    self._callback(Event(_KINDS[kind], message, error))
-                except Exception:
-                    logging.getLogger("winnow").exception("on_event raised an exception")
+        self._thread = threading.Thread(
+            target=_run, args=(weakref.ref(self), self._stopping), name="winnow-events", daemon=True
+        )
+        self._thread.start()
 
     def stop(self) -> None:
         """Return once the events so far have been handed over."""
-        if self.is_alive():  # It is not in a forked child.
+        if self._thread.is_alive():  # It is not in a forked child.
             self._stopping.set()
-            if self is not threading.current_thread():
-                self.join()
+            if self._thread is not threading.current_thread():
+                self._thread.join()
+
+    def hand_over(self) -> None:
+        for kind, message, error in self._queue.drain():
+            try:
+                self._callback(Event(_KINDS[kind], message, error))
+            except Exception:
+                logging.getLogger("winnow").exception("on_event raised an exception")
+
+
+def _run(held: weakref.ref[Events], stopping: threading.Event) -> None:
+    is_last_round = False
+    while not is_last_round:
+        is_last_round = stopping.wait(_POLL_SECONDS)
+        if (events := held()) is None:
+            return
+        events.hand_over()
+        del events

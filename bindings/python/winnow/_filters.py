@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
-import os
 from collections.abc import Iterable
 from typing import ClassVar, TypeVar
 
 from . import _native
 from ._errors import InvalidArgumentError
-from ._values import Data, Path, integer, number
+from ._values import Data, Path, integer, number, path_bytes
 
 _F = TypeVar("_F", bound="Filter")
 _B = TypeVar("_B", bound="_Combinable")
@@ -66,12 +64,12 @@ class Filter:
 
     def save(self, path: Path) -> None:
         """Replace the file at `path`, atomically and durably."""
-        self._filter.save(os.fsencode(path))
+        self._filter.save(path_bytes(path))
 
     @classmethod
     def load(cls: type[_F], path: Path) -> _F:
         """Read what `save` wrote. `Filter.load` takes any kind."""
-        return cls._wrap(_native.load_filter(os.fsencode(path)))
+        return cls._wrap(_native.load_filter(path_bytes(path)))
 
     def copy(self: _F) -> _F:
         """Return a filter of its own with the same items."""
@@ -188,11 +186,8 @@ class RibbonFilter(Filter):
         self, items: Iterable[Data], false_positive_rate: float = 0.01, *, seed: int = 0
     ) -> None:
         """Build a filter of `items`. It reads them once, and keeps only their hashes."""
-        if isinstance(items, (str, bytes, bytearray, memoryview)):
-            raise TypeError(f"expected an iterable of bytes or str, not one {type(items).__name__}")
-        rest = iter(items)
         self._filter = _native.build_ribbon(
-            iter(lambda: list(itertools.islice(rest, 4096)), []),
+            items,
             number("false_positive_rate", false_positive_rate),
             integer("seed", seed),
         )

@@ -9,9 +9,9 @@ from typing import Literal
 
 from . import _native
 from ._errors import InvalidArgumentError, LockedError
-from ._events import Event, EventThread
+from ._events import Event, Events
 from ._store import Store
-from ._values import Duration, Path, integer, number, seconds
+from ._values import Duration, Path, integer, number, path_bytes, seconds
 
 # Python handles a signal only between calls, so a wait for the lock is made of short ones.
 _LOCK_WAIT_SECONDS = 0.1
@@ -94,11 +94,8 @@ def open(
         raise TypeError(f"on_event must be callable, not {type(on_event).__name__}")
 
     queue = None if on_event is None else _native.EventQueue()
-    source = _open_within(timeout, os.fsencode(path), options, queue)
-    events = None
-    if queue is not None and on_event is not None:
-        events = EventThread(source, queue, on_event)
-        events.start()
+    source = _open_within(timeout, path_bytes(path), options, queue)
+    events = None if queue is None or on_event is None else Events(queue, on_event)
     return Store(source, os.fsdecode(path), events)
 
 

@@ -48,6 +48,15 @@ class Stats(_Numbers):
 
 
 @dataclass(frozen=True)
+class SetStats:
+    """A set's items, the items that it was given to add, and those of them that were not new."""
+
+    items: int
+    adds: int
+    repeats: int
+
+
+@dataclass(frozen=True)
 class RangeEstimate:
     """Roughly what a range of keys holds."""
 
@@ -59,8 +68,8 @@ class RangeEstimate:
 class LookupStep:
     """What one memtable, whose level is -1, or one sorted run answered.
 
-    `outcome` is "out_of_range", "filtered_out", "false_positive", "too_new", "found", "deleted" or
-    "expired". `source` is "no_read", "cache" or "disk".
+    `outcome` is "out_of_range", "filtered_out", "false_positive", "too_new", "found", "deleted",
+    "expired" or "claimed". `source` is "no_read", "cache" or "disk".
     """
 
     level: int

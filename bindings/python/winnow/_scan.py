@@ -38,7 +38,7 @@ class Range:
 
     def __init__(
         self,
-        source: Callable[[], _native.Source],
+        source: Callable[[], _native.Source | _native.Set],
         prefix: Data | None,
         start: Data | None,
         stop: Data | None,
@@ -120,7 +120,9 @@ class Items(_View[tuple[bytes, bytes]], ItemsView[bytes, bytes]):
 
     def __contains__(self, item: Any) -> bool:  # noqa: ANN401
         key, value = item
-        return self._range.spans(key) and self._range.source().get(key) == _frozen(value)
+        source = self._range.source()
+        assert isinstance(source, _native.Source)  # A set has only a view of its keys.
+        return self._range.spans(key) and source.get(key) == _frozen(value)
 
 
 class Cursor(NotPicklable):

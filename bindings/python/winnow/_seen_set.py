@@ -2,36 +2,31 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import os
 import re
 from collections.abc import Iterable, Iterator
+from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from . import _native
-from ._errors import FailedPreconditionError, InvalidArgumentError
-from ._open import open as open_store
-from ._values import Data, Duration, NotPicklable, Path, integer, ttl_seconds, write_options
+from ._claim import Claim
+from ._errors import FailedPreconditionError, InvalidArgumentError, UnimplementedError
+from ._filters import BloomFilter
+from ._receipts import answered_or_undone
+from ._reports import SetStats
+from ._scan import Keys, Range
+from ._values import Data, NotPicklable, Path, SetTtl, number, set_name, set_ttl_seconds
 
 if TYPE_CHECKING:
     from ._store import Store
     from ._valkey_set import ValkeySet
 
-
-def _take_cache_bytes(options: dict[str, Any]) -> int:
-    """Take the item cache's bytes out of the block cache's, and out of any budget."""
-    blocks = options.get("block_cache_size")
-    if blocks is None:
-        blocks = _native.DEFAULT_BLOCK_CACHE_SIZE
-    share = integer("block_cache_size", blocks) * 3 // 4
-    if (budget := options.get("memory_budget")) is not None and integer("memory_budget", budget):
-        # Filters and indexes need a small budget more, and this share never shrinks for them.
-        share = min(share, budget // 8) if budget >= 16 << 20 else 0
-        options["memory_budget"] = budget - share
-    options["block_cache_size"] = blocks - share
-    return share
+_ITEMS_UPDATED_AT_ONCE = 10_000
 
 
-def _open_valkey_set(url: str, ttl: Duration | None, options: Iterable[str]) -> ValkeySet:
+def _open_valkey_set(url: str, ttl: float | None, options: Iterable[str]) -> ValkeySet:
     for name in options:
         raise InvalidArgumentError(f"{name} is an option of a set in a folder, not of one at a URL")
     try:
@@ -40,7 +35,7 @@ def _open_valkey_set(url: str, ttl: Duration | None, options: Iterable[str]) -> 
         raise FailedPreconditionError(
             "a set at a URL needs redis-py: install python3-redis, or winnow[valkey] with pip"
         ) from error
-    return ValkeySet(url, ttl_seconds(ttl))
+    return ValkeySet(url, ttl)
 
 
 class SeenSet(NotPicklable):
@@ -48,20 +43,23 @@ class SeenSet(NotPicklable):
 
     Items are bytes, or a str as UTF-8. The set is thread-safe: of several threads that add one
     item, just one is told that it is new. An `add` that has returned survives the death of the
-    process. The folder is an ordinary store whose keys are the items, as `winnow dedupe` keeps one.
+    process, and one that raises has added nothing. It is the same set as C++, C and the `winnow`
+    tool find in that folder under that name.
 
     A set at a `valkey://` URL is kept by a server or cluster that has Winnow's module, and any
     number of machines can share it. What survives a crash then depends on the servers' settings.
     """
 
-    # The first answers most calls that read, and the second those that change the set.
     _store: Store | ValkeySet
-    _set: _native.SeenSet | ValkeySet
+    _set: _native.Set | ValkeySet
+    _name: str | bytes
+    _owns_store = True
 
     def __init__(
         self,
         where: Path,
-        ttl: Duration | None = None,
+        ttl: SetTtl = ...,
+        name: str = "",
         *,
         sync: bool = False,
         **options: Any,  # noqa: ANN401
@@ -69,68 +67,121 @@ class SeenSet(NotPicklable):
         """Open the set at `where`, and create it if need be.
 
         Args:
-            where: The set's folder, or "valkey://[USER:PASSWORD@]HOST[:PORT]/NAME", which takes
-                neither `sync` nor options.
-            ttl: How long after it is added an item is forgotten. Adding it again before then does
-                not renew it.
+            where: The store's folder, or "valkey://[USER:PASSWORD@]HOST[:PORT]/NAME", which takes
+                no other argument but `ttl`.
+            ttl: How long after it is added an item is forgotten, or None for never. Adding it again
+                before then does not renew it. A set in a folder remembers its TTL.
+            name: Which of the store's sets. The set "" is the store's own keys.
             sync: Make each change survive power loss too, at the cost of a wait for the disk.
             **options: Those of `winnow.open`.
         """
+        from ._open import open as open_store  # Which needs this class, for `Store.set`.
+
+        self._name = name
+        encoded_name, seconds = set_name(name), set_ttl_seconds(ttl)
         if re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", url := os.fsdecode(where)):
-            self._store = self._set = _open_valkey_set(url, ttl, ["sync"] if sync else options)
+            given = [option for option, value in (("name", name), ("sync", sync)) if value]
+            self._store = self._set = _open_valkey_set(url, seconds, [*given, *options])
             return
-        writes = write_options(ttl, sync)
-        may_cache = ttl is None and not options.get("read_only")
-        cache_bytes = _take_cache_bytes(options) if may_cache else 0
         self._store = open_store(where, **options)
-        if self._store.stats().time is not None:  # Items that were added with a TTL may expire.
-            cache_bytes = 0
-        self._set = _native.SeenSet(self._store._source, writes, cache_bytes)
+        try:
+            self._set = self._store._source.set(encoded_name, seconds, bool(sync))
+        except BaseException:
+            self._store.close()
+            raise
 
-    def add(self, item: Data) -> bool:
-        """Add an item, and return whether it is new."""
-        return self._set.add(item)
+    @classmethod
+    def _within(cls, store: Store, name: str, ttl: SetTtl, sync: bool) -> SeenSet:
+        seen = cls.__new__(cls)
+        seen._store, seen._name, seen._owns_store = store, name, False
+        seen._set = store._source.set(set_name(name), set_ttl_seconds(ttl), bool(sync))
+        return seen
 
-    def add_many(self, items: Iterable[Data]) -> list[bool]:
+    @property
+    def ttl(self) -> timedelta | None:
+        """How long after it is added an item is forgotten, or None for never."""
+        seconds = self._set.ttl()
+        return None if math.isinf(seconds) else timedelta(seconds=seconds)
+
+    def add(self, item: Data, ttl: SetTtl = ...) -> bool:
+        """Add an item, and return whether it is new. `ttl` is this item's own."""
+        return answered_or_undone(self._set.add, item, set_ttl_seconds(ttl))
+
+    def add_many(self, items: Iterable[Data], ttl: SetTtl = ...) -> list[bool]:
         """Add the items at once, and return which are new. Of two equal items the first is.
 
         With about a thousand items to a call, this is several times as fast as `add`.
         """
-        return self._set.add_many(items)
+        return answered_or_undone(self._set.add_many, items, set_ttl_seconds(ttl))
+
+    def first_values(
+        self, items: Iterable[Data], values: Iterable[Data], ttl: SetTtl = ...
+    ) -> list[bytes | None]:
+        """Add each item with its value. Return None for a new one, and else its first value."""
+        add = self._in_folder("first_values").first_values
+        return answered_or_undone(add, items, values, set_ttl_seconds(ttl))
+
+    def claim(self) -> Claim:
+        """Return a claim, whose items count as seen only once the work on them is done."""
+        return Claim(self._in_folder("claim").claim())
+
+    def update(self, other: SeenSet | Iterable[Data]) -> None:
+        """Add every item of `other`. Those of a set in a folder keep their values and expiries."""
+        if isinstance(other, (str, bytes, bytearray, memoryview)):
+            raise TypeError(f"expected an iterable of items, not one {type(other).__name__}")
+        source = other._set if isinstance(other, SeenSet) else None
+        if isinstance(source, _native.Set) and isinstance(self._set, _native.Set):
+            self._set.update(source)
+            return
+        rest = iter(other)
+        while self.add_many(itertools.islice(rest, _ITEMS_UPDATED_AT_ONCE)):
+            pass
 
     def __contains__(self, item: Data) -> bool:
         return self._set.contains(item)
 
     def contains_many(self, items: Iterable[Data]) -> list[bool]:
         """Return whether each item is in the set. It is faster than a loop."""
-        return self._store.contains_many(items)
+        return self._set.contains_many(items)
 
     def discard(self, item: Data) -> None:
         """Forget an item, whether or not it is in the set."""
         self._set.discard(item)
 
     def clear(self) -> None:
-        """Forget every item."""
+        """Forget every item, and release the set's claims."""
         self._set.clear()
 
     def __iter__(self) -> Iterator[bytes]:
-        return iter(self._store)
+        return iter(self._items())
 
     def __len__(self) -> int:
-        """Count the items, by reading them all."""
-        return len(self._store)
+        """Count the items: at once in a folder, unless some can expire."""
+        return self._set.count()
 
     def __bool__(self) -> bool:
-        return bool(self._store)
+        return bool(self._items())
+
+    def stats(self) -> SetStats:
+        """Return the number of items, and of adds and repeats since this object was made."""
+        return SetStats(*self._in_folder("stats").stats())
+
+    def export_filter(self, false_positive_rate: float = 0.01) -> BloomFilter:
+        """Return a filter of the items that are in the set at this moment."""
+        rate = number("false_positive_rate", false_positive_rate)
+        return BloomFilter._wrap(self._in_folder("export_filter").export_filter(rate))
 
     def refresh(self) -> None:
         """Bring a read-only set up to what its writer has added."""
         self._store.refresh()
 
     def close(self) -> None:
-        """Make a folder's changes durable, and release it or the servers. It may be repeated."""
-        self._set.drop_cache()
-        self._store.close()
+        """Make a folder's changes durable, and release it or the servers. It may be repeated.
+
+        A set from `Store.set` leaves its store open.
+        """
+        if self._owns_store:
+            self._store.close()
 
     def __enter__(self) -> SeenSet:
         return self
@@ -139,4 +190,16 @@ class SeenSet(NotPicklable):
         self.close()
 
     def __repr__(self) -> str:
-        return f"<winnow.SeenSet {self._store.path!r}>"
+        name = f" {self._name!r} in" if self._name else ""
+        return f"<winnow.SeenSet{name} {self._store.path!r}>"
+
+    def _items(self) -> Keys | ValkeySet:
+        if not isinstance(self._set, _native.Set):
+            return self._set
+        native = self._set
+        return Keys(Range(lambda: native, None, None, None))
+
+    def _in_folder(self, call: str) -> _native.Set:
+        if not isinstance(self._set, _native.Set):
+            raise UnimplementedError(f"{call} is for a set in a folder, not for one at a URL")
+        return self._set

@@ -2,18 +2,31 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, MutableMapping
 from typing import Any, TypeVar, overload
 
 from . import _native
 from ._batch import Transaction, WriteBatch
-from ._events import EventThread
+from ._copies import Copies, StoreKeys, instruction_of_caller
+from ._events import Events
 from ._filters import BloomFilter
 from ._reader import Reader, Snapshot
+from ._receipts import answered_or_undone
 from ._reports import BackupReport, RangeEstimate, Stats
-from ._scan import note_close_or_fork
-from ._values import Data, Duration, Path, counter_delta, number, ttl_seconds, write_options
+from ._scan import Keys, Range, note_close_or_fork
+from ._seen_set import SeenSet
+from ._values import (
+    Data,
+    Duration,
+    Path,
+    SetTtl,
+    counter_delta,
+    number,
+    path_bytes,
+    set_name,
+    ttl_seconds,
+    write_options,
+)
 
 _T = TypeVar("_T")
 _PLAIN = write_options(None, False)
@@ -37,11 +50,12 @@ class Store(Reader, MutableMapping[Any, bytes]):
     overwritten keeps its expiry, and `ttl` is only for new keys.
     """
 
-    def __init__(self, source: _native.Source, path: str, events: EventThread | None) -> None:
+    def __init__(self, source: _native.Source, path: str, events: Events | None) -> None:
         self._source = source
         self._path = path
         self._events = events
         self._closed = False
+        self._copies = Copies()
 
     @property
     def path(self) -> str:
@@ -72,6 +86,41 @@ class Store(Reader, MutableMapping[Any, bytes]):
     def __repr__(self) -> str:
         return f"<{'closed ' if self._closed else ''}winnow.Store {self._path!r}>"
 
+    def set(self, name: str, ttl: SetTtl = ..., *, sync: bool = False) -> SeenSet:
+        """Return one of the store's sets, and create it if need be. See `SeenSet`."""
+        return SeenSet._within(self, name, ttl, sync)
+
+    def sets(self) -> list[str]:
+        """Return the names of the store's sets in order, without ""."""
+        return [name.decode(errors="surrogateescape") for name in self._source.sets()]
+
+    def drop_set(self, name: str) -> bool:
+        """Forget a set at once, whatever its size, and return whether there was one."""
+        return self._source.drop_set(set_name(name))
+
+    def keys(
+        self, *, prefix: Data | None = None, start: Data | None = None, stop: Data | None = None
+    ) -> Keys:
+        """Return a view of the keys that have `prefix`, from `start` up to but not at `stop`.
+
+        Each loop over it, or over `reversed` of it, sees one moment, so the store may be changed
+        meanwhile. Its `len` reads every key in it.
+        """
+        keys = Range(self._open_source, prefix, start, stop)
+        return StoreKeys(keys, self._copies, instruction_of_caller())
+
+    def __getitem__(self, key: Data) -> bytes:
+        value = self._copies.take(key, instruction_of_caller()) if self._copies else None
+        if value is None and (value := self._source.get(key)) is None:
+            raise KeyError(key)
+        return value
+
+    def update(self, other: Any = (), /, **more: Data) -> None:  # noqa: ANN401
+        """Put the pairs of a mapping or an iterable. Another store is read at one moment."""
+        super().update(iter(other.items()) if isinstance(other, Reader) else other)
+        for key, value in more.items():
+            self[key] = value
+
     def __setitem__(self, key: Data, value: Data) -> None:
         self._source.put(key, value, _PLAIN)
 
@@ -101,7 +150,7 @@ class Store(Reader, MutableMapping[Any, bytes]):
     def setdefault(self, key: Data, default: Data = b"") -> bytes:
         """Put `default` if the key is absent, and return the key's value."""
         while (value := self._source.get(key)) is None:
-            if self._source.put_if_absent(key, default, _PLAIN):
+            if self._source.compare_and_swap(key, None, default, _PLAIN):
                 return default.encode() if isinstance(default, str) else bytes(default)
         return value
 
@@ -165,7 +214,7 @@ class Store(Reader, MutableMapping[Any, bytes]):
         self, key: Data, value: Data = b"", *, ttl: Duration | None = None, sync: bool = False
     ) -> bool:
         """Put a key if it is absent, and return whether it was."""
-        return self._source.put_if_absent(key, value, write_options(ttl, sync))
+        return answered_or_undone(self._source.put_if_absent, key, value, write_options(ttl, sync))
 
     def put_many_if_absent(
         self,
@@ -176,7 +225,8 @@ class Store(Reader, MutableMapping[Any, bytes]):
         sync: bool = False,
     ) -> list[bool]:
         """Put each key that is absent, and return which were. Of two equal keys the first wins."""
-        return self._source.put_many_if_absent(keys, value, write_options(ttl, sync))
+        put = self._source.put_many_if_absent
+        return answered_or_undone(put, keys, value, write_options(ttl, sync))
 
     def compare_and_swap(
         self,
@@ -251,11 +301,11 @@ class Store(Reader, MutableMapping[Any, bytes]):
 
     def checkpoint(self, directory: Path) -> None:
         """Make `directory`, which must not exist, a store that holds this moment's keys."""
-        self._source.checkpoint(os.fsencode(directory))
+        self._source.checkpoint(path_bytes(directory))
 
     def backup(self, repository: Path) -> BackupReport:
         """Add this moment's keys to a repository of backups, copying only the tables it lacks."""
-        return self._source.backup(os.fsencode(repository))
+        return self._source.backup(path_bytes(repository))
 
     def estimate_range(self, start: Data | None = None, stop: Data | None = None) -> RangeEstimate:
         """Return roughly how many keys and bytes the store or a range holds, with no I/O."""

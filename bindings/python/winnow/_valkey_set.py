@@ -43,9 +43,7 @@ class ValkeySet:
         if not name or parts.fragment:
             raise InvalidArgumentError("a set's URL ends in its name: valkey://HOST:PORT/NAME")
         self._keys = [f"{name}:{number}".encode() for number in range(_KEYS)]
-        self._ttl_ms = []
-        if ttl_seconds is not None:
-            self._ttl_ms = [math.ceil(min(ttl_seconds * 1000, _MAX_TTL_MS))]
+        self._ttl_seconds = ttl_seconds or math.inf
         self._is_closed = False
         self._client = Client(parts)
         self.path = f"{parts.scheme}://{self._client.address}/{name}"  # With no password.
@@ -55,11 +53,17 @@ class ValkeySet:
             self.close()
             raise
 
-    def add(self, item: Data) -> bool:
-        return self.add_many([item])[0]
+    def ttl(self) -> float:
+        return self._ttl_seconds
 
-    def add_many(self, items: Iterable[Data]) -> list[bool]:
-        return self._ask(items, "SEEN.ADDEX" if self._ttl_ms else "SEEN.ADD", *self._ttl_ms)
+    def add(self, item: Data, ttl: float | None, receipts: object) -> bool:
+        return self.add_many([item], ttl, receipts)[0]
+
+    def add_many(self, items: Iterable[Data], ttl: float | None, _receipts: object) -> list[bool]:
+        seconds = ttl or self._ttl_seconds
+        if math.isinf(seconds):
+            return self._ask(items, "SEEN.ADD")
+        return self._ask(items, "SEEN.ADDEX", math.ceil(min(seconds * 1000, _MAX_TTL_MS)))
 
     def contains(self, item: Data) -> bool:
         return self.contains_many([item])[0]
@@ -92,7 +96,7 @@ class ValkeySet:
                             yield item
                 cursors = {key: cursor for key, cursor in cursors.items() if cursor != b"0"}
 
-    def __len__(self) -> int:
+    def count(self) -> int:
         return sum(1 for _ in self)
 
     def __bool__(self) -> bool:
@@ -100,9 +104,6 @@ class ValkeySet:
 
     def refresh(self) -> None:
         """Every answer is already up to date."""
-
-    def drop_cache(self) -> None:
-        """It keeps none, since other clients can remove items."""
 
     def close(self) -> None:
         self._is_closed = True

@@ -11,9 +11,14 @@ from typing import TYPE_CHECKING, NoReturn, Optional, SupportsIndex, Union
 
 from ._errors import InvalidArgumentError
 
+if TYPE_CHECKING:
+    from types import EllipsisType
+
 Data = Union[bytes, str, bytearray, memoryview]
 Duration = Union[timedelta, float]
 Path = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
+# `...` is the TTL that a set has, and None is never.
+SetTtl = Union[Duration, None, "EllipsisType"]
 # A TTL in seconds, sync, and keep_ttl.
 WriteOptions = tuple[Optional[float], bool, bool]
 
@@ -57,6 +62,23 @@ def ttl_seconds(ttl: Duration | None) -> float | None:
     if length <= 0:
         raise InvalidArgumentError(f"a TTL must be positive, and this one is {length:g} seconds")
     return length
+
+
+def set_ttl_seconds(ttl: SetTtl) -> float | None:
+    """None stands for the TTL that the set has, and infinity for never."""
+    return None if ttl is ... else ttl_seconds(ttl) or math.inf
+
+
+def set_name(name: str | bytes) -> bytes:
+    if not isinstance(name, (str, bytes)):
+        raise TypeError(f"a set's name must be a str, not {type(name).__name__}")
+    return name.encode(errors="surrogateescape") if isinstance(name, str) else name
+
+
+def path_bytes(path: Path) -> bytes:
+    """A leading ~ is the home folder, as in a shell, unless something has that very name."""
+    encoded = os.fsencode(path)
+    return encoded if os.path.lexists(encoded) else os.path.expanduser(encoded)
 
 
 def write_options(ttl: Duration | None, sync: bool, keep_ttl: bool = False) -> WriteOptions:

@@ -4,7 +4,8 @@ Set `DUPEFILTER_CLASS = "winnow.scrapy.DupeFilter"`. It reads two settings of it
 
 - `WINNOW_SEEN`: the set's folder, or a `valkey://` URL for a set that crawlers share. By default it
   is `seen.winnow` in `JOBDIR`, or with no `JOBDIR` a temporary folder that lasts for the crawl.
-- `WINNOW_SEEN_TTL`: the seconds, or a timedelta, after which a page may be fetched again.
+- `WINNOW_SEEN_TTL`: the seconds, or a timedelta, after which a page may be fetched again. The
+  set remembers it, and 0 turns it off.
 """
 
 from __future__ import annotations
@@ -18,7 +19,7 @@ from scrapy.utils.job import job_dir
 
 from ._errors import InvalidArgumentError
 from ._seen_set import SeenSet
-from ._values import Duration, Path
+from ._values import Duration, Path, SetTtl
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -34,7 +35,7 @@ class DupeFilter(RFPDupeFilter):  # type: ignore[misc]
         debug: bool = False,
         *,
         fingerprinter: Any = None,  # noqa: ANN401
-        ttl: Duration | None = None,
+        ttl: SetTtl = ...,
     ) -> None:
         super().__init__(None, debug, fingerprinter=fingerprinter)
         self._temporary = None
@@ -70,12 +71,14 @@ class DupeFilter(RFPDupeFilter):  # type: ignore[misc]
                 self._temporary.cleanup()
 
 
-def _ttl_of(setting: Duration | str | None) -> Duration | None:
+def _ttl_of(setting: Duration | str | None) -> SetTtl:
     """A setting from the command line is text. As elsewhere in Scrapy, 0 turns a limit off."""
+    if setting is None or setting == "":
+        return ...
     if not isinstance(setting, str):
         return setting or None
     try:
-        return float(setting or 0) or None
+        return float(setting) or None
     except ValueError:
         raise InvalidArgumentError(
             f"WINNOW_SEEN_TTL is {setting!r}, but must be a number of seconds"

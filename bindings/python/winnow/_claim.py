@@ -1,0 +1,60 @@
+"""Items that are being worked on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from . import _native
+from ._values import Data, NotPicklable, SetTtl, set_ttl_seconds
+
+_T = TypeVar("_T")
+
+
+class Claim(NotPicklable):
+    """Holds items while they are being worked on. `SeenSet.claim` makes one.
+
+    While it is open its items are new to nobody, and are not `in` the set. A commit makes them all
+    members. A release, dropping the claim or the death of the process makes them all new again. As
+    a context manager, it commits at the end of the block, and an exception releases it.
+    """
+
+    def __init__(self, native: _native.Claim) -> None:
+        self._claim = native
+        self._was_released = False
+
+    def add(self, item: Data, ttl: SetTtl = ...) -> bool:
+        """Hold an item if it is new, and return whether it is."""
+        return self._hold(self._claim.add, item, ttl)
+
+    def add_many(self, items: Iterable[Data], ttl: SetTtl = ...) -> list[bool]:
+        """Hold the items that are new, and return which are. There may be any number."""
+        return self._hold(self._claim.add_many, items, ttl)
+
+    def commit(self) -> None:
+        """Make the items members. If the claim has been released, raise `AbortedError`."""
+        self._claim.commit()
+
+    def release(self) -> None:
+        """Make the items new again, unless they are committed."""
+        self._was_released = True
+        self._claim.release()
+
+    def __enter__(self) -> Claim:
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
+        try:
+            if kind is None and not self._was_released:
+                self._claim.commit()
+        finally:
+            self._claim.release()
+
+    def _hold(self, add: Callable[..., _T], what: Any, ttl: SetTtl) -> _T:  # noqa: ANN401
+        receipts: list[bool] = []
+        try:
+            return add(what, set_ttl_seconds(ttl), receipts)
+        except BaseException:
+            if receipts:  # It holds items of which nobody was told, and must not commit them.
+                self._claim.release()
+            raise

@@ -1,0 +1,21 @@
+"""Taking back what a call added, when an exception such as Ctrl-C's has cost its answers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from . import _native
+
+_T = TypeVar("_T")
+
+
+def answered_or_undone(add: Callable[..., _T], *arguments: Any) -> _T:  # noqa: ANN401
+    """Call `add` with a list for its receipts after the other arguments."""
+    receipts: list[_native.Receipt] = []
+    try:
+        return add(*arguments, receipts)
+    except BaseException:
+        for receipt in receipts:
+            receipt.take_back()
+        raise
