@@ -12,6 +12,7 @@ void AddScanCommands(Command& program);     // scan, count, dump
 void AddCompareCommands(Command& program);  // diff, intersect
 void AddLoadCommand(Command& program);
 void AddDedupeCommands(Command& program);  // dedupe, query
+void AddSetsCommand(Command& program);
 void AddStatsCommand(Command& program);
 void AddCompactCommand(Command& program);
 void AddBackupCommands(Command& program);  // backup, restore

@@ -11,6 +11,7 @@ int main(int argc, char** argv) {
   tools::AddCompareCommands(program);
   tools::AddLoadCommand(program);
   tools::AddDedupeCommands(program);
+  tools::AddSetsCommand(program);
   tools::AddStatsCommand(program);
   tools::AddCompactCommand(program);
   tools::AddBackupCommands(program);

@@ -25,6 +25,11 @@ uint64_t StoreBudget(uint64_t memory_bytes) {
 
 }  // namespace
 
+absl::StatusOr<WriteOptions> WriteOptionsFor(const Set& set, std::optional<absl::Duration> ttl) {
+  WINNOW_ASSIGN_OR_RETURN(const absl::Duration chosen, ttl ? *ttl : set.GetTtl());
+  return chosen == absl::InfiniteDuration() ? WriteOptions() : WriteOptions{.ttl = chosen};
+}
+
 void StoreFlags::AddTo(Command& command) {
   command.Add("DIR", &directory, "The store's folder");
   command.Flag("--json", &json, "Print the result as JSON");
@@ -33,6 +38,23 @@ void StoreFlags::AddTo(Command& command) {
 void StoreFlags::AddWithHexTo(Command& command) {
   AddTo(command);
   command.Flag("--hex", &hex, "Keys and values are in hex");
+  AddSetTo(command);
+}
+
+void StoreFlags::AddSetTo(Command& command) {
+  command.Add("--set NAME", &set, "One of the store's named sets");
+}
+
+void StoreFlags::AddRekeyTo(Command& command) {
+  command.Flag("--rekey", &rekey, "Keys made in this way mean the same as the set's");
+}
+
+void StoreFlags::AddTtlTo(Command& command, const std::string& help) {
+  const auto parse = [this](std::string_view text) {
+    ttl = absl::InfiniteDuration();
+    return text == "never" ? absl::OkStatus() : ParseArgument(text, &ttl);
+  };
+  command.Custom("--ttl TIME", parse, help + ":\n90s, 1h, 7d or never");
 }
 
 void StoreFlags::AddWriterFlagsTo(Command& command) {
@@ -101,6 +123,31 @@ absl::StatusOr<std::unique_ptr<DB>> StoreFlags::Open(Access access) const {
   return db;
 }
 
+absl::StatusOr<OpenedSet> StoreFlags::OpenSet(Access access) const {
+  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<DB> db, Open(access));
+  WINNOW_ASSIGN_OR_RETURN(Set opened,
+                          OpenSetIn(*db, {.create_if_missing = set && access == Access::kCreate}));
+  return OpenedSet{std::move(db), std::move(opened)};
+}
+
+absl::StatusOr<Set> StoreFlags::OpenSetIn(DB& db, SetOptions chosen) const {
+  chosen.rekey = rekey;
+  absl::StatusOr<Set> opened = Set::Open(db, set.value_or(""), chosen);
+  if (CauseOf(opened.status()) != Cause::kOtherKeyRule) return opened;
+  return Reworded(opened.status(),
+                  Cat(MessageOf(opened.status()),
+                      "; give --rekey if they mean the same, or else another --set"));
+}
+
+// Whatever keeps it from reading them will stop the command itself.
+std::vector<std::string> StoreFlags::ColumnsOfSet() const {
+  const auto db = DB::Open(
+      directory, {.read_only = true, .block_cache_size = 0, .filter = {.bits_per_key = 0}});
+  const absl::StatusOr<Set> opened = db.ok() ? Set::Open(**db, set.value_or("")) : db.status();
+  return opened.ok() ? opened->key_rule().columns.value_or(std::vector<std::string>())
+                     : std::vector<std::string>();
+}
+
 absl::Status StoreFlags::WaitForLock(absl::FunctionRef<absl::Status()> attempt) const {
   const absl::Time deadline = absl::Now() + wait;
   while (true) {
@@ -140,6 +187,13 @@ absl::StatusOr<IteratorOptions> RangeFlags::Decode(bool hex) const {
     return BadInput("--from is after --to; they keep their order with --reverse");
   }
   return range;
+}
+
+absl::StatusOr<bool> WriteBatchTo(OpenedSet& opened, const WriteBatch& batch,
+                                  const StoreFlags& flags) {
+  if (flags.set) return opened.set.WriteIf(batch, {flags.ttl});
+  WINNOW_ASSIGN_OR_RETURN(const WriteOptions options, WriteOptionsFor(opened.set, flags.ttl));
+  return opened.db->WriteIf(batch, options);
 }
 
 absl::Status SettleAndClose(DB& db) {

@@ -8,6 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "tools/common/command_line.h"
 #include "winnow/db.h"
+#include "winnow/set.h"
 
 namespace winnow::tools {
 
@@ -17,20 +18,38 @@ enum class Access {
   kCreate,  // It is made if it is missing.
 };
 
+struct OpenedSet {
+  std::unique_ptr<DB> db;
+  Set set;
+};
+
+// For a write of the store's own calls: `ttl` if it is given, and else that of the set.
+absl::StatusOr<WriteOptions> WriteOptionsFor(const Set& set, std::optional<absl::Duration> ttl);
+
 struct StoreFlags {
   // Declares DIR and --json.
   void AddTo(Command& command);
-  // The same, and --hex.
+  // The same, --hex and --set.
   void AddWithHexTo(Command& command);
   // Declares the flags of a command that writes: the next three's, and those that shape new tables.
   void AddWriterFlagsTo(Command& command);
   void AddWaitTo(Command& command);
   void AddMemoryTo(Command& command);
   void AddFilterBudgetTo(Command& command);
+  void AddSetTo(Command& command);
+  void AddRekeyTo(Command& command);
+  void AddTtlTo(Command& command, const std::string& help);
 
   // Warns if the store's time is far ahead of the clock. Damage and failed jobs that the store
   // meets later are printed as they happen.
   absl::StatusOr<std::unique_ptr<DB>> Open(Access access) const;
+  // The store with the set of --set, or with the set "". Only kCreate makes a named one.
+  absl::StatusOr<OpenedSet> OpenSet(Access access) const;
+  // That set under some options, and --rekey.
+  absl::StatusOr<Set> OpenSetIn(DB& db, SetOptions chosen) const;
+  // The columns that the set's keys were made from; empty if it has none, or does not exist. It
+  // does not wait for the store's writer, and creates nothing.
+  std::vector<std::string> ColumnsOfSet() const;
   // Runs `attempt`, and again while it finds a folder locked, until --wait is over or an interrupt
   // comes.
   absl::Status WaitForLock(absl::FunctionRef<absl::Status()> attempt) const;
@@ -38,9 +57,12 @@ struct StoreFlags {
   absl::Status CapProcessMemory() const;
 
   std::string directory;
+  std::optional<std::string> set;
+  bool rekey = false;
   bool json = false;
   bool hex = false;
-  std::optional<absl::Duration> ttl;  // For keys that have no expiry of their own.
+  std::optional<absl::Duration>
+      ttl;  // For keys that have no expiry of their own. None is the set's.
   absl::Duration wait;
   uint64_t memory_bytes = 0;  // For the whole process. 0 is no limit.
   Options options;
@@ -53,6 +75,10 @@ struct RangeFlags {
 
   IteratorOptions typed;
 };
+
+// DB::WriteIf on the set of --set, or on the store's own keys.
+absl::StatusOr<bool> WriteBatchTo(OpenedSet& opened, const WriteBatch& batch,
+                                  const StoreFlags& flags);
 
 // Makes `run` the command's action. Returns its flags, which the action keeps alive.
 template <typename Flags>

@@ -29,6 +29,8 @@ struct SieveFlags : StoreFlags {
     command.Custom("--format FORMAT", OneOf<Format>(std::span(kFormatNames).first(4), &read.format),
                    "csv, tsv, jsonl or lines. With no format and\nno key, lines are compared byte "
                    "for byte");
+    AddSetTo(command);
+    AddRekeyTo(command);
     AddReadFlags(command, &read);
   }
 
@@ -48,6 +50,19 @@ absl::Status CheckReadFlags(const RowReadOptions& read) {
         "--format; without those, lines are compared byte for byte");
   }
   return absl::OkStatus();
+}
+
+// A plain list has no rule: its lines are the keys.
+KeyRule KeyRuleOf(const RowReadOptions& read) {
+  if (!read.key_columns.empty()) return {read.key_columns};
+  const bool has_whole_rows =
+      read.usual_key_columns.empty() && read.format && read.format <= Format::kJsonLines;
+  return has_whole_rows ? KeyRule{std::vector<std::string>()} : KeyRule();
+}
+
+SieveFlags WithColumnsOfSet(SieveFlags flags) {
+  if (flags.read.key_columns.empty()) flags.read.usual_key_columns = flags.ColumnsOfSet();
+  return flags;
 }
 
 // Reads each file that can be read twice, so that a bad one stops the command before it has
@@ -77,15 +92,24 @@ void PrintClosingCount(const RowSieve& sieve, Mode mode, absl::Duration elapsed)
                                                : Cat(printed, " present, ", others, " absent")));
 }
 
-absl::Status Sift(const SieveFlags& flags, Mode mode, absl::Time start, RowSieve& sieve) {
+absl::Status Sift(const SieveFlags& flags, Mode mode, absl::Time start, DB& db, RowSieve& sieve) {
+  // Not before the input is seen to have the key, or the set would remember a misspelt one.
+  const auto open_set = [&]() -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(
+        Set set, flags.OpenSetIn(db, {.ttl = flags.ttl, .key_rule = KeyRuleOf(flags.read)}));
+    sieve.Start(std::move(set));
+    return absl::OkStatus();
+  };
   RowReadOptions read = flags.read;
   read.is_checked = mode == Mode::kRecordAbsent && !read.skip_bad_rows;
   FileSeries files(flags.files, read, mode == Mode::kRecordAbsent ? "deduping" : "querying");
   absl::Status status = files.Visit({
+      .start = open_set,
       .header = [&](const SourceText& text, bool marked) { PrintHeader(text, marked, flags.json); },
       .row = [&](const Row& row) { return sieve.Add(row); },
       .pause = [&] { return sieve.Flush(); },
   });
+  if (status.ok() && !sieve.has_started()) status = open_set();
   status.Update(sieve.Flush());  // After an error too, so that what was answered is a prefix.
   if (!Stdout().good()) return Stdout().Flush();
   PrintSkippedRows(files.skipped_rows());
@@ -95,8 +119,9 @@ absl::Status Sift(const SieveFlags& flags, Mode mode, absl::Time start, RowSieve
   return status;
 }
 
-absl::StatusOr<ExitCode> RunDedupe(const SieveFlags& flags) {
+absl::StatusOr<ExitCode> RunDedupe(const SieveFlags& given) {
   const absl::Time start = absl::Now();
+  const SieveFlags flags = WithColumnsOfSet(given);
   WINNOW_RETURN_IF_ERROR(CheckReadFlags(flags.read));
   if (const absl::Status checked = CheckFiles(flags); !checked.ok()) {
     const ExitCode code = Report(checked);
@@ -105,8 +130,8 @@ absl::StatusOr<ExitCode> RunDedupe(const SieveFlags& flags) {
   }
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kCreate));
   CatchInterrupts();
-  RowSieve sieve(db.get(), Mode::kRecordAbsent, flags.ttl, flags.json);
-  const absl::Status status = Sift(flags, Mode::kRecordAbsent, start, sieve);
+  RowSieve sieve(Mode::kRecordAbsent, flags.json);
+  const absl::Status status = Sift(flags, Mode::kRecordAbsent, start, *db, sieve);
   if (absl::IsInvalidArgument(status) && sieve.printed_rows() > 0) {
     const ExitCode code = Report(status);
     PrintMessage(Cat("a second run will not repeat the ", CountOf(sieve.printed_rows(), "row"),
@@ -118,16 +143,17 @@ absl::StatusOr<ExitCode> RunDedupe(const SieveFlags& flags) {
   return ExitCode::kSuccess;
 }
 
-absl::StatusOr<ExitCode> RunQuery(const SieveFlags& flags) {
+absl::StatusOr<ExitCode> RunQuery(const SieveFlags& given) {
   const absl::Time start = absl::Now();
+  const SieveFlags flags = WithColumnsOfSet(given);
   if (flags.absent == flags.present) {
     return BadInput("give either --absent or --present; see `winnow query --help`");
   }
   WINNOW_RETURN_IF_ERROR(CheckReadFlags(flags.read));
   WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
   const Mode mode = flags.absent ? Mode::kAbsent : Mode::kPresent;
-  RowSieve sieve(db.get(), mode, /*ttl=*/std::nullopt, flags.json);
-  WINNOW_RETURN_IF_ERROR(Sift(flags, mode, start, sieve));
+  RowSieve sieve(mode, flags.json);
+  WINNOW_RETURN_IF_ERROR(Sift(flags, mode, start, *db, sieve));
   return ExitCode::kSuccess;
 }
 
@@ -138,7 +164,7 @@ void AddDedupeCommands(Command& program) {
       program.AddCommand("dedupe", "Print each line or row that was never seen before");
   SieveFlags& flags = BindAction(dedupe, RunDedupe);
   flags.AddWithFilesTo(dedupe);
-  dedupe.Add("--ttl TIME", &flags.ttl, "Forget a key after this long: 90s, 1h, 7d");
+  flags.AddTtlTo(dedupe, "From now on, forget keys after this long");
   flags.AddWriterFlagsTo(dedupe);
   dedupe.Examples({"winnow dedupe seen < urls.txt > new-urls.txt",
                    "winnow dedupe seen monday.csv tuesday.csv.gz --key email > new.csv",

@@ -132,6 +132,7 @@ absl::Status FileSeries::TakeHeading(const RowFile& file, const Visitor* visitor
   const std::string_view name = file.lines().input().name();
   if (!first_heading_) {
     const SourceText header = std::exchange(heading.header, {});
+    if (visitor != nullptr) WINNOW_RETURN_IF_ERROR(visitor->start());
     if (visitor != nullptr && !heading.columns.empty()) {
       visitor->header(header, file.lines().had_byte_order_mark());
     }

@@ -16,6 +16,8 @@ namespace winnow::tools {
 class FileSeries {
  public:
   struct Visitor {
+    // Called once, before the first header or row, when that has been found to have the key.
+    std::function<absl::Status()> start = {};
     // For the first header only. `is_marked` tells of a byte order mark before it.
     std::function<void(const SourceText& header, bool is_marked)> header = {};
     std::function<absl::Status(const Row&)> row = {};

@@ -6,36 +6,34 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "tools/winnow/rows/row.h"
 #include "util/prefetch.h"
-#include "util/random.h"
-#include "winnow/db.h"
+#include "winnow/set.h"
 
 namespace winnow::tools {
 
-// Prints the rows whose keys a store holds, or those whose keys it lacks. Keys are looked up a
-// group at a time, and may be of any length.
+// Prints the rows whose keys a set holds, or those whose keys it lacks, a group at a time.
 //
-// A full group is answered on another thread while the caller reads the next, and its keys are
-// looked up while the group before is still being printed and recorded. So between an Add and the
-// next Flush, the caller must leave standard output alone.
+// A full group is answered on another thread while the caller reads the next. So between an Add and
+// the next Flush, the caller must leave standard output alone.
 class RowSieve {
  public:
   enum class Mode {
     kPresent,
     kAbsent,
-    // Prints the first row of each absent key, and only then records the key. So a crash repeats a
-    // row, and never loses one.
+    // Claims each new key, prints its row, and only then commits. So a crash repeats a row, and
+    // never loses one.
     kRecordAbsent,
   };
 
-  RowSieve(DB* db, Mode mode, std::optional<absl::Duration> ttl, bool json)
-      : db_(db), mode_(mode), ttl_(ttl), json_(json) {}
-  ~RowSieve();
+  RowSieve(Mode mode, bool json) : mode_(mode), json_(json) {}
 
+  // Call before the first Add.
+  void Start(Set set) { set_ = std::move(set); }
+  bool has_started() const { return set_.has_value(); }
   absl::Status Add(const Row& row);
   // Answers all the rows that were added. Cancelled once the output's reader has gone.
   absl::Status Flush();
@@ -52,41 +50,24 @@ class RowSieve {
     std::string_view line_break;
   };
 
-  struct KeyHash {
-    size_t operator()(std::string_view key) const { return SecretHash(key); }
-  };
-
-  using Answer = std::shared_future<absl::Status>;
-
   struct alignas(kCacheLineBytes) Group {
-    void Clear();
-
     std::string keys;
     std::string texts;
     std::vector<WaitingRow> rows;
-    absl::flat_hash_set<std::string_view, KeyHash> new_keys;
-    Answer answer;  // Only while it has a thread of its own.
   };
 
-  // The one that takes rows has age 0.
-  Group& GroupOfAge(size_t age) { return groups_[(newest_ - age) % groups_.size()]; }
-  // Every group before `previous` must have been answered. Its output comes after that one's.
-  absl::Status AnswerGroup(Group& group, const Group& previous, const Answer& previous_answer);
-  absl::Status AnswerLongKey(const Row& row);
-  void Print(const SourceText& source);
-  absl::Status DeliverAndRecord();
+  absl::Status AwaitAnswer();
+  // Leaves the group empty.
+  absl::Status Answer(Group& group);
 
-  DB* db_;
-  Mode mode_;
-  std::optional<absl::Duration> ttl_;
-  bool json_;
-  size_t newest_ = 0;
-  // These belong to whichever thread is printing.
-  alignas(kCacheLineBytes) WriteBatch batch_;
+  std::optional<Set> set_;
+  const Mode mode_;
+  const bool json_;
+  std::array<Group, 2> groups_;  // The first takes rows, and the second may be being answered.
   uint64_t rows_ = 0;
   uint64_t printed_rows_ = 0;
-  // One takes rows, two are being answered, and the older of those needs the one before it.
-  std::array<Group, 4> groups_;
+  absl::Status status_;
+  std::future<absl::Status> answer_;  // Last, so that its thread ends first.
 };
 
 }  // namespace winnow::tools

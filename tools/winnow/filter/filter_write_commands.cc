@@ -142,8 +142,8 @@ absl::StatusOr<ExitCode> RunFilterCombine(const FilterFlags& flags) {
 
 absl::StatusOr<ExitCode> RunExportFilter(const ExportFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const FilterOutput output, FilterOutput::Claim(flags.path));
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
-  WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, db->ExportFilter(flags.rate));
+  WINNOW_ASSIGN_OR_RETURN(const OpenedSet opened, flags.OpenSet(Access::kRead));
+  WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, opened.set.ExportFilter(flags.rate));
   return output.Save(filter, flags.json);
 }
 
@@ -199,6 +199,7 @@ void AddExportFilterCommand(Command& program) {
   Command command = program.AddCommand("export-filter", "Write a Bloom filter of a store's keys");
   ExportFlags& flags = BindAction(command, RunExportFilter);
   flags.AddTo(command);
+  flags.AddSetTo(command);
   command.Add("OUT", &flags.path, "The filter to write");
   AddRateFlag(command, &flags.rate);
   command.Examples({"winnow export-filter blocklist blocklist.filter --fp 0.001"});

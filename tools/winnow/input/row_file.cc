@@ -8,7 +8,7 @@
 #include "tools/common/units.h"
 #include "tools/winnow/input/compressed_input.h"
 #include "tools/winnow/rows/readers.h"
-#include "winnow/options.h"
+#include "winnow/set.h"
 
 namespace winnow::tools {
 namespace {
@@ -116,7 +116,8 @@ absl::StatusOr<bool> RowFile::NextCheckedRow(Row* row) {
       row->value = converted_;
     }
   }
-  const absl::Status fits = CheckRowSize(*row);
+  const absl::Status fits =
+      CheckRowSize(*row, options_.has_long_keys ? kMaxItemBytes : kMaxKeyBytes);
   if (!fits.ok()) return text_->Error(MessageOf(fits));
   return true;
 }

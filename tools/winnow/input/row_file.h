@@ -58,7 +58,8 @@ class RowFile final : public RowReader {
 };
 
 inline bool ComparesWholeLines(const RowReadOptions& options) {
-  return options.echo && !options.format && options.key_columns.empty();
+  return options.echo && !options.format && options.key_columns.empty() &&
+         options.usual_key_columns.empty();
 }
 
 // Says how many rows were skipped, if any were.

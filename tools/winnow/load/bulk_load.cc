@@ -1,10 +1,10 @@
 #include "tools/winnow/load/bulk_load.h"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 #include <vector>
 
-#include "absl/container/flat_hash_set.h"
 #include "absl/functional/function_ref.h"
 #include "absl/time/clock.h"
 #include "tools/common/interrupt.h"
@@ -35,18 +35,19 @@ absl::Status ForEachRow(RowSource& source, const char* label,
   }
 }
 
-// Gathers rows into batches. Nobody else writes to the store, so what it held when a batch was
-// checked it still holds when that is written.
+// Gathers rows, and writes them a batch at a time.
 class BatchWriter {
  public:
-  BatchWriter(DB* db, BulkAction action, std::optional<absl::Duration> ttl)
-      : db_(db), action_(action), ttl_(ttl) {}
+  BatchWriter(OpenedSet& opened, BulkAction action, const StoreFlags& flags)
+      : opened_(opened), action_(action), flags_(flags) {}
 
   absl::Status Add(const Row& row) {
     constexpr size_t kBatchBytes = size_t{256} << 10;
     absl::Status added = CatchOutOfMemory([&] {
-      if (action_ == BulkAction::kPut) {
-        Append(row);
+      // Only a write to the store's own keys need not look them up.
+      if (action_ == BulkAction::kPut && !flags_.set) {
+        row.expiry ? batch_.PutUntil(row.key, row.value, *row.expiry)
+                   : batch_.Put(row.key, row.value);
       } else {
         waiting_.push_back({std::string(row.key), std::string(row.value), row.expiry});
         waiting_bytes_ += sizeof(WaitingRow) + row.key.size() + row.value.size();
@@ -59,16 +60,15 @@ class BatchWriter {
 
   absl::Status Commit() {
     const size_t rows = batch_.count() + waiting_.size();
-    absl::Status status = waiting_.empty() ? absl::OkStatus() : AppendThoseThatChangeAKey();
-    if (status.ok() && batch_.count() > 0) status = db_->Write(batch_);
-    if (status.ok()) {
+    const absl::StatusOr<size_t> written = CatchOutOfMemory([&] { return Write(); });
+    if (written.ok()) {
       rows_done_ += rows;
-      rows_written_ += batch_.count();
+      rows_written_ += *written;
     }
     batch_.Clear();
     waiting_.clear();
     waiting_bytes_ = 0;
-    return status;
+    return written.status();
   }
 
   uint64_t rows_done() const { return rows_done_; }
@@ -82,31 +82,32 @@ class BatchWriter {
     std::optional<absl::Time> expiry;
   };
 
-  void Append(const Row& row) {
-    if (action_ == BulkAction::kDelete) return batch_.Delete(row.key);
-    row.expiry ? batch_.PutUntil(row.key, row.value, *row.expiry)
-               : batch_.Put(row.key, row.value, ttl_);
-  }
-
-  absl::Status AppendThoseThatChangeAKey() {
-    std::vector<std::string_view> keys;
-    keys.reserve(waiting_.size());
-    for (const WaitingRow& row : waiting_) keys.emplace_back(row.key);
-    WINNOW_ASSIGN_OR_RETURN(const std::vector<uint8_t> present, db_->MultiContains(keys));
-    absl::flat_hash_set<std::string_view> changed;
-    for (size_t i = 0; i < keys.size(); ++i) {
-      if ((present[i] != 0) == (action_ == BulkAction::kDelete) && changed.insert(keys[i]).second) {
-        Append({keys[i], waiting_[i].value, waiting_[i].expiry});
-      }
+  absl::StatusOr<size_t> Write() {
+    if (waiting_.empty()) {
+      if (batch_.count() > 0)
+        WINNOW_RETURN_IF_ERROR(WriteBatchTo(opened_, batch_, flags_).status());
+      return batch_.count();
     }
-    return absl::OkStatus();
+    std::vector<std::string_view> keys;
+    std::vector<Member> members;
+    for (const WaitingRow& row : waiting_) {
+      members.push_back({keys.emplace_back(row.key), row.value, row.expiry});
+    }
+    const IfPresent if_present =
+        action_ == BulkAction::kPut ? IfPresent::kReplace : IfPresent::kKeep;
+    WINNOW_ASSIGN_OR_RETURN(const auto changed,
+                            action_ == BulkAction::kDelete
+                                ? opened_.set.DiscardMany(keys)
+                                : opened_.set.Put(members, if_present, {flags_.ttl}));
+    return action_ == BulkAction::kPut ? changed.size()
+                                       : static_cast<size_t>(std::ranges::count(changed, 1));
   }
 
-  DB* db_;
-  BulkAction action_;
-  std::optional<absl::Duration> ttl_;
+  OpenedSet& opened_;
+  const BulkAction action_;
+  const StoreFlags& flags_;
   WriteBatch batch_;
-  std::vector<WaitingRow> waiting_;  // Rows whose keys must be looked up first.
+  std::vector<WaitingRow> waiting_;
   size_t waiting_bytes_ = 0;
   uint64_t rows_done_ = 0;
   uint64_t rows_written_ = 0;
@@ -170,7 +171,8 @@ void PrintResult(const BatchWriter& writer, BulkAction action, uint64_t skipped_
 
 }  // namespace
 
-absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const StoreFlags& flags) {
+absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const StoreFlags& flags,
+                                  const KeyRule& rule) {
   const absl::Time start = absl::Now();
   const bool deletes = action == BulkAction::kDelete;
   CatchInterrupts();
@@ -178,14 +180,19 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const St
     return ReportStop(ready, action, 0);
   }
 
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db,
-                          flags.Open(deletes ? Access::kWrite : Access::kCreate));
-  BatchWriter writer(db.get(), action, flags.ttl);
+  WINNOW_ASSIGN_OR_RETURN(OpenedSet opened,
+                          flags.OpenSet(deletes ? Access::kWrite : Access::kCreate));
+  // The store's own keys may well come from many tables, so only a set that is used as one has a
+  // rule.
+  if (rule.columns && (opened.set.key_rule().columns || (flags.set && !deletes))) {
+    WINNOW_ASSIGN_OR_RETURN(opened.set, flags.OpenSetIn(*opened.db, {.key_rule = rule}));
+  }
+  BatchWriter writer(opened, action, flags);
   absl::Status status = ForEachRow(source, deletes ? "deleting" : "loading",
                                    [&](const Row& row) { return writer.Add(row); });
   status.Update(writer.Commit());
   source.Finish();
-  status.Update(status.ok() ? SettleAndClose(*db) : db->Close());
+  status.Update(status.ok() ? SettleAndClose(*opened.db) : opened.db->Close());
   if (!status.ok()) return ReportStop(status, action, writer.rows_done());
   PrintResult(writer, action, source.skipped_rows(), absl::Now() - start, flags.json);
   return ExitCode::kSuccess;
@@ -194,9 +201,11 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const St
 absl::StatusOr<ExitCode> BulkLoadFile(const std::string& path, RowReadOptions options,
                                       BulkAction action, const StoreFlags& flags) {
   options.hex = flags.hex;
+  options.has_long_keys = flags.set || action == BulkAction::kDelete;
   WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<RowFile> file, RowFile::Open(path, options));
   FileRows rows(std::move(file));
-  return BulkLoad(rows, action, flags);
+  return BulkLoad(rows, action, flags,
+                  options.key_columns.empty() ? KeyRule() : KeyRule{options.key_columns});
 }
 
 }  // namespace winnow::tools

@@ -225,6 +225,7 @@ void AddImportCommand(Command& program) {
   ImportFlags& flags = BindAction(command, RunImport);
   command.Add("LEVELDB_DIR", &flags.source, "It is read from a copy in $TMPDIR");
   flags.AddTo(command);
+  flags.AddSetTo(command);
   flags.AddWriterFlagsTo(command);
   command.Examples({"winnow import-leveldb old-leveldb store"});
 }

@@ -15,12 +15,7 @@ struct LoadFlags : StoreFlags {
 };
 
 absl::StatusOr<ExitCode> RunLoad(const LoadFlags& flags) {
-  RowReadOptions options = flags.read;
-  if (std::vector<std::string>& keys = options.key_columns; keys.size() > 1) {
-    keys.erase(keys.begin(), keys.end() - 1);
-    PrintMessage(Cat("warning: load takes one --key, and so uses only the last, ",
-                     Quoted(keys.back()), "; dedupe joins several"));
-  }
+  const RowReadOptions& options = flags.read;
   if (options.value_row && (options.key_columns.empty() || options.value_column)) {
     return BadInput("--value-row needs --key, and takes the place of --value");
   }
@@ -45,7 +40,8 @@ void AddLoadCommand(Command& program) {
   load.Add("--value COLUMN", &read.value_column, "Likewise; without it, values are empty");
   load.Flag("--value-row", &read.value_row, "Each row's whole text is its value");
   load.Flag("--if-absent", &flags.if_absent, "Leave alone the keys that are there");
-  load.Add("--ttl TIME", &flags.ttl, "For rows with no expiry: 90s, 1h, 7d");
+  flags.AddTtlTo(load, "For rows with no expiry");
+  flags.AddRekeyTo(load);
   AddReadFlags(load, &read);
   load.Flag("--spreadsheet", &read.spreadsheet, "The file is from dump --spreadsheet");
   flags.AddWriterFlagsTo(load);

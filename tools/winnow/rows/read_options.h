@@ -40,6 +40,8 @@ struct RowReadOptions {
 
   std::optional<Format> format = {};
   std::vector<std::string> key_columns = {};  // Several make one key, as AppendKeyPart joins them.
+  // What a table or JSON has as its `key_columns` if those are empty.
+  std::vector<std::string> usual_key_columns = {};
   std::optional<std::string> value_column = {};
   bool header = false;
   std::optional<char> delimiter = {};
@@ -51,6 +53,7 @@ struct RowReadOptions {
   bool spreadsheet = false;  // Undoes the same option of RowWriter.
   bool value_row = false;    // Each row's own text is its value.
   bool skip_bad_rows = false;
+  bool has_long_keys = false;  // Whether a key may be as long as an item of a set.
   // The rows are to be printed again, and not stored. They have no value, and without
   // `key_columns` all of a row is its key.
   bool echo = false;

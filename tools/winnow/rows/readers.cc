@@ -2,6 +2,9 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
 
@@ -109,6 +112,18 @@ std::optional<Format> FormatByName(std::string_view name) {
   return std::nullopt;
 }
 
+// Whether a file's first line shows a table, and not a plain list of those columns' values.
+bool MayHaveColumns(std::string_view line, const std::vector<std::string>& columns) {
+  const std::string first = absl::AsciiStrToLower(columns.front());
+  const std::vector<absl::string_view> cells =
+      absl::StrSplit(ToAbsl(line), absl::ByAnyChar(",;|\t"));
+  if (size_t number = 0; absl::SimpleAtoi(first, &number)) return cells.size() > columns.size();
+  return std::ranges::any_of(cells, [&](absl::string_view cell) {
+    return absl::AsciiStrToLower(
+               absl::StripAsciiWhitespace(absl::StrReplaceAll(cell, {{"\"", ""}}))) == first;
+  });
+}
+
 absl::StatusOr<Format> FormatByContent(TextSource* source, const RowReadOptions& options) {
   const bool is_table = options.has_columns() || options.delimiter || options.spreadsheet;
   source->StartSample();
@@ -121,6 +136,10 @@ absl::StatusOr<Format> FormatByContent(TextSource* source, const RowReadOptions&
   if (!has_tab &&
       (absl::StartsWith(trimmed, "{") || absl::StartsWith(trimmed, "[{") || trimmed == "[")) {
     return Format::kJsonLines;
+  }
+  if (options.key_columns.empty() && !options.usual_key_columns.empty() && !options.header &&
+      !options.delimiter) {
+    return MayHaveColumns(line, options.usual_key_columns) ? Format::kCsv : Format::kLines;
   }
   if (is_table) return Format::kCsv;  // Which tries tabs too.
   if (has_tab) return Format::kTsv;
@@ -153,7 +172,7 @@ absl::StatusOr<bool> LineRowReader::Next(Row* row) {
 }
 
 absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
-                                                         const RowReadOptions& options) {
+                                                         RowReadOptions options) {
   source->Consume(options.skip_lines);
   // Input that cannot be read at all fails here, before the caller creates a store for it.
   source->StartSample();
@@ -164,6 +183,10 @@ absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
   if (!format) {
     WINNOW_ASSIGN_OR_RETURN(format, FormatByContent(source, options));
     source->Consume();
+  }
+  if (options.key_columns.empty() && !options.usual_key_columns.empty()) {
+    options.format = format;
+    if (format <= Format::kJsonLines) options.key_columns = options.usual_key_columns;
   }
   if (format == Format::kCsv || format == Format::kTsv) {
     return OpenTableReader(source, *format, options);

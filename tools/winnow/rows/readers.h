@@ -12,7 +12,7 @@ namespace winnow::tools {
 
 // Chooses the format, by the option, the file's name or its first lines, and opens its reader.
 absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
-                                                         const RowReadOptions& options);
+                                                         RowReadOptions options);
 
 // For the formats that have at most one row on a line. Blank lines are passed over.
 class LineRowReader : public RowReader {

@@ -23,12 +23,12 @@ absl::Status ParseExpiry(std::string_view text, std::optional<absl::Time>* expir
   return BadInput(Quoted(text), " is not an expiry time, such as 2030-01-31T12:00:00Z");
 }
 
-absl::Status CheckRowSize(const Row& row) {
+absl::Status CheckRowSize(const Row& row, size_t most_key_bytes) {
   const auto too_large = [](const char* part, size_t bytes, size_t limit) {
     return BadInput("the ", part, " has ", CountOf(bytes, "byte"), "; the limit is ",
                     FormatSize(limit));
   };
-  if (row.key.size() > kMaxKeyBytes) return too_large("key", row.key.size(), kMaxKeyBytes);
+  if (row.key.size() > most_key_bytes) return too_large("key", row.key.size(), most_key_bytes);
   if (row.value.size() > kMaxValueBytes) {
     return too_large("value", row.value.size(), kMaxValueBytes);
   }

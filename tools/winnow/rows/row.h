@@ -9,6 +9,7 @@
 #include "absl/time/time.h"
 #include "tools/winnow/rows/read_options.h"
 #include "util/status.h"
+#include "winnow/options.h"
 
 namespace winnow::tools {
 
@@ -51,6 +52,6 @@ void AppendKeyPart(size_t index, std::string_view part, std::string* key);
 absl::Status ParseExpiry(std::string_view text, std::optional<absl::Time>* expiry);
 
 // An error if a store would refuse the row for its size.
-absl::Status CheckRowSize(const Row& row);
+absl::Status CheckRowSize(const Row& row, size_t most_key_bytes = kMaxKeyBytes);
 
 }  // namespace winnow::tools

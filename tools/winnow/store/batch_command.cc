@@ -110,9 +110,9 @@ absl::StatusOr<WriteBatch> ReadBatch(bool hex) {
 
 absl::StatusOr<ExitCode> RunBatch(const StoreFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const WriteBatch batch, ReadBatch(flags.hex));
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kCreate));
-  WINNOW_ASSIGN_OR_RETURN(const bool written, db->WriteIf(batch, {.ttl = flags.ttl}));
-  WINNOW_RETURN_IF_ERROR(SettleIfLargeAndClose(*db));
+  WINNOW_ASSIGN_OR_RETURN(OpenedSet opened, flags.OpenSet(Access::kCreate));
+  WINNOW_ASSIGN_OR_RETURN(const bool written, WriteBatchTo(opened, batch, flags));
+  WINNOW_RETURN_IF_ERROR(SettleIfLargeAndClose(*opened.db));
   if (flags.json) {
     Json().Field("written", written).Field("changes", written ? batch.count() : 0).Print();
   } else if (!written) {
@@ -127,7 +127,7 @@ void AddBatchCommand(Command& program) {
   Command batch = program.AddCommand("batch", "Apply all the input's commands, or none of them");
   StoreFlags& flags = BindAction(batch, RunBatch);
   flags.AddWithHexTo(batch);
-  batch.Add("--ttl TIME", &flags.ttl, "For the keys that it puts: 90s, 1h, 7d");
+  flags.AddTtlTo(batch, "For the keys that it puts");
   flags.AddWriterFlagsTo(batch);
   std::vector<std::string> examples = {
       R"(printf 'expect owner ann\nput owner "bo b"\nadd moves 1\n' | winnow batch db)",

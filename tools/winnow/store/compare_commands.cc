@@ -24,10 +24,13 @@ struct CompareFlags : StoreFlags {
     command.Add("DIR_B", &other_directory, "The other's");
     command.Flag("--json", &json, "Print each key as JSON");
     command.Flag("--hex", &hex, "Keys are in hex");
+    AddSetTo(command);
+    command.Add("--set-b NAME", &other_set, "The other's set, if it has another name");
     range.AddTo(command);
   }
 
   std::string other_directory;
+  std::optional<std::string> other_set;
   RangeFlags range;
   bool keys_only = false;
   std::optional<Difference> only;
@@ -56,11 +59,11 @@ absl::StatusOr<Pair> OpenPair(const CompareFlags& flags, bool keys_only) {
   range.keys_only = keys_only;
   CompareFlags other = flags;
   other.directory = flags.other_directory;
-  Pair pair;
-  WINNOW_ASSIGN_OR_RETURN(pair.store_a, flags.Open(Access::kRead));
-  WINNOW_ASSIGN_OR_RETURN(pair.store_b, other.Open(Access::kRead));
-  pair.a = pair.store_a->NewIterator(range);
-  pair.b = pair.store_b->NewIterator(range);
+  if (flags.other_set) other.set = flags.other_set;
+  WINNOW_ASSIGN_OR_RETURN(OpenedSet a, flags.OpenSet(Access::kRead));
+  WINNOW_ASSIGN_OR_RETURN(OpenedSet b, other.OpenSet(Access::kRead));
+  Pair pair = {std::move(a.db), std::move(b.db), a.set.NewIterator(range),
+               b.set.NewIterator(range)};
   pair.a->SeekToFirst();
   pair.b->SeekToFirst();
   return pair;
@@ -96,7 +99,7 @@ absl::StatusOr<ExitCode> RunDiff(const CompareFlags& flags) {
   while ((a.Valid() || b.Valid()) && pair.Step()) {
     // An iterator that has failed looks like one that has ended.
     if (!a.Valid() || !b.Valid()) WINNOW_RETURN_IF_ERROR(pair.status());
-    const int order = !b.Valid() ? -1 : !a.Valid() ? 1 : a.key().compare(b.key());
+    const int order = !b.Valid() ? -1 : !a.Valid() ? 1 : Set::Compare(a.key(), b.key());
     const Difference difference = order < 0   ? Difference::kOnlyInA
                                   : order > 0 ? Difference::kOnlyInB
                                               : Difference::kChanged;
@@ -119,7 +122,7 @@ void AdvanceTo(std::string_view target, Iterator& keys) {
   constexpr int kMostSteps = 16;
   for (int step = 0; step < kMostSteps; ++step) {
     keys.Next();
-    if (!keys.Valid() || keys.key() >= target) return;
+    if (!keys.Valid() || Set::Compare(keys.key(), target) >= 0) return;
   }
   keys.Seek(target);
 }
@@ -129,7 +132,7 @@ absl::StatusOr<ExitCode> RunIntersect(const CompareFlags& flags) {
   Iterator& a = *pair.a;
   Iterator& b = *pair.b;
   while (a.Valid() && b.Valid() && pair.Step()) {
-    if (const int order = a.key().compare(b.key()); order != 0) {
+    if (const int order = Set::Compare(a.key(), b.key()); order != 0) {
       order < 0 ? AdvanceTo(b.key(), a) : AdvanceTo(a.key(), b);
       continue;
     }

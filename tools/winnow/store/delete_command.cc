@@ -41,27 +41,41 @@ absl::Status CheckChoice(const DeleteFlags& flags, const IteratorOptions& range)
   return absl::OkStatus();
 }
 
-absl::StatusOr<ExitCode> RunDelete(const DeleteFlags& flags) {
-  WINNOW_ASSIGN_OR_RETURN(const IteratorOptions range, flags.range.Decode(flags.hex));
-  WINNOW_RETURN_IF_ERROR(CheckChoice(flags, range));
-  if (flags.keys_from) {
-    RowReadOptions read = flags.read;
-    if (!read.format && !read.has_columns()) read.format = Format::kKeys;
-    return BulkLoadFile(*flags.keys_from, read, BulkAction::kDelete, flags);
-  }
-
+absl::Status DeleteFrom(OpenedSet& opened, const std::optional<std::string>& key,
+                        const IteratorOptions& range, const DeleteFlags& flags) {
+  if (key && (flags.set || key->size() >= kMaxKeyBytes)) return opened.set.Discard(*key).status();
+  if (flags.set && flags.all) return opened.set.Clear();
   WriteBatch batch;
-  if (flags.key) {
-    WINNOW_ASSIGN_OR_RETURN(const std::string key, ArgumentBytes(*flags.key, flags.hex));
-    batch.Delete(key);
+  if (key) {
+    batch.Delete(*key);
   } else if (range.lower_bound && range.upper_bound) {
     batch.DeleteRange(*range.lower_bound, *range.upper_bound);
   } else {
     batch.DeletePrefix(range.prefix.value_or(""));
   }
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kWrite));
-  WINNOW_RETURN_IF_ERROR(db->Write(batch));
-  WINNOW_RETURN_IF_ERROR(db->Close());
+  return WriteBatchTo(opened, batch, flags).status();
+}
+
+absl::StatusOr<ExitCode> RunDelete(const DeleteFlags& flags) {
+  WINNOW_ASSIGN_OR_RETURN(const IteratorOptions range, flags.range.Decode(flags.hex));
+  WINNOW_RETURN_IF_ERROR(CheckChoice(flags, range));
+  if (flags.keys_from) {
+    RowReadOptions read = flags.read;
+    if (!read.format && !read.has_columns()) {
+      read.format = Format::kKeys;
+    } else if (read.key_columns.empty()) {
+      read.usual_key_columns = flags.ColumnsOfSet();
+    }
+    return BulkLoadFile(*flags.keys_from, read, BulkAction::kDelete, flags);
+  }
+
+  std::optional<std::string> key;
+  if (flags.key) {
+    WINNOW_ASSIGN_OR_RETURN(key, ArgumentBytes(*flags.key, flags.hex));
+  }
+  WINNOW_ASSIGN_OR_RETURN(OpenedSet opened, flags.OpenSet(Access::kWrite));
+  WINNOW_RETURN_IF_ERROR(DeleteFrom(opened, key, range, flags));
+  WINNOW_RETURN_IF_ERROR(opened.db->Close());
   if (flags.json) Json().Field("written", true).Print();
   return ExitCode::kSuccess;
 }
@@ -82,6 +96,7 @@ void AddDeleteCommand(Command& program) {
                    "The file has rows, with keys as dedupe finds");
   command.Custom("--format FORMAT", OneOf<Format>(kFormatNames, &flags.read.format),
                  "The file is in one of load's formats");
+  flags.AddRekeyTo(command);
   AddReadFlags(command, &flags.read);
   flags.AddWriterFlagsTo(command);
   command.Examples(

@@ -29,7 +29,7 @@ struct KeyFlags : StoreFlags {
 
 const char* NameOf(Explanation::Outcome outcome) {
   constexpr std::array kNames = {"out of range", "filtered out", "false positive", "too new",
-                                 "found",        "deleted",      "expired"};
+                                 "found",        "deleted",      "expired",        "claimed"};
   return kNames.at(static_cast<size_t>(outcome));
 }
 
@@ -91,17 +91,29 @@ absl::StatusOr<std::string> ValueOf(const KeyFlags& flags) {
   return BadInput("VALUE is required; see `winnow put --help`");
 }
 
+// Returns whether it wrote.
+absl::StatusOr<bool> PutKey(OpenedSet& opened, std::string_view key, std::string_view value,
+                            const KeyFlags& flags) {
+  if (flags.set) {
+    const Member member = {key, value};
+    WINNOW_ASSIGN_OR_RETURN(
+        const auto is_new,
+        opened.set.Put({&member, 1}, flags.if_absent ? IfPresent::kKeep : IfPresent::kReplace,
+                       {flags.ttl}));
+    return !flags.if_absent || is_new.front() != 0;
+  }
+  WINNOW_ASSIGN_OR_RETURN(const WriteOptions options, WriteOptionsFor(opened.set, flags.ttl));
+  if (flags.if_absent) return opened.db->PutIfAbsent(key, value, options);
+  WINNOW_RETURN_IF_ERROR(opened.db->Put(key, value, options));
+  return true;
+}
+
 absl::StatusOr<ExitCode> RunPut(const KeyFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::string key, ArgumentBytes(flags.key, flags.hex));
   WINNOW_ASSIGN_OR_RETURN(const std::string value, ValueOf(flags));
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kCreate));
-  bool written = true;
-  if (flags.if_absent) {
-    WINNOW_ASSIGN_OR_RETURN(written, db->PutIfAbsent(key, value, {.ttl = flags.ttl}));
-  } else {
-    WINNOW_RETURN_IF_ERROR(db->Put(key, value, {.ttl = flags.ttl}));
-  }
-  WINNOW_RETURN_IF_ERROR(SettleIfLargeAndClose(*db));
+  WINNOW_ASSIGN_OR_RETURN(OpenedSet opened, flags.OpenSet(Access::kCreate));
+  WINNOW_ASSIGN_OR_RETURN(const bool written, PutKey(opened, key, value, flags));
+  WINNOW_RETURN_IF_ERROR(SettleIfLargeAndClose(*opened.db));
   if (flags.json) Json().Field("written", written).Print();
   if (written) return ExitCode::kSuccess;
   if (!flags.json) PrintMessage(Cat(Quoted(flags.key), " is already there, and keeps its value"));
@@ -110,15 +122,15 @@ absl::StatusOr<ExitCode> RunPut(const KeyFlags& flags) {
 
 absl::StatusOr<ExitCode> RunGet(const KeyFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::string key, ArgumentBytes(flags.key, flags.hex));
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
+  WINNOW_ASSIGN_OR_RETURN(const OpenedSet opened, flags.OpenSet(Access::kRead));
   // One moment for both, and Explain first, since Get would bring the block into the cache.
-  const Snapshot snapshot = db->GetSnapshot();
+  const Snapshot snapshot = opened.db->GetSnapshot();
   Explanation explanation;
   if (flags.explain) {
-    WINNOW_ASSIGN_OR_RETURN(explanation, db->Explain(key, {.snapshot = &snapshot}));
+    WINNOW_ASSIGN_OR_RETURN(explanation, opened.set.Explain(key, {.snapshot = &snapshot}));
   }
   WINNOW_ASSIGN_OR_RETURN(const std::optional<std::string> value,
-                          db->Get(key, {.snapshot = &snapshot}));
+                          opened.set.Get(key, {.snapshot = &snapshot}));
   if (flags.json) {
     Json json;
     json.Bytes("key", key, flags.hex).Field("found", value.has_value());
@@ -148,7 +160,7 @@ void AddKeyCommands(Command& program) {
   put.MakeOptional("VALUE");
   put.Add("--value-file FILE", &put_flags.value_file,
           "Its bytes, as they are, are the value; - is\nstandard input");
-  put.Add("--ttl TIME", &put_flags.ttl, "Expire after this long: 90s, 1h, 7d");
+  put_flags.AddTtlTo(put, "Expire after this long");
   put.Flag("--if-absent", &put_flags.if_absent, "If the key is there, leave it and exit with 1");
   put_flags.AddWriterFlagsTo(put);
   put.Examples({"winnow put store greeting hello", "winnow put store logo --value-file logo.png",

@@ -19,6 +19,7 @@ struct ScanFlags : StoreFlags {
   bool reverse = false;
   std::optional<Format> format;
   bool spreadsheet = false;
+  bool is_dump = false;
 };
 
 absl::StatusOr<RowWriteOptions> WriteOptionsOf(const ScanFlags& flags) {
@@ -39,12 +40,14 @@ absl::StatusOr<ExitCode> RunScan(const ScanFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(IteratorOptions range, flags.range.Decode(flags.hex));
   range.keys_only = flags.keys_only;
   WINNOW_ASSIGN_OR_RETURN(const RowWriteOptions options, WriteOptionsOf(flags));
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
+  WINNOW_ASSIGN_OR_RETURN(const OpenedSet opened, flags.OpenSet(Access::kRead));
   // Without the mark, Excel takes UTF-8 for a legacy code page.
   if (options.spreadsheet) Stdout().Write(kByteOrderMark);
 
   Progress progress("writing", std::nullopt, "rows");
-  const std::unique_ptr<Iterator> rows = db->NewIterator(range);
+  // `load` takes a long item only into a set, so a dump of the store has it as it is stored.
+  const std::unique_ptr<Iterator> rows =
+      flags.is_dump && !flags.set ? opened.db->NewIterator(range) : opened.set.NewIterator(range);
   flags.reverse ? rows->SeekToLast() : rows->SeekToFirst();
   std::string line;
   for (uint64_t count = 1; count <= flags.limit && rows->Valid() && Stdout().good(); ++count) {
@@ -58,10 +61,11 @@ absl::StatusOr<ExitCode> RunScan(const ScanFlags& flags) {
   return ExitCode::kSuccess;
 }
 
-absl::StatusOr<uint64_t> CountKeys(const DB& db, IteratorOptions range) {
+absl::StatusOr<uint64_t> CountKeys(const Set& set, IteratorOptions range) {
+  if (!range.prefix && !range.lower_bound && !range.upper_bound) return set.Count();
   range.keys_only = true;
   Progress progress("counting", std::nullopt, "keys");
-  const std::unique_ptr<Iterator> keys = db.NewIterator(range);
+  const std::unique_ptr<Iterator> keys = set.NewIterator(range);
   uint64_t count = 0;
   for (keys->SeekToFirst(); keys->Valid(); keys->Next()) {
     if (++count % 4096 == 0) progress.Update(0, count);
@@ -70,22 +74,22 @@ absl::StatusOr<uint64_t> CountKeys(const DB& db, IteratorOptions range) {
   return count;
 }
 
-absl::StatusOr<RangeEstimate> Estimate(const DB& db, const IteratorOptions& range) {
+absl::StatusOr<RangeEstimate> Estimate(const Set& set, const IteratorOptions& range) {
   const std::string prefix = range.prefix.value_or("");
   const std::string after_prefix = prefix + std::string(kMaxKeyBytes + 1, '\xff');
   const std::string begin = std::max(prefix, range.lower_bound.value_or(""));
   const std::string end = std::min(after_prefix, range.upper_bound.value_or(after_prefix));
-  return begin < end ? db.EstimateRange(begin, end) : RangeEstimate();
+  return begin < end ? set.EstimateRange(begin, end) : RangeEstimate();
 }
 
 absl::StatusOr<ExitCode> RunCount(const ScanFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const IteratorOptions range, flags.range.Decode(flags.hex));
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
+  WINNOW_ASSIGN_OR_RETURN(const OpenedSet opened, flags.OpenSet(Access::kRead));
   RangeEstimate found;
   if (flags.estimate) {
-    WINNOW_ASSIGN_OR_RETURN(found, Estimate(*db, range));
+    WINNOW_ASSIGN_OR_RETURN(found, Estimate(opened.set, range));
   } else {
-    WINNOW_ASSIGN_OR_RETURN(found.keys, CountKeys(*db, range));
+    WINNOW_ASSIGN_OR_RETURN(found.keys, CountKeys(opened.set, range));
   }
   if (flags.json) {
     Json json;
@@ -120,6 +124,7 @@ void AddScanCommands(Command& program) {
 
   Command dump = program.AddCommand("dump", "Write the whole store in a form that load reads");
   ScanFlags& dump_flags = BindAction(dump, RunScan);
+  dump_flags.is_dump = true;
   dump_flags.AddWithHexTo(dump);
   dump.Custom("--format csv|tsv|jsonl",
               OneOf<Format>(std::span(kFormatNames).first(3), &dump_flags.format),
