@@ -66,7 +66,7 @@ struct Benchmark {
     return action == Action::kSeek && fewest_entries == most_entries;
   }
   bool takes_read_percent() const { return sized_by_writes && write_action == Action::kPut; }
-  bool takes_repeat_ratio() const { return repeats_keys; }
+  bool is_seen_set() const { return repeats_keys; }
   bool RunsOn(std::string_view engine) const {
     if (repeats_keys || kind == Kind::kStats) return true;
     if (engine == "hashset") return false;

@@ -166,12 +166,14 @@ absl::StatusOr<Pass> Crew::Run(Engine& engine, const PassOptions& options) {
   const auto work = [&](size_t thread) {
     const bool background = thread == shares_.size();
     auto latencies = options.latencies && !background ? std::make_unique<Histogram>() : nullptr;
-    const auto session =
-        engine.NewSession({.sync = step_.sync || step_.benchmark->sync, .count = options.count});
+    const auto session = engine.NewSession(
+        {.sync = step_.sync || step_.benchmark->sync, .count = options.count, .via = step_.via});
     ready.count_down();
     go.wait();
-    const absl::StatusOr<Tally> tally = workers_[thread].Run(
+    absl::StatusOr<Tally> tally = workers_[thread].Run(
         *session, background ? Worker::kUnlimited : options.limits[thread], stop, latencies.get());
+    if (const absl::Status finished = session->Finish(); tally.ok() && !finished.ok())
+      tally = finished;
     if (!tally.ok()) stop = true;
     const std::lock_guard lock(mutex);
     status.Update(tally.status());

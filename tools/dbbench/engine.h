@@ -52,6 +52,7 @@ struct Change {
 struct SessionOptions {
   bool sync = false;
   bool count = false;  // Count reads even if that slows them.
+  Via via = Via::kKeys;
 };
 
 // One thread's way into an engine. That thread makes it, uses it and destroys it.
@@ -90,6 +91,8 @@ class Session {
   virtual absl::Status DeleteRange(std::string_view /*begin*/, std::string_view /*end*/) {
     return absl::UnimplementedError("dbbench deletes ranges only in Winnow");
   }
+  // Follows the last operation, and is timed with it.
+  virtual absl::Status Finish() { return absl::OkStatus(); }
 };
 
 // An open store, closed by its destructor.

@@ -53,6 +53,14 @@ absl::Status CheckEngineCan(std::string_view engine, const Settings& settings) {
                                 (step.benchmark->writes() && settings.data.value_size > 0))) {
       return BadInput("hashset runs only seenset, on one thread and with --value_size=0");
     }
+    const auto only_adds = [](const Step& other) { return other.benchmark->RunsOn("hashset"); };
+    if (step.via != Via::kKeys &&
+        (engine != "winnow" || settings.data.value_size > 0 || settings.use_existing_db ||
+         !std::ranges::all_of(settings.steps, only_adds))) {
+      return BadInput(
+          "--via is for runs of only seenset, on winnow, in a new store and with "
+          "--value_size=0");
+    }
     if (!step.benchmark->RunsOn(engine)) {
       const char* others = step.benchmark->RunsOn("rocksdb") ? " and rocksdb" : "";
       return BadInput(step.benchmark->name, " runs only on winnow", others, ", not on ", engine);

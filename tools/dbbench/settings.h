@@ -25,6 +25,14 @@ enum class KeyShape : uint8_t {
   kDigest,  // As kRandom, with 24 more random bytes.
 };
 
+// The calls by which seenset adds keys to Winnow.
+enum class Via : uint8_t {
+  kKeys,    // The store's own.
+  kSet,     // A named set's.
+  kClaims,  // A claim for each call, and its commit.
+  kClaim,   // One claim for all of a thread's calls.
+};
+
 constexpr bool IsDrawn(KeyShape shape) { return shape >= KeyShape::kRandom; }
 constexpr bool HasDigits(KeyShape shape) {
   return shape == KeyShape::kDigits || shape == KeyShape::kSparse;
@@ -35,6 +43,7 @@ inline constexpr std::string_view kKeyShapeNames[] = {"digits", "url", "random",
                                                       "digest"};
 inline constexpr std::string_view kDistributionNames[] = {"uniform", "zipfian", "latest",
                                                           "shuffled", "sorted"};
+inline constexpr std::string_view kViaNames[] = {"keys", "set", "claims", "claim"};
 
 constexpr std::string_view NameOf(KeyShape shape) {
   return kKeyShapeNames[static_cast<size_t>(shape)];
@@ -97,6 +106,7 @@ struct Step {
   std::optional<Distribution> distribution = {};
   double miss_ratio = 0;
   double repeat_ratio = 0.6;
+  Via via = Via::kKeys;
   uint64_t range_tombstones = 1000;
   uint64_t pops = 100'000;
   // The growth run is one step for each size at which it measures the store.

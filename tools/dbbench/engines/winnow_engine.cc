@@ -1,4 +1,6 @@
 // Winnow with its default options, but for the workload's sizes.
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -6,11 +8,12 @@
 #include "tools/dbbench/engines/engines.h"
 #include "util/status.h"
 #include "winnow/db.h"
+#include "winnow/set.h"
 
 namespace winnow::tools::bench {
 namespace {
 
-class WinnowSession final : public Session {
+class WinnowSession : public Session {
  public:
   WinnowSession(DB& db, bool sync) : db_(db), write_options_{.sync = sync} {}
 
@@ -82,12 +85,47 @@ class WinnowSession final : public Session {
   std::vector<DB::GetResult> results_;
 };
 
+// Adds to a named set, and not to the store's own keys.
+class SetSession final : public WinnowSession {
+ public:
+  SetSession(DB& db, const SessionOptions& options)
+      : WinnowSession(db, options.sync),
+        via_(options.via),
+        set_(Set::Open(db, "seen", {.sync = options.sync})) {}
+
+  absl::StatusOr<bool> PutIfAbsent(std::string_view key, std::string_view /*value*/) override {
+    return Add<bool>([&](auto& target) { return target.Add(key); });
+  }
+  Set::Flags MultiPutIfAbsent(std::span<const std::string_view> keys) override {
+    return Add<std::vector<uint8_t>>([&](auto& target) { return target.AddMany(keys); });
+  }
+  absl::Status Finish() override {
+    return claim_ ? std::exchange(claim_, std::nullopt)->Commit() : absl::OkStatus();
+  }
+
+ private:
+  template <typename Answer>
+  absl::StatusOr<Answer> Add(const auto& add_to) {
+    if (!set_.ok()) return set_.status();
+    if (via_ == Via::kSet) return add_to(*set_);
+    if (!claim_) claim_ = set_->NewClaim();
+    absl::StatusOr<Answer> answer = add_to(*claim_);
+    if (answer.ok() && via_ == Via::kClaims) WINNOW_RETURN_IF_ERROR(Finish());
+    return answer;
+  }
+
+  const Via via_;
+  absl::StatusOr<Set> set_;
+  std::optional<Claim> claim_;
+};
+
 class WinnowEngine final : public Engine {
  public:
   WinnowEngine(std::unique_ptr<DB> db, bool read_only)
       : db_(std::move(db)), read_only_(read_only) {}
 
   std::unique_ptr<Session> NewSession(const SessionOptions& options) override {
+    if (options.via != Via::kKeys) return std::make_unique<SetSession>(*db_, options);
     return std::make_unique<WinnowSession>(*db_, options.sync);
   }
   absl::Status Settle() override {
