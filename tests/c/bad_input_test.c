@@ -193,6 +193,7 @@ static void lets_handles_outlive_their_store(winnow_db* db) {
   OK(winnow_close(db));
   OK(winnow_close(db));
   check_every_call_fails(db, WINNOW_FAILED_PRECONDITION, "closed");
+  CHECK(winnow_error_cause() == WINNOW_CAUSE_CLOSED && *winnow_error_damaged_file() == '\0');
   winnow_db_free(db);
 
   CHECK(memcmp(winnow_iterator_value(iterator).data, "v", 1) == 0);

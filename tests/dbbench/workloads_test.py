@@ -99,6 +99,15 @@ def test_hash_set_runs_only_the_seen_set() -> None:
         assert "hashset runs only seenset" in dbbench(f"{flags} --benchmarks={more}").stderr
 
 
+@pytest.mark.parametrize("via", ["set", "claims", "claim"])
+def test_seen_set_through_a_named_set(via: str) -> None:
+    flags = f"--num=1000 --value_size=0 --via={via}"
+    steps = "seenset,seenset:batch_size=7:threads=2"
+    assert operations(f"{flags} --benchmarks={steps}") == [1000, 1000]
+    for more in "--benchmarks=seenset,readseq", "--benchmarks=seenset --engine=hashset":
+        assert "--via is for runs of only seenset" in dbbench(f"{flags} {more}").stderr
+
+
 def test_each_thread_does_its_writes() -> None:
     steps = "fillrandom,overwrite,updaterandom,readrandomwriterandom,readrandom,deleterandom"
     flags = f"--num=400 --threads=2 --benchmarks={steps}"

@@ -8,7 +8,7 @@
 #include "tests/golden/sample_store.h"
 #include "tests/support/sim_clock.h"
 #include "tests/support/test_util.h"
-#include "winnow/db.h"
+#include "winnow/set.h"
 
 namespace winnow::test {
 namespace {
@@ -19,7 +19,8 @@ class GoldenStore : public testing::TestWithParam<uint32_t> {
   const std::string path_ = Cat(WINNOW_GOLDEN, "/", GoldenName(GetParam()));
 };
 
-INSTANTIATE_TEST_SUITE_P(Version, GoldenStore, testing::Values(1, 2),
+INSTANTIATE_TEST_SUITE_P(Version, GoldenStore,
+                         testing::Range(kFirstFormatVersion, kFormatVersion + 1),
                          testing::PrintToStringParamName());
 
 TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
@@ -27,7 +28,7 @@ TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
   std::filesystem::copy(path_, copy.path());
   ASSERT_OK_AND_ASSIGN(const VerifyReport report, Verify(copy.path()));
   EXPECT_TRUE(report.ok());
-  EXPECT_EQ(report.logs, 1);
+  EXPECT_EQ(report.logs, GetParam() < 3 ? 1 : 2);
   EXPECT_EQ(report.value_files, GetParam() == 1 ? 0 : 2);
 
   const auto clock = std::make_shared<SimClock>();
@@ -45,6 +46,16 @@ TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
     if (const auto value = db->Get(SampleKey(i)).value()) found[SampleKey(i)] = *value;
   }
   EXPECT_EQ(found, SampleContents());
+
+  if (GetParam() < 3) return;
+  ASSERT_OK_AND_ASSIGN(const Set set, Set::Open(*db, kSampleSet));
+  EXPECT_EQ(set.GetTtl().value(), kSampleSetTtl);
+  EXPECT_THAT(set.key_rule().columns.value(), testing::ElementsAre("id", "day"));
+  EXPECT_EQ(set.Count().value(), 10);
+  for (int round = 0; round < 5; ++round) {
+    EXPECT_THAT(set.ContainsMany({Cat("added ", round), Cat("committed ", round)}).value(),
+                testing::Each(1));
+  }
 }
 
 TEST(GoldenStoreOfVersion2, HasARunForEachOfTwoTablesThatOverlapInLevel1) {

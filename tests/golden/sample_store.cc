@@ -5,7 +5,7 @@
 #include "tests/support/sim_executor.h"
 #include "util/folder.h"
 #include "util/status.h"
-#include "winnow/db.h"
+#include "winnow/set.h"
 
 namespace winnow::test {
 namespace {
@@ -47,6 +47,21 @@ void AddRound(int round, WriteBatch& batch, std::map<std::string, std::string>& 
   }
 }
 
+// Ends a round so that its table or log has the entries of a committed claim and of an open one.
+absl::Status ChangeSetsAround(DB& db, int round, absl::FunctionRef<absl::Status()> end_round) {
+  const SetOptions options = {.ttl = kSampleSetTtl, .key_rule = {{{"id", "day"}}}};
+  WINNOW_ASSIGN_OR_RETURN(Set set, Set::Open(db, kSampleSet, options));
+  WINNOW_ASSIGN_OR_RETURN(Set own_keys, Set::Open(db));
+  WINNOW_RETURN_IF_ERROR(set.Add(Cat("added ", round)).status());
+  Claim committed = set.NewClaim();
+  Claim abandoned = own_keys.NewClaim();
+  WINNOW_RETURN_IF_ERROR(committed.Add(Cat("committed ", round)).status());
+  WINNOW_RETURN_IF_ERROR(abandoned.Add(Cat("abandoned ", round)).status());
+  const Snapshot before_commit = db.GetSnapshot();
+  WINNOW_RETURN_IF_ERROR(committed.Commit());
+  return end_round();
+}
+
 // Only a far larger store has several merged runs, so two of the flushed tables are listed as such.
 absl::Status ListMergedRuns(const std::string& path) {
   WINNOW_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(PosixFileSystem(), path));
@@ -77,7 +92,9 @@ absl::Status WriteSampleStore(const std::string& path) {
     WriteBatch batch;
     AddRound(round, batch, contents);
     WINNOW_RETURN_IF_ERROR(db->Write(batch));
-    if (round + 1 < kRounds) WINNOW_RETURN_IF_ERROR(round == 0 ? db->Compact() : db->Flush());
+    WINNOW_RETURN_IF_ERROR(ChangeSetsAround(*db, round, [&] {
+      return round == 0 ? db->Compact() : round + 1 < kRounds ? db->Flush() : absl::OkStatus();
+    }));
     WINNOW_RETURN_IF_ERROR(db->Close());
   }
   WINNOW_RETURN_IF_ERROR(ListMergedRuns(path));

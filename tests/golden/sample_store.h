@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <string_view>
 
 #include "absl/status/status.h"
 #include "absl/time/time.h"
@@ -11,6 +12,10 @@ namespace winnow::test {
 
 // The store's time when it is written. Some of its keys expire one second later.
 inline constexpr absl::Time kSampleTime = absl::FromUnixSeconds(1'700'000'000);
+
+// From version 3 on, it has this set, with the items "added N" and "committed N" for each round.
+inline constexpr std::string_view kSampleSet = "sample \xe9";
+inline constexpr absl::Duration kSampleSetTtl = absl::Hours(48);
 
 // Writes the same files each time, into a folder that does not exist.
 absl::Status WriteSampleStore(const std::string& path);

@@ -5,12 +5,14 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "table/file_header.h"
 #include "table/table.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/golden/sample_store.h"
 #include "util/coding.h"
+#include "winnow/set.h"
 
 namespace winnow::test {
 namespace {
@@ -18,14 +20,20 @@ namespace {
 using testing::ElementsAre;
 using testing::IsEmpty;
 
+std::map<std::string, std::string> ReadGolden(std::string_view store) {
+  const std::string folder = Cat(WINNOW_GOLDEN, "/", store);
+  std::map<std::string, std::string> files;
+  for (const std::string& name : Need(PosixFileSystem()->List(folder))) {
+    files[name] = Need(ReadWholeFile(*PosixFileSystem(), PathIn(folder, name)));
+  }
+  return files;
+}
+
 // The parameter is the format version.
 class Upgrade : public FaultFixture, public testing::WithParamInterface<uint32_t> {
  protected:
   void SetUp() override {
-    const std::string folder = Cat(WINNOW_GOLDEN, "/", GoldenName(GetParam()));
-    for (const std::string& name : Need(PosixFileSystem()->List(folder))) {
-      golden_[name] = Need(ReadWholeFile(*PosixFileSystem(), PathIn(folder, name)));
-    }
+    golden_ = ReadGolden(GoldenName(GetParam()));
     clock_->Jump(kSampleTime + absl::Hours(24) - clock_->Now());
     Restore(golden_);
     const auto reader = Need(OpenIn(NewEnvironment(), kStore, {.read_only = true}));
@@ -173,6 +181,36 @@ TEST_P(Upgrade, RemovesAFileThatTheEarlierReleaseLeftUnfinished) {
   files_->SetContents(PathOf("000900.sst"), EncodeFileHeader(FileType::kTable, id, GetParam()));
   EXPECT_TRUE(Recovers(false));
   EXPECT_FALSE(files_->Exists(PathOf("000900.sst")));
+}
+
+// Release 2's `winnow dedupe` wrote it from these lines.
+class UpgradeOfASet : public FaultFixture {
+ protected:
+  void SetUp() override { Restore(ReadGolden("set-v2")); }
+
+  const std::vector<std::string> items_ = {"short", std::string(70'000, 'x'), "\xff\xffWN",
+                                           "\xff\xffWN\x01nurls", "\xff\xffWN\xff"};
+};
+
+TEST_F(UpgradeOfASet, KeepsLongItemsAndThoseUnderTheUsualReservedPrefix) {
+  const auto expect_all = [&] {
+    const Set set = Need(Set::Open(*db_));
+    EXPECT_THAT(Need(set.ContainsMany(items_)), testing::Each(1));
+    EXPECT_EQ(Need(set.Count()), items_.size());
+  };
+  db_ = Need(OpenIn(NewEnvironment(), kStore, {.read_only = true}));
+  expect_all();
+  EXPECT_THAT(Need(Set::List(*db_)), IsEmpty());
+  Open();
+  Need(Need(Set::Open(*db_, "urls")).Add("item"));
+  expect_all();
+  Need(db_->Compact());
+  Need(db_->Close());
+  files_->Erase(PathOf("MANIFEST"));
+  Need(RepairIn(NewEnvironment(), kStore));
+  Open();
+  expect_all();
+  EXPECT_TRUE(Need(Need(Set::Open(*db_, "urls")).Contains("item")));
 }
 
 }  // namespace

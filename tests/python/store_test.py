@@ -1,6 +1,8 @@
 """The calls that a dict does not have."""
 
+import gc
 import os
+import sys
 from collections.abc import MutableMapping
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -30,6 +32,39 @@ def test_opens_any_kind_of_path(path: object) -> None:
 def test_dropping_a_store_releases_its_lock() -> None:
     winnow.open("store", on_event=print)["key"] = "value"
     assert list(winnow.open("store").items()) == [(b"key", b"value")]
+
+
+def test_store_that_reports_to_its_owner_is_collected() -> None:
+    class Service:
+        def __init__(self) -> None:
+            self.db = winnow.open("store", on_event=self.log)
+
+        def log(self, event: winnow.Event) -> None:
+            pass
+
+    Service()
+    gc.collect()
+    winnow.open("store", lock_timeout=60).close()
+
+
+@pytest.mark.parametrize("copy", ["dict", "unpacking", "update", "update_of_store"])
+def test_copy_is_of_one_moment(db: winnow.Store, copy: str) -> None:
+    def delete_during_the_copy(frame, event, argument) -> None:
+        if event == "call" and frame.f_code.co_name in ("__getitem__", "__setitem__"):
+            sys.setprofile(None)
+            del db["b"]
+
+    db.update(a="1", b="2")
+    with winnow.open("other") as other:
+        result = other if copy == "update_of_store" else {}
+        sys.setprofile(delete_during_the_copy)
+        if copy.startswith("update"):
+            result.update(db)
+        else:
+            result = dict(db) if copy == "dict" else {**db}
+        assert dict(result) == {b"a": b"1", b"b": b"2"}
+    with pytest.raises(KeyError):
+        db[b"b"]
 
 
 def test_options_reach_the_engine() -> None:
@@ -215,8 +250,9 @@ def test_damage_is_raised_reported_and_repaired() -> None:
     keys = []
     with winnow.open("store", on_event=events.append) as db:
         scan = iter(db)
-        with pytest.raises(winnow.DataLossError, match=table.name):
+        with pytest.raises(winnow.DataLossError, match=table.name) as raised:
             keys.extend(scan)
+    assert raised.value.damaged_file == str(table)
     assert events[-1].kind == "damage"
     assert isinstance(events[-1].error, winnow.DataLossError)
     assert [damage.file for damage in winnow.verify("store").damage] == [str(table)]

@@ -22,6 +22,14 @@ std::optional<std::string_view> FirstDifferentKey(const Contents& first, const C
   }
 }
 
+bool Touches(const ChangeList& changes, const std::string& key) {
+  return std::ranges::any_of(changes, [&](const Change& change) {
+    if (change.kind == Change::Kind::kDeletePrefix) return key.starts_with(change.key);
+    if (change.kind == Change::Kind::kDeleteRange) return change.key <= key && key < change.end;
+    return change.key == key;
+  });
+}
+
 }  // namespace
 
 bool HasNoEffect(const ChangeList& changes) {
@@ -90,6 +98,7 @@ std::string Show(const ChangeList& changes) {
 void History::Acknowledge(ChangeList changes) {
   if (HasNoEffect(changes)) return;
   Apply(changes, latest_);
+  std::erase_if(held_, [&](const auto& held) { return Touches(changes, held.first); });
   unsynced_.push_back(std::move(changes));
   failed_.clear();
 }
@@ -99,6 +108,23 @@ void History::Fail(ChangeList changes) { failed_.push_back(std::move(changes)); 
 void History::MarkDurable() {
   for (const ChangeList& changes : unsynced_) Apply(changes, durable_);
   unsynced_.clear();
+}
+
+void History::Release(uint64_t claim) {
+  std::erase_if(held_, [&](const auto& held) { return held.second.first == claim; });
+}
+
+ChangeList History::HeldBy(uint64_t claim) const {
+  ChangeList puts;
+  for (const auto& [key, held] : held_) {
+    if (held.first == claim) puts.push_back({.key = key, .stored = held.second});
+  }
+  return puts;
+}
+
+const Stored* History::FindHeld(const std::string& key, const ChangeList& earlier) const {
+  const auto held = held_.find(key);
+  return held == held_.end() || Touches(earlier, key) ? nullptr : &held->second.second;
 }
 
 std::optional<std::string> History::Recover(const Contents& found, absl::Time now,

@@ -1,10 +1,12 @@
 // What a store should hold, kept in a std::map.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/time/time.h"
@@ -33,6 +35,12 @@ struct Change {
 
 // One atomic write.
 using ChangeList = std::vector<Change>;
+
+// A store's own keys, and what is in its sets as TakePicture gives that.
+struct Picture {
+  Contents keys;
+  Contents sets;
+};
 
 bool HasNoEffect(const ChangeList& changes);
 void Apply(const ChangeList& changes, Contents& contents);
@@ -63,6 +71,14 @@ class History {
   // No write that has failed so far may appear any more.
   void ForgetFailedWrites() { failed_.clear(); }
 
+  // A claim holds a key until it is released, or an acknowledged write changes the key.
+  void Hold(uint64_t claim, const Change& put) { held_[put.key] = {claim, put.stored}; }
+  void Release(uint64_t claim);
+  // What its commit comes to.
+  ChangeList HeldBy(uint64_t claim) const;
+  // Null unless a claim holds the key, and would after `earlier`.
+  const Stored* FindHeld(const std::string& key, const ChangeList& earlier = {}) const;
+
   // Takes `found` as the new latest state, if it is the result of a prefix of whole writes that
   // holds every durable one, or every acknowledged one unless `may_lose_unsynced`. If it is not,
   // returns a description.
@@ -73,6 +89,7 @@ class History {
   std::vector<ChangeList> unsynced_;
   Contents latest_;
   std::vector<ChangeList> failed_;
+  std::map<std::string, std::pair<uint64_t, Stored>> held_;
 };
 
 }  // namespace winnow::test

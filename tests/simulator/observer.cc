@@ -7,6 +7,7 @@
 
 #include "db/backup.h"
 #include "db/backup/restore.h"
+#include "tests/simulator/set_checks.h"
 #include "util/status.h"
 
 namespace winnow::test {
@@ -40,7 +41,7 @@ void Observer::OpenReader() {
 void Observer::RefreshReader() {
   if (reader_ == nullptr) return OpenReader();
   store_.Note("refresh the reader");
-  const Contents before = reader_contents_;
+  const Contents before = reader_picture_.keys;
   const Snapshot snapshot = reader_->GetSnapshot();
   const bool knows_the_time = !store_.clock->is_behind();
   CatchUpReader([&] { Need(reader_->Refresh()); });
@@ -52,21 +53,22 @@ void Observer::RefreshReader() {
 }
 
 void Observer::CatchUpReader(const std::function<void()>& catch_up) {
-  std::vector<History> moments = {store_.history};
+  std::vector<std::pair<History, History>> moments = {{store_.history, store_.set_history}};
   const uint64_t one_in = store_.random.Pick<uint64_t>({2, 6, 30});
   {
     const FaultInjector::Truce truce(store_.faults, [&] {
       if (moments.size() > 3 || store_.faults.may_fail() || !store_.random.OneIn(one_in)) return;
       DisturbReader();
-      moments.push_back(store_.history);
+      moments.emplace_back(store_.history, store_.set_history);
     });
     catch_up();
   }
   const FaultInjector::Truce truce(store_.faults);
-  reader_contents_ = Need(ScanAll(*reader_));
+  reader_picture_ = TakePicture(*reader_);
   std::optional<std::string> problem;
-  for (History& moment : moments) {
-    problem = moment.Recover(reader_contents_, store_.clock->highest(), false);
+  for (auto& [keys, sets] : moments) {
+    problem = keys.Recover(reader_picture_.keys, store_.clock->highest(), false);
+    if (!problem) problem = sets.Recover(reader_picture_.sets, store_.clock->highest(), false);
     if (!problem) return;
   }
   throw Violation(Cat("a reader shows no moment since its start: ", *problem));
@@ -77,7 +79,7 @@ void Observer::UseReader() {
   if (reader_ == nullptr || store_.clock->is_behind()) return;
   store_.Note("use the reader");
   const FaultInjector::Truce truce(store_.faults);
-  const Expectation expected = {*reader_, nullptr, reader_contents_, store_.clock->highest()};
+  const Expectation expected = {*reader_, nullptr, reader_picture_.keys, store_.clock->highest()};
   CheckLookups(expected, store_.workload, store_.random);
   CheckedIterator(expected, store_.workload.Limits()).ScanToTheEnd(store_.random.OneIn(2));
 }
@@ -87,25 +89,25 @@ void Observer::TakeCheckpoint() {
   const bool of_reader = reader_ != nullptr && store_.random.OneIn(2);
   store_.Note(of_reader ? "checkpoint the reader" : "checkpoint");
   const absl::Status status = (of_reader ? reader_ : store_.db)->Checkpoint(kCheckpointPath);
-  checkpoint_ = {of_reader ? reader_contents_ : store_.history.latest(), store_.Succeeded(status)};
+  checkpoint_ = {of_reader ? reader_picture_ : store_.picture(), store_.Succeeded(status)};
 }
 
 void Observer::CheckCheckpoint() {
   const std::optional<Checkpoint> checkpoint = std::exchange(checkpoint_, std::nullopt);
   if (checkpoint && (checkpoint->acknowledged || store_.files->Exists(kCheckpointPath))) {
     store_.Note("open the checkpoint");
-    CheckCopy(kCheckpointPath, checkpoint->contents);
+    CheckCopy(kCheckpointPath, checkpoint->picture);
   }
   store_.files->Erase(kCheckpointPath);
 }
 
-void Observer::CheckCopy(std::string_view path, const Contents& wanted) {
+void Observer::CheckCopy(std::string_view path, const Picture& wanted) {
   Verify(path);
   const FaultInjector::Truce truce(store_.faults);
-  const Contents found = Need(ScanAll(*OpenOther(path, store_.random.OneIn(2))));
-  if (const auto problem = FindDifference(wanted, found, store_.clock->highest())) {
-    throw Violation(Cat("in ", path, ", ", *problem));
-  }
+  const Picture found = TakePicture(*OpenOther(path, store_.random.OneIn(2)));
+  auto problem = FindDifference(wanted.keys, found.keys, store_.clock->highest());
+  if (!problem) problem = FindDifference(wanted.sets, found.sets, store_.clock->highest());
+  if (problem) throw Violation(Cat("in ", path, ", ", *problem));
 }
 
 void Observer::TendBackups() {
@@ -138,7 +140,7 @@ void Observer::TakeBackup(uint64_t id) {
   const bool of_reader = reader_ != nullptr && store_.random.OneIn(2);
   store_.Note(Cat("backup ", id, of_reader ? " of the reader" : ""));
   const auto report = Backup(of_reader ? *reader_ : *store_.db, kRepositoryPath);
-  backups_[id] = {of_reader ? reader_contents_ : store_.history.latest(),
+  backups_[id] = {of_reader ? reader_picture_ : store_.picture(),
                   store_.Succeeded(report.status())};
   if (report.ok() && report->backup.id != id) {
     throw Violation(Cat("backup ", id, " has another id"));
@@ -170,7 +172,7 @@ void Observer::RestoreBackup(uint64_t id) {
           RestoreIn(store_.NewEnvironment(), kRepositoryPath, kRestoredPath, id).status()))
     return;
   if (store_.files->is_down()) return;
-  CheckCopy(kRestoredPath, backups_.at(id).contents);
+  CheckCopy(kRestoredPath, backups_.at(id).picture);
   store_.files->Erase(kRestoredPath);
 }
 

@@ -41,12 +41,12 @@ class Observer {
 
  private:
   struct Checkpoint {
-    Contents contents;
+    Picture picture;
     bool acknowledged = false;
   };
 
   struct KnownBackup {
-    Contents contents;
+    Picture picture;
     // Whether it was acknowledged, and no prune has been asked to remove it.
     bool must_exist = false;
   };
@@ -57,7 +57,7 @@ class Observer {
   // shows.
   void CatchUpReader(const std::function<void()>& catch_up);
   // The store at `path` must be sound, and hold `wanted`.
-  void CheckCopy(std::string_view path, const Contents& wanted);
+  void CheckCopy(std::string_view path, const Picture& wanted);
 
   // The ids in the repository, once they are found to agree with `backups_`.
   std::vector<uint64_t> CheckedBackupIds();
@@ -67,7 +67,7 @@ class Observer {
 
   SimulatedStore& store_;
   std::unique_ptr<DB> reader_;
-  Contents reader_contents_;
+  Picture reader_picture_;
   std::optional<Checkpoint> checkpoint_;
   std::map<uint64_t, KnownBackup> backups_;  // By id: all that were ever begun.
 };

@@ -6,10 +6,13 @@
 #include <set>
 #include <string>
 #include <thread>
+#include <tuple>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "db/spaces.h"
+#include "tests/simulator/set_checks.h"
 #include "util/status.h"
 
 namespace winnow::test {
@@ -69,19 +72,22 @@ bool SimulatedStore::Open() {
 void SimulatedStore::CheckRecovery() {
   const FaultInjector::Truce truce(faults);
   const bool lost_power = faults.TakePowerLoss();
-  const Contents found = Need(ScanAll(*db));
-  if (const auto problem = history.Recover(found, clock->highest(), lost_power)) {
-    throw Violation(Cat("after reopening, ", *problem));
-  }
-  recovery_is_durable_ = lost_power || !faults.may_fail();
-  if (recovery_is_durable_) history.MarkDurable();
-  if (!faults.may_fail()) history.ForgetFailedWrites();
-  // Only Close promises to save the store's time, and only while some key can expire.
-  for (const auto& [key, stored] : found) {
-    if (closed_cleanly_ && stored.expiry <= clock->highest()) {
-      throw Violation(Cat(Show(key), " has come back to life"));
+  const Picture found = TakePicture(*db);
+  for (const auto& [of, contents] :
+       {std::tie(history, found.keys), std::tie(set_history, found.sets)}) {
+    if (const auto problem = of.Recover(contents, clock->highest(), lost_power)) {
+      throw Violation(Cat("after reopening, ", *problem));
+    }
+    if (!faults.may_fail()) of.ForgetFailedWrites();
+    // Only Close promises to save the store's time, and only while some key can expire.
+    for (const auto& [key, stored] : contents) {
+      if (closed_cleanly_ && stored.expiry <= clock->highest()) {
+        throw Violation(Cat(Show(key), " has come back to life"));
+      }
     }
   }
+  recovery_is_durable_ = lost_power || !faults.may_fail();
+  if (recovery_is_durable_) MarkDurable();
   if (!closed_cleanly_ || !db->GetStats().time) clock->Move(clock->highest() - clock->Now());
   closed_cleanly_ = false;
 }
@@ -94,7 +100,7 @@ void SimulatedStore::Close() {
   absl::Status status;
   faults.Expose([&] { status = db->Close(); });
   if (Succeeded(status)) {
-    if (recovery_is_durable_) history.MarkDurable();
+    if (recovery_is_durable_) MarkDurable();
     closed_cleanly_ = !faults.may_fail();
   }
   db.reset();
@@ -112,10 +118,11 @@ void SimulatedStore::Write() { Perform(DrawCall()); }
 void SimulatedStore::WriteBulk() { Perform(WriteCall::DrawBulk(workload)); }
 
 void SimulatedStore::Perform(const WriteCall& call) {
-  WriteCall::Effect effect = call.Predict(history.latest(), {}, clock->highest());
+  WriteCall::Effect effect = call.Predict(history, {}, clock->highest());
   WriteCall::Answer answer;
   faults.Expose([&] { answer = call.perform(*db); });
-  Record(CheckAnswer(answer, effect), std::move(effect.changes), call.options.sync && answer.ok());
+  Record(history, CheckAnswer(answer, effect), std::move(effect.changes),
+         call.options.sync && answer.ok());
 }
 
 void SimulatedStore::WriteInAGroup() {
@@ -127,8 +134,10 @@ void SimulatedStore::WriteInAGroup() {
     bool has_queued = false;
     std::jthread thread;
   };
+  // The first write after Open may put a record of its own in the log.
+  if (!Spaces(*db).has_written_own_keys()) return Write();
   const WriteCall first = DrawCall();
-  WriteCall::Effect first_effect = first.Predict(history.latest(), {}, clock->highest());
+  WriteCall::Effect first_effect = first.Predict(history, {}, clock->highest());
   std::list<Member> members;
   size_t bytes = 0;
   for (uint64_t left = random.Between(2, 8); left > 0; --left) {
@@ -136,7 +145,7 @@ void SimulatedStore::WriteInAGroup() {
     if (bytes + call.bytes() > kLeastGroupBytes) continue;
     bytes += call.bytes();
     Member& member = members.emplace_back();
-    member.alone = call.Predict(history.latest(), {}, clock->highest());
+    member.alone = call.Predict(history, {}, clock->highest());
     member.call = std::move(call);
   }
 
@@ -156,7 +165,7 @@ void SimulatedStore::WriteInAGroup() {
   std::erase_if(members, [](const Member& member) { return !member.thread.joinable(); });
   for (Member& member : members) member.thread.join();
   faults.DuringNextLogAppend(nullptr);
-  Record(CheckAnswer(first_answer, first_effect), std::move(first_effect.changes),
+  Record(history, CheckAnswer(first_answer, first_effect), std::move(first_effect.changes),
          first.options.sync && first_answer.ok());
 
   const bool is_committed = std::ranges::any_of(
@@ -166,8 +175,7 @@ void SimulatedStore::WriteInAGroup() {
   bool sync = false;
   for (const Member& member : members) {
     const WriteCall::Effect effect =
-        member.alone.is_idle ? member.alone
-                             : member.call.Predict(history.latest(), group, clock->highest());
+        member.alone.is_idle ? member.alone : member.call.Predict(history, group, clock->highest());
     const bool went_through = CheckAnswer(member.answer, effect);
     // A member whose own read fails is left out, and its group goes on.
     if (!member.has_queued || (is_committed && !went_through)) continue;
@@ -176,7 +184,7 @@ void SimulatedStore::WriteInAGroup() {
     group.insert(group.end(), effect.changes.begin(), effect.changes.end());
     ++grouped_writes;
   }
-  Record(succeeded, std::move(group), sync);
+  Record(history, succeeded, std::move(group), sync);
 }
 
 void SimulatedStore::Transact() {
@@ -203,10 +211,11 @@ void SimulatedStore::Transact() {
   }
   // One that only reads takes its place at its own moment.
   if (call.steps.empty()) call.expectations.clear();
-  WriteCall::Effect effect = call.Predict(history.latest(), {}, clock->highest());
+  WriteCall::Effect effect = call.Predict(history, {}, clock->highest());
   const WriteCall::Answer answer =
       status.ok() ? WriteCall::Answer(std::vector<int64_t>{1}) : status;
-  Record(CheckAnswer(answer, effect), std::move(effect.changes), options.sync && status.ok());
+  Record(history, CheckAnswer(answer, effect), std::move(effect.changes),
+         options.sync && status.ok());
 }
 
 absl::Status SimulatedStore::RunBody(Transaction& transaction, WriteCall& call) {
@@ -240,7 +249,7 @@ absl::Status SimulatedStore::RunBody(Transaction& transaction, WriteCall& call) 
 absl::Status SimulatedStore::CheckTransactionRead(Transaction& transaction, const std::string& key,
                                                   WriteCall own) {
   std::erase_if(own.steps, [&](const WriteCall::Step& step) { return step.change.key != key; });
-  const WriteCall::Effect effect = own.Predict(history.latest(), {}, clock->highest());
+  const WriteCall::Effect effect = own.Predict(history, {}, clock->highest());
   const DB::GetResult value = transaction.Get(key);
   // A sum that cannot be made fails the transaction, here or at its commit.
   if (!effect.answer.ok()) {
@@ -269,19 +278,24 @@ bool SimulatedStore::CheckAnswer(const WriteCall::Answer& answer,
   return true;
 }
 
-void SimulatedStore::Record(bool succeeded, ChangeList changes, bool sync) {
+void SimulatedStore::MarkDurable() {
+  history.MarkDurable();
+  set_history.MarkDurable();
+}
+
+void SimulatedStore::Record(History& of, bool succeeded, ChangeList changes, bool sync) {
   if (trace != nullptr) *trace << (sync ? "sync write" : "write") << Show(changes) << "\n";
-  if (!succeeded) return history.Fail(std::move(changes));
+  if (!succeeded) return of.Fail(std::move(changes));
   recovery_is_durable_ |= !HasNoEffect(changes);
-  history.Acknowledge(std::move(changes));
-  if (sync) history.MarkDurable();
+  of.Acknowledge(std::move(changes));
+  if (sync) MarkDurable();
 }
 
 void SimulatedStore::Flush() {
   Note("flush");
   absl::Status status;
   faults.Expose([&] { status = db->Flush(); });
-  if (Succeeded(status)) history.MarkDurable();
+  if (Succeeded(status)) MarkDurable();
 }
 
 void SimulatedStore::Maintain() {
@@ -298,7 +312,7 @@ void SimulatedStore::Maintain() {
     Note(Cat("compact ", Show(begin), " to ", Show(end)));
     faults.Expose([&] { status = db->Compact(begin, end); });
   }
-  if (Succeeded(status)) history.MarkDurable();
+  if (Succeeded(status)) MarkDurable();
 }
 
 }  // namespace winnow::test

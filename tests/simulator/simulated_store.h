@@ -82,10 +82,13 @@ struct SimulatedStore {
   void Maintain();
 
   Expectation Latest() const { return {*db, nullptr, history.latest(), clock->highest()}; }
+  Picture picture() const { return {history.latest(), set_history.latest()}; }
   // For another store or reader on the same machine.
   Environment NewEnvironment();
   // Throws if `status` is an error that no fault explains.
   bool Succeeded(const absl::Status& status) const;
+  // Notes a write in one of the two histories.
+  void Record(History& of, bool succeeded, ChangeList changes, bool sync);
   void Note(std::string_view line) const {
     if (trace != nullptr) *trace << line << "\n";
   }
@@ -97,6 +100,7 @@ struct SimulatedStore {
   const std::shared_ptr<SteppedClock> clock = std::make_shared<SteppedClock>();
   FaultInjector faults;
   History history;
+  History set_history;  // Of a Picture's `sets`.
   std::shared_ptr<SimExecutor> executor;
   std::unique_ptr<DB> db;
   uint64_t grouped_writes = 0;
@@ -114,7 +118,7 @@ struct SimulatedStore {
   // Compares the answer with the model's. Returns whether the store's part of the call went
   // through.
   bool CheckAnswer(const WriteCall::Answer& answer, const WriteCall::Effect& effect) const;
-  void Record(bool succeeded, ChangeList changes, bool sync);
+  void MarkDurable();
 
   const uint64_t sync_one_in_;
   size_t filter_memory_limit_ = 0;

@@ -9,6 +9,7 @@
 
 #include "table/table_builder.h"
 #include "tests/simulator/observer.h"
+#include "tests/simulator/simulated_sets.h"
 #include "tests/simulator/simulated_store.h"
 #include "util/status.h"
 
@@ -18,7 +19,11 @@ namespace {
 class Simulation {
  public:
   explicit Simulation(const SimulationPlan& plan) : plan_(plan), store_(plan.seed, plan.trace) {
-    Offer(&Simulation::Write, 60);
+    // A seed with few writes of the store's own is one in which the set "" keeps its count.
+    Offer(&Simulation::Write, random_.OneIn(6) ? 1 : 60);
+    OfferSometimes(&Simulation::ChangeASet, 10);
+    OfferSometimes(&Simulation::UseAClaim, 14);
+    Offer(&Simulation::Read<&Simulation::ReadASet>, 3);
     Offer(&Simulation::Read<&Simulation::LookUp>, 12);
     Offer(&Simulation::Read<&Simulation::Scan>, 3);
     Offer(&Simulation::Maintain, 2);
@@ -99,6 +104,7 @@ class Simulation {
     // Iterators and snapshots may outlive their store, even into the time of the next.
     iterators_.clear();
     snapshots_.clear();
+    sets_.ForgetHandles();
     if (random_.OneIn(4)) CheckWholeStore();
   }
 
@@ -143,12 +149,15 @@ class Simulation {
     CheckWholeStore();
     observer_.CheckForDeadFiles();
     Close();
+    sets_.ForgetHandles();
     if (store_.files->OpenDescriptors() != 0) throw Violation("a descriptor outlived its store");
     observer_.Verify(SimulatedStore::kPath);
     report_.failed_calls = faults_.faults() - report_.crashes;
     report_.memory_faults = faults_.memory_faults();
     report_.grouped_writes = store_.grouped_writes;
     report_.conflicts = store_.conflicts;
+    report_.commits = sets_.commits();
+    report_.claims_ended_by_reopening = sets_.ended_by_reopening();
     report_.digest = faults_.digest();
     for (const auto& [name, bytes] : store_.files->ContentsOfDirectory(SimulatedStore::kPath)) {
       if (name != "LOCK") report_.digest ^= std::hash<std::string>()(bytes);
@@ -167,6 +176,9 @@ class Simulation {
   void WriteBulk() { store_.WriteBulk(); }
   void WriteInAGroup() { store_.WriteInAGroup(); }
   void Transact() { store_.Transact(); }
+  void ChangeASet() { sets_.ChangeASet(); }
+  void UseAClaim() { sets_.UseAClaim(); }
+  void ReadASet() { sets_.Read(); }
   void Maintain() { store_.Maintain(); }
   void RunTask() {
     store_.Note("run a task");
@@ -279,6 +291,7 @@ class Simulation {
   FaultInjector& faults_ = store_.faults;
   SteppedClock& clock_ = *store_.clock;
   Observer observer_{store_};
+  SimulatedSets sets_{store_};
   std::vector<Action> lottery_;
   std::list<HeldSnapshot> snapshots_;
   std::list<CheckedIterator> iterators_;

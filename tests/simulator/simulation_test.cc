@@ -33,6 +33,8 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
     total.memory_faults += report->memory_faults;
     total.grouped_writes += report->grouped_writes;
     total.conflicts += report->conflicts;
+    total.commits += report->commits;
+    total.claims_ended_by_reopening += report->claims_ended_by_reopening;
     total.value_reads += report->value_reads;
     total.range_filter_skips += report->range_filter_skips;
     total.remembered_false_positives += report->remembered_false_positives;
@@ -45,11 +47,13 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
             << " in Open), " << total.failed_calls << " failed calls, " << total.compactions
             << " compactions, up to " << total.most_runs << " sorted runs, " << total.memory_faults
             << " failed allocations, " << total.grouped_writes << " writes in groups, "
-            << total.conflicts << " conflicts, " << total.quarantines << " quarantines, "
-            << total.shared_budgets << " shared filter budgets, " << total.value_reads
-            << " reads of value files, " << total.range_filter_skips << " skips by range filters, "
-            << total.remembered_false_positives << " remembered false positives, "
-            << total.row_cache_hits << " hits in the row cache\n";
+            << total.conflicts << " conflicts, " << total.commits << " claims committed and "
+            << total.claims_ended_by_reopening << " ended by reopening, " << total.quarantines
+            << " quarantines, " << total.shared_budgets << " shared filter budgets, "
+            << total.value_reads << " reads of value files, " << total.range_filter_skips
+            << " skips by range filters, " << total.remembered_false_positives
+            << " remembered false positives, " << total.row_cache_hits
+            << " hits in the row cache\n";
   return total;
 }
 
@@ -61,6 +65,7 @@ TEST(Model, SlowAgreesWithTheStoreOverManySeeds) {
   EXPECT_GT(total.compactions, 1000);
   EXPECT_GE(total.most_runs, 4);
   EXPECT_GT(total.conflicts, 20);
+  EXPECT_GT(total.commits, 500);
   EXPECT_GT(total.value_reads, 10'000);
   EXPECT_GT(total.range_filter_skips, 100);
   EXPECT_GT(total.remembered_false_positives, 100);
@@ -78,6 +83,8 @@ TEST(Crashes, SlowLeaveSuchAPrefixOverManySeeds) {
   EXPECT_GT(total.failed_calls, 500);
   EXPECT_GT(total.memory_faults, 100);
   EXPECT_GT(total.grouped_writes, 500);
+  EXPECT_GT(total.commits, 500);
+  EXPECT_GT(total.claims_ended_by_reopening, 200);
   EXPECT_GT(total.quarantines, 20);
   EXPECT_GT(total.shared_budgets, 0);
   EXPECT_GT(total.value_reads, 10'000);

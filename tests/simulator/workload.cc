@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "db/format/key_space.h"
 #include "util/status.h"
 
 namespace winnow::test {
@@ -15,6 +16,7 @@ Workload::Workload(uint64_t seed)
       range_delete_percent_(random_.Pick<uint64_t>({0, 1, 4, 15})),
       ttl_percent_(random_.Pick<uint64_t>({0, 5, 30, 80})) {
   std::vector<std::string> stems = {"", "a/", "a/b/", std::string(9, '\xff'), std::string(9, '\0')};
+  stems.emplace_back(ReservedPrefix(ReservedPrefix::kUsual).bytes());
   stems.push_back(Cat("a/", std::string(random_.Pick<size_t>({5, 6, 14, 200}), 'p')));
   if (random_.OneIn(3)) stems = {stems[random_.Below(stems.size())]};
   if (random_.OneIn(2)) keys_.emplace_back();

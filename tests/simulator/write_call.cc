@@ -54,10 +54,10 @@ class Drawer {
       : workload_(workload), random_(random), contents_(contents), now_(now), call_({options}) {}
 
   WriteCall Draw() && {
-    const auto fill =
-        random_.Pick({&Drawer::One, &Drawer::One, &Drawer::One, &Drawer::One, &Drawer::One,
-                      &Drawer::Batch, &Drawer::Batch, &Drawer::Batch, &Drawer::Swap, &Drawer::Swap,
-                      &Drawer::Increment, &Drawer::PutAbsent, &Drawer::SetExpiry});
+    const auto fill = random_.Pick({&Drawer::One, &Drawer::One, &Drawer::One, &Drawer::One,
+                                    &Drawer::One, &Drawer::Batch, &Drawer::Batch, &Drawer::Batch,
+                                    &Drawer::Swap, &Drawer::PutOneAbsent, &Drawer::Increment,
+                                    &Drawer::PutAbsent, &Drawer::SetExpiry});
     (this->*fill)();
     return std::move(call_);
   }
@@ -137,17 +137,23 @@ class Drawer {
 
   void Swap() {
     const std::string key = workload_.Key();
-    const bool if_absent = random_.OneIn(2);
-    const std::optional<std::string> expected =
-        if_absent ? call_.expectations.emplace_back(key, std::nullopt).second : Expect(key);
-    const auto desired =
-        if_absent || !random_.OneIn(4) ? std::optional(workload_.Value()) : std::nullopt;
+    const std::optional<std::string> expected = Expect(key);
+    const auto desired = random_.OneIn(4) ? std::nullopt : std::optional(workload_.Value());
     AddChange(
         {desired ? Change::Kind::kPut : Change::Kind::kDelete, key, "", {desired.value_or("")}});
     call_.returns = WriteCall::Returns::kVerdict;
     call_.perform = [=, options = call_.options](DB& db) {
-      return AnswerOf(if_absent ? db.PutIfAbsent(key, *desired, options)
-                                : db.CompareAndSwap(key, expected, desired, options));
+      return AnswerOf(db.CompareAndSwap(key, expected, desired, options));
+    };
+  }
+
+  void PutOneAbsent() {
+    const Change put = {.key = workload_.Key(),
+                        .stored = {workload_.Value(), ExpiryAfter(call_.options.ttl, now_)}};
+    call_.steps.push_back({put, Kind::kPutIfAbsent});
+    call_.returns = WriteCall::Returns::kEachStep;
+    call_.perform = [put, options = call_.options](DB& db) {
+      return AnswerOf(db.PutIfAbsent(put.key, put.stored.value, options));
     };
   }
 
@@ -218,8 +224,9 @@ void WriteCall::AddDelta(std::string key, int64_t delta, absl::Time now) {
       {{.key = std::move(key), .stored = {"", ExpiryAfter(options.ttl, now)}}, Kind::kAdd, delta});
 }
 
-WriteCall::Effect WriteCall::Predict(const Contents& contents, const ChangeList& earlier,
+WriteCall::Effect WriteCall::Predict(const History& history, const ChangeList& earlier,
                                      absl::Time now) const {
+  const Contents& contents = history.latest();
   for (const auto& [key, value] : expectations) {
     const std::optional<Stored> current = Current(contents, earlier, key, now);
     if (current ? value != current->value : value.has_value()) {
@@ -233,6 +240,8 @@ WriteCall::Effect WriteCall::Predict(const Contents& contents, const ChangeList&
     const auto current =
         step.kind == Kind::kPlain ? std::nullopt : Current(contents, changes, change.key, now);
     answers.push_back(current ? step.kind != Kind::kPutIfAbsent : step.kind != Kind::kSetExpiry);
+    if (step.kind == Kind::kPutIfAbsent && history.FindHeld(change.key, changes))
+      answers.back() = 0;
     if (answers.back() == 0) continue;
     if (step.kind == Kind::kSetExpiry) {
       change.stored.value = current->value;

@@ -47,8 +47,8 @@ struct WriteCall {
   void AddPut(std::string key, std::string value, absl::Time now);
   void AddDelta(std::string key, int64_t delta, absl::Time now);
 
-  // If it follows `earlier`, which are not yet in `contents`.
-  Effect Predict(const Contents& contents, const ChangeList& earlier, absl::Time now) const;
+  // If it follows `earlier`, which are not yet in `history`.
+  Effect Predict(const History& history, const ChangeList& earlier, absl::Time now) const;
   // No less than it takes in a log record.
   size_t bytes() const;
 

@@ -5,11 +5,6 @@ if(TARGET sstdump)
 endif()
 
 # These tests have dbbench make their tables.
-find_program(WINNOW_PYTEST NAMES pytest-3 pytest)
-if(TARGET sstdump AND TARGET dbbench AND WINNOW_PYTEST)
-  add_test(NAME Sstdump.sst_dump_names COMMAND ${WINNOW_PYTEST} -q
-    -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/sst_dump_names_test.py)
-  set_tests_properties(Sstdump.sst_dump_names PROPERTIES
-    TIMEOUT 600
-    ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1;SSTDUMP=$<TARGET_FILE:sstdump>;DBBENCH=$<TARGET_FILE:dbbench>")
+if(TARGET sstdump AND TARGET dbbench)
+  winnow_add_pytests(Sstdump SSTDUMP=$<TARGET_FILE:sstdump> DBBENCH=$<TARGET_FILE:dbbench>)
 endif()

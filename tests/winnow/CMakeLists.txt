@@ -19,17 +19,5 @@ if(leveldb_FOUND)
   target_compile_options(winnow_cli_tests PRIVATE -fno-sanitize=vptr)
 endif()
 
-# These start the tool thousands of times, which takes too long under a sanitizer.
-find_program(WINNOW_PYTEST NAMES pytest-3 pytest)
-file(GLOB python_tests CONFIGURE_DEPENDS *_test.py)
-if(WINNOW_PYTEST)
-  foreach(test IN LISTS python_tests)
-    get_filename_component(name ${test} NAME_WE)
-    add_test(NAME SlowTool.${name} COMMAND ${WINNOW_PYTEST} -q -p no:cacheprovider ${test})
-    set_tests_properties(SlowTool.${name} PROPERTIES
-      TIMEOUT 600
-      ENVIRONMENT "PYTHONDONTWRITEBYTECODE=1;WINNOW=$<TARGET_FILE:winnow_cli>")
-  endforeach()
-endif()
-
+winnow_add_pytests(Tool WINNOW=$<TARGET_FILE:winnow_cli>)
 winnow_add_fuzzer(rows_fuzzer rows_fuzzer.cc winnow_rows)

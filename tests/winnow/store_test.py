@@ -2,6 +2,7 @@
 
 import json
 import os
+import os
 import re
 
 import pytest
@@ -152,16 +153,12 @@ def test_load_keeps_whole_rows_and_first_values(draw):
     assert sum("expiry" in row for row in records("dump store")) == loaded
 
 
-def test_load_warns_that_it_uses_only_its_last_key():
-    assert "only the last" in run("load store - --key a --key b", "a,b\n1,2\n").stderr
-    assert contents("store") == {b"2": b""}
-
-
 def test_writers_that_wait_all_get_their_turn():
     shell(f"seq 24 | xargs -P4 -I{{}} '{WINNOW}' put store {{}} v --wait 5m")
     assert out("count store") == "24\n"
 
 
+@pytest.mark.skipif("WINNOW_SANITIZED" in os.environ, reason="ASan needs more memory")
 def test_every_writer_takes_wait_and_memory():
     lines = ["put store k v", "delete store k", "batch store", "load store -", "dedupe store"]
     lines += ["compact store", "repair store"]

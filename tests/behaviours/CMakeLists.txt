@@ -1,0 +1,18 @@
+if(NOT TARGET winnow_c OR NOT TARGET winnow_python OR NOT TARGET winnow_cli)
+  return()
+endif()
+enable_language(C)
+
+add_executable(cpp_driver driver.cc)
+target_link_libraries(cpp_driver PRIVATE winnow)
+add_executable(c_driver driver.c)
+target_link_libraries(c_driver PRIVATE winnow_c)
+target_compile_options(cpp_driver PRIVATE -O0 -Wall -Wextra)
+target_compile_options(c_driver PRIVATE -O0 -Wall -Wextra)
+set_target_properties(cpp_driver c_driver PROPERTIES
+  LINKER_LANGUAGE CXX  # For the sanitizers' flags.
+  UNITY_BUILD OFF
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+
+winnow_add_pytests(Behaviours ${with_package} WINNOW=$<TARGET_FILE:winnow_cli>
+  CPP_DRIVER=$<TARGET_FILE:cpp_driver> C_DRIVER=$<TARGET_FILE:c_driver>)

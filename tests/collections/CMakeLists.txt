@@ -1,0 +1,1 @@
+winnow_add_tests(collections_tests winnow_fixture)
