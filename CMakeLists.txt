@@ -12,6 +12,7 @@ option(WINNOW_BUILD_VALKEY "Build the module for Valkey and Redis" ${PROJECT_IS_
 option(WINNOW_BUILD_PYTHON "Build the Python extension (needs pybind11)" OFF)
 option(WINNOW_ASSERTIONS "Check internal preconditions, at some cost in speed" OFF)
 option(WINNOW_WERROR "Treat warnings in the libraries and tools as errors" OFF)
+option(WINNOW_PRECOMPILE "Precompile Abseil's headers, for a build with no unity" OFF)
 option(WINNOW_FUZZ "Build the libFuzzer targets (needs clang)" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)

@@ -7,7 +7,7 @@ usage() {
 Usage: tools/test.sh [release|asan|tsan] [CMAKE_OPTION...]
 
   release  every test (the default)
-  asan     all but the slow tests and Python's, under AddressSanitizer and UBSan
+  asan     all but the slow tests, under AddressSanitizer and UBSan
   tsan     the concurrent tests, under ThreadSanitizer
 
 Each builds with assertions, in a folder of its own: build-test, build-asan or
@@ -31,11 +31,10 @@ install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
 
 selection=()
 targets=()
-settings=()
+settings=(-DWINNOW_BUILD_PYTHON=ON -DPython_EXECUTABLE="$SYSTEM_PYTHON")
 case $preset in
-  test) settings=(-DWINNOW_BUILD_PYTHON=ON -DPython_EXECUTABLE="$SYSTEM_PYTHON") ;;
   asan) selection=(--exclude-regex Slow) ;;
-  tsan) selection=(--tests-regex Concurrent) targets=(--target concurrent_tests) ;;
+  tsan) selection=(--tests-regex Concurrent) targets=(--target concurrent_tests) settings=() ;;
 esac
 
 cmake --preset "$preset" --log-level=WARNING "${settings[@]}" "$@"

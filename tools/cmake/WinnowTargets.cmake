@@ -5,6 +5,11 @@ function(winnow_source_settings target)
   # Clang's -Wconversion includes changes of sign, and g++'s does not.
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wconversion -Wno-sign-conversion $<$<BOOL:${WINNOW_WERROR}>:-Werror>)
+  if(WINNOW_PRECOMPILE)
+    # Nearly every file includes these, so they hide no missing include that would show without.
+    target_precompile_headers(${target} PRIVATE
+      <absl/status/statusor.h> <absl/strings/str_cat.h> <absl/time/time.h>)
+  endif()
 endfunction()
 
 # An installable library made of every source file in FOLDERS, known as winnow::EXPORT_NAME.

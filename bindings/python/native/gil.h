@@ -12,9 +12,10 @@ namespace winnow::python {
 
 // Makes a call into the interpreter that may have to take the GIL. Once Python is shutting down,
 // that ends a daemon thread with pthread_exit, and unwinding through C++ would abort the process.
-// So such a thread stops here until the process is gone.
+// So such a thread stops here until the process is gone. That exception has no object, which
+// UBSan takes for a null reference.
 template <typename Call>
-auto OrParkAtShutdown(const Call& call) {
+__attribute__((no_sanitize("null"))) auto OrParkAtShutdown(const Call& call) {
   try {
     return call();
   } catch (const abi::__forced_unwind&) {

@@ -8,7 +8,7 @@ add_executable(microbench library_benchmark.cc main.cc table_filter_benchmark.cc
 winnow_source_settings(microbench)
 target_link_libraries(microbench PRIVATE winnow_filter benchmark::benchmark)
 # It is not installed, so an ordinary build makes it only when asked for it by name.
-if(NOT WINNOW_BUILD_TESTS)
+if(NOT WINNOW_BUILD_TESTS OR CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   set_target_properties(microbench PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
