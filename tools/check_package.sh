@@ -48,7 +48,7 @@ if(REPOSITORY)
   FetchContent_Declare(winnow GIT_REPOSITORY ${REPOSITORY} GIT_TAG ${COMMIT})
   FetchContent_MakeAvailable(winnow)
 else()
-  find_package(winnow 1.0 ${FIND})
+  find_package(winnow 3.0 ${FIND})
   if(NOT winnow_FOUND)
     message(STATUS "Going on without Winnow")
     return()
@@ -67,7 +67,7 @@ cp "$checkout"/tests/c/{check.h,store_test.c} c-user
 cat >c-user/CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.21)
 project(c_user C)
-find_package(winnow 1.0 REQUIRED COMPONENTS c)
+find_package(winnow 3.0 REQUIRED COMPONENTS c)
 add_executable(use_c store_test.c)
 target_link_libraries(use_c PRIVATE winnow::c)
 END

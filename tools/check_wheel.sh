@@ -11,7 +11,7 @@ fi
 checkout=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 # shellcheck source=tools/support/packages.sh
 source "$checkout/tools/support/packages.sh"
-install_packages "${BUILD_PACKAGES[@]}" git
+install_packages "${BUILD_PACKAGES[@]}" git wamerican-insane
 
 # Debian 12 has neither scikit-build-core nor auditwheel.
 tools=$checkout/build-wheel/tools

@@ -58,6 +58,13 @@ while(page MATCHES "```c\n([^`]*)```(.*)")
   add_c_test(block_${count} ${CMAKE_CURRENT_BINARY_DIR}/block_${count}.c)
 endwhile()
 
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md)
+file(READ ${PROJECT_SOURCE_DIR}/README.md page)
+string(REGEX MATCH "```c\n([^`]*)```" block "${page}")
+file(CONFIGURE OUTPUT readme.c CONTENT "@CMAKE_MATCH_1@" @ONLY)
+set(checker "")  # The word list is too long for valgrind.
+add_c_test(SlowReadme ${CMAKE_CURRENT_BINARY_DIR}/readme.c)
+
 add_test(NAME C.ExportsJustTheFunctionsOfItsHeader
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_exports.sh
           $<TARGET_FILE:winnow_c> ${PROJECT_SOURCE_DIR}/include/winnow/c.h)

@@ -3,16 +3,17 @@
 import dataclasses
 import inspect
 import re
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 from examples import blocks_of, check_block
 
 import winnow
 
 ROOT = Path(__file__).parents[2]
-BLOCKS = blocks_of(ROOT / "README.md") + blocks_of(ROOT / "docs/python.md")
+PAGES = ["README.md", "docs/sets.md", "docs/python.md"]
+BLOCKS = [block for page in PAGES for block in blocks_of(ROOT / page)]
 
 
 @pytest.mark.parametrize("number", range(len(BLOCKS)))
