@@ -32,13 +32,23 @@ absl::StatusOr<std::optional<SetDescription>> ReadDescription(const Spaces& stor
   return std::optional(*description);
 }
 
-std::string DescribeColumns(const std::vector<std::string>& columns) {
-  if (columns.empty()) return "whole rows";
+std::string DescribeKeys(const KeyRule& rule) {
+  if (rule.exact_lines == true) return "lines, byte for byte";
+  if (!rule.columns) return "lines of text";
+  if (rule.columns->empty()) return "whole rows";
   const auto quote = [](std::string* out, const std::string& column) {
     *out += QuoteStart(column);
   };
-  return Cat(columns.size() == 1 ? "the column " : "the columns ",
-             absl::StrJoin(columns, ", ", quote));
+  return Cat(rule.has_all_columns ? "whole rows with " : "",
+             rule.columns->size() == 1 ? "the column " : "the columns ",
+             absl::StrJoin(*rule.columns, ", ", quote));
+}
+
+// The parts of `first`, and those of `second` that it lacks.
+KeyRule Combined(const KeyRule& first, const KeyRule& second) {
+  KeyRule both = first.columns ? first : second;
+  both.exact_lines = first.exact_lines ? first.exact_lines : second.exact_lines;
+  return both;
 }
 
 // The set as it will be under these options.
@@ -46,17 +56,16 @@ absl::StatusOr<SharedState> Describe(const Spaces& store, std::string_view name,
                                      const std::optional<SetDescription>& stored,
                                      const SetOptions& options) {
   SetDescription description = stored.value_or(SetDescription{store.last_sequence() + 1});
-  const auto& had = description.key_rule.columns;
-  const auto& given = options.key_rule.columns;
-  const std::string clash = had && given && had != given && !options.rekey
-                                ? Cat("has keys that were made from ", DescribeColumns(*had),
-                                      ", and these would be made from ", DescribeColumns(*given))
-                                : "";
-  if (given) description.key_rule.columns = given;
+  const KeyRule had = description.key_rule;
+  description.key_rule = Combined(options.key_rule, had);
   auto state = std::make_shared<Set::State>(store, name, std::move(description), options.sync);
-  if (!clash.empty())
-    return WithCause(Cause::kOtherKeyRule,
-                     state->Error(absl::StatusCode::kFailedPrecondition, clash));
+  if (state->description.key_rule != Combined(had, options.key_rule) && !options.rekey) {
+    return WithCause(
+        Cause::kOtherKeyRule,
+        state->Error(absl::StatusCode::kFailedPrecondition,
+                     Cat("has keys that were made from ", DescribeKeys(had),
+                         ", and these would be made from ", DescribeKeys(options.key_rule))));
+  }
   if (!stored && (store.is_read_only() || !options.create_if_missing)) {
     return state->Error(absl::StatusCode::kNotFound, "does not exist");
   }

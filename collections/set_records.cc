@@ -7,7 +7,7 @@ namespace winnow {
 namespace {
 
 // The parts of a key rule. One that a reader does not know makes it refuse the set.
-constexpr uint64_t kColumnsPart = 1;
+enum Part : uint64_t { kColumnsPart = 1, kAllColumnsPart, kTextLinesPart, kExactLinesPart };
 
 absl::Status MalformedError() { return absl::DataLossError("the record of a set is malformed"); }
 
@@ -16,12 +16,18 @@ absl::Status MalformedError() { return absl::DataLossError("the record of a set 
 absl::StatusOr<SetDescription> SetDescription::Parse(std::string_view bytes) {
   Decoder in(bytes);
   SetDescription description = {in.Varint()};
-  while (!in.empty()) {
-    if (in.Varint() != kColumnsPart) {
+  for (KeyRule& rule = description.key_rule; !in.empty();) {
+    const uint64_t part = in.Varint();
+    if (part == kColumnsPart || part == kAllColumnsPart) {
+      rule.has_all_columns = part == kAllColumnsPart;
+      rule.columns.emplace();
+      for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left)
+        rule.columns->emplace_back(in.Sized());
+    } else if (part == kTextLinesPart || part == kExactLinesPart) {
+      rule.exact_lines = part == kExactLinesPart;
+    } else {
       return absl::UnimplementedError("the set's keys are made in a way that needs a newer Winnow");
     }
-    std::vector<std::string>& columns = description.key_rule.columns.emplace();
-    for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) columns.emplace_back(in.Sized());
   }
   if (!in.finished()) return MalformedError();
   return description;
@@ -31,10 +37,12 @@ std::string SetDescription::Encode() const {
   std::string out;
   AppendVarint(out, number);
   if (key_rule.columns) {
-    AppendVarint(out, kColumnsPart);
+    AppendVarint(out, key_rule.has_all_columns ? kAllColumnsPart : kColumnsPart);
     AppendVarint(out, key_rule.columns->size());
     for (const std::string& column : *key_rule.columns) AppendSized(out, column);
   }
+  if (key_rule.exact_lines)
+    AppendVarint(out, *key_rule.exact_lines ? kExactLinesPart : kTextLinesPart);
   return out;
 }
 

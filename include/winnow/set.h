@@ -33,6 +33,10 @@ struct KeyRule {
 
   // The columns or fields of a key, in order. An empty list is the whole row.
   std::optional<std::vector<std::string>> columns = {};
+  // Whether those columns were taken because they were all that the rows had.
+  bool has_all_columns = false;
+  // Whether lines are taken byte for byte, and not as text.
+  std::optional<bool> exact_lines = {};
 };
 
 struct SetOptions {

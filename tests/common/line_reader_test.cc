@@ -36,8 +36,7 @@ TEST(LineReader, ReadsEveryEncodingAndLineEndingAlikeInPiecesOfAnySize) {
                                "\ufefffirst\r\n\né🙂",
                                Utf16Bytes(u"\ufefffirst\r\n\r\né🙂\r\n", true),
                                Utf16Bytes(u"\ufefffirst\n\né🙂", false),
-                               Utf16Bytes(u"first\n\né🙂\n", true),
-                               Utf16Bytes(u"first\n\né🙂\n", false)};
+                               "first\r\r\né🙂\n"};
   for (const std::string& form : forms) {
     for (size_t piece = 1; piece <= form.size(); ++piece) {
       EXPECT_THAT(LinesOf(form, {}, piece), ElementsAre("first", "", "é🙂"))

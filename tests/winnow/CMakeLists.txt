@@ -8,7 +8,7 @@ target_compile_definitions(winnow_cli_tests PRIVATE
   WINNOW_TOOL="$<TARGET_FILE:winnow_cli>" WINNOW_MANUAL="${PROJECT_SOURCE_DIR}/docs/winnow.md")
 
 find_package(leveldb CONFIG QUIET)
-if(leveldb_FOUND)
+if(leveldb_FOUND AND ISAL_LIBRARY)
   target_link_libraries(winnow_cli_tests PRIVATE leveldb::leveldb)
   target_compile_definitions(winnow_cli_tests PRIVATE WINNOW_HAVE_LEVELDB)
   # LevelDB is built without RTTI, and one test derives from its Comparator.

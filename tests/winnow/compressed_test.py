@@ -52,21 +52,20 @@ def test_a_cut_or_damaged_file_records_nothing(codec):
     tails = [whole[:3], whole[:middle], flipped, b"more\n"]
     for bad in [*cuts, flipped, flipped + whole, *(whole + tail for tail in tails)]:
         save(name, bad)
-        result = run(f"dedupe seen {name}", code=2)
+        result = run(f"dedupe seen {name} -o new", code=2)
         assert f"{name}: the {codec} file is cut short or damaged" in result.stderr, len(bad)
-        assert result.stdout == b"" and not Path("seen").exists()
+        assert not Path("new").exists()
+    assert run("dedupe seen", TABLE).stdout == TABLE
     assert "nothing was loaded" in refusal(f"load seen {name} --key id")
 
 
 @each_codec
-def test_compressed_standard_input_is_named(codec):
-    data = CODECS[codec][1](b"id,x\n1,a\n")
-    cause = f"standard input is compressed with {codec}"
-    for line in ("load store -", "dedupe seen --key id", "batch store"):
-        assert cause in refusal(line, data)
-    lines = run("dedupe seen", data)
-    assert f"warning: {cause}" in lines.stderr and lines.stdout.startswith(data[:4])
-    assert f"warning: {cause}" in run("filter build items.filter --kind ribbon", data).stderr
+def test_standard_input_is_decompressed_unless_its_bytes_are_wanted(codec):
+    data = CODECS[codec][1](b"put a b\n")
+    run("batch store", data)
+    assert contents("store") == {b"a": b"b"}
+    assert out("dedupe seen", data) == "put a b\n"
+    assert run("dedupe exact --format bytes", data).stdout.startswith(data[:4])
 
 
 def test_text_that_starts_like_a_magic_is_text():

@@ -50,10 +50,11 @@ TEST_F(DedupeCommand, MatchesAwkInOneRunAndInSeveral) {
   const ToolResult awk = RunTool({"env", "LC_ALL=C", "awk", "!seen[$0]++"}, whole);
   ASSERT_EQ(awk.exit_code, 0) << awk;
 
-  EXPECT_TRUE(Winnow({"dedupe", folder_ / "once"}, whole).out == awk.out);
+  EXPECT_TRUE(Winnow({"dedupe", folder_ / "once", "--format", "bytes"}, whole).out == awk.out);
   std::string joined;
   for (const std::string& part : parts) {
-    const ToolResult result = Winnow({"dedupe", store_, "--write-buffer", "64KiB"}, part);
+    const ToolResult result =
+        Winnow({"dedupe", store_, "--format", "bytes", "--write-buffer", "64KiB"}, part);
     ASSERT_EQ(result.exit_code, 0) << result;
     joined += result.out;
   }

@@ -170,7 +170,7 @@ def test_a_byte_order_mark_and_a_missing_last_line_break_do_not_join_rows():
 
 def test_files_with_other_columns_are_refused():
     save("a.csv", "id,x\n1,a\n")
-    save("b.csv", "x,id\nb,2\n")
+    save("b.csv", "y,id\nb,2\n")
     assert "b.csv is a table" in refusal("dedupe seen a.csv b.csv --key id")
     assert not Path("seen").exists()
 
@@ -179,13 +179,10 @@ def test_files_with_other_columns_are_refused():
     ("name", "bad", "cause"),
     [
         ("rows.jsonl", b'{"other":9}', 'no field is named "id"'),
-        ("rows.jsonl", b'{"id":null}', "null"),
         ("rows.jsonl", b'{"id":9,"x":tru}', "bad JSON"),
         ("rows.jsonl", b'{"id":8,"id":9}', "more than one"),
         ("rows.jsonl", b'{"id":"\xff"}', "not UTF-8"),
-        ("rows.csv", b"9", "has 1 field"),
         ("rows.csv", b"9,a,b", "has 3 fields"),
-        ("rows.csv", b",a", "is empty"),
         ("rows.csv", b'"9"x,a', "closing quote"),
         ("rows.csv", b"\xff,a", "not UTF-8"),
     ],
@@ -238,15 +235,4 @@ def test_only_a_terminal_gets_a_count_and_escapes():
 
 
 def test_a_flag_for_rows_is_refused_for_whole_lines():
-    assert "need --key or --format" in refusal("dedupe seen --header", "a\n")
-
-
-@pytest.mark.parametrize("bad_lines", [[], [2], [49_999], [50_000], [30_001, 30_002], [700, 901]])
-def test_two_threads_check_every_line_of_a_large_file_and_the_first_fault_is_named(bad_lines):
-    rows = [b'{"id":%d,"more":"of the same"}\n' % number for number in range(1, 50_001)]
-    for number in bad_lines:
-        rows[number - 1] = b'{"id":0,"more":tru}\n'
-    save("rows.jsonl", b"".join(rows))
-    done = run("dedupe seen rows.jsonl --key id", code=2 if bad_lines else 0)
-    assert done.stdout == (b"" if bad_lines else b"".join(rows))
-    assert not bad_lines or f"rows.jsonl:{bad_lines[0]}: " in done.stderr
+    assert "no columns, header" in refusal("dedupe seen --format bytes --header", "a\n")

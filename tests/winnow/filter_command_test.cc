@@ -61,8 +61,12 @@ TEST_F(FilterCommand, CountsTheLinesOfAFileButNeedsTheNumberForAPipe) {
 }
 
 TEST_F(FilterCommand, LinesAreTheSameItemsHoweverTheFileWasSaved) {
-  Build(filter_, "bloom", "\xef\xbb\xbfone\r\ntw\xffo\r\n\r\nthree");
-  EXPECT_THAT(Query("three\n\ntw\xffo\none"), Prints("three\n\ntw\xffo\none\n"));
+  Build(filter_, "bloom", "\xef\xbb\xbfone\r\ntwo\r\n\r\nthree");
+  EXPECT_THAT(Query("three\n\ntwo\none"), Prints("three\ntwo\none\n"));
+  EXPECT_THAT(Query("tw\xffo"), Exits(2, "not UTF-8"));
+  EXPECT_THAT(
+      Winnow({"filter", "query", filter_, "--absent", "--format", "bytes"}, "one\r\n\xff\none"),
+      Prints("one\r\n\xff\n"));
   EXPECT_THAT(Winnow({"filter", "query", filter_, "--hex"}, "6f6e65\n00\n"), Prints("6f6e65\n"));
   EXPECT_THAT(Winnow({"filter", "add", filter_, "--hex"}, "00\nzz\n"), Exits(2, ":2:"));
   EXPECT_THAT(Winnow({"filter", "query", filter_, "--json"}, "one\n"),

@@ -20,7 +20,7 @@ def helps(command=""):
 
 
 def flags_in(help_text):
-    return set(re.findall(r"^  (?:-h,)?(--[a-z-]+)", help_text, re.MULTILINE))
+    return set(re.findall(r"^  (?:-[a-z],)?(--[a-z-]+)", help_text, re.MULTILINE))
 
 
 def test_help_is_the_same_as_the_flag_and_fits_a_terminal():
@@ -63,7 +63,7 @@ def test_bash_completes_commands_flags_and_their_words():
         assert complete(f"{command} --") == flags_in(text)
     assert complete("de") == {"dedupe", "delete"}
     assert complete("filter b") == {"build"}
-    assert complete("dedupe seen --format ''") == {"csv", "tsv", "jsonl", "lines"}
+    assert complete("dedupe seen --format ''") == {"csv", "tsv", "jsonl", "lines", "bytes"}
     assert complete("dedupe seen --format = j") == {"jsonl"}
 
 

@@ -20,6 +20,8 @@ void ReadInEveryWay(const std::string& text) {
       {.format = Format::kJsonLines},
       {.format = Format::kLines, .encoding = TextEncoding::kWindows1252, .hex = true},
       {.format = Format::kLdb},
+      {.format = Format::kTsv, .header = true, .echo = true},
+      {.remembered = {{{"id", "2"}}}, .echo = true},
       {.format = Format::kKeys},
       {.key_columns = {"id", "user.name"}, .skip_bad_rows = true, .echo = true},
       {.format = Format::kCsv, .echo = true},

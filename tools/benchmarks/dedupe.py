@@ -2,9 +2,10 @@
 
 The first job deduplicates JSON Lines by a field, against jq and awk. The rows are events of about
 270 bytes, and 30% of them repeat the id of an earlier row, chosen uniformly. Both outputs must hold
-the same bytes. Then winnow takes ten times the input under a --memory limit, and its peak resident
-memory must stay within that. The exit code is 1 if winnow is less than five times as fast, or
-passes the limit. $TMPDIR needs 12 times the input's size.
+the same bytes. winnow writes its file with -o, and so syncs it too. Then it takes ten times the
+input under a --memory limit, and its peak resident memory must stay within that. The exit code is 1
+if winnow is less than seven times as fast, or passes the limit. $TMPDIR needs 19 times the input's
+size.
 
 With --urls, the job is instead whole lines of about 55 bytes, half of them repeats, against
 LC_ALL=C sort -u. The exit code is 1 if winnow's time is over three quarters of sort's.
@@ -24,7 +25,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-LEAST_SPEED_UP = 5
+LEAST_SPEED_UP = 7
 LARGE_FACTOR = 10
 TURNS = 5
 REPEATED_SHARE = 0.3
@@ -106,21 +107,20 @@ def write_urls(path: Path, count: int) -> Rows:
     return rows
 
 
-def measure(command: str, folder: Path, *, keep_output: bool) -> Run:
-    """Runs a shell command. Its output goes to a file, or else to a pipe that counts the lines."""
+def measure(command: str, folder: Path) -> Run:
+    """Runs a shell command. Its output goes to the file `output`, which -o may then replace."""
     usage, output = folder / "usage", folder / "output"
     timed = shlex.join(
         ["time", "-f", "%e %U %S %M", "-o", str(usage), "bash", "-o", "pipefail", "-c", command]
     )
-    sink = "" if keep_output else "| wc -l"
-    line = f"command {timed} {sink} > {shlex.quote(str(output))}"
+    line = f"command {timed} > {shlex.quote(str(output))}"
     subprocess.run(["bash", "-o", "pipefail", "-c", line], check=True)
     seconds, user, system, peak_kib = map(float, usage.read_text().split())
     digest, lines = hashlib.sha256(), 0
     with output.open("rb") as file:
         while block := file.read(1 << 20):
             digest.update(block)
-            lines += block.count(b"\n") if keep_output else int(block)
+            lines += block.count(b"\n")
     output.unlink()
     return Run(seconds, user + system, peak_kib / 1024, lines, digest.hexdigest())
 
@@ -142,7 +142,7 @@ def take_turns(peer: str, theirs: str, ours: str, rows: Rows, store: Path) -> tu
     runs: list[Run] = []
     for _ in range(TURNS):
         for name, command in ((peer, theirs), ("winnow dedupe", ours)):
-            runs.append(report(name, rows, measure(command, store.parent, keep_output=True)))
+            runs.append(report(name, rows, measure(command, store.parent)))
         shutil.rmtree(store)
     seconds = [run.seconds for run in runs]
     share = statistics.median(seconds[1::2]) / statistics.median(seconds[::2])
@@ -163,13 +163,14 @@ def race_jq(winnow: str, size_bytes: int, memory_mib: int, folder: Path) -> int:
     store = folder / "seen"
     theirs = JQ_AND_AWK.format(rows=shlex.quote(str(rows.path)))
     ours = shlex.join([winnow, "dedupe", str(store), str(rows.path), "--key", "id"])
+    ours += f" -o {shlex.quote(str(folder / 'output'))}"
     share, agree = take_turns("jq and awk", theirs, ours, rows, store)
     if not agree:
         sys.exit("the outputs differ")
 
     rows = write_rows(rows.path, LARGE_FACTOR * size_bytes)
     limit = f"--memory {memory_mib}MiB"
-    large = report("winnow dedupe", rows, measure(f"{ours} {limit}", folder, keep_output=False))
+    large = report("winnow dedupe", rows, measure(f"{ours} {limit}", folder))
     print(f"\nwinnow is {1 / share:.1f} times as fast,", end=" ")
     print(f"and took {large.peak_mib:.0f} MiB under {limit}")
     return 0 if 1 / share >= LEAST_SPEED_UP and large.peak_mib <= memory_mib else 1

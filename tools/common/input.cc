@@ -30,8 +30,7 @@ class DescriptorInput final : public Input {
     // The wait is timed, since a signal may go to another thread, or come just before it.
     constexpr int kWaitMilliseconds = 100;
     while (true) {
-      pollfd readable = {.fd = descriptor_, .events = POLLIN, .revents = 0};
-      const bool ready = size_bytes_.has_value() || poll(&readable, 1, kWaitMilliseconds) > 0;
+      const bool ready = IsReadyWithin(kWaitMilliseconds);
       WINNOW_RETURN_IF_ERROR(CheckInterrupt());
       if (!ready) continue;
       const ssize_t count = read(descriptor_, buffer, capacity);
@@ -40,6 +39,7 @@ class DescriptorInput final : public Input {
     }
   }
 
+  bool IsReadySoon() const override { return IsReadyWithin(10); }
   std::string_view name() const override { return name_; }
   std::optional<uint64_t> size_bytes() const override { return size_bytes_; }
   absl::Status Rewind() override {
@@ -47,6 +47,11 @@ class DescriptorInput final : public Input {
   }
 
  private:
+  bool IsReadyWithin(int milliseconds) const {
+    pollfd readable = {.fd = descriptor_, .events = POLLIN, .revents = 0};
+    return size_bytes_.has_value() || poll(&readable, 1, milliseconds) > 0;
+  }
+
   int descriptor_;
   std::string name_;
   off_t start_;

@@ -18,6 +18,8 @@ class Input {
   // Waits for at least one byte, and returns how many it stored: 0 at the end. Cancelled after an
   // interrupt.
   virtual absl::StatusOr<size_t> Read(char* buffer, size_t capacity) = 0;
+  // False if nothing comes for a few milliseconds, so that Read may have to wait for long.
+  virtual bool IsReadySoon() const { return true; }
   // What messages call it.
   virtual std::string_view name() const = 0;
   // Known for a regular file, which can also be rewound, but not for a pipe.

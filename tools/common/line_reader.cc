@@ -10,14 +10,14 @@ namespace {
 
 constexpr size_t kReadBytes = size_t{64} << 10;
 
-// Whether `start` looks like UTF-16 that has lost its mark: ASCII text with a zero after (`odd`) or
-// before each character.
-bool HasAlternateZeros(std::string_view start, bool odd) {
-  const size_t sampled = std::min<size_t>(start.size(), 8);
-  for (size_t i = 0; i < sampled; ++i) {
-    if ((start[i] == 0) != ((i % 2 == 1) == odd)) return false;
-  }
-  return sampled >= 4;
+// The encoding whose byte order mark starts `bytes`, if it is UTF-16 or UTF-32. The other marks
+// that ICU knows are either UTF-8's, or may well be text.
+const char* WideEncodingOf(std::string_view bytes) {
+  UErrorCode error = U_ZERO_ERROR;
+  const char* const name = ucnv_detectUnicodeSignature(
+      bytes.data(), static_cast<int32_t>(bytes.size()), nullptr, &error);
+  const std::string_view found = name != nullptr ? name : "";
+  return found.starts_with("UTF-16") || found.starts_with("UTF-32") ? name : nullptr;
 }
 
 }  // namespace
@@ -30,41 +30,57 @@ absl::StatusOr<LineReader> LineReader::Open(const std::string& path, const LineO
 LineReader::LineReader(std::unique_ptr<Input> input, const LineOptions& options)
     : input_(std::move(input)), options_(options) {}
 
-bool LineReader::Next(std::string_view* line) {
-  if (!status_.ok()) return false;
-  size_t end = std::string_view{text_}.find(terminator_, position_);
-  // One byte over the limit may still be the CR of a line break.
-  while (end == std::string::npos && !ended_ &&
-         text_.size() - position_ <= options_.max_line_bytes + 1) {
-    size_t searched = text_.size() - position_;
-    status_ = Refill();
-    if (!status_.ok()) return false;
-    if (options_.text && line_number_ == 0) {
-      DetectLineBreak();
-      if (terminator_ == '\r') searched = 0;
-    }
-    end = std::string_view{text_}.find(terminator_, searched);
-  }
-  if (position_ == text_.size()) return false;
-
-  const bool terminated = end != std::string::npos;
-  *line = {text_.data() + position_, (terminated ? end : text_.size()) - position_};
-  position_ += line->size() + (terminated ? 1 : 0);
-  const bool has_return = options_.text && line->ends_with('\r');
-  if (has_return) line->remove_suffix(1);
-  if (terminated) {
-    using std::string_view_literals::operator""sv;
-    line_break_ = terminator_ == '\r' ? "\r"sv : has_return ? "\r\n"sv : "\n"sv;
-  }
-  ++line_number_;
-  if (line->size() <= options_.max_line_bytes) return true;
-  const std::string problem = Cat("the line is longer than ", FormatSize(options_.max_line_bytes));
-  status_ = absl::OutOfRangeError(Error(problem).message());
-  return false;
+size_t LineReader::Find(char byte, size_t* place) const {
+  if (*place >= position_ && *place < text_.size() && text_[*place] == byte) return *place;
+  return *place = std::min(text_.find(byte, std::max(*place, position_)), text_.size());
 }
 
-bool LineReader::HasBufferedLine() const {
-  return std::string_view{text_}.find(terminator_, position_) != std::string::npos;
+bool LineReader::Next(std::string_view* line) {
+  size_t end = 0;
+  const std::string_view rest = Peek([&](std::string_view text) {
+    end = Find('\n', &next_lf_);
+    if (options_.text) end = std::min(end, Find('\r', &next_cr_));
+    end -= position_;
+    // A last CR may be half of a CRLF.
+    return end + 1 < text.size() || (end < text.size() && text[end] == '\n');
+  });
+  if (rest.empty()) return false;
+  *line = rest.substr(0, end);
+  position_ += end;
+  if (end < rest.size()) {
+    using std::string_view_literals::operator""sv;
+    line_break_ = rest[end] == '\n' ? "\n"sv : rest.substr(end, 2) == "\r\n" ? "\r\n"sv : "\r"sv;
+    position_ += line_break_.size();
+  }
+  ++line_number_;
+  return CheckLength(*line);
+}
+
+bool LineReader::NextPiece(absl::FunctionRef<size_t(std::string_view)> find_end,
+                           std::string_view* piece) {
+  size_t end = 0;
+  *piece = Peek([&](std::string_view text) { return (end = find_end(text)) != text.npos; });
+  *piece = piece->substr(0, end);
+  position_ += piece->size();
+  if (piece->empty() || !CheckLength(*piece)) return false;
+  line_number_ += static_cast<uint64_t>(std::ranges::count(*piece, '\n'));
+  return true;
+}
+
+std::string_view LineReader::Peek(absl::FunctionRef<bool(std::string_view)> is_enough) {
+  for (; status_.ok(); status_ = Refill()) {
+    const std::string_view text = std::string_view{text_}.substr(position_);
+    // One byte over the limit may still be the CR of a line break.
+    if (is_enough(text) || ended_ || text.size() > options_.max_line_bytes + 1) return text;
+  }
+  return "";
+}
+
+bool LineReader::CheckLength(std::string_view line) {
+  if (line.size() <= options_.max_line_bytes) return true;
+  const std::string problem = Cat("the line is longer than ", FormatSize(options_.max_line_bytes));
+  status_ = absl::OutOfRangeError(ErrorAt(std::max<uint64_t>(line_number_, 1), problem).message());
+  return false;
 }
 
 absl::Status LineReader::ErrorAt(uint64_t line_number, std::string_view message) const {
@@ -80,24 +96,29 @@ absl::Status LineReader::Rewind() {
 absl::Status LineReader::Refill() {
   if (options_.before_read) WINNOW_RETURN_IF_ERROR(options_.before_read());
   text_.erase(0, position_);
+  for (size_t* place : {&next_lf_, &next_cr_}) *place -= std::min(*place, position_);
   position_ = 0;
   const bool at_start = options_.text && bytes_read_ == 0;
-  if (!at_start && !utf16_) return ReadInto(&text_);
-  if (utf16_ && !utf16_->status().ok()) {
-    return ErrorAt(line_number_ + 1, MessageOf(utf16_->status()));
+  if (!at_start && !decoder_) return ReadInto(&text_);
+  if (decoder_ && !decoder_->status().ok()) {
+    return ErrorAt(line_number_ + 1, MessageOf(decoder_->status()));
   }
+  constexpr size_t kLongestMarkBytes = 4;
   std::string bytes;
-  WINNOW_RETURN_IF_ERROR(at_start ? ReadStart(&bytes) : ReadInto(&bytes));
-  if (utf16_) {
-    utf16_->Decode(bytes, ended_, &text_);
+  do {
+    WINNOW_RETURN_IF_ERROR(ReadInto(&bytes));
+  } while (at_start && !ended_ && bytes.size() < kLongestMarkBytes && !bytes.ends_with('\n'));
+  if (const char* encoding = at_start ? WideEncodingOf(bytes) : nullptr) decoder_.emplace(encoding);
+  if (decoder_) {
+    decoder_->Decode(bytes, ended_, &text_);
     // The next call reports a malformed character, once the lines before it have been given.
-    ended_ = ended_ && utf16_->status().ok();
+    ended_ = ended_ && decoder_->status().ok();
   } else {
     text_ = std::move(bytes);
   }
   if (at_start && text_.starts_with(kByteOrderMark)) {
     text_.erase(0, kByteOrderMark.size());
-    had_byte_order_mark_ = !utf16_;
+    had_byte_order_mark_ = !decoder_;
   }
   return absl::OkStatus();
 }
@@ -109,40 +130,6 @@ absl::Status LineReader::ReadInto(std::string* buffer) {
   bytes_read_ += count;
   ended_ = count == 0;
   return absl::OkStatus();
-}
-
-absl::Status LineReader::ReadStart(std::string* bytes) {
-  using std::string_view_literals::operator""sv;
-  while (!ended_ && bytes->size() < 8 && bytes->find('\n') == std::string::npos) {
-    WINNOW_RETURN_IF_ERROR(ReadInto(bytes));
-  }
-  const std::string_view start = *bytes;
-  if (start.starts_with("\xff\xfe\0\0"sv) || start.starts_with("\0\0\xfe\xff"sv)) {
-    return ErrorAt(1, "the text is UTF-32; save it as UTF-8 or UTF-16");
-  }
-  if (start.starts_with("\xff\xfe") || HasAlternateZeros(start, /*odd=*/true)) {
-    utf16_.emplace("UTF-16LE");
-  } else if (start.starts_with("\xfe\xff") || HasAlternateZeros(start, /*odd=*/false)) {
-    utf16_.emplace("UTF-16BE");
-  }
-  return absl::OkStatus();
-}
-
-void LineReader::DetectLineBreak() {
-  // Only what was just read needs searching. A final CR may be half of a CRLF.
-  std::string_view fresh = text_;
-  fresh.remove_prefix(fresh.size() - std::min(fresh.size(), 2 * kReadBytes));
-  if (fresh.ends_with('\r')) fresh.remove_suffix(1);
-  const size_t first = fresh.find_first_of("\r\n");
-  if (first == std::string_view::npos || fresh[first] == '\n' || fresh.substr(first, 2) == "\r\n") {
-    return;
-  }
-  // A Mac spreadsheet ends rows with CR and has LF inside quoted cells; others do the opposite.
-  const auto line_feeds = std::ranges::count(fresh, '\n');
-  const bool in_quotes = std::ranges::count(fresh.substr(0, first), '"') % 2 == 1;
-  if (line_feeds == 0 || (!in_quotes && std::ranges::count(fresh, '\r') > line_feeds)) {
-    terminator_ = '\r';
-  }
 }
 
 }  // namespace winnow::tools

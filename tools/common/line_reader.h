@@ -7,14 +7,15 @@
 #include <string>
 #include <string_view>
 
+#include "absl/functional/function_ref.h"
 #include "tools/common/input.h"
 #include "tools/common/text_decoder.h"
 
 namespace winnow::tools {
 
 struct LineOptions {
-  // True reads text as people save it: a byte order mark is dropped, UTF-16 becomes UTF-8, and a
-  // line may end in CRLF, or in a bare CR if the first lines do. False splits at LF, and keeps
+  // True reads text as people save it: a byte order mark is dropped, UTF-16 becomes UTF-8, and each
+  // line may end in LF, CRLF or CR. False splits at LF, and keeps
   // every other byte.
   bool text = true;
   // A longer line is OutOfRange.
@@ -34,11 +35,13 @@ class LineReader {
   static absl::StatusOr<LineReader> Open(const std::string& path, const LineOptions& options = {});
   explicit LineReader(std::unique_ptr<Input> input, const LineOptions& options = {});
 
-  // False at the end, and after an error. `*line` has no line break. It lasts until a call made
-  // while HasBufferedLine() is false.
+  // False at the end, and after an error. `*line` has no line break, and lasts until the next call.
   bool Next(std::string_view* line);
-  // Whether Next can give a line without waiting for input.
-  bool HasBufferedLine() const;
+  // The same for a piece of text that is not a line. `find_end` gets all that has been read and not
+  // yet given, again with more for as long as it returns npos. The end of the input ends a piece.
+  bool NextPiece(absl::FunctionRef<size_t(std::string_view)> find_end, std::string_view* piece);
+  // What has been read and not yet given, once `is_enough` says so or the input has ended.
+  std::string_view Peek(absl::FunctionRef<bool(std::string_view)> is_enough);
   const absl::Status& status() const { return status_; }
 
   // Of the line that Next gave last. Numbers start at 1.
@@ -47,8 +50,6 @@ class LineReader {
   std::string_view line_break() const { return line_break_; }
   // Whether the text is UTF-8 that started with a byte order mark.
   bool had_byte_order_mark() const { return had_byte_order_mark_; }
-  // Whichever of CR and LF does not end this input's lines, and so may turn up inside one.
-  char other_line_break() const { return terminator_ == '\n' ? '\r' : '\n'; }
   // InvalidArgument: "words.txt:12: `message`".
   absl::Status ErrorAt(uint64_t line_number, std::string_view message) const;
   absl::Status Error(std::string_view message) const { return ErrorAt(line_number_, message); }
@@ -62,16 +63,17 @@ class LineReader {
  private:
   absl::Status Refill();
   absl::Status ReadInto(std::string* buffer);
-  // Reads enough to tell whether the text is UTF-16, and if so makes its decoder.
-  absl::Status ReadStart(std::string* bytes);
-  void DetectLineBreak();
+  // The place of the next `byte`, or the size of the text. It searches on from `*place`.
+  size_t Find(char byte, size_t* place) const;
+  bool CheckLength(std::string_view line);
 
   std::unique_ptr<Input> input_;
   LineOptions options_;
-  std::optional<TextDecoder> utf16_;
+  std::optional<TextDecoder> decoder_;
   std::string text_;
   size_t position_ = 0;  // In `text_`, of the next line.
-  char terminator_ = '\n';
+  size_t next_lf_ = 0;
+  size_t next_cr_ = 0;
   std::string_view line_break_ = "\n";
   bool had_byte_order_mark_ = false;
   bool ended_ = false;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 
@@ -19,8 +20,15 @@ bool Output::is_file() const {
          (S_ISREG(status.st_mode) || S_ISCHR(status.st_mode));
 }
 
-absl::Status Output::Flush() {
-  for (std::string_view rest = buffer_; good_ && !rest.empty();) {
+absl::Status Output::RedirectTo(int descriptor) {
+  is_terminal_ = false;
+  return dup2(descriptor, STDOUT_FILENO) < 0 ? ErrnoError("cannot redirect the output")
+                                             : absl::OkStatus();
+}
+
+absl::Status Output::Flush(size_t kept_bytes) {
+  const size_t bytes = buffer_.size() - std::min(kept_bytes, buffer_.size());
+  for (std::string_view rest(buffer_.data(), bytes); good_ && !rest.empty();) {
     const ssize_t written = write(STDOUT_FILENO, rest.data(), rest.size());
     if (written >= 0) {
       rest.remove_prefix(static_cast<size_t>(written));
@@ -32,7 +40,7 @@ absl::Status Output::Flush() {
       good_ = false;
     }
   }
-  buffer_.clear();
+  buffer_.erase(0, bytes);
   return error_;
 }
 

@@ -16,7 +16,7 @@ class Output {
 
   void Write(std::string_view bytes) {
     buffer_.append(bytes);
-    if (buffer_.size() >= kBufferBytes) Flush().IgnoreError();
+    if (buffer_.size() >= kBufferBytes) Flush(/*kept_bytes=*/1).IgnoreError();
   }
   // Writes the pieces, as Cat joins them, and a line break.
   template <typename... Pieces>
@@ -24,8 +24,12 @@ class Output {
     Write(Cat(pieces..., "\n"));
   }
 
-  // Returns the first error so far, other than a closed pipe.
-  absl::Status Flush();
+  // Returns the first error so far, other than a closed pipe. The last `kept_bytes` stay in the
+  // buffer. Write always keeps one, with which a caller can find out whether a reader wants more.
+  absl::Status Flush(size_t kept_bytes = 0);
+  bool is_flushed() const { return buffer_.empty(); }
+  // Makes a copy of `descriptor` the standard output.
+  absl::Status RedirectTo(int descriptor);
   // Whether all that has left the buffer was delivered.
   bool good() const { return good_; }
   bool is_terminal() const { return is_terminal_; }

@@ -12,7 +12,7 @@ namespace winnow::tools {
 // Turns a stream of bytes into UTF-8, with ICU.
 class TextDecoder {
  public:
-  // `encoding` is "UTF-16LE", "UTF-16BE" or "windows-1252".
+  // `encoding` is ICU's name for a kind of UTF-16 or UTF-32, or "windows-1252".
   explicit TextDecoder(const char* encoding);
 
   // Appends to `text`. A character may be split between calls, unless these bytes are the `last`.

@@ -10,7 +10,8 @@
 BUILD_PACKAGES=(
   g++ cmake make ninja-build
   libabsl-dev libsnappy-dev liblz4-dev libzstd-dev libxxhash-dev
-  libcli11-dev libsimdjson-dev nlohmann-json3-dev libicu-dev libleveldb-dev libarchive-dev zlib1g-dev
+  libcli11-dev libsimdjson-dev nlohmann-json3-dev libicu-dev libarchive-dev zlib1g-dev
+  libleveldb-dev libisal-dev
 )
 
 # What the Python extension needs besides.
@@ -28,7 +29,7 @@ TEST_PACKAGES=(
   ccache libgtest-dev libgmock-dev libbenchmark-dev libbloom-dev liblmdb-dev
   python3 python3-matplotlib rocksdb-tools wamerican-insane
   "${PYTHON_PACKAGES[@]}" python3-pytest python3-scrapy pkgconf valgrind
-  zstd lz4 zsh man-db redis-server python3-redis
+  zstd lz4 strace zsh man-db redis-server python3-redis
 )
 
 # Runs an apt-get command, and tries it again for as long as another program holds one of apt's

@@ -13,12 +13,14 @@ add_executable(winnow_cli ${sources})
 winnow_source_settings(winnow_cli)
 set_target_properties(winnow_cli PROPERTIES OUTPUT_NAME winnow)
 target_link_libraries(winnow_cli PRIVATE
-  winnow winnow_rows absl::cleanup absl::flat_hash_set LibArchive::LibArchive ZLIB::ZLIB)
+  winnow winnow_rows absl::cleanup absl::flat_hash_set LibArchive::LibArchive ZLIB::ZLIB
+  winnow_deps::zstd)
 winnow_install_tool(winnow_cli winnow)
 
 find_package(leveldb CONFIG QUIET)
-if(leveldb_FOUND)
-  target_link_libraries(winnow_cli PRIVATE leveldb::leveldb)
+find_library(ISAL_LIBRARY isal)  # For the CRC-32C of LevelDB's logs.
+if(leveldb_FOUND AND ISAL_LIBRARY)
+  target_link_libraries(winnow_cli PRIVATE leveldb::leveldb ${ISAL_LIBRARY})
   target_compile_definitions(winnow_cli PRIVATE WINNOW_HAVE_LEVELDB)
   # LevelDB is built without RTTI, so UBSan cannot check the dynamic type of its objects.
   target_compile_options(winnow_cli PRIVATE -fno-sanitize=vptr)
@@ -27,5 +29,5 @@ if(leveldb_FOUND)
     SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-rtti)
   set_target_properties(winnow_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 else()
-  message(STATUS "LevelDB was not found: `winnow import-leveldb` will say so")
+  message(STATUS "LevelDB or ISA-L was not found: `winnow import-leveldb` will say so")
 endif()

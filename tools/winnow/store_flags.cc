@@ -139,13 +139,12 @@ absl::StatusOr<Set> StoreFlags::OpenSetIn(DB& db, SetOptions chosen) const {
                       "; give --rekey if they mean the same, or else another --set"));
 }
 
-// Whatever keeps it from reading them will stop the command itself.
-std::vector<std::string> StoreFlags::ColumnsOfSet() const {
+// Whatever keeps it from reading that will stop the command itself.
+KeyRule StoreFlags::RuleOfSet() const {
   const auto db = DB::Open(
       directory, {.read_only = true, .block_cache_size = 0, .filter = {.bits_per_key = 0}});
   const absl::StatusOr<Set> opened = db.ok() ? Set::Open(**db, set.value_or("")) : db.status();
-  return opened.ok() ? opened->key_rule().columns.value_or(std::vector<std::string>())
-                     : std::vector<std::string>();
+  return opened.ok() ? opened->key_rule() : KeyRule();
 }
 
 absl::Status StoreFlags::WaitForLock(absl::FunctionRef<absl::Status()> attempt) const {

@@ -47,9 +47,9 @@ struct StoreFlags {
   absl::StatusOr<OpenedSet> OpenSet(Access access) const;
   // That set under some options, and --rekey.
   absl::StatusOr<Set> OpenSetIn(DB& db, SetOptions chosen) const;
-  // The columns that the set's keys were made from; empty if it has none, or does not exist. It
-  // does not wait for the store's writer, and creates nothing.
-  std::vector<std::string> ColumnsOfSet() const;
+  // How the set's keys were made, if it exists. It does not wait for the store's writer, and
+  // creates nothing.
+  KeyRule RuleOfSet() const;
   // Runs `attempt`, and again while it finds a folder locked, until --wait is over or an interrupt
   // comes.
   absl::Status WaitForLock(absl::FunctionRef<absl::Status()> attempt) const;

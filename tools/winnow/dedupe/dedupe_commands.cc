@@ -6,10 +6,10 @@
 
 #include "absl/time/clock.h"
 #include "tools/common/interrupt.h"
-#include "tools/common/json.h"
 #include "tools/common/output.h"
 #include "tools/common/units.h"
 #include "tools/winnow/commands.h"
+#include "tools/winnow/dedupe/destination.h"
 #include "tools/winnow/dedupe/file_series.h"
 #include "tools/winnow/dedupe/row_sieve.h"
 #include "tools/winnow/store_flags.h"
@@ -22,139 +22,143 @@ using Mode = RowSieve::Mode;
 struct SieveFlags : StoreFlags {
   void AddWithFilesTo(Command& command) {
     AddTo(command);
-    command.Add("FILE", &files, "They may be compressed; none, or -, is\nstandard input");
+    command.Add("FILE", &files, "They may be packed; none, or -, is\nstandard input");
     command.Repeated("--key COLUMN", &read.key_columns,
                      "A name, a number from 1 or a JSON path such as\nuser.id; give it again for "
                      "each part of a key");
-    command.Custom("--format FORMAT", OneOf<Format>(std::span(kFormatNames).first(4), &read.format),
-                   "csv, tsv, jsonl or lines. With no format and\nno key, lines are compared byte "
-                   "for byte");
+    command.Custom("--format FORMAT", OneOf<Format>(std::span(kFormatNames).first(5), &read.format),
+                   "csv, tsv, jsonl, lines, or bytes to compare\nlines byte for byte");
     AddSetTo(command);
     AddRekeyTo(command);
     AddReadFlags(command, &read);
   }
 
   std::vector<std::string> files = {"-"};
-  RowReadOptions read = {.echo = true};
+  RowReadOptions read = {.max_row_bytes = kMaxItemBytes, .echo = true};
+  Destination::Choice output;
   bool absent = false;
   bool present = false;
 };
 
-absl::Status CheckReadFlags(const RowReadOptions& read) {
-  const RowReadOptions usual;
-  if (ComparesWholeLines(read) &&
-      (read.header || read.delimiter || read.quotes || read.encoding != usual.encoding ||
-       read.skip_lines > 0 || read.max_row_bytes != usual.max_row_bytes)) {
-    return BadInput(
-        "--header, --delimiter, --quotes, --encoding, --skip-lines and --max-row need --key or "
-        "--format; without those, lines are compared byte for byte");
+// One run of `dedupe` or `query`.
+class Sifting {
+ public:
+  Sifting(const SieveFlags& flags, Mode mode)
+      : flags_(flags),
+        mode_(mode),
+        files_(flags.files, WithRuleOfSet(flags)),
+        destination_(flags.output),
+        sieve_(mode, flags.json, [this] { return Start(); }) {}
+
+  absl::StatusOr<ExitCode> Run() {
+    const absl::Time start = absl::Now();
+    const absl::Status status = Sift();
+    PrintSkippedRows(files_.skipped_rows());
+    // A pipe's reader may stop when it likes. What it left comes again.
+    if (reader_has_gone_ && !destination_.is_all_or_nothing()) return ExitCode::kSuccess;
+    if (!status.ok() && !records()) return status;
+    if (!status.ok()) {
+      const ExitCode code = Report(status);
+      PrintMessage(recorded_rows_ == 0
+                       ? "nothing was recorded"
+                       : Cat("a second run will not repeat the ", CountOf(recorded_rows_, "row"),
+                             " printed before this, so keep the output"));
+      return code;
+    }
+    if (isatty(STDERR_FILENO) != 0) PrintClosingCount(absl::Now() - start);
+    if (records()) WINNOW_RETURN_IF_ERROR(SettleIfLargeAndClose(*db_));
+    return ExitCode::kSuccess;
   }
-  return absl::OkStatus();
-}
 
-// A plain list has no rule: its lines are the keys.
-KeyRule KeyRuleOf(const RowReadOptions& read) {
-  if (!read.key_columns.empty()) return {read.key_columns};
-  const bool has_whole_rows =
-      read.usual_key_columns.empty() && read.format && read.format <= Format::kJsonLines;
-  return has_whole_rows ? KeyRule{std::vector<std::string>()} : KeyRule();
-}
+ private:
+  static RowReadOptions WithRuleOfSet(const SieveFlags& flags) {
+    RowReadOptions read = flags.read;
+    read.remembered = flags.RuleOfSet();
+    return read;
+  }
 
-SieveFlags WithColumnsOfSet(SieveFlags flags) {
-  if (flags.read.key_columns.empty()) flags.read.usual_key_columns = flags.ColumnsOfSet();
-  return flags;
-}
+  bool records() const { return mode_ == Mode::kClaimAbsent; }
 
-// Reads each file that can be read twice, so that a bad one stops the command before it has
-// recorded anything. A second run then prints every new row, even over the first one's output.
-absl::Status CheckFiles(const SieveFlags& flags) {
-  std::vector<std::string> files = flags.files;
-  // Whole lines on standard input are not decompressed, and cannot be malformed.
-  std::erase_if(files, [&](const std::string& path) {
-    return IsStream(path) || (path == "-" && ComparesWholeLines(flags.read));
-  });
-  return FileSeries(files, flags.read, "checking").Check();
-}
-
-void PrintHeader(const SourceText& header, bool is_marked, bool json) {
-  if (json) return Json().Bytes("header", header.text).Print();
-  // Without the mark, Excel would take the output for a legacy code page.
-  if (is_marked && !Stdout().is_terminal()) Stdout().Write(kByteOrderMark);
-  EchoLine(header.text, /*json=*/false, header.line_break);
-}
-
-void PrintClosingCount(const RowSieve& sieve, Mode mode, absl::Duration elapsed) {
-  const std::string printed = FormatCount(sieve.printed_rows());
-  const std::string others = FormatCount(sieve.rows() - sieve.printed_rows());
-  PrintMessage(Cat(CountOf(sieve.rows(), "row"), " in ", FormatElapsed(elapsed), ": ",
-                   mode == Mode::kRecordAbsent ? Cat(printed, " new, ", others, " seen before")
-                   : mode == Mode::kAbsent     ? Cat(printed, " absent, ", others, " present")
-                                               : Cat(printed, " present, ", others, " absent")));
-}
-
-absl::Status Sift(const SieveFlags& flags, Mode mode, absl::Time start, DB& db, RowSieve& sieve) {
   // Not before the input is seen to have the key, or the set would remember a misspelt one.
-  const auto open_set = [&]() -> absl::Status {
-    WINNOW_ASSIGN_OR_RETURN(
-        Set set, flags.OpenSetIn(db, {.ttl = flags.ttl, .key_rule = KeyRuleOf(flags.read)}));
-    sieve.Start(std::move(set));
+  absl::StatusOr<std::pair<Set, Heading>> Start() {
+    const Heading heading = files_.heading().value_or(Heading());
+    WINNOW_ASSIGN_OR_RETURN(db_, flags_.Open(records() ? Access::kCreate : Access::kRead));
+    WINNOW_ASSIGN_OR_RETURN(Set set, flags_.OpenSetIn(*db_, {flags_.ttl, heading.rule}));
+    WINNOW_RETURN_IF_ERROR(destination_.Open());
+    return std::pair(std::move(set), heading);
+  }
+
+  absl::Status Sift() {
+    const auto pause = [&] {
+      return files_.heading() ? Settle(/*is_last=*/false) : absl::OkStatus();
+    };
+    absl::Status status = files_.Visit({[&](const Row& row) { return sieve_.Add(row); }, pause},
+                                       records() ? "deduping" : "querying",
+                                       Stdout().is_terminal() && !flags_.output.file);
+    if (status.ok()) return Settle(/*is_last=*/true);
+    // A stream cannot be read again, so the rows before its bad one are answered.
+    if (absl::IsInvalidArgument(status) && !destination_.is_all_or_nothing() &&
+        (!records() || std::ranges::any_of(flags_.files, IsStream))) {
+      pause().IgnoreError();
+    } else if (absl::IsCancelled(status) && !Interrupted()) {
+      return ReaderHasGone();
+    }
+    return status;
+  }
+
+  // Answers the rows so far, and records them if they have arrived.
+  absl::Status Settle(bool is_last) {
+    if (const absl::Status status = sieve_.Flush(); !status.ok()) {
+      return absl::IsCancelled(status) && !Interrupted() ? ReaderHasGone() : status;
+    }
+    if (is_last) sieve_.EndOutput();
+    if (!records()) return Stdout().Flush();
+    WINNOW_ASSIGN_OR_RETURN(const bool has_arrived, destination_.Deliver());
+    if (!has_arrived && sieve_.printed_rows() > recorded_rows_) return ReaderHasGone();
+    if (!is_last && destination_.is_all_or_nothing()) return absl::OkStatus();
+    if (is_last) WINNOW_RETURN_IF_ERROR(destination_.Finish());
+    WINNOW_RETURN_IF_ERROR(sieve_.Commit());
+    recorded_rows_ = sieve_.printed_rows();
     return absl::OkStatus();
-  };
-  RowReadOptions read = flags.read;
-  read.is_checked = mode == Mode::kRecordAbsent && !read.skip_bad_rows;
-  FileSeries files(flags.files, read, mode == Mode::kRecordAbsent ? "deduping" : "querying");
-  absl::Status status = files.Visit({
-      .start = open_set,
-      .header = [&](const SourceText& text, bool marked) { PrintHeader(text, marked, flags.json); },
-      .row = [&](const Row& row) { return sieve.Add(row); },
-      .pause = [&] { return sieve.Flush(); },
-  });
-  if (status.ok() && !sieve.has_started()) status = open_set();
-  status.Update(sieve.Flush());  // After an error too, so that what was answered is a prefix.
-  if (!Stdout().good()) return Stdout().Flush();
-  PrintSkippedRows(files.skipped_rows());
-  if (status.ok() && isatty(STDERR_FILENO) != 0) {
-    PrintClosingCount(sieve, mode, absl::Now() - start);
   }
-  return status;
-}
 
-absl::StatusOr<ExitCode> RunDedupe(const SieveFlags& given) {
-  const absl::Time start = absl::Now();
-  const SieveFlags flags = WithColumnsOfSet(given);
-  WINNOW_RETURN_IF_ERROR(CheckReadFlags(flags.read));
-  if (const absl::Status checked = CheckFiles(flags); !checked.ok()) {
-    const ExitCode code = Report(checked);
-    PrintMessage("nothing was printed or recorded");
-    return code;
+  absl::Status ReaderHasGone() {
+    reader_has_gone_ = true;
+    if (flags_.output.command) WINNOW_RETURN_IF_ERROR(destination_.Finish());
+    return absl::AbortedError("the command ended before it had read every row");
   }
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kCreate));
+
+  void PrintClosingCount(absl::Duration elapsed) const {
+    const std::string printed = FormatCount(sieve_.printed_rows());
+    const std::string others = FormatCount(sieve_.rows() - sieve_.printed_rows());
+    PrintMessage(Cat(CountOf(sieve_.rows(), "row"), " in ", FormatElapsed(elapsed), ": ",
+                     records()                ? Cat(printed, " new, ", others, " seen before")
+                     : mode_ == Mode::kAbsent ? Cat(printed, " absent, ", others, " present")
+                                              : Cat(printed, " present, ", others, " absent")));
+  }
+
+  const SieveFlags& flags_;
+  const Mode mode_;
+  FileSeries files_;
+  std::unique_ptr<DB> db_;
+  Destination destination_;
+  RowSieve sieve_;
+  uint64_t recorded_rows_ = 0;
+  bool reader_has_gone_ = false;
+};
+
+absl::StatusOr<ExitCode> RunDedupe(const SieveFlags& flags) {
+  if (flags.output.file && flags.output.command) return BadInput("give only one of -o and --exec");
+  if (flags.output.overwrite && !flags.output.file) return BadInput("--overwrite needs -o");
   CatchInterrupts();
-  RowSieve sieve(Mode::kRecordAbsent, flags.json);
-  const absl::Status status = Sift(flags, Mode::kRecordAbsent, start, *db, sieve);
-  if (absl::IsInvalidArgument(status) && sieve.printed_rows() > 0) {
-    const ExitCode code = Report(status);
-    PrintMessage(Cat("a second run will not repeat the ", CountOf(sieve.printed_rows(), "row"),
-                     " printed before this, so keep the output"));
-    return code;
-  }
-  WINNOW_RETURN_IF_ERROR(status);
-  WINNOW_RETURN_IF_ERROR(SettleIfLargeAndClose(*db));
-  return ExitCode::kSuccess;
+  return Sifting(flags, Mode::kClaimAbsent).Run();
 }
 
-absl::StatusOr<ExitCode> RunQuery(const SieveFlags& given) {
-  const absl::Time start = absl::Now();
-  const SieveFlags flags = WithColumnsOfSet(given);
+absl::StatusOr<ExitCode> RunQuery(const SieveFlags& flags) {
   if (flags.absent == flags.present) {
     return BadInput("give either --absent or --present; see `winnow query --help`");
   }
-  WINNOW_RETURN_IF_ERROR(CheckReadFlags(flags.read));
-  WINNOW_ASSIGN_OR_RETURN(const std::unique_ptr<DB> db, flags.Open(Access::kRead));
-  const Mode mode = flags.absent ? Mode::kAbsent : Mode::kPresent;
-  RowSieve sieve(mode, flags.json);
-  WINNOW_RETURN_IF_ERROR(Sift(flags, mode, start, *db, sieve));
-  return ExitCode::kSuccess;
+  return Sifting(flags, flags.absent ? Mode::kAbsent : Mode::kPresent).Run();
 }
 
 }  // namespace
@@ -164,11 +168,16 @@ void AddDedupeCommands(Command& program) {
       program.AddCommand("dedupe", "Print each line or row that was never seen before");
   SieveFlags& flags = BindAction(dedupe, RunDedupe);
   flags.AddWithFilesTo(dedupe);
+  dedupe.Add("-o,--output FILE", &flags.output.file,
+             "Write a new file, and record its rows only\nonce it is in place");
+  dedupe.Flag("--overwrite", &flags.output.overwrite, "Let -o replace a file that is not empty");
+  dedupe.Add("--exec COMMAND", &flags.output.command,
+             "Feed a shell command, and record the rows\nonly if it succeeds");
   flags.AddTtlTo(dedupe, "From now on, forget keys after this long");
   flags.AddWriterFlagsTo(dedupe);
-  dedupe.Examples({"winnow dedupe seen < urls.txt > new-urls.txt",
-                   "winnow dedupe seen monday.csv tuesday.csv.gz --key email > new.csv",
-                   "winnow dedupe seen events.jsonl --key user.id --key day > new.jsonl",
+  dedupe.Examples({"winnow dedupe seen urls.txt -o new-urls.txt",
+                   "winnow dedupe seen monday.csv tuesday.csv.gz --key email -o new.csv",
+                   "winnow dedupe seen events.jsonl --key user.id --key day --exec ./send",
                    "tail -f errors.log | winnow dedupe alerted --ttl 1h"});
 
   Command query = program.AddCommand("query", "Print the rows whose keys a store lacks, or holds");
@@ -178,7 +187,6 @@ void AddDedupeCommands(Command& program) {
   query_flags.AddWithFilesTo(query);
   query_flags.AddMemoryTo(query);
   query.Examples({"winnow query seen today.csv --key email --absent > todo.csv",
-                  "./send todo.csv && winnow dedupe seen todo.csv --key email > /dev/null",
                   "winnow query blocklist --present < visited.txt"});
 }
 

@@ -1,18 +1,19 @@
 #include "tools/winnow/dedupe/file_series.h"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <memory>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
+#include "absl/time/clock.h"
 #include "tools/common/output.h"
+#include "tools/common/text.h"
 #include "tools/winnow/rows/column_names.h"
 
 namespace winnow::tools {
 namespace {
 
-constexpr uint64_t kLeastHalvedBytes = 1 << 20;
+constexpr absl::Duration kLongestWaitOfARow = absl::Milliseconds(200);
 
 // None if one of the files is a stream.
 absl::StatusOr<std::optional<uint64_t>> TotalBytes(const std::vector<std::string>& paths) {
@@ -28,12 +29,24 @@ absl::StatusOr<std::optional<uint64_t>> TotalBytes(const std::vector<std::string
   return total;
 }
 
-bool IsSameName(std::string_view first, std::string_view second) {
-  return !FindName({&first, 1}, second).empty();
+// Where each of the `wanted` columns is among those `found`. Empty unless they are the same ones.
+std::vector<size_t> OrderOf(const std::vector<std::string>& wanted,
+                            const std::vector<std::string>& found) {
+  const std::vector<std::string_view> names(found.begin(), found.end());
+  std::vector<size_t> order;
+  for (const std::string& name : wanted) {
+    const std::vector<size_t> places = FindName(names, name);
+    const auto unused = std::ranges::find_if(
+        places, [&](size_t place) { return std::ranges::count(order, place) == 0; });
+    if (unused == places.end() || wanted.size() != found.size()) return {};
+    order.push_back(*unused);
+  }
+  return order;
 }
 
 std::string Describe(const Heading& heading) {
-  if (heading.format == Format::kJsonLines) return "JSON Lines";
+  if (heading.format == Format::kJsonLines)
+    return heading.is_array ? "a JSON array" : "JSON objects";
   if (heading.format != Format::kCsv) return "plain lines";
   const std::vector<std::string_view> names(heading.columns.begin(), heading.columns.end());
   return Cat("a table split at ", Quoted({&heading.delimiter, 1}),
@@ -42,112 +55,88 @@ std::string Describe(const Heading& heading) {
 
 }  // namespace
 
-FileSeries::FileSeries(std::vector<std::string> paths, RowReadOptions options, const char* label)
-    : paths_(std::move(paths)), options_(std::move(options)), label_(label) {}
-
-absl::Status FileSeries::Visit(const Visitor& visitor) { return Pass(&visitor); }
-absl::Status FileSeries::Check() { return Pass(nullptr); }
-
-absl::Status FileSeries::Pass(const Visitor* visitor) {
+absl::Status FileSeries::Visit(const Visitor& visitor, const char* label, bool is_on_terminal) {
   WINNOW_ASSIGN_OR_RETURN(const std::optional<uint64_t> total, TotalBytes(paths_));
   // A bar would be in the way of rows on the terminal, where an endless pipeline's often end up.
-  const bool has_bar = visitor == nullptr || (total ? !Stdout().is_terminal() : Stdout().is_file());
-  Progress progress(label_, total, "rows");
+  const bool has_bar = !is_on_terminal && (total || Stdout().is_file());
+  Progress progress(label, total, "rows");
   for (const std::string& path : paths_) {
-    if (visitor != nullptr) WINNOW_RETURN_IF_ERROR(visitor->pause());  // Opening a FIFO waits.
+    if (IsStream(path)) WINNOW_RETURN_IF_ERROR(visitor.pause());  // Opening a FIFO waits.
     WINNOW_RETURN_IF_ERROR(ReadFile(path, visitor, has_bar ? &progress : nullptr));
   }
   return absl::OkStatus();
 }
 
-absl::Status FileSeries::ReadFile(const std::string& path, const Visitor* visitor,
+absl::Status FileSeries::ReadFile(const std::string& path, const Visitor& visitor,
                                   Progress* progress) {
   std::unique_ptr<RowFile> file;
-  const bool may_wait = IsStream(path);
-  const auto before_read = [&] {
+  const auto before_read = [&, is_stream = IsStream(path), last_pause = absl::Now()]() mutable {
     if (progress != nullptr) progress->Update(bytes_done_ + file->lines().bytes_read(), rows_);
-    if (visitor == nullptr) return absl::OkStatus();
     file->PrintNotes();
-    return may_wait ? visitor->pause() : absl::OkStatus();
+    if (!is_stream ||
+        (absl::Now() - last_pause < kLongestWaitOfARow && file->lines().input().IsReadySoon()))
+      return absl::OkStatus();
+    absl::Status status = visitor.pause();
+    last_pause = absl::Now();
+    return status;
   };
-  RowReadOptions options = options_;
-  options.is_checked = options.is_checked && !may_wait;  // A stream cannot have been.
-  WINNOW_ASSIGN_OR_RETURN(file, RowFile::Open(path, options, before_read));
+  WINNOW_ASSIGN_OR_RETURN(file, RowFile::Open(path, options_, before_read));
   WINNOW_RETURN_IF_ERROR(file->Start());
-  // A file that has a fault is read again below, which finds the first.
-  if (const uint64_t bytes = file->lines().input().size_bytes().value_or(0);
-      visitor == nullptr && path != "-" && bytes >= kLeastHalvedBytes && !options.skip_bad_rows &&
-      file->heading().format == Format::kJsonLines && AreHalvesSound(path, progress)) {
-    bytes_done_ += bytes;
-    return TakeHeading(*file, visitor);
-  }
   // A file with neither a header nor a row agrees with any other.
-  bool has_heading = !file->heading().columns.empty();
-  if (has_heading) WINNOW_RETURN_IF_ERROR(TakeHeading(*file, visitor));
+  bool has_heading = !file->heading().columns.empty() || file->heading().is_array;
+  if (has_heading) WINNOW_RETURN_IF_ERROR(TakeHeading(*file));
   for (Row row;; ++rows_) {
     WINNOW_ASSIGN_OR_RETURN(const bool more, file->Next(&row));
     if (!more) break;
-    if (!std::exchange(has_heading, true)) WINNOW_RETURN_IF_ERROR(TakeHeading(*file, visitor));
-    if (visitor != nullptr) WINNOW_RETURN_IF_ERROR(visitor->row(row));
+    if (!std::exchange(has_heading, true)) WINNOW_RETURN_IF_ERROR(TakeHeading(*file));
+    if (!order_.empty()) Rewrite(&row);
+    WINNOW_RETURN_IF_ERROR(visitor.row(row));
   }
   bytes_done_ += file->lines().bytes_read();
   skipped_rows_ += file->skipped_rows();
-  if (visitor == nullptr) return file->Rewind();  // Standard input keeps its place otherwise.
   file->PrintNotes();
   return absl::OkStatus();
 }
 
-bool FileSeries::AreHalvesSound(const std::string& path, Progress* progress) {
-  std::atomic<bool> has_fault = false;
-  const auto check_half = [&](uint64_t parity, Progress* bar) {
-    RowReadOptions options = options_;
-    options.line_parity = parity;
-    std::unique_ptr<RowFile> file;
-    const auto before_read = [&] {
-      const LineReader& lines = file->lines();
-      if (bar != nullptr)
-        bar->Update(bytes_done_ + lines.bytes_read(), rows_ + lines.line_number());
-      return has_fault ? absl::CancelledError() : absl::OkStatus();
-    };
-    const auto read_all = [&]() -> absl::Status {
-      WINNOW_ASSIGN_OR_RETURN(file, RowFile::Open(path, options, before_read));
-      WINNOW_RETURN_IF_ERROR(file->Start());
-      for (Row row;;) {
-        WINNOW_ASSIGN_OR_RETURN(const bool more, file->Next(&row));
-        if (!more) return absl::OkStatus();
-      }
-    };
-    if (!read_all().ok()) has_fault = true;
-    return has_fault ? 0 : file->lines().line_number();
-  };
-  std::future<uint64_t> odd_half = std::async(check_half, 1, nullptr);
-  const uint64_t lines = check_half(0, progress);
-  odd_half.get();
-  rows_ += lines;
-  return !has_fault;
+absl::Status FileSeries::TakeHeading(const RowFile& file) {
+  const Heading heading = file.heading();
+  const std::string_view name = file.lines().input().name();
+  if (!heading_) {
+    heading_ = heading;
+    header_ = Cat(file.lines().had_byte_order_mark() ? kByteOrderMark : "", heading.header.text);
+    heading_->header.text = header_;
+    first_name_ = name;
+    if (heading.rule.columns) options_.remembered = heading.rule;
+    return absl::OkStatus();
+  }
+  const Heading& first = *heading_;
+  order_ = OrderOf(first.columns, heading.columns);
+  const bool is_alike = heading.delimiter == first.delimiter || heading.columns.size() == 1;
+  if (heading.format != first.format || heading.is_array != first.is_array ||
+      (order_.empty() && (!is_alike || heading.columns != first.columns))) {
+    return BadInput(name, " is ", Describe(heading), ", but ", first_name_, " is ", Describe(first),
+                    "; their rows cannot share one output, so give each a run of its own");
+  }
+  if (heading.rule != first.rule) {
+    return BadInput(name, " has its columns in another order than ", first_name_,
+                    "; give --key a name, and not a number");
+  }
+  if (is_alike && std::ranges::is_sorted(order_)) order_.clear();
+  return absl::OkStatus();
 }
 
-absl::Status FileSeries::TakeHeading(const RowFile& file, const Visitor* visitor) {
-  Heading heading = file.heading();
-  const std::string_view name = file.lines().input().name();
-  if (!first_heading_) {
-    const SourceText header = std::exchange(heading.header, {});
-    if (visitor != nullptr) WINNOW_RETURN_IF_ERROR(visitor->start());
-    if (visitor != nullptr && !heading.columns.empty()) {
-      visitor->header(header, file.lines().had_byte_order_mark());
-    }
-    first_heading_ = std::move(heading);
-    first_name_ = name;
-    return absl::OkStatus();
+void FileSeries::Rewrite(Row* row) {
+  const char special[] = {heading_->delimiter, '"', '\n', '\0'};
+  rewritten_.clear();
+  for (const size_t column : order_) {
+    const std::string_view cell = column < row->cells.size() ? row->cells[column] : "";
+    cell.find_first_of(special) == std::string_view::npos
+        ? rewritten_ += cell
+        : rewritten_ += Cat("\"", absl::StrReplaceAll(ToAbsl(cell), {{"\"", "\"\""}}), "\"");
+    rewritten_ += heading_->delimiter;
   }
-  const Heading& first = *first_heading_;
-  if (heading.format == first.format &&
-      (heading.delimiter == first.delimiter || heading.columns.size() == 1) &&
-      std::ranges::equal(heading.columns, first.columns, IsSameName)) {
-    return absl::OkStatus();
-  }
-  return BadInput(name, " is ", Describe(heading), ", but ", first_name_, " is ", Describe(first),
-                  "; their rows cannot share one output, so give each a run of its own");
+  rewritten_.pop_back();
+  row->source = {rewritten_, heading_->header.line_break};
 }
 
 }  // namespace winnow::tools

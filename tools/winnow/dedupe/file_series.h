@@ -11,43 +11,41 @@
 
 namespace winnow::tools {
 
-// One pass over several files, whose rows must be able to stand in one file: they have the same
-// format, delimiter and columns. Only one is open at a time.
+// One pass over several files, whose rows are to stand in one. They must have the same format and
+// columns, and later tables are rewritten in the first one's order. Only one is open at a time.
 class FileSeries {
  public:
   struct Visitor {
-    // Called once, before the first header or row, when that has been found to have the key.
-    std::function<absl::Status()> start = {};
-    // For the first header only. `is_marked` tells of a byte order mark before it.
-    std::function<void(const SourceText& header, bool is_marked)> header = {};
     std::function<absl::Status(const Row&)> row = {};
-    // Called before anything that may wait for input.
+    // Called when a stream keeps the rows so far waiting, and a few times a second while it does
+    // not.
     std::function<absl::Status()> pause = {};
   };
 
-  // `label` starts the progress bar.
-  FileSeries(std::vector<std::string> paths, RowReadOptions options, const char* label);
+  FileSeries(std::vector<std::string> paths, RowReadOptions options)
+      : paths_(std::move(paths)), options_(std::move(options)) {}
 
-  // Prints notes on the files as it goes.
-  absl::Status Visit(const Visitor& visitor);
-  // Only finds whether Visit would fail. None of the paths may be a stream.
-  absl::Status Check();
+  // Prints notes on the files as it goes. `label` starts the progress bar, if there is one.
+  absl::Status Visit(const Visitor& visitor, const char* label, bool is_on_terminal);
 
+  // That of the first file that has a header or a row, once it has been reached. Its header starts
+  // with the file's byte order mark.
+  const std::optional<Heading>& heading() const { return heading_; }
   uint64_t skipped_rows() const { return skipped_rows_; }
 
  private:
-  // A null `visitor` checks.
-  absl::Status Pass(const Visitor* visitor);
-  absl::Status ReadFile(const std::string& path, const Visitor* visitor, Progress* progress);
-  // Whether two threads find no fault in a file of JSON Lines, each parsing every other line.
-  bool AreHalvesSound(const std::string& path, Progress* progress);
-  absl::Status TakeHeading(const RowFile& file, const Visitor* visitor);
+  absl::Status ReadFile(const std::string& path, const Visitor& visitor, Progress* progress);
+  absl::Status TakeHeading(const RowFile& file);
+  void Rewrite(Row* row);
 
   std::vector<std::string> paths_;
   RowReadOptions options_;
-  const char* label_;
-  std::optional<Heading> first_heading_;  // Its `header` is empty.
+  std::optional<Heading> heading_;
+  std::string header_;
   std::string first_name_;
+  std::vector<size_t>
+      order_;  // For each of the first file's columns. Empty if rows stay as they are.
+  std::string rewritten_;
   uint64_t bytes_done_ = 0;  // In the files that are finished.
   uint64_t rows_ = 0;
   uint64_t skipped_rows_ = 0;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <future>
 #include <optional>
 #include <string>
@@ -24,19 +25,21 @@ class RowSieve {
   enum class Mode {
     kPresent,
     kAbsent,
-    // Claims each new key, prints its row, and only then commits. So a crash repeats a row, and
-    // never loses one.
-    kRecordAbsent,
+    kClaimAbsent,  // A claim holds the key of each row that is printed, until Commit.
   };
 
-  RowSieve(Mode mode, bool json) : mode_(mode), json_(json) {}
+  // `start` is called before anything is printed. It gives the set, and the files' heading.
+  using Start = std::function<absl::StatusOr<std::pair<Set, Heading>>()>;
+  RowSieve(Mode mode, bool json, Start start)
+      : mode_(mode), json_(json), start_(std::move(start)) {}
 
-  // Call before the first Add.
-  void Start(Set set) { set_ = std::move(set); }
-  bool has_started() const { return set_.has_value(); }
   absl::Status Add(const Row& row);
   // Answers all the rows that were added. Cancelled once the output's reader has gone.
   absl::Status Flush();
+  // Call after the last Flush.
+  void EndOutput() const;
+  // Call after a Flush. It records the rows that have been printed.
+  absl::Status Commit();
 
   // As of the last Flush.
   uint64_t rows() const { return rows_; }
@@ -48,6 +51,7 @@ class RowSieve {
     size_t key_bytes;
     size_t text_bytes;
     std::string_view line_break;
+    bool is_blank;
   };
 
   struct alignas(kCacheLineBytes) Group {
@@ -57,12 +61,18 @@ class RowSieve {
   };
 
   absl::Status AwaitAnswer();
+  absl::Status Begin();
+  void Print(std::string_view text, std::string_view line_break);
   // Leaves the group empty.
   absl::Status Answer(Group& group);
 
-  std::optional<Set> set_;
   const Mode mode_;
   const bool json_;
+  const Start start_;
+  std::optional<Set> set_;
+  std::optional<Claim> claim_;
+  bool prints_array_ = false;
+  std::string_view line_break_ = "\n";  // Of the last row.
   std::array<Group, 2> groups_;  // The first takes rows, and the second may be being answered.
   uint64_t rows_ = 0;
   uint64_t printed_rows_ = 0;

@@ -52,21 +52,17 @@ absl::StatusOr<ExitCode> RunFilterInfo(const FilterFlags& flags) {
 
 absl::StatusOr<ExitCode> RunFilterQuery(const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, LoadFilter(flags.path));
-  WINNOW_ASSIGN_OR_RETURN(LineReader lines, OpenItems());
+  // Before any wait for input, so that a slow stream is answered line by line.
+  WINNOW_ASSIGN_OR_RETURN(const auto items,
+                          RowFile::Open("-", flags.read, [] { return Stdout().Flush(); }));
   bool printed = false;
-  std::string decoded;
-  for (std::string_view line; Stdout().good() && lines.Next(&line);) {
-    const absl::Status status = flags.hex ? DecodeHex(line, &decoded) : absl::OkStatus();
-    if (!status.ok()) return lines.Error(MessageOf(status));
-    const std::string_view item = flags.hex ? decoded : line;
-    if (std::visit([&](auto& kind) { return kind.MayContain(item); }, filter) != flags.absent) {
-      EchoLine(line, flags.json);
+  WINNOW_RETURN_IF_ERROR(ForEachItem(*items, "", [&](const Row& row) {
+    if (std::visit([&](auto& kind) { return kind.MayContain(row.key); }, filter) != flags.absent) {
+      EchoLine(row.source.text, flags.json);
       printed = true;
     }
-    // Before any wait for input, so that a slow stream is answered line by line.
-    if (!lines.HasBufferedLine()) WINNOW_RETURN_IF_ERROR(Stdout().Flush());
-  }
-  WINNOW_RETURN_IF_ERROR(lines.status());
+    return absl::OkStatus();
+  }));
   return printed ? ExitCode::kSuccess : ExitCode::kAbsent;
 }
 
@@ -92,7 +88,7 @@ void AddFilterCommands(Command& program) {
   FilterFlags& query_flags = BindAction(query, RunFilterQuery);
   query.Add("FILE", &query_flags.path, "The filter");
   query.Flag("--absent", &query_flags.absent, "Print the lines that are certainly absent");
-  query.Flag("--hex", &query_flags.hex, "Lines are in hex");
+  AddLineFlags(query, &query_flags.read);
   query.Flag("--json", &query_flags.json, "Print each line as JSON");
   query.Examples({"winnow filter query blocklist.filter < visited.txt",
                   "echo teh | winnow filter query words.filter || echo misspelt"});

@@ -4,9 +4,9 @@
 #include <memory>
 #include <utility>
 
+#include "tools/common/output.h"
 #include "tools/common/progress.h"
 #include "tools/common/text.h"
-#include "tools/winnow/input/compressed_input.h"
 
 namespace winnow::tools {
 
@@ -40,23 +40,29 @@ void AddItemsFlag(Command& command, std::optional<uint64_t>* items, const std::s
   command.Custom("--items N", parse, help);
 }
 
-absl::StatusOr<LineReader> OpenItems() {
-  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<Input> input,
-                          OpenDecompressed("-", IfPipedCompressed::kWarn));
-  return LineReader(std::move(input), {.max_line_bytes = size_t{256} << 20});
+void AddLineFlags(Command& command, RowReadOptions* read) {
+  command.Flag("--hex", &read->hex, "Lines are in hex");
+  const auto choose = [read](size_t place) {
+    read->format = place == 0 ? Format::kLines : Format::kBytes;
+  };
+  command.Custom("--format FORMAT", WordParser{{"lines", "bytes"}, choose},
+                 "lines (default), or bytes to keep every byte");
+  AddEncodingFlag(command, read);
 }
 
-absl::Status ForEachItem(LineReader& lines, bool hex, const std::string& activity,
-                         const std::function<absl::Status(std::string_view)>& use) {
+absl::Status ForEachItem(RowFile& items, const std::string& activity,
+                         absl::FunctionRef<absl::Status(const Row&)> use) {
+  WINNOW_RETURN_IF_ERROR(items.Start());
+  const LineReader& lines = items.lines();
   Progress progress(activity, lines.input().size_bytes(), "lines");
-  std::string decoded;
-  for (std::string_view line; lines.Next(&line);) {
-    absl::Status status = hex ? DecodeHex(line, &decoded) : absl::OkStatus();
-    if (status.ok()) status = use(hex ? decoded : line);
-    if (!status.ok()) return lines.Error(MessageOf(status));
-    if (lines.line_number() % 4096 == 0) progress.Update(lines.bytes_read(), lines.line_number());
+  for (Row row; Stdout().good();) {
+    WINNOW_ASSIGN_OR_RETURN(const bool more, items.Next(&row));
+    if (!more) break;
+    if (const absl::Status status = use(row); !status.ok()) return lines.Error(MessageOf(status));
+    if (!activity.empty() && lines.line_number() % 4096 == 0)
+      progress.Update(lines.bytes_read(), lines.line_number());
   }
-  return lines.status();
+  return absl::OkStatus();
 }
 
 }  // namespace winnow::tools

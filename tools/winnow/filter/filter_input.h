@@ -1,14 +1,13 @@
 // What the filter commands are given: flags, and items on standard input.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "tools/common/command_line.h"
-#include "tools/common/line_reader.h"
+#include "tools/winnow/input/row_file.h"
 
 namespace winnow::tools {
 
@@ -21,7 +20,7 @@ struct FilterFlags {
   double rate = 0.01;
   uint64_t seed = 0;
   bool absent = false;
-  bool hex = false;
+  RowReadOptions read = {.format = Format::kLines, .max_row_bytes = kMaxItemBytes, .echo = true};
   bool json = false;
 };
 
@@ -30,10 +29,12 @@ void AddRateFlag(Command& command, double* rate);
 // --items, as 1000000, 1,000,000 or 1e6.
 void AddItemsFlag(Command& command, std::optional<uint64_t>* items, const std::string& help);
 
-// Each line is an item, without its line break.
-absl::StatusOr<LineReader> OpenItems();
-// Gives `use` every item that is left, with a progress bar. An error gains the line's number.
-absl::Status ForEachItem(LineReader& lines, bool hex, const std::string& activity,
-                         const std::function<absl::Status(std::string_view)>& use);
+// --hex, --format and --encoding.
+void AddLineFlags(Command& command, RowReadOptions* read);
+
+// Gives `use` every row of standard input, with a progress bar unless `activity` is empty. A file
+// can be gone through again. An error gains the line's number.
+absl::Status ForEachItem(RowFile& items, const std::string& activity,
+                         absl::FunctionRef<absl::Status(const Row&)> use);
 
 }  // namespace winnow::tools

@@ -19,17 +19,17 @@ absl::Status Unsupported(const std::string& path, const AnyFilter& filter, std::
   return BadInput(path, " is a ", FilterKindName(filter), " filter; ", what);
 }
 
-absl::Status AddItems(AnyFilter& any, LineReader& lines, const FilterFlags& flags) {
+absl::Status AddItems(AnyFilter& any, RowFile& lines, const FilterFlags& flags) {
   const auto add_all = [&]<typename Filter>(Filter& filter) {
     if constexpr (std::is_same_v<Filter, RibbonFilter>) {
       return Unsupported(flags.path, any, "it cannot change, so build it again from all its items");
     } else {
-      return ForEachItem(lines, flags.hex, "adding", [&](std::string_view item) {
-        if constexpr (std::is_void_v<decltype(filter.Add(item))>) {
-          filter.Add(item);
+      return ForEachItem(lines, "adding", [&](const Row& row) {
+        if constexpr (std::is_void_v<decltype(filter.Add(row.key))>) {
+          filter.Add(row.key);
           return absl::OkStatus();
         } else {
-          return filter.Add(item);
+          return filter.Add(row.key);
         }
       });
     }
@@ -37,37 +37,38 @@ absl::Status AddItems(AnyFilter& any, LineReader& lines, const FilterFlags& flag
   return std::visit(add_all, any);
 }
 
-absl::StatusOr<uint64_t> ExpectedItems(LineReader& lines, const FilterFlags& flags) {
+absl::StatusOr<uint64_t> ExpectedItems(RowFile& lines, const FilterFlags& flags) {
   if (flags.items.has_value()) return *flags.items;
-  if (!lines.input().size_bytes().has_value()) {
+  if (!lines.lines().input().size_bytes().has_value()) {
     if (flags.kind == "scalable") return 10'000;
     return BadInput(
         "--items is needed unless the input is a file; --kind scalable and ribbon do without it");
   }
-  WINNOW_RETURN_IF_ERROR(
-      ForEachItem(lines, flags.hex, "counting", [](std::string_view) { return absl::OkStatus(); }));
-  const uint64_t count = lines.line_number();
-  WINNOW_RETURN_IF_ERROR(lines.Rewind());
+  uint64_t count = 0;
+  WINNOW_RETURN_IF_ERROR(ForEachItem(lines, "counting", [&](const Row&) {
+    ++count;
+    return absl::OkStatus();
+  }));
   return count;
 }
 
 template <typename Filter>
-absl::StatusOr<AnyFilter> BuildByAdding(LineReader& lines, const FilterFlags& flags) {
+absl::StatusOr<AnyFilter> BuildByAdding(RowFile& lines, const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const uint64_t items, ExpectedItems(lines, flags));
   WINNOW_ASSIGN_OR_RETURN(AnyFilter filter, Filter::Create(items, flags.rate, flags.seed));
   WINNOW_RETURN_IF_ERROR(AddItems(filter, lines, flags));
   return filter;
 }
 
-absl::StatusOr<AnyFilter> BuildFilter(LineReader& lines, const FilterFlags& flags) {
+absl::StatusOr<AnyFilter> BuildFilter(RowFile& lines, const FilterFlags& flags) {
   if (flags.kind == "bloom") return BuildByAdding<BloomFilter>(lines, flags);
   if (flags.kind == "blocked") return BuildByAdding<BlockedBloomFilter>(lines, flags);
   if (flags.kind == "counting") return BuildByAdding<CountingBloomFilter>(lines, flags);
   if (flags.kind == "scalable") return BuildByAdding<ScalableBloomFilter>(lines, flags);
   if (flags.kind == "cuckoo") return BuildByAdding<CuckooFilter>(lines, flags);
   WINNOW_ASSIGN_OR_RETURN(auto builder, RibbonFilter::Builder::Create(flags.rate, flags.seed));
-  WINNOW_RETURN_IF_ERROR(ForEachItem(lines, flags.hex, "reading", [&](std::string_view item) {
-    builder.Add(item);
+  WINNOW_RETURN_IF_ERROR(ForEachItem(lines, "reading", [&](const Row& row) {
+    builder.Add(row.key);
     return absl::OkStatus();
   }));
   return builder.Build();
@@ -75,17 +76,17 @@ absl::StatusOr<AnyFilter> BuildFilter(LineReader& lines, const FilterFlags& flag
 
 absl::StatusOr<ExitCode> RunFilterBuild(const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const FilterOutput output, FilterOutput::Claim(flags.path));
-  WINNOW_ASSIGN_OR_RETURN(LineReader lines, OpenItems());
-  WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, BuildFilter(lines, flags));
+  WINNOW_ASSIGN_OR_RETURN(const auto lines, RowFile::Open("-", flags.read));
+  WINNOW_ASSIGN_OR_RETURN(const AnyFilter filter, BuildFilter(*lines, flags));
   return output.Save(filter, flags.json);
 }
 
-absl::Status RemoveItems(AnyFilter& any, LineReader& lines, const FilterFlags& flags) {
+absl::Status RemoveItems(AnyFilter& any, RowFile& lines, const FilterFlags& flags) {
   uint64_t absent = 0;
   const auto remove_all = [&](auto& filter) {
     if constexpr (requires { filter.Remove(""); }) {
-      return ForEachItem(lines, flags.hex, "removing", [&](std::string_view item) {
-        if (!filter.Remove(item)) ++absent;
+      return ForEachItem(lines, "removing", [&](const Row& row) {
+        if (!filter.Remove(row.key)) ++absent;
         return absl::OkStatus();
       });
     } else {
@@ -104,8 +105,8 @@ template <auto kChange>
 absl::StatusOr<ExitCode> RunFilterChange(const FilterFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const FilterOutput output, FilterOutput::Claim(flags.path));
   WINNOW_ASSIGN_OR_RETURN(AnyFilter filter, LoadFilter(flags.path));
-  WINNOW_ASSIGN_OR_RETURN(LineReader lines, OpenItems());
-  WINNOW_RETURN_IF_ERROR(kChange(filter, lines, flags));
+  WINNOW_ASSIGN_OR_RETURN(const auto lines, RowFile::Open("-", flags.read));
+  WINNOW_RETURN_IF_ERROR(kChange(filter, *lines, flags));
   return output.Save(filter, flags.json);
 }
 
@@ -158,7 +159,7 @@ FilterFlags& BindFilterWrite(Command& command, FilterWriteAction run, bool chang
 }
 
 void AddChangeCommand(Command command, FilterWriteAction run, const std::string& example) {
-  command.Flag("--hex", &BindFilterWrite(command, run, true).hex, "Lines are in hex");
+  AddLineFlags(command, &BindFilterWrite(command, run, true).read);
   command.Examples({example});
 }
 
@@ -180,7 +181,7 @@ void AddFilterWriteCommands(Command& filter) {
   AddItemsFlag(build, &flags.items, "Capacity (default: the input file's lines)");
   AddRateFlag(build, &flags.rate);
   build.Add("--seed N", &flags.seed, "Another seed makes other mistakes");
-  build.Flag("--hex", &flags.hex, "Lines are in hex");
+  AddLineFlags(build, &flags.read);
   build.Examples({"winnow filter build words.filter --kind ribbon --fp 0.1% < words.txt",
                   "zcat urls.gz | winnow filter build seen.filter --items 1e9"});
 

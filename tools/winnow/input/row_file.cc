@@ -4,9 +4,8 @@
 #include <utility>
 
 #include "tools/common/text.h"
-#include "tools/common/text_decoder.h"
 #include "tools/common/units.h"
-#include "tools/winnow/input/compressed_input.h"
+#include "tools/winnow/input/unpacked_input.h"
 #include "tools/winnow/rows/readers.h"
 #include "winnow/set.h"
 
@@ -38,87 +37,103 @@ const char* WhyLookalike(std::string_view key) {
 
 }  // namespace
 
+void AddEncodingFlag(Command& command, RowReadOptions* options) {
+  command.Custom("--encoding NAME", OneOf<TextEncoding>(kEncodingNames, &options->encoding),
+                 "unicode (default), windows-1252 or bytes");
+}
+
 void AddReadFlags(Command& command, RowReadOptions* options) {
   command.Flag("--header", &options->header, "There is a header; naming a column implies it");
+  command.Flag("--no-header", &options->no_header, "There is none, even in a .csv or .tsv");
   command.Custom(
       "--delimiter C",
       [options](std::string_view text) { return ParseDelimiter(text, &options->delimiter); },
       "One character, or tab");
   command.Custom("--quotes keep|strip", OneOf<Quotes>(kQuotesNames, &options->quotes),
                  "Whether quotes around a field are text");
-  command.Custom("--encoding NAME", OneOf<TextEncoding>(kEncodingNames, &options->encoding),
-                 "unicode (default), windows-1252 or bytes");
+  AddEncodingFlag(command, options);
   command.Add("--skip-lines N", &options->skip_lines, "Pass over this many lines first");
   command.Flag("--skip-bad-rows", &options->skip_bad_rows, "Go on past bad rows, and count them");
-  command.Size("--max-row", &options->max_row_bytes, "Refuse a longer row (default 64MiB)");
+  command.Size("--max-row", &options->max_row_bytes,
+               Cat("Refuse a longer row (default ", options->max_row_bytes >> 20, "MiB)"));
 }
 
 absl::StatusOr<std::unique_ptr<RowFile>> RowFile::Open(const std::string& path,
                                                        const RowReadOptions& options,
                                                        std::function<absl::Status()> before_read) {
-  const bool is_text = !ComparesWholeLines(options);
-  WINNOW_ASSIGN_OR_RETURN(
-      std::unique_ptr<Input> input,
-      OpenDecompressed(path, is_text ? IfPipedCompressed::kRefuse : IfPipedCompressed::kWarn));
-  const LineOptions line_options = {
-      .text = is_text,
-      .max_line_bytes = is_text ? options.max_row_bytes : kMaxValueBytes,
-      .before_read = std::move(before_read)};
-  return std::make_unique<RowFile>(LineReader(std::move(input), line_options), options);
+  RowReadOptions chosen = options;
+  if (options.echo && !options.format && options.key_columns.empty() &&
+      options.remembered.exact_lines == true)
+    chosen.format = Format::kBytes;
+  const bool is_text = chosen.format != Format::kBytes;
+  if (!is_text) chosen.encoding = TextEncoding::kBytes;
+  if (!is_text && (options.has_table_flags() || !options.key_columns.empty() ||
+                   options.value_column || options.hex)) {
+    return BadInput(
+        "--format bytes takes each line as it is, and so has no columns, header or hex");
+  }
+  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<Input> input,
+                          is_text || path != "-" ? OpenUnpacked(path) : OpenInput(path));
+  LineReader lines(std::move(input), {is_text, options.max_row_bytes, std::move(before_read)});
+  return std::make_unique<RowFile>(std::move(lines), std::move(chosen));
 }
 
 RowFile::RowFile(LineReader lines, RowReadOptions options)
     : lines_(std::move(lines)), options_(std::move(options)) {}
 
 absl::Status RowFile::Start() {
-  if (lines_.bytes_read() > 0) WINNOW_RETURN_IF_ERROR(Rewind());
-  if (ComparesWholeLines(options_)) return absl::OkStatus();
+  if (lines_.bytes_read() > 0) WINNOW_RETURN_IF_ERROR(lines_.Rewind());
+  noted_blank_key_ = false;
   skipped_rows_ = 0;
   skip_notes_.clear();
   noted_lookalikes_.clear();
   text_ = std::make_unique<TextSource>(&lines_, options_);
   WINNOW_ASSIGN_OR_RETURN(rows_, OpenRowReader(text_.get(), options_));
-  return text_->TakeFault();  // A header is no row, and cannot be skipped.
+  return absl::OkStatus();
+}
+
+Heading RowFile::heading() const {
+  Heading heading = rows_->heading();
+  heading.rule.exact_lines = options_.format == Format::kBytes;
+  return heading;
 }
 
 absl::StatusOr<bool> RowFile::Next(Row* row) {
   constexpr uint64_t kMostSkipNotes = 5;
-  if (rows_ == nullptr) return NextLine(row);
   while (true) {
     absl::StatusOr<bool> more = NextCheckedRow(row);
-    if (more.ok() || !options_.skip_bad_rows || IsFinal(more.status())) return more;
+    if (more.ok() || IsFinal(more.status())) return more;
+    if (!options_.skip_bad_rows) return DamageBehind(more.status());
     if (++skipped_rows_ <= kMostSkipNotes) skip_notes_.emplace_back(MessageOf(more.status()));
   }
 }
 
-absl::StatusOr<bool> RowFile::NextLine(Row* row) {
-  if (lines_.Next(&row->key)) {
-    row->source = {row->key, "\n"};
-    return true;
-  }
-  WINNOW_RETURN_IF_ERROR(lines_.status());
-  return false;
+// A damaged file unpacks to garbage for a while before a checksum shows it.
+absl::Status RowFile::DamageBehind(const absl::Status& bad_row) {
+  constexpr uint64_t kMostBytes = 16 << 20;
+  if (!lines_.input().compressed_bytes_read() || !lines_.input().size_bytes()) return bad_row;
+  const uint64_t limit = lines_.bytes_read() + kMostBytes;
+  for (std::string_view line; lines_.bytes_read() < limit && lines_.Next(&line);) continue;
+  return absl::IsInvalidArgument(lines_.status()) ? lines_.status() : bad_row;
 }
 
 absl::StatusOr<bool> RowFile::NextCheckedRow(Row* row) {
   absl::StatusOr<bool> more = rows_->Next(row);
-  if (!more.ok() && IsFinal(more.status())) return more;
-  if (options_.skip_bad_rows) WINNOW_RETURN_IF_ERROR(text_->TakeFault());
   if (!more.value_or(false)) return more;
-  NoteLookalike(row->key);
+  if (!row->is_blank) {
+    NoteLookalike(row->key);
+  } else if (!std::exchange(noted_blank_key_, true)) {
+    text_->Note(line_number(), "the key is blank; no such row is recorded, or counts as seen");
+  }
   if (options_.echo) return true;
   if (options_.value_row) {
     row->value = row->source.text;
-    if (options_.encoding == TextEncoding::kWindows1252 &&
-        PlainBytes(row->value) < row->value.size()) {
-      converted_.clear();
-      TextDecoder("windows-1252").Decode(row->value, /*last=*/true, &converted_);
-      row->value = converted_;
-    }
+    const absl::Status decoded = text_->Decode(&row->value, &converted_);
+    if (!decoded.ok()) return text_->ErrorAt(line_number(), MessageOf(decoded));
   }
   const absl::Status fits =
       CheckRowSize(*row, options_.has_long_keys ? kMaxItemBytes : kMaxKeyBytes);
-  if (!fits.ok()) return text_->Error(MessageOf(fits));
+  if (!fits.ok()) return text_->ErrorAt(line_number(), MessageOf(fits));
   return true;
 }
 
@@ -128,8 +143,8 @@ void RowFile::NoteLookalike(std::string_view key) {
   const char* const reason = WhyLookalike(key);
   if (reason == nullptr || std::ranges::count(noted_lookalikes_, reason) > 0) return;
   noted_lookalikes_.push_back(reason);
-  text_->Note(text_->line_number(), Cat("the key ", Quoted(key), " has ", reason,
-                                        ", and so differs from keys that look the same"));
+  text_->Note(line_number(), Cat("the key ", Quoted(key), " has ", reason,
+                                 ", and so differs from keys that look the same"));
 }
 
 void RowFile::PrintNotes() {

@@ -16,9 +16,10 @@ namespace winnow::tools {
 
 // Declares the flags that say how a file is written, but for its format and its columns.
 void AddReadFlags(Command& command, RowReadOptions* options);
+void AddEncodingFlag(Command& command, RowReadOptions* options);
 
-// The rows of a file that the user named, which may be compressed, or of standard input. Options
-// that `echo` and have neither a format nor a key make each line a row, whatever its bytes.
+// The rows of a file that the user named, or of standard input. Every command reads through this,
+// so all find the same keys.
 class RowFile final : public RowReader {
  public:
   // It reads nothing yet. See LineOptions for `before_read`.
@@ -31,9 +32,7 @@ class RowFile final : public RowReader {
   // again.
   absl::Status Start();
   absl::StatusOr<bool> Next(Row* row) override;
-  Heading heading() const override { return rows_ ? rows_->heading() : Heading(); }
-  // Puts a regular file back to its start, where another that has it open will find it.
-  absl::Status Rewind() { return lines_.Rewind(); }
+  Heading heading() const override;
 
   // Prints what was assumed of the file since the last call, and the first few rows skipped.
   void PrintNotes();
@@ -41,26 +40,26 @@ class RowFile final : public RowReader {
   const LineReader& lines() const { return lines_; }
 
  private:
-  absl::StatusOr<bool> NextLine(Row* row);
   absl::StatusOr<bool> NextCheckedRow(Row* row);
+  absl::Status DamageBehind(const absl::Status& bad_row);
+  // Objects that span lines are not read as lines.
+  uint64_t line_number() const {
+    return text_->line_number() > 0 ? text_->line_number() : lines_.line_number() + 1;
+  }
   void NoteLookalike(std::string_view key);
   // Whether `error` is the whole file's, and not one row's.
   bool IsFinal(const absl::Status& error) const { return error == text_->status(); }
 
   LineReader lines_;
   RowReadOptions options_;
-  std::unique_ptr<TextSource> text_;  // These two are null for plain lines.
+  std::unique_ptr<TextSource> text_;
   std::unique_ptr<RowReader> rows_;
   uint64_t skipped_rows_ = 0;
   std::vector<std::string> skip_notes_;
   std::vector<const char*> noted_lookalikes_;  // Each reason gets one note.
+  bool noted_blank_key_ = false;
   std::string converted_;
 };
-
-inline bool ComparesWholeLines(const RowReadOptions& options) {
-  return options.echo && !options.format && options.key_columns.empty() &&
-         options.usual_key_columns.empty();
-}
 
 // Says how many rows were skipped, if any were.
 void PrintSkippedRows(uint64_t count);

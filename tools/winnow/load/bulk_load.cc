@@ -42,6 +42,7 @@ class BatchWriter {
       : opened_(opened), action_(action), flags_(flags) {}
 
   absl::Status Add(const Row& row) {
+    if (row.is_blank) return absl::OkStatus();
     constexpr size_t kBatchBytes = size_t{256} << 10;
     absl::Status added = CatchOutOfMemory([&] {
       // Only a write to the store's own keys need not look them up.
@@ -119,6 +120,7 @@ class FileRows final : public RowSource {
 
   absl::Status Start() override { return file_->Start(); }
   absl::StatusOr<bool> Next(Row* row) override { return file_->Next(row); }
+  Heading heading() const override { return file_->heading(); }
   void Finish() override {
     file_->PrintNotes();
     PrintSkippedRows(skipped_rows());
@@ -171,8 +173,7 @@ void PrintResult(const BatchWriter& writer, BulkAction action, uint64_t skipped_
 
 }  // namespace
 
-absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const StoreFlags& flags,
-                                  const KeyRule& rule) {
+absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const StoreFlags& flags) {
   const absl::Time start = absl::Now();
   const bool deletes = action == BulkAction::kDelete;
   CatchInterrupts();
@@ -184,6 +185,7 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const St
                           flags.OpenSet(deletes ? Access::kWrite : Access::kCreate));
   // The store's own keys may well come from many tables, so only a set that is used as one has a
   // rule.
+  const KeyRule rule = source.heading().rule;
   if (rule.columns && (opened.set.key_rule().columns || (flags.set && !deletes))) {
     WINNOW_ASSIGN_OR_RETURN(opened.set, flags.OpenSetIn(*opened.db, {.key_rule = rule}));
   }
@@ -201,11 +203,13 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const St
 absl::StatusOr<ExitCode> BulkLoadFile(const std::string& path, RowReadOptions options,
                                       BulkAction action, const StoreFlags& flags) {
   options.hex = flags.hex;
+  const bool deletes_rows = action == BulkAction::kDelete && options.format != Format::kKeys;
+  if (deletes_rows || !options.key_columns.empty()) options.remembered = flags.RuleOfSet();
+  options.echo = deletes_rows && options.key_columns.empty() && options.remembered.columns;
   options.has_long_keys = flags.set || action == BulkAction::kDelete;
   WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<RowFile> file, RowFile::Open(path, options));
   FileRows rows(std::move(file));
-  return BulkLoad(rows, action, flags,
-                  options.key_columns.empty() ? KeyRule() : KeyRule{options.key_columns});
+  return BulkLoad(rows, action, flags);
 }
 
 }  // namespace winnow::tools

@@ -32,8 +32,7 @@ enum class BulkAction {
 // store. Then writes the rows in batches, and prints the count.
 // After an error or an interrupt the store has gained a prefix of the rows, and the message says
 // how long it is.
-absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const StoreFlags& flags,
-                                  const KeyRule& rule = {});
+absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const StoreFlags& flags);
 // The same for a file that the user named.
 absl::StatusOr<ExitCode> BulkLoadFile(const std::string& path, RowReadOptions options,
                                       BulkAction action, const StoreFlags& flags);

@@ -212,7 +212,8 @@ absl::StatusOr<ExitCode> RunImport(const ImportFlags& flags) {
 
 absl::StatusOr<ExitCode> RunImport(const ImportFlags& /*flags*/) {
   return absl::UnimplementedError(
-      "this winnow was built without LevelDB; install libleveldb-dev and build it again");
+      "this winnow was built without LevelDB; install libleveldb-dev and libisal-dev and build it "
+      "again");
 }
 
 #endif

@@ -2,6 +2,7 @@
 
 #ifdef WINNOW_HAVE_LEVELDB
 
+#include <isa-l/crc.h>
 #include <leveldb/dumpfile.h>
 #include <leveldb/env.h>
 
@@ -36,9 +37,8 @@ bool ChecksumFitsSomeLength(std::string_view record) {
   if (record.size() < kLogHeaderBytes) return false;
   const uint32_t wanted = ~std::rotl(LoadFixed<uint32_t>(record.data()) - 0xa282ead8, 15);
   uint32_t crc = ~0U;
-  for (const char byte : record.substr(kLogHeaderBytes - 1)) {
-    crc ^= static_cast<uint8_t>(byte);
-    for (int bit = 0; bit < 8; ++bit) crc = (crc >> 1) ^ ((crc & 1) * 0x82f63b78);
+  for (uint8_t byte : record.substr(kLogHeaderBytes - 1)) {
+    crc = crc32_iscsi(&byte, 1, crc);
     if (crc == wanted) return true;
   }
   return false;

@@ -26,13 +26,13 @@ absl::StatusOr<ExitCode> RunLoad(const LoadFlags& flags) {
 }  // namespace
 
 void AddLoadCommand(Command& program) {
-  Command load = program.AddCommand("load", "Load CSV, TSV, JSON Lines, lines or an ldb dump");
+  Command load = program.AddCommand("load", "Load CSV, TSV, JSON, lines or an ldb dump");
   LoadFlags& flags = BindAction(load, RunLoad);
   RowReadOptions& read = flags.read;
   flags.AddWithHexTo(load);
   load.Add("FILE", &flags.file, "It may be compressed; - is standard input");
   load.Custom("--format FORMAT", OneOf<Format>(kFormatNames, &read.format),
-              "csv, tsv, jsonl, lines or ldb; by default,\nwhat the name or the first lines show");
+              "csv, tsv, jsonl, lines, bytes or ldb; else\nwhat the name or the first lines show");
   load.Repeated(
       "--key COLUMN", &read.key_columns,
       "A name, or a number from 1. With no column and\nno --header, rows are as dump writes "

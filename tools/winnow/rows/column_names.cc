@@ -3,6 +3,7 @@
 #include <unicode/uchar.h>
 
 #include <algorithm>
+#include <charconv>
 
 #include "tools/common/text.h"
 
@@ -24,6 +25,16 @@ std::u32string FoldName(std::string_view name) {
 }
 
 }  // namespace
+
+ColumnChoice::ColumnChoice(std::string_view text) : name(text) {
+  const bool is_marked = text.starts_with('=') || text.starts_with('#');
+  const std::string_view digits = text.substr(is_marked ? 1 : 0);
+  size_t value = 0;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), value);
+  if (error != std::errc() || end != digits.end()) return;
+  name = text.starts_with('#') ? "" : digits;
+  if (!text.starts_with('=')) number = value;
+}
 
 std::vector<size_t> FindName(std::span<const std::string_view> names, std::string_view wanted) {
   std::vector<size_t> found;

@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <charconv>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -18,9 +19,8 @@ namespace ondemand = simdjson::ondemand;
 constexpr int kMaxDepth = 100;
 constexpr size_t kMaxMembers = size_t{1} << 16;
 
-// These run for every token, and string_view's searches for a set call memchr for each byte.
+// This runs for every token, and string_view's searches for a set call memchr for each byte.
 bool IsJsonSpace(char byte) { return byte == ' ' || byte == '\t' || byte == '\r' || byte == '\n'; }
-bool IsDigit(char byte) { return byte >= '0' && byte <= '9'; }
 
 std::string_view TrimEnd(std::string_view text) {
   while (!text.empty() && IsJsonSpace(text.back())) text.remove_suffix(1);
@@ -28,51 +28,34 @@ std::string_view TrimEnd(std::string_view text) {
 }
 
 // simdjson checks a number only as it converts it, and so refuses one such as 1e999.
-bool IsJsonNumber(std::string_view text) {
-  const auto skip = [&text](char character) {
-    const bool found = text.starts_with(character);
-    text.remove_prefix(found ? 1 : 0);
-    return found;
-  };
-  const auto skip_digits = [&text] {
-    const auto count = std::ranges::find_if_not(text, IsDigit) - text.begin();
-    text.remove_prefix(static_cast<size_t>(count));
-    return count > 0;
-  };
-  skip('-');
-  if (!skip('0') && !skip_digits()) return false;
-  if (skip('.') && !skip_digits()) return false;
-  if (!skip('e') && !skip('E')) return text.empty();
-  if (!skip('+')) skip('-');
-  return skip_digits() && text.empty();
+bool IsNumber(std::string_view text) {
+  uint64_t whole = 0;  // It is the usual kind, and quicker to read.
+  double unused = 0;
+  return std::from_chars(text.begin(), text.end(), whole).ptr == text.end() ||
+         std::from_chars(text.begin(), text.end(), unused).ptr == text.end();
 }
 
 }  // namespace
 
 class JsonObject::Parser {
  public:
-  absl::Status Parse(std::string_view text, std::span<const std::string> wanted) {
+  absl::Status Parse(std::string_view text) {
     names.clear();
     values.clear();
     const auto* const start = std::ranges::find_if_not(text, IsJsonSpace);
     const char first = start == text.end() ? ' ' : *start;
-    if (first == '[') {
-      return BadInput(
-          "this is a JSON array, not one object on each line; `jq -c '.[]'` converts it");
-    }
     if (first != '{') {
       return BadInput("bad JSON: ", Quoted(text), " is not an object");
     }
     if (!TrimEnd(text).ends_with('}')) {
-      return BadInput(
-          "bad JSON: the line does not end with }; if objects span lines, `jq -c .` joins them");
+      return BadInput("bad JSON: the line does not end with }");
     }
     if (const simdjson::error_code error = Index(text); error != simdjson::SUCCESS) {
       return BadInput("bad JSON: ", simdjson::error_message(error));
     }
     // A fault in the text is an exception from here on, as it is in simdjson.
     try {
-      ReadFields(wanted);
+      ReadFields();
       return absl::OkStatus();
     } catch (const simdjson::simdjson_error& error) {
       return ErrorHere(error.what());
@@ -91,7 +74,8 @@ class JsonObject::Parser {
     const auto index = [this] { return parser_.iterate(text_, padded_.size()).get(document_); };
     simdjson::error_code error = index();
     if (error == simdjson::UTF8_ERROR) {
-      // --encoding bytes allows these. Only indexing objects to them, so they are hidden from it.
+      // Only a key or a value must be text. Only indexing objects to them, so they are hidden from
+      // it.
       std::ranges::replace_if(
           padded_, [](char byte) { return (byte & 0x80) != 0; }, '?');
       error = index();
@@ -101,33 +85,45 @@ class JsonObject::Parser {
     return error;
   }
 
-  void ReadFields(std::span<const std::string> wanted) {
-    const auto has_met = [this](std::string_view name) {
-      return std::ranges::find(names, name) != names.end();
-    };
+  void ReadFields() {
     for (ondemand::field field : document_.get_object()) {
       if (names.size() == kMaxMembers) {
         throw std::invalid_argument(Cat("more than ", CountOf(kMaxMembers, "field")));
       }
-      names.push_back(field.unescaped_key());
-      const char first = field.value().raw_json_token().front();
-      const Kind kind = first == 'n' ? Kind::kNull : first == '{' ? Kind::kObject : Kind::kOther;
-      values.push_back({ReadValue(field.value(), /*depth=*/1), kind});
-      const bool is_wanted = std::ranges::find(wanted, names.back()) != wanted.end();
-      if (is_wanted && std::ranges::all_of(wanted, has_met)) return;
+      names.push_back(NameOf(field));
+      values.push_back(ReadField(field.value()));
     }
     if (!Rest().empty()) throw std::invalid_argument("expected the end of the line");
   }
 
+  static std::string_view NameOf(ondemand::field& field) {
+    const char* const start = field.key().raw();
+    const char* end = start;
+    while (*end != '"' && *end != '\\') ++end;
+    return *end == '"' ? std::string_view(start, end) : field.unescaped_key().value();
+  }
+
+  Value ReadField(ondemand::value value) {
+    const std::string_view token = TrimEnd(value.raw_json_token());
+    if (token.front() != '"') {
+      const Kind kind = token == "null"        ? Kind::kNull
+                        : token.front() == '{' ? Kind::kObject
+                                               : Kind::kOther;
+      return {ReadValue(value, /*depth=*/1), kind};
+    }
+    std::string_view text = token.substr(1, token.size() - 2);
+    const bool is_bad = text.find('\\') != std::string_view::npos &&
+                        value.get_string().get(text) != simdjson::SUCCESS;
+    return {is_bad ? token : text, is_bad ? Kind::kBadString : Kind::kOther};
+  }
+
   // Visits all that is inside `value`, since simdjson does not check what it skips.
   std::string_view ReadValue(ondemand::value value, int depth) {
-    const char first = value.raw_json_token().front();
-    if (first == '"') return value.get_string();
     const std::string_view token = TrimEnd(value.raw_json_token());
+    const char first = token.front();
     if (first != '{' && first != '[') {
-      if (IsJsonNumber(token) || token == "true" || token == "false" || token == "null") {
+      if (first == '"' || token == "true" || token == "false" || token == "null" || IsNumber(token))
         return token;
-      }
       throw std::invalid_argument("expected a value");
     }
     if (depth == kMaxDepth) {
@@ -136,10 +132,7 @@ class JsonObject::Parser {
     if (first == '[') {
       for (ondemand::value element : value.get_array()) ReadValue(element, depth + 1);
     } else {
-      for (ondemand::field field : value.get_object()) {
-        field.unescaped_key().value();
-        ReadValue(field.value(), depth + 1);
-      }
+      for (ondemand::field field : value.get_object()) ReadValue(field.value(), depth + 1);
     }
     return TrimEnd({token.data(), Rest().data()});
   }
@@ -165,10 +158,16 @@ class JsonObject::Parser {
 JsonObject::JsonObject() : parser_(std::make_unique<Parser>()) {}
 JsonObject::~JsonObject() = default;
 
-absl::Status JsonObject::ParseUntil(std::string_view text, std::span<const std::string> wanted) {
-  return parser_->Parse(text, wanted);
-}
+absl::Status JsonObject::Parse(std::string_view text) { return parser_->Parse(text); }
 std::span<const std::string_view> JsonObject::names() const { return parser_->names; }
 const JsonObject::Value& JsonObject::value(size_t index) const { return parser_->values[index]; }
+
+std::string Minified(std::string_view json) {
+  std::string text(json.size() + simdjson::SIMDJSON_PADDING, ' ');
+  size_t size = 0;
+  return simdjson::minify(json.data(), json.size(), text.data(), size) == simdjson::SUCCESS
+             ? text.substr(0, size)
+             : std::string(json);
+}
 
 }  // namespace winnow::tools

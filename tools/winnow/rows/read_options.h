@@ -6,17 +6,20 @@
 #include <string_view>
 #include <vector>
 
+#include "winnow/set.h"
+
 namespace winnow::tools {
 
 enum class Format {
   kCsv,
   kTsv,
-  kJsonLines,
+  kJsonLines,  // Or any other series of JSON objects.
   kLines,
+  kBytes,  // Lines, byte for byte.
   kLdb,
   kKeys,  // What `scan --keys-only` writes. The user does not choose it by name.
 };
-inline constexpr std::string_view kFormatNames[] = {"csv", "tsv", "jsonl", "lines", "ldb"};
+inline constexpr std::string_view kFormatNames[] = {"csv", "tsv", "jsonl", "lines", "bytes", "ldb"};
 
 enum class TextEncoding {
   kUnicode,  // UTF-8 or UTF-16. Anything else is refused.
@@ -28,8 +31,7 @@ enum class TextEncoding {
 enum class Quotes {
   kKeep,
   kStrip,
-  // Strip those that a writer had a reason to add, and refuse the others as ambiguous. Some TSV
-  // writers quote and some never do.
+  // Strip those that a writer may have added. Some TSV writers quote and some never do.
   kJudge,
 };
 
@@ -37,13 +39,16 @@ enum class Quotes {
 struct RowReadOptions {
   // Without these, rows are read as `dump` writes them, escapes included.
   bool has_columns() const { return !key_columns.empty() || value_column || header || echo; }
+  bool has_table_flags() const { return header || no_header || delimiter || quotes || spreadsheet; }
 
   std::optional<Format> format = {};
   std::vector<std::string> key_columns = {};  // Several make one key, as AppendKeyPart joins them.
-  // What a table or JSON has as its `key_columns` if those are empty.
-  std::vector<std::string> usual_key_columns = {};
+  // How the set's keys were made. It orders the columns, and with `echo` stands for what is left
+  // out.
+  KeyRule remembered = {};
   std::optional<std::string> value_column = {};
   bool header = false;
+  bool no_header = false;
   std::optional<char> delimiter = {};
   std::optional<Quotes> quotes = {};
   TextEncoding encoding = TextEncoding::kUnicode;
@@ -57,10 +62,6 @@ struct RowReadOptions {
   // The rows are to be printed again, and not stored. They have no value, and without
   // `key_columns` all of a row is its key.
   bool echo = false;
-  // An earlier pass with `echo` found no bad row, so a reader need look only for the key.
-  bool is_checked = false;
-  // If set, JSON Lines gives only the rows whose line numbers leave this remainder by 2.
-  std::optional<uint64_t> line_parity = {};
 };
 
 }  // namespace winnow::tools

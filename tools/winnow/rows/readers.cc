@@ -2,11 +2,11 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "tools/common/text.h"
 #include "tools/common/units.h"
+#include "tools/winnow/rows/column_names.h"
 
 namespace winnow::tools {
 namespace {
@@ -54,20 +54,33 @@ class LdbReader final : public LineRowReader {
   uint64_t rows_ = 0;
 };
 
+// Each line is a key, whatever its bytes.
+class BytesReader final : public RowReader {
+ public:
+  explicit BytesReader(TextSource* source) : source_(source) {}
+
+  absl::StatusOr<bool> Next(Row* row) override {
+    *row = {};
+    if (!source_->Next(&row->key)) return EndOf(*source_);
+    row->source = {row->key, "\n"};
+    return true;
+  }
+
+ private:
+  TextSource* source_;
+};
+
 // Each line is a key. If the format is only a guess, a tab shows that it was a bad one.
 class LinesReader final : public LineRowReader {
   using LineRowReader::LineRowReader;
 
   absl::StatusOr<bool> Parse(std::string_view line, Row* row) override {
-    if (!options_.format && line.find('\t') != std::string_view::npos) {
+    if (!options_.format && !options_.echo && line.find('\t') != std::string_view::npos) {
       return BadInput(
           "this line has a tab, but the first has none; give --format lines, or choose TSV "
           "columns with --key and --value");
     }
-    if (options_.encoding != TextEncoding::kBytes && source_->HasLineBreak(line)) {
-      return BadInput(
-          "the file mixes CR and LF line endings; --encoding bytes takes the rarer as data");
-    }
+    WINNOW_RETURN_IF_ERROR(source_->Decode(&line, &line_));
     if (options_.hex) WINNOW_RETURN_IF_ERROR(DecodeHex(line, &key_));
     row->key = options_.hex ? key_ : line;
     return true;
@@ -83,6 +96,7 @@ class KeysReader final : public LineRowReader {
     if (line.find('\t') != std::string_view::npos) {
       return BadInput("the line has a tab, so it is more than a key", kHint);
     }
+    WINNOW_RETURN_IF_ERROR(source_->Decode(&line, &line_));
     if (line == "\"\"") line = "";
     const absl::Status decoded = options_.hex ? DecodeHex(line, &key_) : Unescape(line, &key_);
     if (!decoded.ok()) return BadInput(MessageOf(decoded), options_.hex ? "" : kHint);
@@ -114,34 +128,29 @@ std::optional<Format> FormatByName(std::string_view name) {
 
 // Whether a file's first line shows a table, and not a plain list of those columns' values.
 bool MayHaveColumns(std::string_view line, const std::vector<std::string>& columns) {
-  const std::string first = absl::AsciiStrToLower(columns.front());
-  const std::vector<absl::string_view> cells =
-      absl::StrSplit(ToAbsl(line), absl::ByAnyChar(",;|\t"));
-  if (size_t number = 0; absl::SimpleAtoi(first, &number)) return cells.size() > columns.size();
-  return std::ranges::any_of(cells, [&](absl::string_view cell) {
-    return absl::AsciiStrToLower(
-               absl::StripAsciiWhitespace(absl::StrReplaceAll(cell, {{"\"", ""}}))) == first;
-  });
+  const std::string bare = absl::StrReplaceAll(ToAbsl(line), {{"\"", ""}});
+  const std::vector<std::string> cells = absl::StrSplit(bare, absl::ByAnyChar(",;|\t"));
+  const std::vector<std::string_view> names(cells.begin(), cells.end());
+  const ColumnChoice first(columns.front());
+  return first.number ? cells.size() > columns.size() : !FindName(names, first.name).empty();
 }
 
 absl::StatusOr<Format> FormatByContent(TextSource* source, const RowReadOptions& options) {
-  const bool is_table = options.has_columns() || options.delimiter || options.spreadsheet;
+  const bool is_table =
+      !options.key_columns.empty() || options.value_column || options.has_table_flags();
+  const std::vector<std::string> usual =
+      options.remembered.columns.value_or(std::vector<std::string>());
   source->StartSample();
   std::string_view line;
-  if (!source->NextFilled(&line)) return is_table ? Format::kCsv : Format::kTsv;
+  if (!is_table && options.echo && usual.empty()) return Format::kLines;
+  if (!source->NextFilled(&line)) return is_table || options.echo ? Format::kCsv : Format::kTsv;
 
   // A dump in TSV has a tab on every line, whatever its keys look like.
   const bool has_tab = line.find('\t') != std::string_view::npos;
-  const absl::string_view trimmed = absl::StripAsciiWhitespace(ToAbsl(line));
-  if (!has_tab &&
-      (absl::StartsWith(trimmed, "{") || absl::StartsWith(trimmed, "[{") || trimmed == "[")) {
+  if (!has_tab && absl::StartsWith(absl::StripAsciiWhitespace(ToAbsl(line)), "{"))
     return Format::kJsonLines;
-  }
-  if (options.key_columns.empty() && !options.usual_key_columns.empty() && !options.header &&
-      !options.delimiter) {
-    return MayHaveColumns(line, options.usual_key_columns) ? Format::kCsv : Format::kLines;
-  }
   if (is_table) return Format::kCsv;  // Which tries tabs too.
+  if (options.echo) return MayHaveColumns(line, usual) ? Format::kCsv : Format::kLines;
   if (has_tab) return Format::kTsv;
   if (line.starts_with(kLdbTrailer) || SplitLdbLine(line)) return Format::kLdb;
   if (line.find(" ==> ") != std::string_view::npos) {
@@ -157,6 +166,19 @@ absl::StatusOr<Format> FormatByContent(TextSource* source, const RowReadOptions&
   return Format::kLines;
 }
 
+// Text that has a NUL on its first line has nothing that could be taken for a header or a row.
+absl::Status CheckStart(TextSource* source) {
+  std::string_view start =
+      source->lines().Peek([](std::string_view text) { return !text.empty(); });
+  WINNOW_RETURN_IF_ERROR(source->status());
+  start = start.substr(0, start.find_first_of("\r\n"));
+  std::string unused;
+  if (start.find('\0') == std::string_view::npos) return absl::OkStatus();
+  const absl::Status status = source->Decode(&start, &unused);
+  return status.ok() ? status
+                     : source->ErrorAt(source->lines().line_number() + 1, MessageOf(status));
+}
+
 }  // namespace
 
 absl::StatusOr<bool> LineRowReader::Next(Row* row) {
@@ -164,41 +186,44 @@ absl::StatusOr<bool> LineRowReader::Next(Row* row) {
     *row = {};
     const absl::StatusOr<bool> is_row = Parse(line, row);
     if (!is_row.ok()) return source_->Error(MessageOf(is_row.status()));
-    row->source = source_->source_text();
+    row->source = {line, source_->line_break()};
     if (*is_row) return true;
   }
-  WINNOW_RETURN_IF_ERROR(source_->status());
-  return false;
+  return EndOf(*source_);
 }
 
 absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
                                                          RowReadOptions options) {
   source->Consume(options.skip_lines);
+  if (options.format == Format::kBytes) return std::make_unique<BytesReader>(source);
+  const JsonLayout json_layout = PeekJsonLayout(source);
   // Input that cannot be read at all fails here, before the caller creates a store for it.
-  source->StartSample();
-  if (std::string_view line; !source->Next(&line)) WINNOW_RETURN_IF_ERROR(source->status());
-  source->Consume();
+  WINNOW_RETURN_IF_ERROR(CheckStart(source));
 
-  std::optional<Format> format = options.format ? options.format : FormatByName(source->name());
+  const std::optional<Format> named = FormatByName(source->lines().input().name());
+  std::optional<Format> format = options.format ? options.format : named;
+  if (!format && json_layout != JsonLayout::kLines) format = Format::kJsonLines;
   if (!format) {
     WINNOW_ASSIGN_OR_RETURN(format, FormatByContent(source, options));
     source->Consume();
   }
-  if (options.key_columns.empty() && !options.usual_key_columns.empty()) {
-    options.format = format;
-    if (format <= Format::kJsonLines) options.key_columns = options.usual_key_columns;
+  if (options.echo && options.key_columns.empty() && format <= Format::kJsonLines) {
+    const KeyRule& rule = options.remembered;
+    if (rule.columns && !rule.has_all_columns) options.key_columns = *rule.columns;
+    options.header |= format != Format::kJsonLines && options.key_columns.empty() &&
+                      !options.no_header &&
+                      (rule.has_all_columns || named == Format::kCsv || named == Format::kTsv);
   }
   if (format == Format::kCsv || format == Format::kTsv) {
     return OpenTableReader(source, *format, options);
   }
   const bool names_fields = !options.key_columns.empty() || options.value_column;
-  if (options.header || options.delimiter || options.quotes || options.spreadsheet ||
-      (names_fields && format != Format::kJsonLines)) {
+  if (options.has_table_flags() || (names_fields && format != Format::kJsonLines)) {
     return BadInput(
         "--header, --delimiter, --quotes and --spreadsheet are for CSV and TSV, and --key and "
         "--value for those and JSON Lines; give the right --format");
   }
-  if (format == Format::kJsonLines) return NewJsonLinesReader(source, options);
+  if (format == Format::kJsonLines) return NewJsonReader(source, json_layout, options);
   if (format == Format::kLdb) return std::make_unique<LdbReader>(source, options);
   if (format == Format::kKeys) return std::make_unique<KeysReader>(source, options);
   return std::make_unique<LinesReader>(source, options);

@@ -14,13 +14,18 @@ namespace winnow::tools {
 absl::StatusOr<std::unique_ptr<RowReader>> OpenRowReader(TextSource* source,
                                                          RowReadOptions options);
 
+// What a reader's Next returns when `source` has no more lines.
+inline absl::StatusOr<bool> EndOf(const TextSource& source) {
+  return source.status().ok() ? absl::StatusOr<bool>(false) : source.status();
+}
+
 // For the formats that have at most one row on a line. Blank lines are passed over.
 class LineRowReader : public RowReader {
  public:
   LineRowReader(TextSource* source, RowReadOptions options)
       : source_(source), options_(std::move(options)) {}
 
-  absl::StatusOr<bool> Next(Row* row) final;
+  absl::StatusOr<bool> Next(Row* row) override;
 
  protected:
   // Returns whether the line is a row. Next adds the place to an error.
@@ -28,13 +33,19 @@ class LineRowReader : public RowReader {
 
   TextSource* source_;
   RowReadOptions options_;
-  std::string key_;  // These two hold bytes that had to be decoded.
+  std::string line_;  // These three hold bytes that had to be decoded.
+  std::string key_;
   std::string value_;
 };
 
 // CSV and TSV.
 absl::StatusOr<std::unique_ptr<RowReader>> OpenTableReader(TextSource* source, Format format,
                                                            const RowReadOptions& options);
-std::unique_ptr<RowReader> NewJsonLinesReader(TextSource* source, const RowReadOptions& options);
+
+// How JSON objects follow one another. It peeks at text that has not been sampled.
+enum class JsonLayout { kLines, kSpanningLines, kArray };
+JsonLayout PeekJsonLayout(TextSource* source);
+std::unique_ptr<RowReader> NewJsonReader(TextSource* source, JsonLayout layout,
+                                         const RowReadOptions& options);
 
 }  // namespace winnow::tools

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -24,14 +25,18 @@ struct Row {
   std::string_view value = {};
   std::optional<absl::Time> expiry = {};
   SourceText source = {};
+  std::span<const std::string_view> cells = {};  // Of a table, in the file's encoding.
+  bool is_blank = false;  // Its key's cells or fields are empty, so it has no key.
 };
 
-// What files must have in common for their rows to make one file.
+// What a reader has learnt of its file before the first row.
 struct Heading {
   Format format = Format::kLines;  // kCsv for any table.
   char delimiter = 0;
   std::vector<std::string> columns = {};  // Empty, as `header` is, if there is no header.
   SourceText header = {};
+  bool is_array = false;  // Of JSON.
+  KeyRule rule = {};
 };
 
 class RowReader {
@@ -43,6 +48,10 @@ class RowReader {
   // It lasts as long as the reader.
   virtual Heading heading() const { return {}; }
 };
+
+inline bool IsBlankKeyPart(std::string_view part) {
+  return part.find_first_not_of(' ') == std::string_view::npos;
+}
 
 // Adds part `index` of a key that has several. Tabs part them, and a tab or a backslash inside one
 // has a backslash put before it, so different parts never make the same key.

@@ -1,8 +1,10 @@
 #include "tools/winnow/rows/text_source.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "tools/common/text.h"
+#include "tools/common/text_decoder.h"
 
 namespace winnow::tools {
 namespace {
@@ -14,32 +16,33 @@ bool IsAsciiWithoutNul(std::string_view text) {
   return bits < 0x80;
 }
 
-const char* WhyNotText(std::string_view line, uint64_t line_number) {
-  if (line_number == 1 && line.starts_with("PK\x03\x04")) {
-    return "this is a zip file or a workbook; unpack it, or save it as CSV";
-  }
-  if (IsUtf8(line)) return "the line has a NUL byte; give --encoding bytes to store it as it is";
-  return "the line is not UTF-8 text; give --encoding windows-1252 to convert it, or --encoding "
-         "bytes to store it as it is";
-}
-
 }  // namespace
 
 bool TextSource::Next(std::string_view* line) {
   constexpr size_t kSampleBytes = size_t{1} << 20;
+  const bool keeps = sample_lines_ > 0 || way_back_;
+  for (; !keeps && next_kept_ > 0; --next_kept_, kept_.pop_front())
+    kept_bytes_ -= kept_.front().text.size();
   if (next_kept_ < kept_.size()) {
     const KeptLine& kept = kept_[next_kept_++];
-    line_number_ = kept.number;
-    source_text_ = {kept.source, kept.line_break};
     *line = kept.text;
+    line_number_ = kept.number;
+    line_break_ = kept.line_break;
     return true;
   }
-  if (sample_lines_ == 0) return ReadLine(line);
-  if (kept_.size() >= sample_lines_ || kept_bytes_ >= kSampleBytes || !ReadLine(line)) return false;
-  kept_.push_back(
-      {line_number_, std::string(*line), std::string(source_text_.text), source_text_.line_break});
-  kept_bytes_ += line->size();
-  ++next_kept_;
+  if (sample_lines_ > 0 && (kept_.size() >= sample_lines_ || kept_bytes_ >= kSampleBytes))
+    return false;
+  if (!status_.ok() || !lines_->Next(line)) return false;
+  line_number_ = lines_->line_number();
+  line_break_ = lines_->line_break();
+  if (encoding_ == TextEncoding::kUnicode && line->starts_with(kByteOrderMark)) {
+    line->remove_prefix(kByteOrderMark.size());  // Files that were joined each bring their own.
+  }
+  if (keeps) {
+    kept_.push_back({line_number_, std::string(*line), line_break_});
+    kept_bytes_ += line->size();
+    ++next_kept_;
+  }
   return true;
 }
 
@@ -50,14 +53,29 @@ bool TextSource::NextFilled(std::string_view* line) {
   return false;
 }
 
-absl::Status TextSource::TakeFault() {
-  if (faults_.empty()) return absl::OkStatus();
-  const uint64_t unconsumed = next_kept_ < kept_.size() ? kept_[next_kept_].number : UINT64_MAX;
-  absl::Status first;
-  for (; !faults_.empty() && faults_.front().first < unconsumed; faults_.pop_front()) {
-    first.Update(ErrorAt(faults_.front().first, faults_.front().second));
+absl::Status TextSource::status() const {
+  if (!absl::IsOutOfRange(lines_->status())) return status_.ok() ? lines_->status() : status_;
+  return BadInput(MessageOf(lines_->status()), "; --max-row raises the limit");
+}
+
+absl::Status TextSource::Decode(std::string_view* text, std::string* storage) const {
+  if (encoding_ == TextEncoding::kBytes || IsAsciiWithoutNul(*text)) return absl::OkStatus();
+  if (encoding_ == TextEncoding::kWindows1252) {
+    storage->clear();
+    TextDecoder decoder("windows-1252");
+    decoder.Decode(*text, /*last=*/true, storage);
+    *text = *storage;
+    return decoder.status();
   }
-  return first;
+  if (text->find('\0') != std::string_view::npos) {
+    return BadInput(Quoted(*text),
+                    " has a NUL byte; if the file is UTF-16 with no byte order mark, "
+                    "convert it with iconv, and else give --encoding bytes");
+  }
+  if (IsUtf8(*text)) return absl::OkStatus();
+  return BadInput(Quoted(*text),
+                  " is not UTF-8 text; give --encoding windows-1252 to convert it, "
+                  "or --encoding bytes to take it as it is");
 }
 
 void TextSource::StartSample(size_t most_lines) {
@@ -75,36 +93,11 @@ void TextSource::Consume(uint64_t last_consumed) {
   while (lines_->line_number() < last_consumed && lines_->Next(&skipped)) continue;
 }
 
-bool TextSource::ReadLine(std::string_view* line) {
-  if (!status_.ok()) return false;
-  if (!lines_->Next(line)) {
-    status_ = lines_->status();
-    if (absl::IsOutOfRange(status_)) {
-      status_ = BadInput(MessageOf(status_), "; --max-row raises the limit");
-    }
-    return false;
-  }
-  line_number_ = lines_->line_number();
-  source_text_ = {*line, lines_->line_break()};
-  if (encoding_ == TextEncoding::kBytes || IsAsciiWithoutNul(*line)) return true;
-  if (encoding_ == TextEncoding::kWindows1252) {
-    if (!windows_1252_) windows_1252_.emplace("windows-1252");
-    converted_.clear();
-    windows_1252_->Decode(*line, /*last=*/true, &converted_);
-    *line = converted_;
-    status_ = windows_1252_->status();
-  } else if (!IsUtf8(*line) || line->find('\0') != std::string_view::npos) {
-    const char* const fault = WhyNotText(*line, line_number_);
-    if (defers_faults_) {
-      faults_.emplace_back(line_number_, fault);
-    } else {
-      status_ = Error(fault);
-    }
-  } else if (line->starts_with(kByteOrderMark)) {
-    line->remove_prefix(kByteOrderMark.size());  // Files that were joined each bring their own.
-    source_text_.text = *line;
-  }
-  return status_.ok();
+void TextSource::StartLookingAhead() { way_back_ = {next_kept_, line_number_}; }
+
+void TextSource::StopLookingAhead(bool goes_back) {
+  if (goes_back && way_back_) std::tie(next_kept_, line_number_) = *way_back_;
+  way_back_.reset();
 }
 
 bool IsBlank(std::string_view text) {

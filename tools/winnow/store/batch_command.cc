@@ -7,7 +7,7 @@
 #include "tools/common/json.h"
 #include "tools/common/units.h"
 #include "tools/winnow/commands.h"
-#include "tools/winnow/input/compressed_input.h"
+#include "tools/winnow/input/unpacked_input.h"
 #include "tools/winnow/rows/row.h"
 #include "tools/winnow/rows/text_source.h"
 #include "tools/winnow/store_flags.h"
@@ -95,8 +95,7 @@ absl::Status AddCommandTo(WriteBatch& batch, std::string_view line, bool hex) {
 }
 
 absl::StatusOr<WriteBatch> ReadBatch(bool hex) {
-  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<Input> input,
-                          OpenDecompressed("-", IfPipedCompressed::kRefuse));
+  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<Input> input, OpenUnpacked("-"));
   LineReader lines(std::move(input), {.max_line_bytes = kMaxValueBytes});
   WriteBatch batch;
   for (std::string_view line; lines.Next(&line);) {

@@ -61,11 +61,7 @@ absl::StatusOr<ExitCode> RunDelete(const DeleteFlags& flags) {
   WINNOW_RETURN_IF_ERROR(CheckChoice(flags, range));
   if (flags.keys_from) {
     RowReadOptions read = flags.read;
-    if (!read.format && !read.has_columns()) {
-      read.format = Format::kKeys;
-    } else if (read.key_columns.empty()) {
-      read.usual_key_columns = flags.ColumnsOfSet();
-    }
+    if (!read.format && !read.has_columns()) read.format = Format::kKeys;
     return BulkLoadFile(*flags.keys_from, read, BulkAction::kDelete, flags);
   }
 

@@ -38,9 +38,10 @@ absl::Status PrintSet(const Set& set, bool json) {
     (columns ? fields.Field("key", names) : fields.Null("key")).Print();
     return absl::OkStatus();
   }
-  const std::string key = !columns           ? "-"
-                          : columns->empty() ? "whole rows"
-                                             : absl::StrJoin(*columns, ", ");
+  const std::string key = set.key_rule().exact_lines == true ? "bytes"
+                          : !columns                         ? "-"
+                          : columns->empty()                 ? "whole rows"
+                                                             : absl::StrJoin(*columns, ", ");
   Stdout().Line(absl::StrFormat(kSetRow, set.name().empty() ? "\"\"" : ShowBytes(set.name(), false),
                                 FormatCount(items), expires ? absl::FormatDuration(ttl) : "never",
                                 Printable(key)));

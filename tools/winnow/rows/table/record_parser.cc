@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_replace.h"
 #include "tools/common/units.h"
 
 namespace winnow::tools {
@@ -12,6 +13,12 @@ constexpr std::string_view kKeepQuotesHint = "; if quotes are part of the text, 
 
 void SkipSpaces(std::string_view* text) {
   text->remove_prefix(std::min(text->find_first_not_of(' '), text->size()));
+}
+
+bool IsWhollyQuoted(std::string_view field) {
+  return field.size() >= 2 && field.ends_with('"') &&
+         absl::StrReplaceAll(ToAbsl(field.substr(1, field.size() - 2)), {{"\"\"", ""}}).find('"') ==
+             std::string::npos;
 }
 
 bool IsEmptyRow(const Record& record) {
@@ -25,17 +32,43 @@ bool IsEmptyRow(const Record& record) {
 absl::StatusOr<bool> RecordParser::Next() {
   for (std::string_view line; source_->Next(&line);) {
     record_.first_line = source_->line_number();
-    record_.source = source_->source_text();
+    record_.source = {line, source_->line_break()};
     record_.fields.clear();
     record_.quoted_fields = 0;
     record_.has_foreign_quote = false;
-    const bool plain = !dialect_.padded && line.find('"') == std::string_view::npos &&
-                       !source_->HasLineBreak(line);
-    WINNOW_RETURN_IF_ERROR(plain ? SplitPlain(line) : SplitWithQuotes(line));
+    const bool plain = !dialect_.padded && line.find('"') == std::string_view::npos;
+    WINNOW_RETURN_IF_ERROR(plain ? SplitPlain(line)
+                           : dialect_.quotes == Quotes::kJudge
+                               ? SplitJudgingQuotes(line)
+                               : SplitWithQuotes(line, /*may_span=*/true));
+    widest_ = std::max(widest_, record_.fields.size());
     if (!IsEmptyRow(record_)) return true;
   }
   WINNOW_RETURN_IF_ERROR(source_->status());
   return false;
+}
+
+size_t RecordParser::PlainWidth(std::string_view line) const {
+  return 1 + static_cast<size_t>(std::ranges::count(line, dialect_.delimiter));
+}
+
+absl::Status RecordParser::SplitJudgingQuotes(std::string_view line) {
+  const SourceText first = {first_line_ = line, record_.source.line_break};
+  const size_t width = PlainWidth(line);
+  full_width_ = dialect_.width > 0 ? dialect_.width : widest_;
+  source_->StartLookingAhead();
+  bool fits = SplitWithQuotes(first.text, /*may_span=*/true).ok();
+  if (fits && width == full_width_) {
+    // The line is a row as it stands. So may be the one on which the quote has closed.
+    const std::string_view lines = record_.source.text;
+    const size_t last_break = lines.find_last_of("\r\n");
+    fits = record_.fields.size() == width &&
+           (last_break == lines.npos || PlainWidth(lines.substr(last_break)) != width);
+  }
+  source_->StopLookingAhead(/*goes_back=*/!fits);
+  if (fits) return absl::OkStatus();
+  record_ = {.first_line = record_.first_line, .source = first};
+  return SplitWithQuotes(first.text, /*may_span=*/false);
 }
 
 absl::Status RecordParser::SplitPlain(std::string_view line) {
@@ -48,18 +81,18 @@ absl::Status RecordParser::SplitPlain(std::string_view line) {
   return TooManyFields();
 }
 
-absl::Status RecordParser::SplitWithQuotes(std::string_view line) {
+absl::Status RecordParser::SplitWithQuotes(std::string_view line, bool may_span) {
   text_.clear();
   field_ends_.clear();
-  has_needless_quotes_ = false;
-  size_t filled_fields = 0;
   while (true) {
     if (field_ends_.size() == kMaxFields) return TooManyFields();
     if (dialect_.padded && !field_ends_.empty()) SkipSpaces(&line);
-    const size_t start = text_.size();
-    const bool quoted = line.starts_with('"') && dialect_.quotes != Quotes::kKeep;
-    WINNOW_RETURN_IF_ERROR(quoted ? ReadQuotedField(&line) : ReadBareField(&line));
-    if (quoted || text_.size() > start) ++filled_fields;
+    if (line.starts_with('"') && dialect_.quotes != Quotes::kKeep &&
+        (may_span || IsWhollyQuoted(line.substr(0, line.find(dialect_.delimiter))))) {
+      WINNOW_RETURN_IF_ERROR(ReadQuotedField(&line));
+    } else {
+      ReadBareField(&line);
+    }
     field_ends_.push_back(text_.size());
     if (line.empty()) break;
     line.remove_prefix(1);
@@ -69,14 +102,11 @@ absl::Status RecordParser::SplitWithQuotes(std::string_view line) {
     record_.fields.emplace_back(text_.data() + start, end - start);
     start = end;
   }
-  return JudgeQuotes(filled_fields);
+  return absl::OkStatus();
 }
 
-absl::Status RecordParser::ReadBareField(std::string_view* line) {
+void RecordParser::ReadBareField(std::string_view* line) {
   const std::string_view field = line->substr(0, line->find(dialect_.delimiter));
-  if (source_->HasLineBreak(field)) {
-    return source_->Error("the file mixes CR and LF line endings");
-  }
   const size_t quote = field.find('"');
   if (quote != std::string_view::npos && quote > 0 &&
       std::string_view(",;\t").find(field[quote - 1]) != std::string_view::npos) {
@@ -84,7 +114,6 @@ absl::Status RecordParser::ReadBareField(std::string_view* line) {
   }
   text_.append(field);
   line->remove_prefix(field.size());
-  return absl::OkStatus();
 }
 
 absl::Status RecordParser::ReadQuotedField(std::string_view* line) {
@@ -92,7 +121,6 @@ absl::Status RecordParser::ReadQuotedField(std::string_view* line) {
   const auto quote_error = [&](std::string_view problem) {
     return source_->ErrorAt(opening_line, Cat(problem, kKeepQuotesHint));
   };
-  const size_t start = text_.size();
   line->remove_prefix(1);
   while (true) {
     const size_t quote = line->find('"');
@@ -116,30 +144,17 @@ absl::Status RecordParser::ReadQuotedField(std::string_view* line) {
     return quote_error("text follows a closing quote");
   }
   ++record_.quoted_fields;
-  const char reasons[] = {'"', '\n', '\r', dialect_.delimiter, '\0'};
-  if (dialect_.quotes == Quotes::kJudge && text_.find_first_of(reasons, start) == text_.npos) {
-    has_needless_quotes_ = true;
-  }
   return absl::OkStatus();
 }
 
 bool RecordParser::ContinueOnNextLine(std::string_view* line) {
   if (source_->line_number() == record_.first_line) source_lines_ = record_.source.text;
   if (!source_->Next(line)) return false;
-  source_lines_.append(record_.source.line_break).append(source_->source_text().text);
-  record_.source = {source_lines_, source_->source_text().line_break};
-  return true;
-}
-
-absl::Status RecordParser::JudgeQuotes(size_t filled_fields) {
-  if (!has_needless_quotes_) return absl::OkStatus();
-  if (record_.quoted_fields < filled_fields) {
-    return source_->ErrorAt(record_.first_line,
-                            "a field is in quotes, which in TSV may or may not be part of the "
-                            "text; give --quotes keep or --quotes strip");
-  }
-  dialect_.quotes = Quotes::kStrip;
-  return absl::OkStatus();
+  source_lines_.append(record_.source.line_break).append(*line);
+  record_.source = {source_lines_, source_->line_break()};
+  // A row of full width is no part of a field.
+  return dialect_.quotes != Quotes::kJudge || PlainWidth(*line) != full_width_ ||
+         line->find('"') != std::string_view::npos;
 }
 
 absl::Status RecordParser::TooManyFields() const {

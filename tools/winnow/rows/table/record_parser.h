@@ -14,6 +14,7 @@ struct Dialect {
   char delimiter = ',';
   Quotes quotes = Quotes::kStrip;
   bool padded = false;  // Spaces after a delimiter are layout, and not part of the field.
+  size_t width = 0;     // Of a full row, if a header has shown it.
 };
 
 struct Record {
@@ -36,18 +37,19 @@ class RecordParser {
   absl::StatusOr<bool> Next();
   // Lasts until the next call.
   const Record& record() const { return record_; }
-  // Quotes::kJudge turns into kStrip after a record that has every field in quotes.
-  const Dialect& dialect() const { return dialect_; }
 
  private:
   absl::Status SplitPlain(std::string_view line);
-  absl::Status SplitWithQuotes(std::string_view line);
+  // Takes quotes for a writer's if the record makes sense that way, and else for text.
+  absl::Status SplitJudgingQuotes(std::string_view line);
+  // Unless quotes `may_span` delimiters and lines, they count only around a whole field.
+  absl::Status SplitWithQuotes(std::string_view line, bool may_span);
   // These two append one field to `text_`, and leave `*line` at the delimiter or the end.
-  absl::Status ReadBareField(std::string_view* line);
+  void ReadBareField(std::string_view* line);
   absl::Status ReadQuotedField(std::string_view* line);
   // Moves to the next line of a field that is in quotes.
   bool ContinueOnNextLine(std::string_view* line);
-  absl::Status JudgeQuotes(size_t filled_fields);
+  size_t PlainWidth(std::string_view line) const;
   absl::Status TooManyFields() const;
 
   TextSource* source_;
@@ -57,7 +59,9 @@ class RecordParser {
   std::string text_;
   std::string source_lines_;  // Of a record that has several.
   std::vector<size_t> field_ends_;
-  bool has_needless_quotes_ = false;
+  std::string first_line_;  // A copy that outlasts looking ahead.
+  size_t widest_ = 0;       // Of the records so far.
+  size_t full_width_ = 0;   // While quotes are being judged.
 };
 
 }  // namespace winnow::tools

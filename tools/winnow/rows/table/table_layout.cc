@@ -1,8 +1,8 @@
 #include "tools/winnow/rows/table/table_layout.h"
 
 #include <algorithm>
-#include <charconv>
 #include <map>
+#include <numeric>
 
 #include "tools/common/text.h"
 #include "tools/common/units.h"
@@ -20,7 +20,6 @@ struct SampleRow {
   uint64_t first_line = 0;
   uint64_t last_line = 0;
   std::vector<std::string> cells;
-  Dialect dialect;  // As judged by the end of this row.
   std::string text;
   std::string_view line_break;
 };
@@ -36,18 +35,18 @@ struct Sample {
   std::optional<size_t> named_header = {};
 };
 
-// The number in `column`, if it is all digits.
-std::optional<size_t> ColumnNumber(std::string_view column) {
-  size_t number = 0;
-  const auto [end, error] = std::from_chars(column.data(), column.data() + column.size(), number);
-  if (error != std::errc() || end != column.data() + column.size()) return std::nullopt;
-  return number;
+std::vector<std::string> GivenColumns(const RowReadOptions& options) {
+  std::vector<std::string> columns = options.key_columns;
+  if (options.value_column) columns.push_back(*options.value_column);
+  return columns;
 }
 
+// Those that are surely headings.
 std::vector<std::string> NamedColumns(const RowReadOptions& options) {
-  std::vector<std::string> names = options.key_columns;
-  if (options.value_column) names.push_back(*options.value_column);
-  std::erase_if(names, [](const std::string& name) { return ColumnNumber(name).has_value(); });
+  std::vector<std::string> names;
+  for (const std::string& column : GivenColumns(options)) {
+    if (const ColumnChoice choice(column); !choice.number) names.emplace_back(choice.name);
+  }
   return names;
 }
 
@@ -61,6 +60,10 @@ Sample TakeSample(TextSource* source, size_t lines, char delimiter, const RowRea
   const std::vector<std::string> names = NamedColumns(options);
   const Quotes usual = delimiter == '\t' ? Quotes::kJudge : Quotes::kStrip;
   Sample sample = {.dialect = {delimiter, options.quotes.value_or(usual)}};
+  source->StartSample(lines);
+  if (std::string_view first; (options.header || !names.empty()) && source->NextFilled(&first)) {
+    sample.dialect.padded = first.find(std::string{delimiter, ' ', '"'}) != std::string_view::npos;
+  }
   std::map<size_t, size_t> rows_by_width;
   bool misfit = false;
   source->StartSample(lines);
@@ -72,10 +75,16 @@ Sample TakeSample(TextSource* source, size_t lines, char delimiter, const RowRea
     if (!more.ok() && !names.empty() && source->status().ok()) continue;
     if (!more.value_or(false)) break;
     const Record& record = parser.record();
-    const SampleRow& row = sample.rows.emplace_back(
-        SampleRow{record.first_line, source->line_number(),
-                  std::vector<std::string>(record.fields.begin(), record.fields.end()),
-                  parser.dialect(), std::string(record.source.text), record.source.line_break});
+    SampleRow& row = sample.rows.emplace_back(SampleRow{record.first_line,
+                                                        source->line_number(),
+                                                        {},
+                                                        std::string(record.source.text),
+                                                        record.source.line_break});
+    for (std::string_view cell : record.fields) {
+      std::string decoded;
+      source->Decode(&cell, &decoded).IgnoreError();  // Only a key or a value must be text.
+      row.cells.emplace_back(cell);
+    }
     if (!names.empty() && !sample.named_header && CountNamesIn(row, names) == names.size()) {
       sample.named_header = sample.rows.size() - 1;
     }
@@ -169,15 +178,49 @@ absl::StatusOr<size_t> FindUnnamedHeader(const TextSource& source, const Sample&
 
 absl::StatusOr<size_t> FindColumn(const std::string& column,
                                   std::span<const std::string_view> header) {
-  if (const std::optional<size_t> number = ColumnNumber(column)) {
+  const auto [name, number] = ColumnChoice(column);
+  const std::vector<size_t> found =
+      number && name.empty() ? std::vector<size_t>() : FindName(header, name);
+  if (number && found.empty()) {
     if (*number == 0) return BadInput("columns are numbered from 1");
-    return *number - 1;
+    if (header.empty() || *number <= header.size()) return *number - 1;
+    return BadInput("there is no column ", *number, "; the columns are ", ListNames(header));
   }
-  const std::vector<size_t> found = FindName(header, column);
-  if (found.size() == 1) return found.front();
-  if (found.empty()) return BadInput("no column is named ", Quoted(column));
-  return BadInput("columns ", found[0] + 1, " and ", found[1] + 1, " are both named ",
-                  Quoted(column), "; give --key or --value its number, with --header");
+  if (found.empty()) return BadInput("no column is named ", Quoted(name));
+  if (found.size() > 1) {
+    return BadInput("columns ", found[0] + 1, " and ", found[1] + 1, " are both named ",
+                    Quoted(name), "; give --key or --value its number, with --header");
+  }
+  if (!number || *number == 0 || *number > header.size() || *number == found[0] + 1)
+    return found[0];
+  return BadInput(Quoted(name), " is both a column's number and another's heading; give '#", name,
+                  "' for the first, or '=", name, "' for the second");
+}
+
+// What FindColumn takes for that column: if possible, its heading.
+std::string NameOfColumn(size_t column, std::span<const std::string_view> header) {
+  if (header.empty()) return Cat(column + 1);
+  const std::string_view heading = header[column];
+  if (IsBlank(heading) || std::ranges::count(header, heading) > 1) return Cat("#", column + 1);
+  return Cat(ColumnChoice(heading).number ? "=" : "", heading);
+}
+
+// If the key has the set's columns, it takes their order and their spelling.
+void NameKey(const KeyRule& remembered, std::span<const std::string_view> header,
+             TableLayout* layout) {
+  std::vector<size_t>& keys = layout->key_columns;
+  std::vector<std::string> names = remembered.columns.value_or(std::vector<std::string>());
+  std::vector<size_t> usual;
+  usual.reserve(names.size());
+  for (const std::string& name : names)
+    usual.push_back(FindColumn(name, header).value_or(SIZE_MAX));
+  if (std::ranges::is_permutation(usual, keys)) {
+    keys = usual;
+  } else {
+    names.clear();
+    for (const size_t column : keys) names.push_back(NameOfColumn(column, header));
+  }
+  layout->rule = {names, layout->is_whole_row && !header.empty()};
 }
 
 // For --header alone.
@@ -201,14 +244,19 @@ absl::Status ChooseEvidentColumns(std::span<const std::string_view> header, Tabl
 
 absl::Status ChooseColumns(const RowReadOptions& options, TableLayout* layout) {
   const std::vector<std::string_view> header(layout->header.begin(), layout->header.end());
-  if (options.echo || !options.key_columns.empty()) {
-    layout->key_columns.clear();
-  } else if (!options.value_column) {
-    return ChooseEvidentColumns(header, layout);
-  }
+  const bool has_key = options.echo || !options.key_columns.empty();
+  if (!has_key && !options.value_column) return ChooseEvidentColumns(header, layout);
+  if (has_key) layout->key_columns.clear();
   for (const std::string& column : options.key_columns) {
     WINNOW_ASSIGN_OR_RETURN(layout->key_columns.emplace_back(), FindColumn(column, header));
   }
+  layout->is_whole_row = layout->key_columns.empty();
+  if (layout->is_whole_row) {
+    const auto last = std::find_if_not(header.rbegin(), header.rend(), IsBlank);
+    layout->key_columns.resize(static_cast<size_t>(header.rend() - last));
+    std::iota(layout->key_columns.begin(), layout->key_columns.end(), 0);
+  }
+  if (has_key) NameKey(options.remembered, header, layout);
   if (options.value_column) {
     WINNOW_ASSIGN_OR_RETURN(layout->value_column, FindColumn(*options.value_column, header));
   }
@@ -227,11 +275,12 @@ absl::StatusOr<TableLayout> LayoutWithHeader(TextSource* source, const Sample& s
     return NoHeaderError(*source, sample, names);
   }
   const SampleRow& header = sample.rows[index];
-  TableLayout layout = {.dialect = header.dialect,
+  TableLayout layout = {.dialect = sample.dialect,
                         .header = header.cells,
                         .header_text = header.text,
                         .header_line_break = header.line_break};
-  layout.dialect.padded =
+  layout.dialect.width = header.cells.size();
+  layout.dialect.padded |=
       header.cells.size() > 1 &&
       std::all_of(header.cells.begin() + 1, header.cells.end(),
                   [](const std::string& cell) { return cell.starts_with(' '); });
@@ -260,7 +309,15 @@ absl::StatusOr<TableLayout> DetectLayout(TextSource* source, Format format,
                                                           : "\t";
   WINNOW_ASSIGN_OR_RETURN(const Sample sample, ChooseSample(source, candidates, options));
 
-  const bool has_header = options.header || has_names;
+  const auto is_heading = [&](const std::string& column) {  // Such as a year.
+    const std::vector<std::string_view> first = sample.rows.front().views();
+    return ColumnChoice(column).number > first.size() && !FindName(first, column).empty();
+  };
+  const bool has_header =
+      options.header || has_names ||
+      (!sample.rows.empty() && std::ranges::any_of(GivenColumns(options), is_heading));
+  if (has_header && options.no_header)
+    return BadInput("--no-header does not go with --header, or with a column's name");
   if (has_header && !sample.rows.empty()) return LayoutWithHeader(source, sample, options);
   source->Consume();
   TableLayout layout = {.dialect = sample.dialect};

@@ -14,7 +14,9 @@ struct TableLayout {
   std::vector<std::string> header = {};  // Empty if there is none.
   std::string header_text = {};
   std::string_view header_line_break = {};
-  std::vector<size_t> key_columns = {0};  // None stands for all.
+  std::vector<size_t> key_columns = {0};
+  bool is_whole_row = false;  // Then any columns after `key_columns` are part of the key too.
+  KeyRule rule = {};
   std::optional<size_t> value_column = {};
   std::optional<size_t> expiry_column = {};
 };

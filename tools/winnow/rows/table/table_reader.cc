@@ -20,10 +20,7 @@ class CellReader final : public RowReader {
         layout_(std::move(layout)),
         options_(options),
         parser_(source, layout_.dialect, options.max_row_bytes),
-        most_fields_(layout_.header.size()),
-        least_fields_(most_fields_) {
-    while (least_fields_ > 1 && IsBlank(layout_.header[least_fields_ - 1])) --least_fields_;
-  }
+        most_fields_(layout_.header.size()) {}
 
   absl::StatusOr<bool> Next(Row* row) override {
     const Record& record = parser_.record();
@@ -46,10 +43,9 @@ class CellReader final : public RowReader {
   }
 
   Heading heading() const override {
-    return {Format::kCsv,
-            layout_.dialect.delimiter,
-            layout_.header,
-            {layout_.header_text, layout_.header_line_break}};
+    return {Format::kCsv,   layout_.dialect.delimiter,
+            layout_.header, {layout_.header_text, layout_.header_line_break},
+            false,          layout_.rule};
   }
 
  private:
@@ -68,9 +64,11 @@ class CellReader final : public RowReader {
         BadInput(MessageOf(error), ". The row cannot be skipped, since its end is not known"));
   }
 
-  // An empty row, or the header again, as in files that were joined.
+  // An empty row, or the header again, as in files that were joined. A lone cell may well be data.
   bool IsFiller(const Fields& fields) {
-    if (!std::ranges::equal(fields, layout_.header)) return std::ranges::all_of(fields, IsBlank);
+    if (fields.size() == 1 || (parser_.record().source.text != layout_.header_text &&
+                               !std::ranges::equal(fields, layout_.header)))
+      return std::ranges::all_of(fields, IsBlank);
     if (options_.echo && !std::exchange(noted_header_, true)) {
       source_->Note(parser_.record().first_line, "passed over this line, which repeats the header");
     }
@@ -89,7 +87,7 @@ class CellReader final : public RowReader {
       return;
     }
     const Fields& fields = record.fields;
-    least_fields_ = most_fields_ = fields.size();
+    most_fields_ = fields.size();
     if (std::all_of(fields.begin() + 1, fields.end(), IsBlank)) {
       title_line_ = source_->line_number();
     }
@@ -122,24 +120,17 @@ class CellReader final : public RowReader {
                CountOf(fields, "field"));
   }
 
-  // A row of another width has a stray or missing delimiter, so its cells may have moved.
+  // A wider row has a stray delimiter, so its cells may have moved. A narrower one has left off
+  // empty cells.
   absl::Status CheckWidth(const Fields& fields) const {
-    const std::vector<size_t>& keys = layout_.key_columns;
-    size_t last_column = layout_.value_column.value_or(0);
-    for (const size_t column : keys) last_column = std::max(last_column, column);
-    if (fields.size() < least_fields_ || fields.size() > most_fields_) {
+    if (fields.size() > most_fields_) {
       return BadInput(DescribeWidth(fields.size()), ", but the ",
                       layout_.header.empty() ? "first row" : "header", " has ", most_fields_);
     }
-    if (last_column >= fields.size()) {
-      return BadInput("there is no column ", last_column + 1, ": ", DescribeWidth(fields.size()));
-    }
-    const auto is_empty = [&](size_t column) { return fields[column].empty(); };
-    if (!layout_.header.empty() && !keys.empty() && std::ranges::all_of(keys, is_empty)) {
-      return BadInput("the key, in column ", Quoted(layout_.header[keys.front()]),
-                      keys.size() > 1 ? " and the others" : "", ", is empty");
-    }
-    return absl::OkStatus();
+    size_t last_column = layout_.value_column.value_or(0);
+    for (const size_t column : layout_.key_columns) last_column = std::max(last_column, column);
+    if (last_column < most_fields_) return absl::OkStatus();
+    return BadInput("there is no column ", last_column + 1, ": ", DescribeWidth(fields.size()));
   }
 
   absl::Status CheckDumpWidth(const Fields& fields) const {
@@ -155,19 +146,23 @@ class CellReader final : public RowReader {
       return options_.spreadsheet ? WithoutApostrophe(text) : text;
     };
     const std::vector<size_t>& keys = layout_.key_columns;
+    const auto part = [&](size_t i) { return cell(i < keys.size() ? keys[i] : i); };
     size_t parts = keys.size();
-    if (keys.empty()) {
+    if (layout_.is_whole_row) {
       // Writers differ in how many empty cells they put at the end of a row.
-      for (parts = fields.size(); parts > 1 && fields[parts - 1].empty();) --parts;
+      for (parts = most_fields_; parts > 1 && part(parts - 1).empty();) --parts;
     }
-    const bool joins = keys.size() > 1 || (keys.empty() && most_fields_ > 1);
+    const bool joins = (layout_.is_whole_row ? most_fields_ : keys.size()) > 1;
+    row->is_blank = options_.has_columns();
     for (size_t i = 0; i < parts; ++i) {
-      row->key = cell(keys.empty() ? i : keys[i]);
+      row->key = part(i);
+      row->is_blank = row->is_blank && IsBlankKeyPart(row->key);
       WINNOW_RETURN_IF_ERROR(Decode(&row->key, &key_));
       if (joins) AppendKeyPart(i, row->key, &joined_key_);
     }
     if (joins) row->key = joined_key_;
     row->source = parser_.record().source;
+    row->cells = fields;
     row->value = cell(layout_.value_column);
     WINNOW_RETURN_IF_ERROR(Decode(&row->value, &value_));
     return ParseExpiry(cell(layout_.expiry_column), &row->expiry);
@@ -175,16 +170,19 @@ class CellReader final : public RowReader {
 
   // Points `*text` at the bytes that it stands for, which are put in `*storage` if they differ.
   absl::Status Decode(std::string_view* text, std::string* storage) {
-    if (options_.hex) {
-      WINNOW_RETURN_IF_ERROR(DecodeHex(*text, storage));
-    } else if (options_.has_columns() || text->find('\\') == std::string_view::npos) {
+    WINNOW_RETURN_IF_ERROR(source_->Decode(text, storage));
+    if (!options_.hex && (options_.has_columns() || text->find('\\') == std::string_view::npos)) {
       return absl::OkStatus();
+    }
+    if (options_.hex) {
+      WINNOW_RETURN_IF_ERROR(DecodeHex(*text, &unescaped_));
     } else if (layout_.dialect.delimiter == '\t') {
-      WINNOW_RETURN_IF_ERROR(Unescape(*text, storage));
+      WINNOW_RETURN_IF_ERROR(Unescape(*text, &unescaped_));
       NoteEscapes();
     } else {
-      UnescapeCsv(*text, storage);
+      UnescapeCsv(*text, &unescaped_);
     }
+    storage->swap(unescaped_);
     *text = *storage;
     return absl::OkStatus();
   }
@@ -194,7 +192,6 @@ class CellReader final : public RowReader {
   RowReadOptions options_;
   RecordParser parser_;
   size_t most_fields_;
-  size_t least_fields_;
   uint64_t rows_ = 0;
   uint64_t title_line_ = 0;
   bool noted_totals_ = false;
@@ -203,6 +200,7 @@ class CellReader final : public RowReader {
   std::string key_;
   std::string joined_key_;
   std::string value_;
+  std::string unescaped_;
 };
 
 }  // namespace

@@ -5,20 +5,40 @@
 #include "tools/common/text.h"
 #include "tools/winnow/rows/column_names.h"
 #include "tools/winnow/rows/json_object.h"
+#include "tools/winnow/rows/json_splitter.h"
 #include "tools/winnow/rows/readers.h"
 
 namespace winnow::tools {
 namespace {
 
-class JsonLinesReader final : public LineRowReader {
+class JsonReader final : public LineRowReader {
  public:
-  JsonLinesReader(TextSource* source, const RowReadOptions& options)
-      : LineRowReader(source, options), value_field_{options.value_column.value_or("")} {
-    for (const std::string& name : options.key_columns) key_fields_.push_back({name});
+  JsonReader(TextSource* source, JsonLayout layout, const RowReadOptions& options)
+      : LineRowReader(source, options),
+        layout_(layout),
+        splitter_(source),
+        value_field_{options.value_column.value_or("")} {
+    const auto& usual = options.remembered.columns;
+    if (usual && std::ranges::is_permutation(*usual, options.key_columns))
+      options_.key_columns = *usual;
+    for (const std::string& name : options_.key_columns) key_fields_.push_back({name});
     if (key_fields_.empty() && !options.echo) key_fields_.push_back({"key"});
   }
 
-  Heading heading() const override { return {.format = Format::kJsonLines}; }
+  Heading heading() const override {
+    Heading heading = {.format = Format::kJsonLines, .is_array = layout_ == JsonLayout::kArray};
+    if (options_.echo || !options_.key_columns.empty()) heading.rule.columns = options_.key_columns;
+    return heading;
+  }
+
+  absl::StatusOr<bool> Next(Row* row) override {
+    if (layout_ == JsonLayout::kLines) return LineRowReader::Next(row);
+    *row = {};
+    absl::StatusOr<bool> more = splitter_.Next(&row->source);
+    if (more.value_or(false)) more = Parse(row->source.text, row);
+    if (more.ok() || !source_->status().ok()) return more;
+    return source_->ErrorAt(splitter_.line_number(), MessageOf(more.status()));
+  }
 
  private:
   using Value = JsonObject::Value;
@@ -29,12 +49,14 @@ class JsonLinesReader final : public LineRowReader {
   };
 
   absl::StatusOr<bool> Parse(std::string_view line, Row* row) override {
-    if (options_.line_parity && source_->line_number() % 2 != *options_.line_parity) return false;
-    WINNOW_RETURN_IF_ERROR(options_.is_checked ? object_.ParseUntil(line, options_.key_columns)
-                                               : object_.Parse(line));
+    // Before the escapes, which stand for UTF-8 whatever the encoding.
+    const bool converts = source_->encoding() == TextEncoding::kWindows1252;
+    if (converts || key_fields_.empty()) WINNOW_RETURN_IF_ERROR(source_->Decode(&line, &line_));
+    WINNOW_RETURN_IF_ERROR(object_.Parse(line));
     if (key_fields_.empty()) {
       const absl::string_view trimmed = absl::StripAsciiWhitespace(ToAbsl(line));
-      row->key = {trimmed.data(), trimmed.size()};
+      row->key = layout_ == JsonLayout::kLines ? std::string_view(trimmed.data(), trimmed.size())
+                                               : key_ = Minified(line);
       return true;
     }
     WINNOW_RETURN_IF_ERROR(options_.has_columns() ? ExtractNamed(row) : ExtractDumped(row));
@@ -45,7 +67,10 @@ class JsonLinesReader final : public LineRowReader {
     nested_in_use_ = 0;
     for (size_t i = 0; i < key_fields_.size(); ++i) {
       WINNOW_ASSIGN_OR_RETURN(const Value key, Find(key_fields_[i]));
-      WINNOW_RETURN_IF_ERROR(TakeKey(key, options_.hex, row));
+      row->key = "";
+      if (key.kind != JsonObject::Kind::kNull)
+        WINNOW_RETURN_IF_ERROR(Take(key, options_.hex, &row->key, &key_));
+      row->is_blank = (i == 0 || row->is_blank) && IsBlankKeyPart(row->key);
       if (key_fields_.size() > 1) AppendKeyPart(i, row->key, &joined_key_);
     }
     if (key_fields_.size() > 1) row->key = joined_key_;
@@ -72,7 +97,8 @@ class JsonLinesReader final : public LineRowReader {
       return BadInput("the fields are ", ListNames(names),
                       ", not a key, a value and perhaps an expiry; choose with --key and --value");
     }
-    WINNOW_RETURN_IF_ERROR(TakeKey(*key, options_.hex || key != plain_key, row));
+    if (key->kind == JsonObject::Kind::kNull) return BadInput("the key is null");
+    WINNOW_RETURN_IF_ERROR(Take(*key, options_.hex || key != plain_key, &row->key, &key_));
     WINNOW_RETURN_IF_ERROR(
         Take(*value, options_.hex || value != plain_value, &row->value, &value_));
     if (expiry == nullptr || expiry->kind == JsonObject::Kind::kNull) return absl::OkStatus();
@@ -128,18 +154,24 @@ class JsonLinesReader final : public LineRowReader {
                     ListNames(names));
   }
 
-  absl::Status TakeKey(const Value& key, bool hex, Row* row) {
-    if (key.kind == JsonObject::Kind::kNull) return BadInput("the key is null");
-    return Take(key, hex, &row->key, &key_);
-  }
-
-  static absl::Status Take(const Value& value, bool hex, std::string_view* bytes,
-                           std::string* storage) {
+  absl::Status Take(const Value& value, bool hex, std::string_view* bytes,
+                    std::string* storage) const {
+    if (value.kind == JsonObject::Kind::kBadString) {
+      return BadInput("bad JSON: ", Quoted(value.text),
+                      " has half of a character, or a bad escape");
+    }
+    // A NUL can only have come from an escape.
+    if (std::string_view text = value.text;
+        source_->encoding() == TextEncoding::kUnicode && !IsUtf8(text)) {
+      return source_->Decode(&text, storage);
+    }
     if (hex) WINNOW_RETURN_IF_ERROR(DecodeHex(value.text, storage));
     *bytes = hex ? *storage : value.text;
     return absl::OkStatus();
   }
 
+  const JsonLayout layout_;
+  JsonSplitter splitter_;
   std::vector<Field> key_fields_;  // None if all of the line is the key.
   Field value_field_;
   JsonObject object_;
@@ -150,8 +182,32 @@ class JsonLinesReader final : public LineRowReader {
 
 }  // namespace
 
-std::unique_ptr<RowReader> NewJsonLinesReader(TextSource* source, const RowReadOptions& options) {
-  return std::make_unique<JsonLinesReader>(source, options);
+JsonLayout PeekJsonLayout(TextSource* source) {
+  const auto from_first_token = [](std::string_view text) {
+    return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
+  };
+  const std::string_view start = from_first_token(source->lines().Peek([&](std::string_view text) {
+    text = from_first_token(text);
+    return !from_first_token(text.substr(text.starts_with('[') || text.starts_with('{') ? 1 : 0))
+                .empty();
+  }));
+  if (!start.starts_with('[') && !start.starts_with('{')) return JsonLayout::kLines;
+  const std::string_view second = from_first_token(start.substr(1));
+  const std::string_view line = start.substr(0, start.find_first_of("\r\n"));
+  // A dump in TSV has a tab on every line, whatever its keys look like.
+  if (line.find('\t') != std::string_view::npos) return JsonLayout::kLines;
+  if (start.starts_with('[')) {
+    return second.starts_with('{') || second.starts_with(']') ? JsonLayout::kArray
+                                                              : JsonLayout::kLines;
+  }
+  const char last = line[line.find_last_not_of(' ')];
+  const bool goes_on = line.size() < start.size() && (last == '{' || last == '[' || last == ',');
+  return goes_on && second.starts_with('"') ? JsonLayout::kSpanningLines : JsonLayout::kLines;
+}
+
+std::unique_ptr<RowReader> NewJsonReader(TextSource* source, JsonLayout layout,
+                                         const RowReadOptions& options) {
+  return std::make_unique<JsonReader>(source, layout, options);
 }
 
 }  // namespace winnow::tools

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdio>
+#include <optional>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "util/descriptor.h"
+
+namespace winnow::tools {
+
+// Where standard output leads, and whether the rows have arrived there.
+class Destination {
+ public:
+  struct Choice {
+    std::optional<std::string> file;
+    bool overwrite = false;
+    std::optional<std::string> command;
+  };
+
+  explicit Destination(Choice choice) : choice_(std::move(choice)) {}
+  Destination(const Destination&) = delete;
+  // Removes a file that is not finished, or waits for the command.
+  ~Destination();
+
+  // Points standard output at the file or the command, if there is one.
+  absl::Status Open();
+  // Whether rows count as arrived only after Finish.
+  bool is_all_or_nothing() const { return choice_.file || choice_.command; }
+  // Flushes standard output, and waits until all of it is on the disk, or has been taken by a
+  // reader that wants more. False if the reader has gone instead.
+  absl::StatusOr<bool> Deliver();
+  // Puts the file in place, or waits for the command to succeed.
+  absl::Status Finish();
+
+ private:
+  absl::Status OpenFile();
+  absl::Status CheckNothingIsLost() const;
+  absl::Status AwaitCommand();
+
+  Choice choice_;
+  std::optional<Descriptor> unfinished_;  // Locked, beside the file.
+  FILE* command_ = nullptr;
+};
+
+}  // namespace winnow::tools
