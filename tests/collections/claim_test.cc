@@ -104,6 +104,20 @@ TEST_P(Claims, ComeAgainIfRepairLosesTheirCommit) {
   EXPECT_THAT(Need(set.AddMany({"a", "b"})), Each(1));
 }
 
+TEST_P(Claims, AreCountedOnceIfAPutTakesTheirItem) {
+  Set set = OpenIt();
+  Claim kept = set.NewClaim();
+  Claim released = set.NewClaim();
+  Need(kept.Add("a"));
+  Need(released.Add("b"));
+  const Member members[] = {{"a"}, {"b"}};
+  Need(set.Put(members, IfPresent::kReplace));
+  released.Release();
+  EXPECT_THAT(ItemsOf(set), ElementsAre("a", "b"));
+  Need(kept.Commit());
+  EXPECT_THAT(ItemsOf(set), ElementsAre("a", "b"));
+}
+
 TEST_P(Claims, MayBeCommittedAgainAfterAnError) {
   Set set = OpenIt();
   Claim claim = set.NewClaim();
