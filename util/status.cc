@@ -19,7 +19,8 @@ void Attach(absl::Status& error, const char* name, std::string_view text) {
 
 absl::Status WithPayloadsOf(const absl::Status& source, absl::Status error) {
   for (const char* name : {kCausePayload, kFilePayload}) {
-    if (const auto text = source.GetPayload(name)) Attach(error, name, std::string(*text));
+    if (const auto text = source.GetPayload(name))
+      Attach(error, name, static_cast<std::string>(*text));
   }
   return error;
 }

@@ -107,7 +107,7 @@ StoredKeys::StoredKeys(const KeyMap& map, std::span<const std::string_view> keys
     if (!map.Changes(key)) continue;
     const size_t start = bytes_.size();
     map.AppendStored(key, bytes_);
-    key = std::string_view(bytes_).substr(start);
+    key = std::string_view{bytes_}.substr(start);
   }
   keys_ = changed_;
 }

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/statusor.h"
@@ -21,7 +22,10 @@ namespace winnow {
 // Where a table lies in the tree.
 struct Place {
   static constexpr Place InMergedRun(uint64_t run) { return {Standing::kMerged, run}; }
-  auto operator<=>(const Place&) const = default;
+  bool operator==(const Place&) const = default;
+  bool operator<(const Place& other) const {
+    return std::pair(standing, run) < std::pair(other.standing, other.run);
+  }
 
   Standing standing = Standing::kFlushed;
   uint64_t run = 0;  // Tells the merged runs apart, and rises with their age. Otherwise 0.

@@ -205,8 +205,8 @@ class TreeRebuilder {
                      OrderedNumber(id.number), tree_.manifest.flushed_sequence + 1}));
     WINNOW_RETURN_IF_ERROR(builder.Finish());
     WINNOW_RETURN_IF_ERROR(Add({{}, id.number}));
-    std::ranges::rotate(tree_.manifest.tables,
-                        tree_.manifest.tables.end() - 1);  // It is the newest.
+    std::vector<ListedTable>& tables = tree_.manifest.tables;
+    std::rotate(tables.begin(), tables.end() - 1, tables.end());  // It is the newest.
     return absl::OkStatus();
   }
 

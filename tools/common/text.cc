@@ -49,8 +49,8 @@ size_t Utf8CharacterBytes(std::string_view text) {
 }
 
 bool IsUtf8(std::string_view text) {
-  char bits = 0;
-  for (const char byte : text) bits |= byte;  // No early exit, so that the loop is vectorised.
+  uint8_t bits = 0;
+  for (const char byte : text) bits |= static_cast<uint8_t>(byte);  // This is vectorised.
   if ((bits & 0x80) == 0) return true;
   while (!text.empty()) {
     const size_t length = (text.front() & 0x80) == 0 ? 1 : Utf8CharacterBytes(text);

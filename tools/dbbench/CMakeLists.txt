@@ -31,7 +31,8 @@ winnow_add_peer(leveldb leveldb/db.h)
 winnow_add_peer(lmdb lmdb.h)
 
 # LevelDB has no type information, so its subclasses cannot have any, nor can UBSan check them.
-set_source_files_properties(engines/leveldb_engine.cc PROPERTIES COMPILE_OPTIONS -fno-rtti)
+set_source_files_properties(engines/leveldb_engine.cc PROPERTIES
+  SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fno-rtti)
 target_compile_options(winnow_bench PRIVATE -fno-sanitize=vptr)
 # A peer from another prefix may need the newer C++ library beside it, which is found at run time.
 target_link_options(winnow_bench INTERFACE LINKER:--allow-shlib-undefined)

@@ -26,7 +26,7 @@ if(leveldb_FOUND AND ISAL_LIBRARY)
   target_compile_options(winnow_cli PRIVATE -fno-sanitize=vptr)
   # Nor can a class that derives from one of them have any.
   set_source_files_properties(load/leveldb_logs.cc PROPERTIES
-    SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -fno-rtti)
+    SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fno-rtti)
   set_target_properties(winnow_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 else()
   message(STATUS "LevelDB or ISA-L was not found: `winnow import-leveldb` will say so")

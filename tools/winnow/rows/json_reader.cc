@@ -183,10 +183,12 @@ class JsonReader final : public LineRowReader {
 }  // namespace
 
 JsonLayout PeekJsonLayout(TextSource* source) {
+  constexpr size_t kMostPeekedBytes = 1 << 20;
   const auto from_first_token = [](std::string_view text) {
     return text.substr(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
   };
   const std::string_view start = from_first_token(source->lines().Peek([&](std::string_view text) {
+    if (text.size() > kMostPeekedBytes) return true;
     text = from_first_token(text);
     return !from_first_token(text.substr(text.starts_with('[') || text.starts_with('{') ? 1 : 0))
                 .empty();
