@@ -102,7 +102,7 @@ absl::Status Record(const Set::State& set, const std::optional<SetDescription>& 
         return absl::OkStatus();
       }));
 
-  if (record || !options.create_if_missing || !set.space.is_own() ||
+  if (record || !options.create_if_missing || !set.space.is_own() || set.store.keeps_time() ||
       set.store.has_written_own_keys() || set.store.claims().HasAnyIn(set.space))
     return absl::OkStatus();
   WINNOW_ASSIGN_OR_RETURN(const bool is_empty, IsEmpty(set));

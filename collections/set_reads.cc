@@ -48,13 +48,10 @@ absl::StatusOr<uint64_t> CountByScan(const Set::State& set, const ReadOptions& o
   const auto keys =
       set.store.NewIterator(set.space, {.snapshot = options.snapshot, .keys_only = true});
   uint64_t count = 0;
-  bool can_expire = false;
-  for (keys->SeekToFirst(); keys->Valid(); keys->Next()) {
-    ++count;
-    can_expire |= keys->expiry().has_value();
-  }
+  for (keys->SeekToFirst(); keys->Valid(); keys->Next()) ++count;
   WINNOW_RETURN_IF_ERROR(keys->status());
-  if (can_expire || options.snapshot != nullptr || set.store.is_read_only()) return count;
+  if (set.store.keeps_time() || options.snapshot != nullptr || set.store.is_read_only())
+    return count;
   if (set.space.is_own() && set.store.has_written_own_keys()) return count;
 
   // The answer stands even if it cannot be noted. An open claim may have counted an item that has

@@ -73,6 +73,8 @@ bool Spaces::has_written_own_keys() const {
   return parts_->write_side && parts_->write_side->writer.has_written_own_keys();
 }
 
+bool Spaces::keeps_time() const { return parts_->state->clock.is_running(); }
+
 OpenClaims& Spaces::claims() const { return parts_->state->claims; }
 
 }  // namespace winnow

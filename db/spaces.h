@@ -50,6 +50,9 @@ class Spaces {
   Sequence last_sequence() const;
   // Whether the store's own calls have written since it was opened.
   bool has_written_own_keys() const;
+  // Whether any key can expire, or has expired and may still be stored. After a crash and a clock
+  // that went back, such a key may live again.
+  bool keeps_time() const;
   // Not for a store that is inherited.
   OpenClaims& claims() const;
 

@@ -57,6 +57,9 @@ TEST_P(SetCost, OfCountingOnceNothingCanExpireAnyMore) {
     Need(set.AddMany(NumberedItems(0, size)));
     Need(set.Add("brief", {absl::Seconds(1)}));
     clock_->Advance(absl::Seconds(1));
+    Need(db_->Compact());
+    Open();
+    set = OpenIt();
     Need(set.Count());
     return [&set, size] { EXPECT_EQ(Need(set.Count()), size); };
   });

@@ -79,6 +79,17 @@ TEST_P(AnySet, ForgetsItemsByTheStoresTime) {
   EXPECT_THAT(ItemsOf(set), ElementsAre("ever"));
 }
 
+TEST_P(AnySet, CountsAnItemThatLivesAgainAfterACrashAndAClockThatWentBack) {
+  Set set = OpenIt();
+  Need(set.Add("brief", {absl::Hours(1)}));
+  clock_->Jump(absl::Hours(2));
+  EXPECT_THAT(ItemsOf(set), IsEmpty());
+  Kill();
+  clock_->Jump(-absl::Hours(2));
+  Open();
+  EXPECT_THAT(ItemsOf(OpenIt()), ElementsAre("brief"));
+}
+
 TEST_P(AnySet, UpdateKeepsTheLaterExpiry) {
   Set set = OpenIt();
   Set other = OpenSet("other");
