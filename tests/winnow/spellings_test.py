@@ -99,6 +99,15 @@ def save_somehow(draw, name, text):
     return name + suffix
 
 
+def settle_quotes(name, flags):
+    """With tabs in quotes and short rows, a line may read both ways. The tool must then ask."""
+    result = run(f"dedupe probe-{name} {name} {flags}", code=None)
+    if result.returncode == 0:
+        return flags
+    assert "--quotes strip or --quotes keep" in result.stderr
+    return flags + " --quotes strip"
+
+
 SPELLINGS = [spell_list, spell_table, spell_padded_table, spell_plain_tsv, spell_json]
 
 
@@ -111,6 +120,8 @@ def test_every_command_finds_the_clean_files_keys(draw, spell):
         name = save_somehow(draw, name, text)
         one, two = f"one{trial}", f"two{trial}"
 
+        if name.startswith("rows.tsv") and spell is spell_table:
+            flags = settle_quotes(name, flags)
         save("new", run(f"dedupe {one} {name} {flags}").stdout)
         assert contents(one) == wanted, text
         run(f"load {two} {name} {flags or '--format lines'}")
@@ -143,6 +154,7 @@ def test_every_command_finds_the_clean_files_keys(draw, spell):
         ("t.csv", "--no-header", "a,b\n1,2\na,b\n", "a,b\n1,2\n"),
         ("t.tsv", "--key k", 'k\tx\n"\t1\na\t2\n"\t3\na\t4\n', 'k\tx\n"\t1\na\t2\n'),
         ("t.tsv", "--key k", 'k\t"x, y"\n"a"\t1\na\t2\n', 'k\t"x, y"\n"a"\t1\n'),
+        ("t.tsv", "--key k", 'x\tk\ty\n"\t\t"\ta\tb\n"1\t2"\ta\n', 'x\tk\ty\n"\t\t"\ta\tb\n'),
         ("t", "--key k", '{"k":""}\n{"k":""}\n{"k":null}\n', '{"k":""}\n{"k":""}\n{"k":null}\n'),
         ("t", "--key k", '[{"k":1},{"k":2},{"k":1}]', '[\n{"k":1},\n{"k":2}\n]\n'),
         ("t", "", '[\n {"k":1}\n][\n {"k": 1}\n]\n', '[\n {"k":1}\n]\n'),
@@ -209,6 +221,7 @@ def test_an_array_on_one_line_may_be_longer_than_any_row():
         ("t.zip", "", zipped({"a": "rows\n" * 99})[:40], "cut short"),
         ("t.xlsx", "", zipped({"[Content_Types].xml": "<Types/>"}), "workbook"),
         ("t.csv", "--header --key 1", ",0,1\n0,a,x\n", "give '#1' for the first, or '=1'"),
+        ("t.tsv", "--key k", 'x\tk\ty\n"1\t2"\ta\n"\t\t"\ta\tb\n', "plain text on line 2"),
         ("t.json", "--key k", '[{"k":1},\n{"k":2}', "t.json:2: bad JSON: the array is never"),
         ("t.json", "--key k", '[{"k":1},\n{"k":', "t.json:2: bad JSON: this object is never"),
         ("t.json", "--key k", '[{"k":1},\n2]', "t.json:2: bad JSON: what starts here"),

@@ -24,7 +24,7 @@ def run(line, stdin=b"", code=0):
         [WINNOW, *shlex.split(line)], input=as_bytes(stdin), capture_output=True, timeout=300
     )
     result.stderr = result.stderr.decode()
-    assert result.returncode == code, f"winnow {line}: {result.stderr}"
+    assert code in (None, result.returncode), f"winnow {line}: {result.stderr}"
     return result
 
 

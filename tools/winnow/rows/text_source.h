@@ -44,6 +44,7 @@ class TextSource {
   // Goes back to the first line that is not yet consumed. Until Consume, lines are kept, and Next
   // stops after `most_lines` of them.
   void StartSample(size_t most_lines = kSampleLines);
+  bool is_sampling() const { return sample_lines_ > 0; }
   // Ends sampling. Next goes on after line `last_consumed`, and keeps no more lines.
   void Consume(uint64_t last_consumed = 0);
   // The lines that Next gives between these two calls are given again if `goes_back`.

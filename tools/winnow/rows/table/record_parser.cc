@@ -58,14 +58,23 @@ absl::Status RecordParser::SplitJudgingQuotes(std::string_view line) {
   full_width_ = dialect_.width > 0 ? dialect_.width : widest_;
   source_->StartLookingAhead();
   bool fits = SplitWithQuotes(first.text, /*may_span=*/true).ok();
-  if (fits && width == full_width_) {
+  const std::string_view lines = record_.source.text;
+  const size_t last_break = lines.find_last_of("\r\n");
+  if (fits && width == full_width_ && writers_line_ == 0) {
     // The line is a row as it stands. So may be the one on which the quote has closed.
-    const std::string_view lines = record_.source.text;
-    const size_t last_break = lines.find_last_of("\r\n");
     fits = record_.fields.size() == width &&
            (last_break == lines.npos || PlainWidth(lines.substr(last_break)) != width);
   }
   source_->StopLookingAhead(/*goes_back=*/!fits);
+  if (!fits) literal_line_ = record_.first_line;
+  if (fits && (last_break != lines.npos || record_.fields.size() != width))
+    writers_line_ = record_.first_line;
+  if (literal_line_ != 0 && writers_line_ != 0 && !source_->is_sampling()) {
+    return source_->Abandon(source_->ErrorAt(
+        writers_line_,
+        Cat("quotes seem to enclose a cell here, but to be plain text on line ", literal_line_,
+            "; say which is meant with --quotes strip or --quotes keep")));
+  }
   if (fits) return absl::OkStatus();
   record_ = {.first_line = record_.first_line, .source = first};
   return SplitWithQuotes(first.text, /*may_span=*/false);

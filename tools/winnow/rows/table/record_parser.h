@@ -62,6 +62,9 @@ class RecordParser {
   std::string first_line_;  // A copy that outlasts looking ahead.
   size_t widest_ = 0;       // Of the records so far.
   size_t full_width_ = 0;   // While quotes are being judged.
+  // The last lines that showed quotes to be a writer's, and to be text. No file has both.
+  uint64_t writers_line_ = 0;
+  uint64_t literal_line_ = 0;
 };
 
 }  // namespace winnow::tools
