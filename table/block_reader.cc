@@ -69,16 +69,24 @@ absl::Status BlockReader::ReadFromFile(const Table& table, size_t block, BlockCa
   return absl::OkStatus();
 }
 
+uint64_t BlockReader::LongerReadAhead() {
+  const uint64_t bytes =
+      std::clamp(2 * read_ahead_bytes_, kFirstReadAheadBytes, kMostReadAheadBytes);
+  const int64_t more = static_cast<int64_t>(bytes) - room_taken_;
+  if (room_ == nullptr || more <= 0) return bytes;
+  if (room_->load(std::memory_order_relaxed) < more) return static_cast<uint64_t>(room_taken_);
+  *room_ -= more;
+  room_taken_ += more;
+  return bytes;
+}
+
 absl::StatusOr<std::string_view> BlockReader::ReadStored(const Table& table, size_t block,
                                                          Access access) {
   const PackedOffsets& offsets = table.index().offsets;
   // A scan reads ahead, which page faults would not do for it.
   if (access == Access::kRandom && table.is_mapped()) return table.MappedBlock(block);
   if (!stored_span_.Holds(table, block)) {
-    read_ahead_bytes_ =
-        access == Access::kRandom
-            ? 0
-            : std::clamp(2 * read_ahead_bytes_, kFirstReadAheadBytes, kMostReadAheadBytes);
+    read_ahead_bytes_ = access == Access::kRandom ? 0 : LongerReadAhead();
     size_t first = block;
     size_t end = block + 1;
     // It stops short of a block that does not fit, which may be huge and never be wanted.

@@ -17,6 +17,9 @@ struct BlockCounts {
   std::atomic<uint64_t> cache_hits = 0;
 };
 
+// The bytes that some scans may still take for reading ahead.
+using ReadAheadRoom = std::atomic<int64_t>;
+
 // Gets one thread its data blocks, from the cache or from files, in buffers that it reuses.
 class BlockReader {
  public:
@@ -29,8 +32,13 @@ class BlockReader {
     CachedBlock cached = {};
   };
 
-  // `counts` may be null.
-  explicit BlockReader(BlockCounts* counts = nullptr) : counts_(counts) {}
+  // Either may be null, and must outlive this.
+  explicit BlockReader(BlockCounts* counts = nullptr, ReadAheadRoom* room = nullptr)
+      : counts_(counts), room_(room) {}
+  BlockReader(const BlockReader&) = delete;
+  ~BlockReader() {
+    if (room_taken_ > 0) *room_ += room_taken_;
+  }
 
   // A hint that Read comes soon. `block` may be one past the last.
   static void Prefetch(const Table& table, size_t block, const BlockCache* cache) {
@@ -72,6 +80,8 @@ class BlockReader {
 
   absl::StatusOr<Match> FindInBlock(const Table& table, size_t block, std::string_view key,
                                     Sequence sequence, BlockCache* cache, Entry& found);
+  // The next size of a scan's reads.
+  uint64_t LongerReadAhead();
   void UseCached(const Table& table, size_t block);
   absl::Status ReadFromFile(const Table& table, size_t block, BlockCache* cache, Access access);
   absl::StatusOr<std::string_view> ReadStored(const Table& table, size_t block, Access access);
@@ -87,6 +97,8 @@ class BlockReader {
   uint64_t read_ahead_bytes_ = 0;
 
   BlockCounts* counts_;
+  ReadAheadRoom* room_;
+  int64_t room_taken_ = 0;
 };
 
 }  // namespace winnow

@@ -13,7 +13,7 @@
 
 namespace winnow {
 
-// Walks the entries of a sorted run. The run, and any cache and counts, must outlive it.
+// Walks the entries of a sorted run. The run, and all that it is given, must outlive it.
 class TableCursor final : public Cursor {
  public:
   // Whether every entry in a range, up to a sequence, is known to be deleted.
@@ -22,8 +22,9 @@ class TableCursor final : public Cursor {
   // A damaged block ends the walk with its error, unless `is_deleted` says so of all that it may
   // hold.
   explicit TableCursor(SortedRun tables, IsDeleted is_deleted = nullptr,
-                       BlockCache* cache = nullptr, BlockCounts* counts = nullptr)
-      : tables_(tables), is_deleted_(std::move(is_deleted)), cache_(cache), reader_(counts) {
+                       BlockCache* cache = nullptr, BlockCounts* counts = nullptr,
+                       ReadAheadRoom* room = nullptr)
+      : tables_(tables), is_deleted_(std::move(is_deleted)), cache_(cache), reader_(counts, room) {
     WINNOW_ASSERT(IsSortedRun(tables));
   }
 

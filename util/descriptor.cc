@@ -58,7 +58,7 @@ Descriptor::~Descriptor() {
   if (const int number = Release(); number >= 0) close(number);
 }
 
-int Descriptor::Open(int base, const char* name, int flags, bool lockable) {
+int Descriptor::Open(int base, const char* name, int flags, bool lockable, mode_t mode) {
   [[maybe_unused]] static const bool handles_forks =
       (HandleForks([] { list_mutex.lock(); }, [] { list_mutex.unlock(); }, CloseInChild), true);
   WINNOW_ASSERT(number_ < 0);
@@ -69,7 +69,7 @@ int Descriptor::Open(int base, const char* name, int flags, bool lockable) {
   if (lockable || needs_placeholders) lock.lock();
   std::optional<Placeholders> placeholders;
   if (needs_placeholders) placeholders.emplace();
-  number_ = RetryInterrupted([&] { return openat(base, name, flags | O_CLOEXEC, 0666); });
+  number_ = RetryInterrupted([&] { return openat(base, name, flags | O_CLOEXEC, mode); });
   if (number_ < 0) return errno;
 
   if (!lock) lock.lock();

@@ -4,6 +4,7 @@
 #include <string>
 #include <utility>
 
+#include <sys/types.h>
 #include "util/fork.h"
 
 namespace winnow {
@@ -20,7 +21,7 @@ class Descriptor {
 
   // As openat, and returns an errno value or 0. Call it until it succeeds once. Only a descriptor
   // that is opened as `lockable` may be locked.
-  int Open(int base, const char* name, int flags, bool lockable = false);
+  int Open(int base, const char* name, int flags, bool lockable = false, mode_t mode = 0666);
 
   // These two are flock, with no waiting.
   int Lock();

@@ -122,6 +122,16 @@ class PooledFileSystem final : public FileSystem,
   }
   absl::Status Link(const Path& from, const Path& to) override { return files_->Link(from, to); }
   void SyncAhead(const Path& path) override { files_->SyncAhead(path); }
+  absl::Status Allocate(const Path& path, uint64_t bytes) override {
+    return files_->Allocate(path, bytes);
+  }
+  absl::StatusOr<uint64_t> FreeBytes(Directory& directory) override {
+    return files_->FreeBytes(directory);
+  }
+  absl::StatusOr<mode_t> Permissions(const Path& path) override {
+    return files_->Permissions(path);
+  }
+  uint64_t BootId() override { return files_->BootId(); }
   uint64_t DescriptorLimit() override { return files_->DescriptorLimit(); }
 
   // Gives `slot`, which the caller has locked, a descriptor.

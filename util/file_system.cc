@@ -156,16 +156,16 @@ absl::Status CopyFile(FileSystem& files, const ReadableFile& source, const Path&
   return status;
 }
 
-absl::Status CreateDirectories(FileSystem& files, const std::string& path) {
+absl::Status CreateDirectories(FileSystem& files, const std::string& path, mode_t permissions) {
   if (absl::Status meant = CheckIsMeantAsPath(path); !meant.ok()) {
     return files.OpenDirectory(path).ok() ? absl::OkStatus() : meant;
   }
   const std::string parent = ParentDirectory(path);
   if (parent == path) return absl::OkStatus();
-  absl::Status status = files.CreateDirectory(path);
+  absl::Status status = files.CreateDirectory(Path(path).Restricted(permissions));
   if (absl::IsNotFound(status)) {
     WINNOW_RETURN_IF_ERROR(CreateDirectories(files, parent));
-    status = files.CreateDirectory(path);
+    status = files.CreateDirectory(Path(path).Restricted(permissions));
   }
   return absl::IsAlreadyExists(status) ? absl::OkStatus() : status;
 }

@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include <sys/types.h>
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 
@@ -76,6 +77,8 @@ class FileLock {
   virtual void Record(std::string_view text) = 0;
 };
 
+inline constexpr mode_t kAllPermissions = 0777;
+
 // Where to find a file: from the working directory as usual, or from an open one as with openat.
 class Path {
  public:
@@ -94,10 +97,18 @@ class Path {
   // The whole path, for messages.
   const std::string& text() const { return text_; }
 
+  // What is created here gets no more than these permissions, less the umask.
+  Path Restricted(mode_t permissions) && {
+    permissions_ = permissions;
+    return std::move(*this);
+  }
+  mode_t permissions() const { return permissions_; }
+
  private:
   std::shared_ptr<Directory> base_;
   std::string text_;
   size_t name_offset_ = 0;
+  mode_t permissions_ = kAllPermissions;
 };
 
 class FileSystem {
@@ -126,6 +137,14 @@ class FileSystem {
   // no error from the Sync of the file's writer.
   virtual void SyncAhead(const Path& /*path*/) {}
 
+  // Gives a file, which it creates if need be, this size, and disk space for all of it. After an
+  // error it may have any size up to that.
+  virtual absl::Status Allocate(const Path& path, uint64_t bytes) = 0;
+  // What the disk that holds a directory has left. A quota may allow less.
+  virtual absl::StatusOr<uint64_t> FreeBytes(Directory& directory) = 0;
+  virtual absl::StatusOr<mode_t> Permissions(const Path& path) = 0;
+  // Changes whenever what was written but not synced may have been lost. 0 if it is not known.
+  virtual uint64_t BootId() = 0;
   // How many descriptors the process may have open.
   virtual uint64_t DescriptorLimit() = 0;
 };
@@ -156,8 +175,9 @@ absl::Status LinkOrCopy(FileSystem& files, const Path& from, const ReadableFile&
                         const Path& to);
 
 // Creates a directory and any missing parents. It may exist already. It makes none for a URL, or
-// under a ~ that was meant to be expanded.
-absl::Status CreateDirectories(FileSystem& files, const std::string& path);
+// under a ~ that was meant to be expanded. The parents get the usual permissions.
+absl::Status CreateDirectories(FileSystem& files, const std::string& path,
+                               mode_t permissions = kAllPermissions);
 // Makes every name on the way to `path` durable, since whoever made one may not have.
 absl::Status SyncParents(FileSystem& files, const std::string& path);
 

@@ -15,11 +15,14 @@ namespace winnow {
 // Thread-safe, and cheap to copy.
 class Folder {
  public:
+  // What is created in it keeps within the permissions of `path`.
   static absl::StatusOr<Folder> Open(std::shared_ptr<FileSystem> files, const Path& path);
 
   FileSystem& files() const { return *files_; }
   const std::string& path() const { return directory_->path(); }
-  Path operator/(std::string_view name) const { return {directory_, name}; }
+  Path operator/(std::string_view name) const {
+    return Path(directory_, name).Restricted(permissions_);
+  }
   // For messages.
   std::string PathOf(std::string_view name) const { return PathIn(path(), name); }
 
@@ -40,13 +43,19 @@ class Folder {
     return files_->Lock(*this / name);
   }
   absl::Status Sync() const { return directory_->Sync(); }
+  absl::StatusOr<uint64_t> FreeBytes() const { return files_->FreeBytes(*directory_); }
+  // The permissions that let no more people read a copy of this folder than can read its file
+  // `name`. If in doubt, only the owner.
+  mode_t PermissionsForCopy(std::string_view name) const;
 
  private:
-  Folder(std::shared_ptr<FileSystem> files, std::shared_ptr<Directory> directory)
-      : files_(std::move(files)), directory_(std::move(directory)) {}
+  Folder(std::shared_ptr<FileSystem> files, std::shared_ptr<Directory> directory,
+         mode_t permissions)
+      : files_(std::move(files)), directory_(std::move(directory)), permissions_(permissions) {}
 
   std::shared_ptr<FileSystem> files_;
   std::shared_ptr<Directory> directory_;
+  mode_t permissions_;
 };
 
 // Removes a folder that holds only files. After an error it still removes what it can.

@@ -17,9 +17,11 @@
 #include <utility>
 #include <vector>
 
+#include <sys/statvfs.h>
 #include "util/assert.h"
 #include "util/descriptor.h"
 #include "util/file_system.h"
+#include "util/hash.h"
 #include "util/held_file.h"
 #include "util/status.h"
 
@@ -37,7 +39,8 @@ int BaseOf(const Path& path);
 template <typename File>
 absl::StatusOr<std::unique_ptr<File>> OpenAs(const Path& path, int flags, bool lockable = false) {
   auto file = std::make_unique<File>(path.text());
-  const int error = file->descriptor().Open(BaseOf(path), path.from_base(), flags, lockable);
+  const int error = file->descriptor().Open(BaseOf(path), path.from_base(), flags, lockable,
+                                            path.permissions() & 0666);
   if (error != 0) return FileError(path.text(), (flags & O_CREAT) != 0 ? "create" : "open", error);
   return file;
 }
@@ -249,7 +252,7 @@ class PosixFiles final : public FileSystem {
   }
 
   absl::Status CreateDirectory(const Path& path) override {
-    return CheckCall(mkdirat(BaseOf(path), path.from_base(), 0777), path.text(),
+    return CheckCall(mkdirat(BaseOf(path), path.from_base(), path.permissions()), path.text(),
                      "create the folder");
   }
 
@@ -298,6 +301,41 @@ class PosixFiles final : public FileSystem {
     if (file.Open(BaseOf(path), path.from_base(), O_RDONLY | O_NONBLOCK) == 0) {
       fdatasync(file.number());
     }
+  }
+
+  absl::Status Allocate(const Path& path, uint64_t bytes) override {
+    WINNOW_ASSIGN_OR_RETURN(const auto file, OpenAs<PosixWritableFile>(
+                                                 path, O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK));
+    // A file that passed this limit would end the process.
+    if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0)
+      bytes = std::min(bytes, limit.rlim_cur);
+    const int descriptor = file->descriptor().number();
+    const auto size = static_cast<off_t>(bytes);
+    int error = EINTR;
+    while (error == EINTR) error = posix_fallocate(descriptor, 0, size);
+    if (error != 0) return FileError(path.text(), "allocate", error);
+    return CheckCall(ftruncate(descriptor, size), path.text(), "shorten");
+  }
+
+  absl::StatusOr<uint64_t> FreeBytes(Directory& directory) override {
+    struct statvfs disk {};
+    const int descriptor = static_cast<PosixDirectory&>(directory).descriptor().number();
+    WINNOW_RETURN_IF_ERROR(CheckCall(fstatvfs(descriptor, &disk), directory.path(), "stat"));
+    // A file system with no limit, such as ramfs, has no blocks at all.
+    return disk.f_blocks == 0 ? UINT64_MAX : disk.f_bavail * disk.f_frsize;
+  }
+
+  absl::StatusOr<mode_t> Permissions(const Path& path) override {
+    struct stat info {};
+    WINNOW_RETURN_IF_ERROR(
+        CheckCall(fstatat(BaseOf(path), path.from_base(), &info, 0), path.text(), "stat"));
+    return info.st_mode & kAllPermissions;
+  }
+
+  uint64_t BootId() override {
+    char id[36];
+    const auto file = OpenFile("/proc/sys/kernel/random/boot_id");
+    return file.ok() && (*file)->ReadAt(0, id).ok() ? Checksum({id, sizeof id}) : 0;
   }
 
   uint64_t DescriptorLimit() override {

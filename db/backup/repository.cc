@@ -65,8 +65,10 @@ absl::StatusOr<Repository> Repository::Open(std::shared_ptr<FileSystem> files,
 
 absl::StatusOr<Repository> Repository::Create(const Folder& store, const std::string& path) {
   WINNOW_RETURN_IF_ERROR(CheckRepositoryPath(path));
-  WINNOW_RETURN_IF_ERROR(CreateDirectories(store.files(), path));
-  WINNOW_ASSIGN_OR_RETURN(Repository repository, Recognize(store.OpenFolder(path), path));
+  const mode_t permissions = store.PermissionsForCopy(kManifestName);
+  WINNOW_RETURN_IF_ERROR(CreateDirectories(store.files(), path, permissions));
+  WINNOW_ASSIGN_OR_RETURN(Repository repository,
+                          Recognize(store.OpenFolder(Path(path).Restricted(permissions)), path));
   WINNOW_RETURN_IF_ERROR(repository.Lock());
   WINNOW_RETURN_IF_ERROR(SyncParents(store.files(), path));
   return repository;
@@ -121,6 +123,10 @@ absl::StatusOr<Manifest> Repository::Load(uint64_t id) const {
   }
   if (!manifest.ok()) return InFile(folder_.PathOf(BackupName(id)), manifest.status());
   return manifest;
+}
+
+mode_t Repository::PermissionsForCopy(uint64_t id) const {
+  return folder_.PermissionsForCopy(BackupName(id));
 }
 
 absl::StatusOr<Catalog> Repository::ReadCatalog() const {

@@ -49,6 +49,7 @@ class Repository {
   absl::StatusOr<Manifest> Load(uint64_t id) const;
 
   absl::StatusOr<Catalog> ReadCatalog() const;
+  mode_t PermissionsForCopy(uint64_t id) const;
 
   // Excludes all others who would change the repository, until this object is destroyed. The calls
   // below need the lock.

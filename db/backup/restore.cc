@@ -79,8 +79,8 @@ absl::StatusOr<BackupInfo> RestoreBackup(const Repository& repository, uint64_t 
                                          const std::shared_ptr<FileSystem>& files,
                                          const std::string& directory) {
   WINNOW_ASSIGN_OR_RETURN(const Manifest manifest, repository.Load(id));
-  WINNOW_ASSIGN_OR_RETURN(const Folder target,
-                          OpenStoreFolder(files, directory, IfMissing::kCreate));
+  WINNOW_ASSIGN_OR_RETURN(const Folder target, OpenStoreFolder(files, directory, IfMissing::kCreate,
+                                                               repository.PermissionsForCopy(id)));
   WINNOW_RETURN_IF_ERROR(CheckVacant(target));
   WINNOW_ASSIGN_OR_RETURN(const auto lock, LockFolder(target));
   // Another writer may have come and gone before the lock was taken.

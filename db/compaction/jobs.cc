@@ -55,7 +55,7 @@ absl::StatusOr<Edit> JobRunner::Flush() const {
     view->memtables[0]->Prefault();
   }
   const std::vector memtables(view->sealed_memtables().begin(), view->sealed_memtables().end());
-  RunSpec spec = {.cancel = &cancelled_};
+  RunSpec spec = {.cancel = &cancelled_, .collection = UnsyncedValues(*view->values)};
   for (const auto& memtable : memtables) spec.input_keys += memtable->change_count();
   spec.store_to_run_ratio = KeyRatio(view->tree->version().KeyCount(), spec.input_keys);
   MergeInput input = MemtableInput(memtables, readers_.snapshots.CurrentHorizon());
@@ -90,6 +90,20 @@ absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan) const {
     }
   }
   return edit;
+}
+
+// After a crash, a log's values may be in the page cache alone, so no table may point at them.
+Collection JobRunner::UnsyncedValues(const ValueFiles& values) const {
+  Collection collection = {.on_damage = [this](const Entry&, const absl::Status& error) {
+    if (!absl::IsDataLoss(error)) return Collection::Loss::kFailMerge;
+    events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, output_.folder.path()));
+    return Collection::Loss::kCopyDamage;
+  }};
+  for (const ValueFileRef& file : values.files()) {
+    if (file.is_logged && file.has_unsynced_values)
+      collection.files.emplace(file.number(), file.file);
+  }
+  return collection;
 }
 
 Collection JobRunner::SparingDamagedValues(Collection collection) const {

@@ -60,6 +60,7 @@ class JobRunner {
   absl::Status Merge(std::span<const TableRef> tables, const KeyRange& range,
                      std::span<const RunId> run_ids, const Collection& collection,
                      Edit& edit) const;
+  Collection UnsyncedValues(const ValueFiles& values) const;
   // Leaves a damaged value where it is, so that it costs only its own reads.
   Collection SparingDamagedValues(Collection collection) const;
   // Makes the merge ask about the runs that are older than `run`, or about all with none.

@@ -67,7 +67,6 @@ class RunWriter {
       std::optional<Entry> moved;
       if (mover_.Moves(*entry)) [[unlikely]] {
         WINNOW_ASSIGN_OR_RETURN(moved, mover_.Move(*entry));
-        if (!moved) continue;
         entry = &*moved;
       }
       if (builder_ && IsFull() && !SameKey(builder_->last_key(), entry->key)) {

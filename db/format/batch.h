@@ -25,6 +25,9 @@ inline constexpr auto kPutIfAbsent = static_cast<EntryKind>(0x82);
 inline constexpr auto kPutKeepingExpiry = static_cast<EntryKind>(0x83);
 inline constexpr auto kSetExpiry = static_cast<EntryKind>(0x84);  // Only of a key that is present.
 
+// Only among expectations: the key is present, with any value.
+inline constexpr auto kAnyValue = static_cast<EntryKind>(0x85);
+
 constexpr bool IsRelative(EntryKind kind) { return kind >= kAdd; }
 
 struct Changes {

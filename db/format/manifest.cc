@@ -78,6 +78,7 @@ std::string EncodeManifest(const Manifest& manifest) {
     AppendVarint(out, log.number);
     AppendFixed(out, log.identity);
     AppendVarint(out, log.closed_bytes.value_or(0));
+    if (!log.closed_bytes) AppendFixed(out, log.boot);
   }
   AppendVarint(out, manifest.tables.size());
   for (const ListedTable& table : manifest.tables) {
@@ -111,6 +112,8 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view bytes) {
     manifest.logs.push_back({in.Varint(), in.Fixed<uint64_t>()});
     if (const uint64_t closed = in.Varint(); closed != 0) {
       manifest.logs.back().closed_bytes = closed;
+    } else if (header.version >= 3) {
+      manifest.logs.back().boot = in.Fixed<uint64_t>();
     }
   }
   std::vector<uint64_t> codes;

@@ -34,10 +34,14 @@ struct Place {
 struct ListedLog {
   bool operator==(const ListedLog&) const = default;
 
+  // If so, no write to it has been torn by a power loss, synced or not.
+  bool IsOfThisBoot(FileSystem& files) const { return boot != 0 && boot == files.BootId(); }
+
   uint64_t number = 0;
   uint64_t identity = 0;
   // Only a log with no recorded length may end short.
   std::optional<uint64_t> closed_bytes = {};
+  uint64_t boot = 0;  // In which it was written, for as long as it is open.
 };
 
 struct ListedTable {

@@ -13,18 +13,19 @@
 namespace winnow {
 
 absl::StatusOr<Folder> OpenStoreFolder(const std::shared_ptr<FileSystem>& files,
-                                       const std::string& path, IfMissing if_missing) {
+                                       const std::string& path, IfMissing if_missing,
+                                       mode_t permissions) {
   if (path.empty() || path.find('\0') != std::string::npos) {
     return absl::InvalidArgumentError("a store's path must not be empty or hold a NUL byte");
   }
-  absl::StatusOr<Folder> folder = Folder::Open(files, path);
+  absl::StatusOr<Folder> folder = Folder::Open(files, Path(path).Restricted(permissions));
   if (absl::IsFailedPrecondition(folder.status())) {
     return absl::FailedPreconditionError(Cat(path, ": is not a Winnow store: it is not a folder"));
   }
   if (!absl::IsNotFound(folder.status())) return folder;
   if (if_missing == IfMissing::kFail) return RequireStore(FolderKind::kEmpty, path);
-  WINNOW_RETURN_IF_ERROR(CreateDirectories(*files, path));
-  return Folder::Open(files, path);
+  WINNOW_RETURN_IF_ERROR(CreateDirectories(*files, path, permissions));
+  return Folder::Open(files, Path(path).Restricted(permissions));
 }
 
 absl::StatusOr<FolderKind> InspectFolder(const Folder& folder) {

@@ -15,7 +15,8 @@ enum class IfMissing { kFail, kCreate };
 // NotFound if there is nothing at `path`, and FailedPrecondition if it is a file.
 absl::StatusOr<Folder> OpenStoreFolder(const std::shared_ptr<FileSystem>& files,
                                        const std::string& path,
-                                       IfMissing if_missing = IfMissing::kFail);
+                                       IfMissing if_missing = IfMissing::kFail,
+                                       mode_t permissions = kAllPermissions);
 
 enum class FolderKind {
   kEmpty,  // With nothing in it that a store would mind.

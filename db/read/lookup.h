@@ -33,6 +33,7 @@ class FilterTuner;
 // What lookups learn from each other.
 struct LookupAids {
   RowCache rows;
+  alignas(kCacheLineBytes) ReadAheadRoom read_ahead;
   // Set before the first lookup. Only a DB makes those, and it owns this.
   FilterTuner* tuner = nullptr;
 };

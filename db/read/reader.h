@@ -38,7 +38,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
         directory_(std::move(directory)),
         events_(std::move(events)),
         tuning_(tuning),
-        aids_{RowCache(memory.row_cache_bytes)},
+        aids_{RowCache(memory.row_cache_bytes), memory.read_ahead_bytes},
         dead_ranges_(tuning.dead_range_bytes > 0 ? tuning.dead_range_bytes
                                                  : memory.dead_range_bytes) {}
 

@@ -82,7 +82,8 @@ absl::Status WriteCheckpoint(const TableOutput& store, const ReadView& view, con
 
   const std::string staged = Cat(target, ".partial-", absl::Hex(store.file_ids.Next().identity));
   absl::Status status = CatchOutOfMemory([&] {
-    WINNOW_RETURN_IF_ERROR(CreateDirectories(files, staged));
+    WINNOW_RETURN_IF_ERROR(
+        CreateDirectories(files, staged, store.folder.PermissionsForCopy(kManifestName)));
     WINNOW_RETURN_IF_ERROR(SyncParents(files, staged));
     WINNOW_RETURN_IF_ERROR(FillCheckpoint(store, view, moment, staged));
     return files.Rename(staged, target);

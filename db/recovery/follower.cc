@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "db/base/store_errors.h"
+#include "db/format/file_names.h"
 
 namespace winnow {
 
@@ -57,6 +58,13 @@ absl::Status Follower::Refresh() {
 }
 
 absl::Status Follower::Publish(Recovered recovered, const ReadView& before, bool tables_changed) {
+  // A power loss ends a log. One that goes on past bad bytes is damaged, on whichever host.
+  for (const ListedLog& log : recovered.state.logs) {
+    if (recovered.replayed[log.identity].end_of_torn > logs_[log.identity].end_of_torn) {
+      return DamageError(folder_.PathOf(LogName(log.number)),
+                         "has a damaged record or value before its latest writes");
+    }
+  }
   // A checkpoint of the new view must number its own table above all of the writer's.
   file_ids_.SkipTo(recovered.next_file_number);
   file_ids_.SetReservedPrefix(recovered.state.reserved.number());

@@ -20,21 +20,17 @@ absl::StatusOr<uint64_t> CheckDurableValues(const LogContents& contents, const V
   return bytes;
 }
 
-absl::Status InlineUnsyncedValues(LogContents& contents, const ValueFile& file, uint64_t log_bytes,
-                                  std::list<std::string>& storage) {
+absl::Status DropFromFirstTornValue(LogContents& contents, const ValueFile& file,
+                                    uint64_t log_bytes) {
   std::vector<LogRecord>& records = contents.records;
   for (size_t i = 0; i < records.size(); ++i) {
-    LogRecord& record = records[i];
-    if (record.end <= contents.durable_bytes || !record.changes.has_large_puts) continue;
-    const absl::StatusOr<Changes> changes =
-        InlineValues(record.changes, record.first_sequence, file, storage.emplace_back());
-    if (absl::IsDataLoss(changes.status())) {
-      contents.dropped_bytes = log_bytes - record.offset;
-      contents.dropped_records += records.size() - i - 1;
-      records.resize(i);
-      break;
-    }
-    WINNOW_ASSIGN_OR_RETURN(record.changes, changes);
+    if (records[i].end <= contents.durable_bytes) continue;
+    absl::Status status = CheckValues(records[i].changes, records[i].first_sequence, file);
+    if (status.ok()) continue;
+    if (!absl::IsDataLoss(status)) return status;
+    contents.dropped_bytes = log_bytes - records[i].offset;
+    contents.dropped_records += records.size() - i - 1;
+    records.resize(i);
   }
   return absl::OkStatus();
 }

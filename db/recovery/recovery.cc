@@ -76,8 +76,9 @@ absl::Status AddMemtable(std::shared_ptr<const Memtable> memtable, ReplayedLog& 
 }
 
 // `tail` is the log's bytes from where `replayed` ends, and `values` its value file or null.
-absl::Status ReplayTail(std::string_view tail, const std::string& path, const ListedLog& log,
+absl::Status ReplayTail(std::string_view tail, const Folder& folder, const ListedLog& log,
                         const ValueFile* values, ReplayedLog& replayed, Recovered& recovered) {
+  const std::string path = folder.PathOf(LogName(log.number));
   const bool is_newest = log == recovered.state.logs.back();
   const FileId id = {recovered.store_id, log.number, log.identity};
   absl::StatusOr<LogContents> parsed =
@@ -89,21 +90,27 @@ absl::Status ReplayTail(std::string_view tail, const std::string& path, const Li
 
   WINNOW_ASSIGN_OR_RETURN(const uint64_t value_bytes, CheckDurableValues(contents, values, path));
   replayed.value_bytes = std::max(replayed.value_bytes, value_bytes);
-  std::list<std::string> inlined;
-  if (values != nullptr) {
-    WINNOW_RETURN_IF_ERROR(
-        InlineUnsyncedValues(contents, *values, replayed.bytes + tail.size(), inlined));
+  const uint64_t log_bytes = replayed.bytes + tail.size();
+  if (contents.dropped_records > 0 && log.IsOfThisBoot(folder.files())) {
+    return DamageError(path, "the record at offset ", log_bytes - contents.dropped_bytes,
+                       " is damaged");
   }
-
+  if (values != nullptr && !log.IsOfThisBoot(folder.files())) {
+    WINNOW_RETURN_IF_ERROR(DropFromFirstTornValue(contents, *values, log_bytes));
+  }
   if (contents.dropped_bytes > 0) {
-    recovered.dropped_tails.push_back({LogName(log.number),
-                                       replayed.bytes + tail.size() - contents.dropped_bytes,
+    if (contents.dropped_records > 0 && !log.closed_bytes) replayed.end_of_torn = log_bytes;
+    recovered.dropped_tails.push_back({LogName(log.number), log_bytes - contents.dropped_bytes,
                                        contents.dropped_bytes, contents.dropped_records > 0});
   }
   if (!replayed.memtables.empty()) {
     recovered.last_sequence = replayed.memtables.back()->last_sequence();
   }
   if (contents.records.empty()) return absl::OkStatus();
+  replayed.has_unsynced_values |=
+      std::ranges::any_of(contents.records, [&](const LogRecord& record) {
+        return record.changes.has_large_puts && record.end > contents.durable_bytes;
+      });
   WINNOW_RETURN_IF_ERROR(InFile(path, CheckSequences(contents.records, recovered.last_sequence)));
   WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<const Memtable> memtable, Replay(contents.records));
   recovered.last_sequence = memtable->last_sequence();
@@ -111,7 +118,7 @@ absl::Status ReplayTail(std::string_view tail, const std::string& path, const Li
   return AddMemtable(std::move(memtable), replayed);
 }
 
-absl::Status ReplayLog(const OpenedLog& file, const std::string& path, const ListedLog& log,
+absl::Status ReplayLog(const OpenedLog& file, const Folder& folder, const ListedLog& log,
                        const ReplayedLogs& known, ValueFiles& values, Recovered& recovered) {
   ReplayedLog& replayed = recovered.replayed[log.identity];
   const uint64_t size = file.size;
@@ -122,10 +129,13 @@ absl::Status ReplayLog(const OpenedLog& file, const std::string& path, const Lis
     replayed = earlier->second;
   WINNOW_ASSIGN_OR_RETURN(const std::string tail, file.ReadFrom(replayed.bytes));
   const ValueFileRef* own = values.Find(log.number);
-  WINNOW_RETURN_IF_ERROR(
-      ReplayTail(tail, path, log, own == nullptr ? nullptr : own->file.get(), replayed, recovered));
+  WINNOW_RETURN_IF_ERROR(ReplayTail(tail, folder, log, own == nullptr ? nullptr : own->file.get(),
+                                    replayed, recovered));
   if (own != nullptr) {
-    values.SetDurableBytes(log.number, std::max(own->durable_bytes, replayed.value_bytes));
+    values.Add({.file = own->file,
+                .durable_bytes = std::max(own->durable_bytes, replayed.value_bytes),
+                .is_logged = true,
+                .has_unsynced_values = replayed.has_unsynced_values});
   }
   std::vector<LoggedMemtable>& memtables = recovered.state.memtables;
   for (const auto& memtable : replayed.memtables) {
@@ -160,8 +170,7 @@ absl::StatusOr<Recovered> LoadListedFiles(const Folder& folder, const Loaders& l
   }
   for (size_t i = 0; i < logs.size(); ++i) {
     const ListedLog& log = manifest.logs[i];
-    WINNOW_RETURN_IF_ERROR(
-        ReplayLog(logs[i], folder.PathOf(LogName(log.number)), log, known, values, recovered));
+    WINNOW_RETURN_IF_ERROR(ReplayLog(logs[i], folder, log, known, values, recovered));
   }
   recovered.state.values = std::make_shared<const ValueFiles>(std::move(values));
   return recovered;

@@ -34,6 +34,8 @@ struct DroppedTail {
 struct ReplayedLog {
   uint64_t bytes = 0;
   uint64_t value_bytes = 0;  // What its memtables need of its value file.
+  bool has_unsynced_values = false;
+  uint64_t end_of_torn = 0;  // The size of an open log that has intact records after a bad one.
   std::vector<std::shared_ptr<const Memtable>> memtables = {};  // Oldest and largest first.
 };
 using ReplayedLogs = std::map<uint64_t, ReplayedLog>;  // By the log's identity.

@@ -134,10 +134,13 @@ class TreeRebuilder {
     if (records.empty()) return absl::OkStatus();
     later_logs_start_ = records.front().first_sequence;
 
-    std::list<std::string> inlined;
-    WINNOW_ASSIGN_OR_RETURN(records, values_->Inline(records, log.number, inlined));
+    const uint64_t sound_bytes = log.IsOfThisBoot(store_.files())
+                                     ? UINT64_MAX
+                                     : log.closed_bytes.value_or(records.back().synced_bytes);
+    WINNOW_RETURN_IF_ERROR(values_->DropTornBatches(records, log.number, sound_bytes));
     WINNOW_ASSIGN_OR_RETURN(const std::shared_ptr<const Memtable> memtable, Replay(records));
-    return AddRun(KeepingDeletes(MemtableInput({&memtable, 1}, {.time = old_.time})), {});
+    return AddRun(KeepingDeletes(MemtableInput({&memtable, 1}, {.time = old_.time})),
+                  {.collection = values_->FileOfLog(log.number)});
   }
 
   absl::Status SaveDamagedTable(const ListedTable& listed) {
@@ -146,18 +149,15 @@ class TreeRebuilder {
     const FileId id = staging_.file_ids.Next();
     WINNOW_ASSIGN_OR_RETURN(auto file, staging_.folder.CreateFile(TableName(id.number)));
     TableBuilder builder(std::move(file), id, staging_.options);
-    const auto keep = [&](const Entry& entry) { return builder.Add(entry); };
+    ValueFileUses saved_uses;
+    const auto keep = [&](const Entry& entry) {
+      AddUse(entry, saved_uses);
+      return builder.Add(entry);
+    };
     WINNOW_ASSIGN_OR_RETURN(const TableSalvage salvage,
                             SalvageTable(bytes, listed.identity, listed.range, keep));
-    // Its properties may still tell when its entries were written.
-    UnreadablePart bounds = {.largest_sequence = inventory_.has_own_manifest ? old_.flushed_sequence
-                                                                             : kMaxSequence};
-    if (const auto table = Table::Open(store_.files(), store_ / name.name());
-        table.ok() && table->id().identity == listed.identity) {
-      bounds = {{}, table->properties().smallest_sequence, table->properties().largest_sequence};
-    }
+    if (!salvage.gaps.empty()) NoteLostEntries(listed, salvage.gaps, saved_uses);
     for (const KeyRange& gap : salvage.gaps) {
-      gaps_.emplace_back(bounds).range = gap;
       NoteLoss(gap.begin, gap.end,
                Cat(name.name(), bytes.empty() ? " is gone" : " cannot be read in full"));
     }
@@ -169,21 +169,48 @@ class TreeRebuilder {
     return Add({listed.place, id.number});
   }
 
-  // A value file's records have their keys, so a large value outlives its table.
+  // The table's properties may still tell what it needed of each value file. If it had two versions
+  // of a key, though, that could be the older one's value.
+  void NoteLostEntries(const ListedTable& listed, const std::vector<KeyRange>& gaps,
+                       ValueFileUses& saved_uses) {
+    const auto table = Table::Open(store_.files(), store_ / TableName(listed.number));
+    if (!table.ok() || table->id().identity != listed.identity) return;
+    const TableProperties& properties = table->properties();
+    if (properties.large_bytes == 0 || properties.entries != properties.keys) return;
+    lost_.push_back({gaps, {properties.smallest_sequence, properties.largest_sequence}});
+    for (const auto& [number, bytes] : properties.value_file_uses)
+      lost_.back().uses[number] = bytes - saved_uses[number];
+  }
+
+  // A value file's records have their keys, so a large value may outlive its block.
   absl::Status FillGapsFromValueFiles() {
-    if (gaps_.empty() || old_.value_files.empty()) return absl::OkStatus();
+    if (lost_.empty()) return absl::OkStatus();
     const FileId id = staging_.file_ids.Next();
     WINNOW_ASSIGN_OR_RETURN(auto file, staging_.folder.CreateFile(TableName(id.number)));
     TableBuilder builder(std::move(file), id, staging_.options);
-    WINNOW_RETURN_IF_ERROR(values_->SalvageEntries(gaps_, builder));
+    WINNOW_RETURN_IF_ERROR(values_->SalvageEntries(lost_, tables_, builder));
     if (builder.key_count() == 0) return absl::OkStatus();
     WINNOW_RETURN_IF_ERROR(builder.Finish());
     return Add({{}, id.number});
   }
 
+  // A claimed entry is absent without its commit, wherever it lies.
+  void NoteLostCommits(const ReservedPrefix& reserved) {
+    const std::string prefix = KeyMap(reserved, KeySpace::Commits()).Stored("");
+    const auto may_have_commits = [&](const LostRange& lost) {
+      return lost.end && *lost.end > prefix && lost.begin.substr(0, prefix.size()) <= prefix;
+    };
+    if (std::ranges::none_of(tree_.lost, may_have_commits)) return;
+    for (const TableRef& table : tables_) {
+      if (table->properties().claims.empty()) continue;
+      NoteLoss(table->range().begin, table->range().end, "the commit of a claim may be gone");
+    }
+  }
+
   // What collections have counted may no longer be so. Losses are reported by the store's own keys.
   absl::Status TellCollections() {
     const ReservedPrefix reserved(old_.reserved_prefix);
+    NoteLostCommits(reserved);
     const KeyMap own(reserved, {});
     for (LostRange& lost : tree_.lost) {
       if (lost.end && KeyRange{lost.begin, *lost.end}.Overlaps(reserved.range()))
@@ -272,7 +299,7 @@ class TreeRebuilder {
   std::vector<TableRef> tables_;  // As the new manifest lists them.
   Sequence later_logs_start_ = kMaxSequence;
   std::optional<ValueRescuer> values_;
-  std::vector<UnreadablePart> gaps_;
+  std::vector<LostEntries> lost_;
 };
 
 }  // namespace

@@ -1,7 +1,6 @@
 // A repair's dealings with value files.
 #pragma once
 
-#include <list>
 #include <map>
 #include <memory>
 #include <string>
@@ -11,16 +10,17 @@
 #include "db/format/log.h"
 #include "db/recovery/verify.h"
 #include "db/values/value_mover.h"
+#include "table/cursor.h"
 #include "table/sorted_run.h"
 #include "table/table_builder.h"
 
 namespace winnow {
 
-// What a table may have held where it cannot be read.
-struct UnreadablePart {
-  KeyRange range = {};
-  Sequence smallest_sequence = 0;
-  Sequence largest_sequence = kMaxSequence;
+// What is known of the entries that a table has lost.
+struct LostEntries {
+  std::vector<KeyRange> gaps = {};
+  SequenceRange sequences = {};
+  ValueFileUses uses = {};
 };
 
 class ValueRescuer {
@@ -29,18 +29,20 @@ class ValueRescuer {
   static absl::StatusOr<ValueRescuer> Create(const Folder& store, const Survey& survey,
                                              std::vector<LostRange>& lost);
 
-  // Reads the large values of the records of log `number` back into them, so that they lie in
-  // `storage`. A batch is saved whole or not at all, so a record with a bad value is left out.
-  absl::StatusOr<std::vector<LogRecord>> Inline(std::span<const LogRecord> records, uint64_t number,
-                                                std::list<std::string>& storage);
+  // Takes out each batch of log `number` that has a bad value and ends after `sound_bytes`, since a
+  // power loss may have torn it.
+  absl::Status DropTornBatches(std::vector<LogRecord>& records, uint64_t number,
+                               uint64_t sound_bytes);
+  // That log's value file. A merge that collects it deletes the keys whose values are lost.
+  Collection FileOfLog(uint64_t number);
 
-  // The files that `table` needs and that are damaged or gone. A merge that collects them drops the
-  // entries whose values are lost.
+  // The same for the files that `table` needs and that are damaged or gone.
   Collection UnsoundFilesOf(const Table& table);
 
-  // Gives `builder` an entry for each value that belongs in one of `gaps`. A value that was
-  // overwritten or deleted may be among them.
-  absl::Status SalvageEntries(std::span<const UnreadablePart> gaps, TableBuilder& builder) const;
+  // Gives `builder` the lost entries whose values are sure to be the ones that they pointed to.
+  // `saved` are all the tables that the store still has.
+  absl::Status SalvageEntries(std::span<const LostEntries> lost, std::span<const TableRef> saved,
+                              TableBuilder& builder) const;
 
   // Notes files that the repair has written.
   void AddNew(std::span<const ListedValueFile> files);
@@ -56,6 +58,7 @@ class ValueRescuer {
 
   explicit ValueRescuer(std::vector<LostRange>& lost) : lost_(&lost) {}
 
+  Collection DeletingLostKeys();
   void NoteLoss(const Entry& change, const absl::Status& error);
 
   std::vector<LostRange>* lost_;

@@ -125,8 +125,9 @@ class Surveyor {
     return are_there;
   }
 
-  // The values of records that were never synced may be torn, which is no damage.
-  absl::Status CheckValuesOf(const ListedLog& log, const LogContents& contents) {
+  // A power loss may tear the values of records that were never synced, which is no damage.
+  absl::Status CheckValuesOf(const ListedLog& log, LogContents contents) {
+    if (log.IsOfThisBoot(folder_.files())) contents.durable_bytes = UINT64_MAX;
     const auto own = values_.find(log.number);
     if (own != values_.end() && !own->second.file.ok()) return absl::OkStatus();
     const ValueFile* file = own == values_.end() ? nullptr : own->second.file->get();

@@ -35,9 +35,12 @@ StoreState Edited(StoreState state, const Edit& edit) {
   WINNOW_ASSERT(edit.new_memtable == nullptr || edit.new_log);
   WINNOW_ASSERT(!edit.closed_log_bytes || !state.logs.empty());
   WINNOW_ASSERT(edit.flushed_memtables < state.memtables.size());
-  if (edit.closed_log_bytes) state.logs.back().closed_bytes = edit.closed_log_bytes;
+  if (edit.closed_log_bytes) {
+    ListedLog& log = state.logs.back();
+    log = {log.number, log.identity, edit.closed_log_bytes};
+  }
   if (edit.new_log) {
-    state.logs.push_back({edit.new_log->number, edit.new_log->identity});
+    state.logs.push_back(*edit.new_log);
     if (edit.new_memtable != nullptr) {
       state.memtables.insert(state.memtables.begin(), {edit.new_memtable, edit.new_log->number});
     }

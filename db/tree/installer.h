@@ -45,7 +45,7 @@ struct StoreState {
 struct Edit {
   std::optional<uint64_t> closed_log_bytes = {};    // Records the length of the open log.
   std::optional<uint64_t> closed_value_bytes = {};  // And that of its value file.
-  std::optional<FileId> new_log = {};
+  std::optional<ListedLog> new_log = {};
   std::shared_ptr<const Memtable> new_memtable = nullptr;  // Seals the one before. Needs new_log.
 
   size_t flushed_memtables = 0;  // How many of the oldest go, with their logs.

@@ -16,6 +16,7 @@ constexpr size_t kBudgetPerCompactions = 12;
 constexpr size_t kBuildingBytesPerKey = 40;
 constexpr size_t kMostRowCacheBytes = 4 << 20;
 constexpr size_t kBudgetPerRowCache = 128;
+constexpr size_t kBudgetPerReadAhead = 32;
 
 size_t WriteBufferBytes(const Options& options) {
   if (options.memory_budget == 0) return options.write_buffer_size;
@@ -46,7 +47,8 @@ MemoryShares MemoryShares::Of(const Options& options) {
   shares.most_table_keys =
       std::min(shares.most_table_keys, compaction_bytes / threads / bytes_per_key);
   shares.row_cache_bytes = std::min(shares.row_cache_bytes, budget / kBudgetPerRowCache);
-  shares.room_bytes = budget - shares.row_cache_bytes;
+  shares.read_ahead_bytes = static_cast<int64_t>(budget / kBudgetPerReadAhead);
+  shares.room_bytes = budget - shares.row_cache_bytes - budget / kBudgetPerReadAhead;
   if (!options.read_only) shares.room_bytes -= kWriteBuffersInUse * buffer + compaction_bytes;
   return shares;
 }

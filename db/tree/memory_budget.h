@@ -1,6 +1,6 @@
-// Divides Options::memory_budget. Write buffers, the building of tables and the row
-// cache get fixed shares. Indexes take what they need of the rest, then point filters, then
-// range filters, and the block cache has what is left.
+// Divides Options::memory_budget. Write buffers, the building of tables, the row
+// cache and the reading ahead of iterators get fixed shares. Indexes take what they need of the
+// rest, then point filters, then range filters, and the block cache has what is left.
 #pragma once
 
 #include <atomic>
@@ -25,6 +25,7 @@ struct MemoryShares {
   size_t write_buffer_bytes = 0;
   size_t dead_range_bytes = 0;
   size_t row_cache_bytes = 0;
+  int64_t read_ahead_bytes = INT64_MAX;  // Of all iterators together.
   uint64_t most_table_keys = 0;  // In a compaction, since building a filter takes memory for each.
   uint64_t room_bytes = 0;       // For indexes, filters and the block cache.
 };

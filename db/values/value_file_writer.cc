@@ -17,6 +17,11 @@ ValueAddress ValueFileWriter::Add(const Entry& entry, const PackedBytes& value) 
   return {id_.number, size_ + before, unwritten_.size() - before};
 }
 
+ValueAddress ValueFileWriter::AddRaw(std::string_view bytes) {
+  unwritten_.append(bytes);
+  return {id_.number, size_ + unwritten_.size() - bytes.size(), bytes.size()};
+}
+
 absl::Status ValueFileWriter::WriteOut() {
   // Write-back starts as each piece of this size fills, so the disk works beside the writer.
   constexpr uint64_t kPieceBytes = uint64_t{1} << 20;

@@ -32,6 +32,7 @@ class ValueFileWriter {
 
   // Adds a record for the put `entry`, in memory.
   ValueAddress Add(const Entry& entry, const PackedBytes& value);
+  ValueAddress AddRaw(std::string_view bytes);
   size_t unwritten_bytes() const { return unwritten_.size(); }
   void DropUnwritten() { unwritten_.clear(); }
 

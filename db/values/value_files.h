@@ -30,6 +30,8 @@ struct ValueFileRef {
   // Whether its log is still listed. Until then only memtables point into it, and afterwards only
   // tables do.
   bool is_logged = false;
+  // Whether Open found that its log points to values which no sync is known to have covered.
+  bool has_unsynced_values = false;
 };
 
 // DataLoss for a table that points into value file `number` where no manifest says that it may.

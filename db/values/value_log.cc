@@ -79,19 +79,14 @@ absl::StatusOr<uint64_t> EndOfValues(const Changes& changes, std::optional<uint6
   return absl::DataLossError("needs a value file that the manifest does not list");
 }
 
-absl::StatusOr<Changes> InlineValues(const Changes& changes, Sequence first, const ValueFile& file,
-                                     std::string& storage) {
-  ValueReader reader;
-  for (Decoder in(changes.encoded); !in.empty();) {
-    Entry change = DecodeChange(in);
-    change.sequence = first++;
-    if (IsLarge(change.kind)) {
-      WINNOW_ASSIGN_OR_RETURN(const std::string_view value, reader.Read(file, change));
-      change = WithValue(change, value);
-    }
-    AppendChange(storage, change);
-  }
-  return Changes{storage, changes.count, changes.has_range_deletes};
+absl::Status CheckValues(const Changes& changes, Sequence first, const ValueFile& file) {
+  absl::Status status;
+  if (!changes.has_large_puts) return status;
+  Scratch buffer;
+  ForEachChange(changes.encoded, first, [&](const Entry& change) {
+    if (status.ok() && IsLarge(change.kind)) status = file.ReadRecord(change, buffer).status();
+  });
+  return status;
 }
 
 }  // namespace winnow

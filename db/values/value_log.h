@@ -64,9 +64,7 @@ class ValueLog {
 // are in value file `number`. The message does not name the log.
 absl::StatusOr<uint64_t> EndOfValues(const Changes& changes, std::optional<uint64_t> number);
 
-// The reverse of Separate: reads the values of changes that are numbered from `first` back into
-// them. The result lies in `storage`.
-absl::StatusOr<Changes> InlineValues(const Changes& changes, Sequence first, const ValueFile& file,
-                                     std::string& storage);
+// Reads the values of changes that are numbered from `first`. DataLoss if one is not intact.
+absl::Status CheckValues(const Changes& changes, Sequence first, const ValueFile& file);
 
 }  // namespace winnow

@@ -16,7 +16,12 @@ namespace winnow {
 
 // The value files whose values a merge copies, so that its tables do not need those files.
 struct Collection {
-  enum class Loss { kFailMerge, kKeepAddress, kDropEntry };
+  enum class Loss {
+    kFailMerge,
+    kKeepAddress,
+    kCopyDamage,  // Its bytes go to the new file as they are, where they fail their checksum too.
+    kDeleteKey,   // To drop the entry would uncover an older value.
+  };
 
   // By number. Null for a file that is gone.
   std::map<uint64_t, std::shared_ptr<const ValueFile>> files = {};
@@ -43,8 +48,8 @@ class ValueMover {
                                : options_.Separates(entry);
   }
 
-  // The entry to write in place of one that it moves, if any. That lasts until the next call.
-  absl::StatusOr<std::optional<Entry>> Move(const Entry& entry);
+  // The entry to write in place of one that it moves. That lasts until the next call.
+  absl::StatusOr<Entry> Move(const Entry& entry);
 
   // Writes what is left, and syncs it.
   absl::Status Finish();
@@ -54,6 +59,7 @@ class ValueMover {
 
  private:
   absl::StatusOr<PackedBytes> PackedValue(const Entry& entry);
+  absl::StatusOr<std::string_view> DamagedBytes(const ValueAddress& address);
   absl::Status BeginFile();
 
   const Folder& folder_;

@@ -13,6 +13,10 @@ bool IsSkipped(const Entry& change, const ReadSet::Key& key) {
   return change.kind == kSetExpiry && !key.is_present;
 }
 
+bool ExpectsValue(const Entry& expected) {
+  return expected.kind != EntryKind::kDelete && expected.kind != kAnyValue;
+}
+
 size_t CountChanges(std::string_view encoded) {
   size_t count = 0;
   ForEachChange(encoded, 0, [&](const Entry&) { ++count; });
@@ -44,7 +48,7 @@ ConditionalWrite::ConditionalWrite(std::string_view expectations, const Changes&
       changes_(changes),
       keys_(CountChanges(expectations) + (changes.has_relative_changes ? changes.count : 0)) {
   ForEachChange(expectations_, 0, [&](const Entry& expected) {
-    keys_.Insert(expected.key).needs_value |= expected.kind != EntryKind::kDelete;
+    keys_.Insert(expected.key).needs_value |= ExpectsValue(expected);
   });
   if (!changes_.has_relative_changes) return;
   relative_keys_.reserve(changes_.count);
@@ -57,8 +61,10 @@ ConditionalWrite::ConditionalWrite(std::string_view expectations, const Changes&
 }
 
 void ConditionalWrite::AssumeExpectationsAt(Sequence sequence) {
-  ForEachChange(expectations_, 0,
-                [&](const Entry& expected) { keys_.Find(expected.key)->Apply(expected); });
+  ForEachChange(expectations_, 0, [&](const Entry& expected) {
+    ReadSet::Key& key = *keys_.Find(expected.key);
+    if (expected.kind != kAnyValue || !key.needs_value) key.Apply(expected);
+  });
   keys_.AssumeAt(sequence);
 }
 
@@ -83,8 +89,8 @@ bool ConditionalWrite::ExpectationsHold() {
   bool hold = true;
   ForEachChange(expectations_, 0, [&](const Entry& expected) {
     const ReadSet::Key& key = *keys_.Find(expected.key);
-    hold &= expected.kind == EntryKind::kDelete ? !key.is_present
-                                                : key.is_present && key.value == expected.value;
+    hold &= key.is_present == (expected.kind != EntryKind::kDelete) &&
+            (!ExpectsValue(expected) || key.value == expected.value);
   });
   return hold;
 }

@@ -12,6 +12,11 @@ absl::StatusOr<std::optional<std::string>> TransactionRun::Get(std::string_view 
 }
 
 absl::StatusOr<bool> TransactionRun::Contains(std::string_view key) {
+  if (Key& state = KeyOf(key); !state.is_known && state.deltas.empty()) {
+    if (status_.ok() && !state.is_present) status_ = Read(key, state, /*wants_value=*/false);
+    if (!status_.ok()) return status_;
+    return state.is_present.value_or(false);
+  }
   WINNOW_ASSIGN_OR_RETURN(const Key* settled, Settle(key));
   return settled->value.has_value();
 }
@@ -41,7 +46,7 @@ TransactionRun::Key& TransactionRun::KeyOf(std::string_view key) {
 
 absl::StatusOr<const TransactionRun::Key*> TransactionRun::Settle(std::string_view name) {
   Key& key = KeyOf(name);
-  if (status_.ok() && !key.is_known) status_ = Read(name, key);
+  if (status_.ok() && !key.is_known) status_ = Read(name, key, /*wants_value=*/true);
   for (const int64_t delta : std::exchange(key.deltas, {})) {
     const absl::StatusOr<int64_t> sum = AddToCounter(name, key.value, delta);
     status_.Update(sum.status());
@@ -51,16 +56,21 @@ absl::StatusOr<const TransactionRun::Key*> TransactionRun::Settle(std::string_vi
   return &key;
 }
 
-absl::Status TransactionRun::Read(std::string_view name, Key& key) {
-  return reader_.FindIn(scope_, StoredKeys({scope_.view.reserved, {}}, {&name, 1}).keys().front(),
-                        /*wants_value=*/true, [&](const Lookup& lookup) {
-                          if (lookup.found()) key.value = lookup.value();
-                          BatchAccess::Expect(
-                              batch_, lookup.found()
-                                          ? PutExpiringAt(name, lookup.value(), lookup.expiry())
-                                          : Entry{.key = name, .kind = EntryKind::kDelete});
-                          key.is_known = true;
-                        });
+absl::Status TransactionRun::Read(std::string_view name, Key& key, bool wants_value) {
+  const auto note = [&](const Lookup& lookup) {
+    Entry expected = {.key = name, .kind = EntryKind::kDelete};
+    if (lookup.found() && wants_value) {
+      key.value = lookup.value();
+      expected = PutExpiringAt(name, lookup.value(), lookup.expiry());
+    } else if (lookup.found()) {
+      expected = {.key = name, .kind = kAnyValue, .expiry = lookup.expiry()};
+    }
+    BatchAccess::Expect(batch_, expected);
+    key.is_present = lookup.found();
+    key.is_known = wants_value;
+  };
+  const StoredKeys stored({scope_.view.reserved, {}}, {&name, 1});
+  return reader_.FindIn(scope_, stored.keys().front(), wants_value, note);
 }
 
 }  // namespace winnow

@@ -37,13 +37,14 @@ class TransactionRun final : public Transaction {
   struct Key {
     bool is_known = false;  // Whether it was read or overwritten.
     std::optional<std::string> value = {};
-    std::vector<int64_t> deltas = {};  // Still to be added to that.
+    std::vector<int64_t> deltas = {};     // Still to be added to that.
+    std::optional<bool> is_present = {};  // In the store, which may be known without the value.
   };
 
   Key& KeyOf(std::string_view key);
   // The key with its value worked out.
   absl::StatusOr<const Key*> Settle(std::string_view name);
-  absl::Status Read(std::string_view name, Key& key);
+  absl::Status Read(std::string_view name, Key& key, bool wants_value);
 
   Reader& reader_;
   const ReadScope& scope_;

@@ -22,6 +22,7 @@ absl::Status WriteBuffer::Commit(std::span<const Changes> group, bool sync) {
   const LargeValues large = CountLargeValues(group, value_options_);
   WINNOW_RETURN_IF_ERROR(
       MakeRoom(room + large.count * ValueAddress::kMostEncodedBytes, large.count > 0));
+  WINNOW_RETURN_IF_ERROR(CheckWritable());  // A listener that heard of a stall may have forked.
 
   Sequence last = last_visible_.load(std::memory_order_relaxed);
   size_t user_bytes = 0;
@@ -101,10 +102,11 @@ absl::Status WriteBuffer::Rotate(size_t room, bool has_large_values) {
 // The old log is synced and its length recorded before the new one takes a record. So only the
 // newest log can end short, and a crash leaves a prefix of the writes, never a hole.
 absl::Status WriteBuffer::SwitchLog(std::shared_ptr<Memtable> new_memtable, bool has_large_values) {
+  WINNOW_RETURN_IF_ERROR(CheckWritable());
   WINNOW_RETURN_IF_ERROR(SyncLog());
   const FileId id = file_ids_.Next();
   Edit edit = ClosingEdit();
-  edit.new_log = id;
+  edit.new_log = {id.number, id.identity, std::nullopt, folder_.files().BootId()};
   edit.new_memtable = new_memtable;
 
   // Where one log had large values, the next will most likely have some too.

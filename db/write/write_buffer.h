@@ -15,6 +15,7 @@
 #include "db/tree/installer.h"
 #include "db/values/value_log.h"
 #include "db/write/write_gate.h"
+#include "util/fork.h"
 
 namespace winnow {
 
@@ -52,6 +53,7 @@ class WriteBuffer {
 
  private:
   absl::Status CheckWritable() const {
+    if (fork_.has_forked()) return InheritedError(folder_.path());
     return closed_ ? ClosedError(folder_.path()) : installer_.halted();
   }
   absl::Status MakeRoom(size_t room, bool has_large_values);
@@ -64,6 +66,7 @@ class WriteBuffer {
   absl::Status SyncLog();
   void SyncAhead() noexcept;
 
+  const ForkWatch fork_{ForkWatch::Forks::kAll};
   const Folder folder_;
   FileIdSource& file_ids_;
   const ValueFileLoader& value_loader_;

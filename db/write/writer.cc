@@ -126,6 +126,7 @@ absl::StatusOr<bool> Writer::TryTransaction(TransactionBody body, const WriteOpt
     status.Update(run.status());
     return status;
   }));
+  if (reader_.is_inherited()) return reader_.NotOpenError();  // The body has forked.
   Prepared prepared;
   WINNOW_RETURN_IF_ERROR(Prepare({}, batch, options, prepared));
   ConditionalWrite write(prepared.expectations, prepared.changes);

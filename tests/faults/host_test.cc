@@ -10,6 +10,7 @@
 #include <map>
 #include <thread>
 
+#include <sys/wait.h>
 #include "tests/faults/child_process.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/test_util.h"
@@ -78,6 +79,46 @@ TEST_F(Host, AChildCanDoNothingWithAnInheritedStoreAndDestroyingItTouchesNothing
   PutKeys(*db, 20, 30);
   db.reset();
   EXPECT_EQ(CountKeys(store_), 30);
+}
+
+TEST_F(Host, AChildThatIsForkedInATransactionCommitsNothing) {
+  const auto db = Need(DB::Open(store_, {.map_files = true}));
+  PutKeys(*db, 0, 2);
+  const Image before = ImageOf(store_);
+  pid_t child = 0;
+  const absl::Status status = db->Transact([&](Transaction& transaction) {
+    if ((child = fork()) == 0) transaction.Put("child", "");
+    return absl::OkStatus();
+  });
+  if (child == 0) _exit(absl::IsFailedPrecondition(status) ? 0 : 1);
+  int result = -1;
+  waitpid(child, &result, 0);
+  EXPECT_EQ(result, 0);
+  EXPECT_TRUE(ImageOf(store_) == before);
+}
+
+TEST_F(Host, NoCopyOfAStoreIsMoreOpenThanTheStore) {
+  namespace fs = std::filesystem;
+  const mode_t mask_before = umask(022);
+  const auto db = Need(DB::Open(store_));
+  PutKeys(*db, 0, 2);
+  for (const int mode : {0755, 0750, 0700}) {
+    fs::permissions(store_, static_cast<fs::perms>(mode));
+    const auto path = [&](std::string_view name) { return directory_ / Cat(name, mode); };
+    fs::create_directory(path("existing"));
+    Need(db->Checkpoint(path("checkpoint")));
+    Need(Backup(*db, path("repository")));
+    Need(Restore(path("repository"), path("restored")));
+    Need(Restore(path("repository"), path("existing")));
+    for (const char* name : {"checkpoint", "repository", "restored"}) {
+      EXPECT_EQ(fs::status(path(name)).permissions(), static_cast<fs::perms>(mode)) << name;
+    }
+    for (const auto& file : fs::directory_iterator(path("existing"))) {
+      if (file.path().filename() == "LOCK") continue;
+      EXPECT_EQ(file.status().permissions(), static_cast<fs::perms>(mode & 0666)) << file;
+    }
+  }
+  umask(mask_before);
 }
 
 TEST_F(Host, TheLockEndsWithItsOwnerThoughAChildLivesAndTheChildCanTakeIt) {

@@ -139,8 +139,22 @@ TEST_F(LogFaults, DamageBeforeARecordedSyncIsAnErrorThatNamesTheOffset) {
   }
 }
 
-TEST_F(LogFaults, DamageToUnsyncedRecordsGivesThePrefixAndKeepsAndReportsTheRest) {
+TEST_F(LogFaults, DamageToUnsyncedRecordsIsAnErrorIfThePowerStayedOn) {
   const std::vector<Moment> moments = WriteRecordsAndDie({});
+  FlipBit(log_, moments[2].log_bytes);
+  for (const bool read_only : {true, false}) {
+    options_.read_only = read_only;
+    EXPECT_ERROR(TryOpen(), kDataLoss, log_);
+  }
+  Need(RepairIn(NewEnvironment(), kStore));
+  Open();
+  acknowledged_.erase(NumberedKey(2));
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
+TEST_F(LogFaults, AfterAPowerLossItGivesThePrefixAndKeepsAndReportsTheRest) {
+  const std::vector<Moment> moments = WriteRecordsAndDie({});
+  LosePower(1, Survival::kEverything);
   const Image image = TakeImage();
   for (size_t offset = moments[2].log_bytes; offset < moments[3].log_bytes; ++offset) {
     SCOPED_TRACE(offset);

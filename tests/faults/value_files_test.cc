@@ -1,4 +1,5 @@
 // Value files that are damaged, torn or on a full disk.
+#include "db/format/manifest.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/test_util.h"
 #include "winnow/backup.h"
@@ -131,18 +132,99 @@ TEST_F(ValueFileFaults, FilesWithSwappedNamesAreDetected) {
   EXPECT_THAT(Repair(), IsEmpty());
 }
 
-TEST_F(ValueFileFaults, RepairFindsEveryValueWithoutTheManifestOrTheTable) {
+TEST_F(ValueFileFaults, RepairFindsEveryValueWithoutTheManifestOrTheirBlock) {
   MakeClosedStore();
-  const std::string table = NamesEndingIn(".sst").at(0);
-  for (const std::string& name : {std::string("MANIFEST"), table}) {
-    SCOPED_TRACE(name);
-    Restore(image_);
-    files_->Erase(PathOf(name));
-    EXPECT_THAT(Repair(), IsEmpty());
-  }
-  Restore(image_);
-  FlipBit(table, kFileHeaderBytes);
+  files_->Erase(PathOf("MANIFEST"));
   EXPECT_THAT(Repair(), IsEmpty());
+  Restore(image_);
+  FlipBit(NamesEndingIn(".sst").at(0), kFileHeaderBytes);
+  EXPECT_THAT(Repair(), IsEmpty());
+}
+
+TEST_F(ValueFileFaults, RepairNeverBringsBackADeadValue) {
+  OpenWithoutCompaction();
+  ASSERT_OK(Fill(0, kKeys, kValueBytes));
+  Delete(NumberedKey(1));
+  Put(NumberedKey(2), "small");
+  Put("last", "");
+  Flush();
+  db_.reset();
+  const Image image = TakeImage();
+  const std::string table = NamesEndingIn(".sst").at(0);
+  for (const bool is_gone : {false, true}) {
+    Restore(image);
+    is_gone ? files_->Erase(PathOf(table)) : FlipBit(table, kFileHeaderBytes);
+    EXPECT_THAT(Repair(), testing::Contains(NumberedKey(2)));
+    EXPECT_EQ(Get(NumberedKey(1)), kAbsent);
+  }
+}
+
+TEST_F(ValueFileFaults, RepairOfOneValueUncoversNoOlderOneAndKeepsTheRestOfItsBatch) {
+  for (const bool is_flushed : {false, true}) {
+    StartAfresh();
+    OpenWithoutCompaction();
+    Put("a", "old"), Put("b", "old");
+    Flush();
+    WriteBatch batch;
+    batch.Put("a", std::string(kValueBytes, 'a'));
+    batch.Put("b", acknowledged_["b"].value = "new");
+    ASSERT_OK(db_->Write(batch));
+    if (is_flushed) Flush();
+    db_.reset();
+    FlipBit(NamesEndingIn(".val").at(0), kFileHeaderBytes + kValueBytes);
+    EXPECT_THAT(Repair(), testing::ElementsAre("a"));
+  }
+}
+
+TEST_F(ValueFileFaults, AfterAKillABadUnsyncedValueCostsOnlyItsOwnKey) {
+  for (const bool is_cut : {false, true}) {
+    StartAfresh();
+    options_.read_only = false;
+    Open();
+    ASSERT_OK(Fill(0, 1, kValueBytes));
+    ASSERT_OK(Fill(1, 50));
+    Kill();
+    const std::string name = NamesEndingIn(".val").at(0);
+    is_cut ? files_->SetContents(PathOf(name), TakeImage().at(name).substr(0, kFileHeaderBytes))
+           : FlipBit(name, kFileHeaderBytes + kValueBytes);
+    EXPECT_FALSE(Need(VerifyIn(NewEnvironment(), kStore)).ok());
+    for (const bool read_only : {true, false, true}) {
+      options_.read_only = read_only;
+      Open();
+      EXPECT_THAT(UnreadableKeys(".val"), testing::ElementsAre(NumberedKey(0)));
+      if (!read_only) LosePower(1, Survival::kNothing);
+    }
+    EXPECT_THAT(Repair(), testing::ElementsAre(NumberedKey(0)));
+  }
+}
+
+TEST_F(ValueFileFaults, AFollowerReadsNoValueAndIsNotHeldUpByABadOne) {
+  Open();
+  const auto follower = Need(OpenIn(NewEnvironment(), kStore, {.read_only = true}));
+  ASSERT_OK(Fill(0, kKeys, 1000));
+  FlipBit(NamesEndingIn(".val").at(0), kFileHeaderBytes + kValueBytes);
+  Put("later", "1");
+  files_->TraceReads();
+  ASSERT_OK(follower->Refresh());
+  for (const TracedRead& read : files_->TakeReads()) {
+    EXPECT_FALSE(read.path.ends_with(".val") && read.offset > 0);
+  }
+  EXPECT_EQ(Need(follower->Get("later")), "1");
+  EXPECT_ERROR(follower->Get(NumberedKey(0)), kDataLoss, ".val");
+}
+
+TEST_F(ValueFileFaults, AFollowerOnAnotherHostFailsRatherThanStayingBehind) {
+  Open();
+  Put("first", std::string(kValueBytes, 'f'));
+  Manifest manifest = Need(ParseManifest(files_->Contents(PathOf("MANIFEST"))));
+  ++manifest.logs.back().boot;
+  files_->SetContents(PathOf("MANIFEST"), EncodeManifest(manifest));
+  const auto follower = Need(OpenIn(NewEnvironment(), kStore, {.read_only = true}));
+  ASSERT_OK(Fill(0, 2, kValueBytes));
+  const std::string name = NamesEndingIn(".val").at(0);
+  FlipBit(name, files_->Contents(PathOf(name)).size() - 1);
+  Put("later", "1");
+  EXPECT_ERROR(follower->Refresh(), kDataLoss, ".log");
 }
 
 TEST_F(ValueFileFaults, CollectionGoesRoundADamagedValueAndKeepsItsFile) {
@@ -164,7 +246,7 @@ TEST_F(ValueFileFaults, CollectionGoesRoundADamagedValueAndKeepsItsFile) {
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
-TEST_F(ValueFileFaults, AnUnsyncedAddressWhoseValueIsNotThereIsATornTail) {
+TEST_F(ValueFileFaults, AfterAPowerLossAnUnsyncedAddressWithNoValueIsATornTail) {
   Open();
   ASSERT_OK(Fill(0, 2, kValueBytes, {.sync = true}));
   const std::string name = NamesEndingIn(".val").at(0);
@@ -172,7 +254,7 @@ TEST_F(ValueFileFaults, AnUnsyncedAddressWhoseValueIsNotThereIsATornTail) {
   const size_t synced_bytes = files_->Contents(PathOf(name)).size();
   ASSERT_OK(Fill(2, 3, kValueBytes));
   Put("later", "small");
-  Kill();
+  LosePower(1, Survival::kEverything);
   const Image image = TakeImage();
   for (size_t length = synced_bytes; length < image.at(name).size(); ++length) {
     Restore(image);

@@ -1,6 +1,7 @@
 #include "tests/simulator/simulation.h"
 
 #include <algorithm>
+#include <future>
 #include <list>
 #include <memory>
 #include <stdexcept>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "table/table_builder.h"
+#include "tests/simulator/damaged_copy.h"
 #include "tests/simulator/observer.h"
 #include "tests/simulator/simulated_sets.h"
 #include "tests/simulator/simulated_store.h"
@@ -45,6 +47,7 @@ class Simulation {
     OfferSometimes(&Simulation::StartTrouble, 2);
     OfferSometimes(&Simulation::EndTrouble, 4);
     OfferSometimes(&Simulation::LoseATableForAWhile, 1);
+    OfferSometimes(&Simulation::DamageACopy, 1);
   }
 
   void Run() {
@@ -277,6 +280,11 @@ class Simulation {
     faults_.Heal();
   }
 
+  // A copy has its own idea of the time while the clock is behind.
+  void DamageACopy() {
+    if (!faults_.may_fail() && !clock_.is_behind()) report_.repairs += DamageAndRepairACopy(store_);
+  }
+
   // Ten seconds after a passing fault, no call may fail any more.
   void EndTrouble() {
     faults_.Heal();
@@ -309,7 +317,8 @@ absl::StatusOr<SimulationReport> Simulate(const SimulationPlan& plan) {
   }();
   Simulation simulation(plan);
   try {
-    simulation.Run();
+    // On a thread of its own, since a thread remembers which reader slot it last had.
+    std::async(std::launch::async, [&] { simulation.Run(); }).get();
   } catch (const std::runtime_error& error) {
     return absl::InternalError(
         Cat("seed ", plan.seed, ", step ", simulation.report().steps, ": ", error.what()));

@@ -27,6 +27,7 @@ class Workload {
   std::string CounterKey();
   // A stretch of the set that is long enough for a ribbon filter, if the set is.
   std::vector<std::string> ManyKeys();
+  const std::vector<std::string>& keys() const { return keys_; }
   bool has_many_keys() const { return keys_.size() > 2000; }
   // Now and then large enough to overflow a counter.
   int64_t Delta();

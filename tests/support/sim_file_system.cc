@@ -81,6 +81,7 @@ struct SimFileSystem::Machine {
   std::mutex mutex;
   SimDisk disk;
   uint64_t process = 0;
+  uint64_t boot = 1;
   bool down = false;
   bool read_only = false;
   uint64_t capacity = kUnlimited;
@@ -424,6 +425,29 @@ absl::StatusOr<std::unique_ptr<FileLock>> SimFileSystem::Lock(const Path& path) 
 }
 
 void SimFileSystem::SyncAhead(const Path& /*path*/) { ++machine_->sync_hints; }
+absl::Status SimFileSystem::Allocate(const Path& path, uint64_t bytes) {
+  const auto turn = BeginAt(*machine_, FileCall::kCreateFile, path);
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  if (machine_->read_only) return turn.Fail(EROFS);
+  SimDisk::Place place = Find(*machine_, path);
+  if (place.node == nullptr) machine_->disk.Set(place, place.node = NewNode(false));
+  SimNode& file = *place.node;
+  file.bytes.resize(std::min(bytes, file.bytes.size() + std::min(bytes, machine_->FreeBytes())));
+  file.synced_bytes = std::min(file.synced_bytes, file.bytes.size());
+  return file.bytes.size() == bytes ? absl::OkStatus() : turn.Fail(ENOSPC);
+}
+
+absl::StatusOr<uint64_t> SimFileSystem::FreeBytes(Directory& /*directory*/) {
+  const SparedAllocations spared;
+  const std::lock_guard lock(machine_->mutex);
+  return machine_->FreeBytes();
+}
+
+uint64_t SimFileSystem::BootId() {
+  const std::lock_guard lock(machine_->mutex);
+  return machine_->boot;
+}
+
 uint64_t SimFileSystem::ReadHints() const { return machine_->read_hints; }
 uint64_t SimFileSystem::SyncHints() const { return machine_->sync_hints; }
 
@@ -444,6 +468,7 @@ void SimFileSystem::Kill() {
 void SimFileSystem::LosePower(uint64_t seed, Survival survival) {
   Kill();
   const std::lock_guard lock(machine_->mutex);
+  ++machine_->boot;
   SimRandom random(seed);
   machine_->disk.LosePower(random, survival);
 }

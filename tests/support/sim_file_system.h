@@ -88,6 +88,11 @@ class SimFileSystem final : public FileSystem {
   absl::Status Link(const Path& from, const Path& to) override;
   absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) override;
   void SyncAhead(const Path& path) override;
+  absl::Status Allocate(const Path& path, uint64_t bytes) override;
+  // These three are no calls.
+  absl::StatusOr<uint64_t> FreeBytes(Directory& directory) override;
+  absl::StatusOr<mode_t> Permissions(const Path& /*path*/) override { return kAllPermissions; }
+  uint64_t BootId() override;
   uint64_t DescriptorLimit() override;
 
   // The process dies, and all that it wrote is kept. Its locks are released, its open files fail

@@ -70,6 +70,23 @@ TEST_F(Budget, OneThatTheIndexesOutgrowRefusesWritesAndOpensAndLosesNothing) {
   EXPECT_EQ(Need(ScanAll(*db_)).size(), keys_);
 }
 
+TEST_F(Budget, ManyIteratorsShareTheRoomForReadingAhead) {
+  Open();
+  FillEven(4000, true, 100);
+  Need(db_->Compact());
+  const auto longest_read = [&](Iterator& iterator) {
+    files_->TraceReads();
+    for (iterator.SeekToFirst(); iterator.Valid();) iterator.Next();
+    return std::ranges::max(files_->TakeReads(), {}, &TracedRead::bytes).bytes;
+  };
+  std::vector<std::unique_ptr<Iterator>> iterators;
+  uint64_t bytes = 0;
+  while (iterators.size() < 20) bytes += longest_read(*iterators.emplace_back(db_->NewIterator()));
+  EXPECT_LT(bytes, options_.memory_budget / 32 + 20 * 3000);
+  iterators.clear();
+  EXPECT_GT(longest_read(*db_->NewIterator()), 8000);
+}
+
 TEST_F(Budget, ATinyOneIsRefused) {
   options_.memory_budget = 256;
   EXPECT_THAT(TryOpen().ToString(), HasSubstr("memory_budget is 256, but must be 0 or at least"));

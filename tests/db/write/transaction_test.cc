@@ -32,6 +32,23 @@ TEST_F(Transactions, SeeOneMomentAndTheirOwnWrites) {
   EXPECT_EQ(db_->GetStats().transaction_conflicts, 1);
 }
 
+TEST_F(Transactions, AskWhetherAKeyIsThereWithoutReadingItsValue) {
+  Open();
+  Put("large", Noise(1, 100'000));
+  Put("counter", "5");
+  int runs = 0;
+  ASSERT_OK(db_->Transact([&](Transaction& transaction) {
+    EXPECT_EQ(Need(transaction.Contains("large")), ++runs == 1);
+    EXPECT_TRUE(Need(transaction.Contains("counter")));
+    transaction.Add("counter", 1);
+    runs == 1 ? Delete("large") : Put("counter", "7");
+    return absl::OkStatus();
+  }));
+  EXPECT_EQ(runs, 2);
+  EXPECT_EQ(Get("counter"), "8");
+  EXPECT_EQ(db_->GetStats().value_reads, 0);
+}
+
 TEST_F(Transactions, ConflictOnlyOverKeysThatTheyRead) {
   const std::pair<std::function<void()>, int> cases[] = {
       {[&] { Put("other", "2"), Put("counter", "5"), Put("written", "2"); }, 1},
