@@ -43,6 +43,17 @@ absl::StatusOr<BackupReport> Backup(const DB& db, std::string_view repository) {
   return CatchOutOfMemory([&] { return BackUp(*PartsOf(db), repository); });
 }
 
+absl::Status CopyStore(const DB& db, std::string_view directory) {
+  const DB::Parts& parts = *PartsOf(db);
+  return CatchOutOfMemory([&] {
+    return parts.reader->WithTimedScope(nullptr, [&](const ReadScope& scope) {
+      const absl::Status status = WritePlainBackup(parts.table_output, scope.view,
+                                                   {scope.sequence, *scope.time}, directory);
+      return status.ok() ? status : parts.reader->ReadError(status);
+    });
+  });
+}
+
 absl::StatusOr<std::vector<BackupInfo>> ListBackupsIn(const Environment& environment,
                                                       std::string_view repository) {
   WINNOW_ASSIGN_OR_RETURN(const Repository opened,

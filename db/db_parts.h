@@ -24,10 +24,12 @@ struct DB::Parts {
 
     const std::shared_ptr<Executor> executor;
     JobRunner jobs;
+    Reclaimer reclaimer;
     Scheduler scheduler;
     WriteGate gate;
     WriteBuffer buffer;
     CommitQueue queue;
+    Upkeep upkeep;
     Writer writer;
   };
 
@@ -43,10 +45,11 @@ struct DB::Parts {
   std::unique_ptr<FileLock> lock;  // Null if read-only.
   FileIdSource file_ids;
   const TableOutput table_output;
-  const std::shared_ptr<FileReaper> reaper;
+  DiskReserve reserve;
   // Iterators share these two.
   const std::shared_ptr<ReadState> state;
   const std::shared_ptr<Reader> reader;
+  const std::shared_ptr<FileReaper> reaper;
   MemoryBudget budget;
   const TableLoader loader;
   const ValueFileLoader value_loader;

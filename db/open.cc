@@ -106,7 +106,7 @@ absl::StatusOr<ReservedPrefix> ChooseReservedPrefix(Reader& reader) {
 }
 
 absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtable> memtable,
-                         bool is_new, DB::Parts& parts) {
+                         bool is_new, bool has_leftovers, DB::Parts& parts) {
   std::shared_ptr<Executor> executor = environment.executor;
   if (executor == nullptr) {
     WINNOW_ASSIGN_OR_RETURN(executor, NewThreadExecutor(parts.options.background_threads));
@@ -123,6 +123,8 @@ absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtabl
       parts.write_side.emplace(parts, std::move(executor), std::move(memtable)).writer.Start();
   // A full disk must not keep anybody from reading.
   if (is_new || !absl::IsResourceExhausted(status)) WINNOW_RETURN_IF_ERROR(status);
+  // What a crash left may be what fills it, and any new manifest lets that go.
+  if (!status.ok() && has_leftovers) parts.installer->Install({}).IgnoreError();
   WINNOW_RETURN_IF_ERROR(parts.installer->halted());
   RecordLockHolder(*parts.lock);
   return parts.options.rewind_time && parts.state->clock.is_ahead() ? RewindTime(parts)
@@ -149,12 +151,14 @@ absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environm
 
   auto parts = std::make_unique<DB::Parts>(environment, options, folder, std::move(lock));
   WINNOW_ASSIGN_OR_RETURN(Recovered recovered, is_new ? Recovered() : Resume(*parts));
+  const bool is_durable = recovered.is_durable();
   StoreState& state = recovered.state;
+  const bool has_leftovers = !state.leftovers.empty();
   WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<Memtable> memtable,
                           Memtable::Create(options.read_only ? 0 : options.write_buffer_size, 0));
   state.memtables.insert(state.memtables.begin(), {memtable, parts->file_ids.next_number()});
-  parts->installer.emplace(folder, parts->file_ids, parts->loader, *parts->reaper, *parts->state,
-                           std::move(state));
+  parts->installer.emplace(folder, parts->file_ids, parts->loader, *parts->reaper, parts->reserve,
+                           *parts->state, std::move(state));
   WINNOW_RETURN_IF_ERROR(parts->budget.CheckIndexesFit());
   if (options.read_only) {
     StartTuner(*parts, /*executor=*/nullptr);
@@ -162,7 +166,9 @@ absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environm
                             *parts->state, *parts->installer, std::move(recovered.replayed));
   } else {
     recovered.replayed.clear();  // So that the memtables go once they are flushed.
-    WINNOW_RETURN_IF_ERROR(StartWriter(environment, std::move(memtable), is_new, *parts));
+    WINNOW_RETURN_IF_ERROR(
+        StartWriter(environment, std::move(memtable), is_new, has_leftovers, *parts));
+    if (is_durable) parts->write_side->buffer.NoteDurableReplay();
   }
   return parts;
 }
@@ -184,10 +190,11 @@ DB::Parts::Parts(const Environment& environment, const Options& options, Folder 
       lock(std::move(lock)),
       file_ids(environment.ChooseSeed()),
       table_output(folder, file_ids, options, tuning),
-      reaper(std::make_shared<FileReaper>(folder)),
+      reserve(folder),
       state(std::make_shared<ReadState>(wall_clock, options.read_only)),
       reader(std::make_shared<Reader>(folder.path(), tuning, state, NewBlockCache(options, tuning),
                                       MemoryShares::Of(options), events)),
+      reaper(std::make_shared<FileReaper>(folder, state->bell)),
       budget(folder.path(), options, reader->cache()),
       loader(folder, options.map_files, budget, *reaper, events, counters),
       value_loader(folder, *reaper) {
@@ -198,18 +205,21 @@ DB::Parts::WriteSide::WriteSide(Parts& parts, std::shared_ptr<Executor> task_exe
                                 std::shared_ptr<Memtable> memtable)
     : executor(std::move(task_executor)),
       jobs(parts.table_output, parts.loader, parts.value_loader, *parts.state, *parts.installer,
-           parts.events, parts.counters),
+           parts.reserve, parts.events, parts.counters),
+      reclaimer(parts.tuning, *parts.state, jobs.claims(), parts.reserve),
       scheduler(parts.folder.path(), parts.tuning, parts.options.background_threads, *executor,
-                *parts.state, *parts.installer, jobs, *parts.reaper),
-      gate(parts.tuning, *parts.installer, parts.budget, scheduler, *parts.wall_clock, parts.events,
-           parts.counters),
+                *parts.state, *parts.installer, jobs, reclaimer, parts.reserve, *parts.reaper),
+      gate(parts.tuning, *parts.installer, parts.budget, *parts.state, parts.reserve, scheduler,
+           *parts.wall_clock, parts.events, parts.counters),
       buffer(parts.folder, parts.options, parts.file_ids, parts.value_loader, *parts.installer,
-             scheduler, gate, parts.state->last_visible, parts.counters, std::move(memtable)),
+             scheduler, gate, parts.reserve, *parts.state, parts.counters, std::move(memtable)),
       queue(
           [this](std::span<const Changes> group, bool sync) { return buffer.Commit(group, sync); },
           std::min(kMostGroupBytes, parts.options.write_buffer_size / 8), *parts.wall_clock),
-      writer(parts.tuning, parts.state->views.Current()->reserved, *parts.reader, *parts.state,
-             queue, buffer, scheduler, *executor, parts.counters) {}
+      upkeep(parts.tuning, *parts.wall_clock, *executor, *parts.state, queue, buffer, scheduler,
+             reclaimer),
+      writer(parts.state->views.Current()->reserved, *parts.reader, *parts.state, queue, buffer,
+             scheduler, upkeep, parts.counters) {}
 
 absl::StatusOr<std::unique_ptr<DB>> OpenIn(const Environment& environment, std::string_view path,
                                            const Options& options) {

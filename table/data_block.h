@@ -56,6 +56,7 @@ class DataBlock {
  public:
   static std::optional<DataBlock> Parse(std::string_view bytes);
 
+  size_t size_bytes() const { return keys_.size() + values_.size(); }
   size_t group_count() const { return group_starts_.size() / 8 + 1; }
 
   // The last group whose first key is less than `key`, or else the first group.

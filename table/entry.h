@@ -57,6 +57,10 @@ struct Entry {
   ClaimId claim = 0;
 };
 
+inline Entry PutExpiringAt(std::string_view key, std::string_view value, Micros expiry) {
+  return {key, value, 0, expiry == kNever ? EntryKind::kPut : EntryKind::kExpiringPut, expiry};
+}
+
 inline bool SortsBefore(const Entry& a, const Entry& b) {
   const int order = CompareKeys(a.key, b.key);
   return order < 0 || (order == 0 && a.sequence > b.sequence);

@@ -57,8 +57,6 @@ struct TableRef {
   // How many times as often as its range would suggest it is missed. None until a tree has judged
   // it.
   std::optional<double> popularity = {};
-  // Roughly how many bytes of tables its range tombstones delete. None until a tree has judged it.
-  std::optional<uint64_t> range_deleted_bytes = {};
 };
 
 // Tables in key order that do not overlap.

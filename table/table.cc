@@ -63,7 +63,10 @@ absl::Status Table::ReadSections() {
   };
   WINNOW_RETURN_IF_ERROR(load(Section::kRangeTombstones, ParseRangeTombstones, range_tombstones_));
   WINNOW_RETURN_IF_ERROR(load(Section::kIndex, parse_index, index_));
-  return load(Section::kProperties, ParseProperties, properties_);
+  const auto parse_properties = [this](std::string_view bytes) {
+    return ParseProperties(bytes, format_version_);
+  };
+  return load(Section::kProperties, parse_properties, properties_);
 }
 
 absl::StatusOr<std::string> Table::ReadSection(Section section) const {

@@ -56,14 +56,10 @@ absl::Status TableBuilder::Add(const Entry& entry) {
   if (entry.claim != 0) ++properties_.claims[entry.claim];
   properties_.key_bytes += entry.key.size();
   properties_.value_bytes += entry.value.size();
-  const uint64_t large_bytes = LargeBytes(entry);
-  if (large_bytes > 0) {
+  properties_.expiring_entries += IsExpiring(entry.kind);
+  if (IsLarge(entry.kind)) {
     AddUse(entry, value_file_uses_);
-    properties_.large_bytes += large_bytes;
-    if (order == 0) properties_.replaced_large_bytes += large_bytes;
-  }
-  if (IsExpiring(entry.kind)) {
-    expiring_bytes_.emplace_back(entry.expiry, entry.key.size() + entry.value.size() + large_bytes);
+    block_large_bytes_ += LargeBytes(entry);
   }
   return absl::OkStatus();
 }
@@ -84,7 +80,11 @@ void TableBuilder::NoteKey(std::string_view key, size_t shared) {
   last_key_.resize(shared);
   last_key_.append(key.substr(shared));
   // By a mix of the count, since keys may be replaced in a pattern.
-  if (Reduce(Mix(properties_.keys), options_.expected_keys) < kSampledKeys) SampleKey(key);
+  if (options_.older_table_has &&
+      Reduce(Mix(properties_.keys), options_.expected_keys) < kSampledKeys) {
+    ++sampled_keys_;
+    replaced_samples_ += options_.older_table_has(key);
+  }
   if (range_filter_) range_filter_->Add(key, shared);
   if (!wants_filter_) return;
   hashes_.push_back(HashKey(key));
@@ -92,12 +92,6 @@ void TableBuilder::NoteKey(std::string_view key, size_t shared) {
   // If the previous key starts with this prefix, it has the same one, and has added it.
   const auto prefix = PrefixOf(options_.filter.prefix, key);
   if (prefix && prefix->size() > shared) hashes_.push_back(HashPrefix(*prefix));
-}
-
-void TableBuilder::SampleKey(std::string_view key) {
-  ++sampled_keys_;
-  if (options_.older_table_has) replaced_samples_ += options_.older_table_has(key);
-  if (options_.older_large_bytes) replaced_sample_bytes_ += options_.older_large_bytes(key);
 }
 
 void TableBuilder::NoteSequence(Sequence sequence) {
@@ -116,6 +110,10 @@ absl::Status TableBuilder::EndBlock(std::optional<std::string_view> next_key) {
   properties_.uncompressed_data_bytes += raw.size();
   const uint64_t offset = file_bytes();
   const PackedBytes packed = Compress(options_.compression, raw, compressed_);
+  const uint64_t stored_bytes = packed.bytes.size() + kBlockTrailerBytes;
+  if (!sampler_.Skips(stored_bytes + std::exchange(block_large_bytes_, 0))) {
+    sampler_.AddBlock(DataBlock::Parse(raw).value_or(DataBlock()), stored_bytes);
+  }
   if (raw.size() < kLargeBlockBytes) {
     AppendBlock(unwritten_, packed, id_.identity, offset);
   } else {
@@ -157,35 +155,15 @@ absl::StatusOr<std::string> TableBuilder::BuildFilter() {
                            .prefix = filter.prefix});
 }
 
-Micros TableBuilder::ReclaimTime() {
-  std::sort(expiring_bytes_.begin(), expiring_bytes_.end());
-  uint64_t entries = 0;
-  uint64_t bytes = 0;
-  for (const auto& [expiry, entry_bytes] : expiring_bytes_) {
-    ++entries;
-    bytes += entry_bytes;
-    if (4 * entries >= properties_.entries ||
-        4 * bytes > properties_.key_bytes + properties_.value_bytes + properties_.large_bytes) {
-      return expiry;
-    }
-  }
-  return kNever;
-}
-
 absl::Status TableBuilder::Finish() {
   WINNOW_ASSERT(properties_.entries > 0 || !tombstones_.empty());
   if (!block_.empty()) WINNOW_RETURN_IF_ERROR(EndBlock(std::nullopt));
   if (properties_.entries > 0) properties_.range.end = KeyAfter(last_key_);
   for (const RangeTombstone& tombstone : tombstones_) properties_.range.Cover(tombstone.range);
-  properties_.expiring_entries = expiring_bytes_.size();
-  properties_.reclaim_time = ReclaimTime();
+  properties_.sample = std::move(sampler_).Encode();
   properties_.value_file_uses.assign(value_file_uses_.begin(), value_file_uses_.end());
-  if (sampled_keys_ > 0) {
-    if (options_.older_table_has) {
-      properties_.replaced_keys = properties_.keys * replaced_samples_ / sampled_keys_;
-    }
-    properties_.replaced_large_bytes += replaced_sample_bytes_ / sampled_keys_ * properties_.keys;
-  }
+  if (sampled_keys_ > 0)
+    properties_.replaced_keys = properties_.keys * replaced_samples_ / sampled_keys_;
 
   file_->StartWriteBack(0, written_bytes_);  // The disk works while the filter is built.
   WINNOW_ASSIGN_OR_RETURN(std::string filter, BuildFilter());

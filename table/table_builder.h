@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "filter/range/range_filter_builder.h"
 #include "table/data_block.h"
+#include "table/entry_sample.h"
 #include "table/file_header.h"
 #include "table/table_format.h"
 #include "table/table_index.h"
@@ -35,8 +36,6 @@ struct TableOptions {
   size_t expected_keys = 0;
   // Asked about a sample of the keys, to estimate TableProperties::replaced_keys.
   std::function<bool(std::string_view key)> older_table_has = nullptr;
-  // The same for replaced_large_bytes: the size of the key's large value in older tables, or 0.
-  std::function<uint64_t(std::string_view key)> older_large_bytes = nullptr;
 };
 
 // Writes one SSTable. It needs at least one entry or range tombstone.
@@ -59,13 +58,11 @@ class TableBuilder {
  private:
   bool BlockEndsBefore(const Entry& entry, size_t shared) const;
   void NoteKey(std::string_view key, size_t shared);
-  void SampleKey(std::string_view key);
   void NoteSequence(Sequence sequence);
   absl::Status EndBlock(std::optional<std::string_view> next_key);
   absl::Status WriteLargeBlock(const PackedBytes& block);
   absl::Status WriteOut();
   absl::StatusOr<std::string> BuildFilter();
-  Micros ReclaimTime();
 
   const std::unique_ptr<WritableFile> file_;
   const FileId id_;
@@ -80,13 +77,13 @@ class TableBuilder {
   std::string last_key_;
   uint64_t sampled_keys_ = 0;
   uint64_t replaced_samples_ = 0;
-  uint64_t replaced_sample_bytes_ = 0;
+  EntrySampler sampler_;
+  uint64_t block_large_bytes_ = 0;
   ValueFileUses value_file_uses_;
   Sequence last_sequence_ = 0;
   PageVector<uint64_t> hashes_;
   std::optional<RangeFilterBuilder> range_filter_;
   std::vector<RangeTombstone> tombstones_;
-  PageVector<std::pair<Micros, uint64_t>> expiring_bytes_;
   TableProperties properties_;
 };
 

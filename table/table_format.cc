@@ -163,50 +163,45 @@ std::string EncodeProperties(const TableProperties& properties) {
   AppendSized(out, properties.range.begin);
   AppendSized(out, properties.range.end);
   for (const auto field : kCountedProperties) AppendVarint(out, properties.*field);
-  AppendFixed(out, properties.reclaim_time);
   AppendFixed(out, properties.compression);
-  // An optional property is written if it, or any after it, says something.
-  const bool has_claims = !properties.claims.empty();
-  const bool knows_values =
-      has_claims || properties.replaced_large_bytes + properties.large_bytes > 0;
-  if (properties.replaced_keys || knows_values) {
-    AppendVarint(out, properties.replaced_keys.value_or(properties.deletes));
-  }
-  if (!knows_values) return out;
-  AppendVarint(out, properties.replaced_large_bytes);
+  AppendVarint(out, properties.replaced_keys.value_or(properties.deletes));
   AppendVarint(out, properties.value_file_uses.size());
   for (const auto& [file, bytes] : properties.value_file_uses) {
     AppendVarint(out, file);
     AppendVarint(out, bytes);
   }
-  if (has_claims) AppendVarint(out, properties.claims.size());
+  AppendVarint(out, properties.claims.size());
   for (const auto& [claim, entries] : properties.claims) {
     AppendVarint(out, claim);
     AppendVarint(out, entries);
   }
+  AppendSized(out, properties.sample);
   return out;
 }
 
-std::optional<TableProperties> ParseProperties(std::string_view bytes) {
+std::optional<TableProperties> ParseProperties(std::string_view bytes, uint32_t version) {
   Decoder in(bytes);
   TableProperties properties;
   properties.range.begin = in.Sized();
   properties.range.end = in.Sized();
   for (const auto field : kCountedProperties) properties.*field = in.Varint();
-  properties.reclaim_time = in.Fixed<Micros>();
+  // Versions 1 and 2 have two estimates that are no longer used, and may end early.
+  const bool is_old = version < 3;
+  if (is_old) in.Fixed<Micros>();
   properties.compression = in.Fixed<Compression>();
-  if (!in.empty()) properties.replaced_keys = in.Varint();
-  if (!in.empty()) {
-    properties.replaced_large_bytes = in.Varint();
+  if (!is_old || !in.empty()) properties.replaced_keys = in.Varint();
+  if (!is_old || !in.empty()) {
+    if (is_old) in.Varint();
     for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
       const uint64_t file = in.Varint();
       properties.large_bytes += properties.value_file_uses.emplace_back(file, in.Varint()).second;
     }
   }
-  for (uint64_t left = in.empty() ? 0 : in.Varint(); left > 0 && in.ok(); --left) {
+  for (uint64_t left = is_old ? 0 : in.Varint(); left > 0 && in.ok(); --left) {
     const ClaimId claim = in.Varint();
     properties.claims[claim] = in.Varint();
   }
+  if (!is_old) properties.sample = in.Sized();
   // Any further bytes are optional properties of a later version.
   if (!in.ok() || properties.range.empty()) return std::nullopt;
   return properties;

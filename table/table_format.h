@@ -105,22 +105,20 @@ struct TableProperties {
   uint64_t uncompressed_data_bytes = 0;
   Sequence smallest_sequence = 0;
   Sequence largest_sequence = 0;
-  // When a quarter of the entries, or of their bytes, will have expired.
-  Micros reclaim_time = kNever;
   // What the writer asked for. Each block has its own tag.
   Compression compression = Compression::kNone;
   // Roughly how many of the keys older tables had too, when this one was written.
   std::optional<uint64_t> replaced_keys = {};
-  // Roughly the bytes in value files that its entries hid then, of its own and of older tables.
-  uint64_t replaced_large_bytes = 0;
   // What its large puts need of each value file, as pairs in order of the files' numbers.
   std::vector<std::pair<uint64_t, uint64_t>> value_file_uses = {};
   uint64_t large_bytes = 0;  // The sum of those.
   // The claims that its entries have, and how many entries have each.
   std::map<ClaimId, uint64_t> claims = {};
+  // As EntrySampler encodes it. A table of version 1 or 2 has none.
+  std::string sample = {};
 };
 std::string EncodeProperties(const TableProperties& properties);
-std::optional<TableProperties> ParseProperties(std::string_view bytes);
+std::optional<TableProperties> ParseProperties(std::string_view bytes, uint32_t version);
 
 std::string EncodeRangeTombstones(std::span<const RangeTombstone> tombstones);
 std::optional<std::vector<RangeTombstone>> ParseRangeTombstones(std::string_view bytes);

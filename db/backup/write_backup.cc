@@ -7,12 +7,37 @@
 
 #include "db/backup/file_copy.h"
 #include "db/format/file_names.h"
+#include "db/recovery/capture.h"
 #include "db/recovery/checkpoint.h"
 #include "table/table_check.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
+
+// Captures a moment without what is mostly dead, and has `copy(source, its path, listed)` take each
+// of the store's own files that this needs.
+template <typename Copy>
+absl::StatusOr<Manifest> CopyMoment(const TableOutput& output, const ReadView& view,
+                                    const Moment& moment, const Copy& copy) {
+  Capture capture(output, view, moment);
+  WINNOW_RETURN_IF_ERROR(capture.WriteMemtables());
+  WINNOW_RETURN_IF_ERROR(capture.LeaveOutDeadBytes());
+  // The damage in a value file may be only to values that nobody needs.
+  std::set<uint64_t> damaged;
+  for (const ValueFileRef& file : capture.store_value_files()) {
+    const absl::Status status = copy(*file.file, file->path(), file.listing());
+    if (!IsDamage(status)) WINNOW_RETURN_IF_ERROR(status);
+    if (status.ok()) continue;
+    damaged.insert(file.number());
+    output.folder.Remove(ValueFileName(file.number())).IgnoreError();
+  }
+  WINNOW_RETURN_IF_ERROR(capture.Collect(damaged));
+  for (const TableRef& table : capture.store_tables()) {
+    WINNOW_RETURN_IF_ERROR(copy(table->file(), table->path(), ListingOf(*table.table, {})));
+  }
+  return capture.manifest();
+}
 
 class BackupWriter {
  public:
@@ -24,15 +49,10 @@ class BackupWriter {
         store_id_(output.file_ids.store_id()) {}
 
   absl::StatusOr<BackupReport> Write(const ReadView& view, const Moment& moment) {
-    for (const TableRef& table : view.tree->version().Tables()) {
-      WINNOW_RETURN_IF_ERROR(
-          CopyUnlessPresent(table->file(), table->path(), ListingOf(*table.table, {})));
-    }
-    for (const ValueFileRef& file : view.values->files()) {
-      if (file.is_logged) continue;
-      WINNOW_RETURN_IF_ERROR(CopyUnlessPresent(*file.file, file->path(), file.listing()));
-    }
-    WINNOW_ASSIGN_OR_RETURN(const Manifest manifest, CaptureMoment(output_, view, moment));
+    const auto copy = [&](const ReadableFile& source, const std::string& path, const auto& listed) {
+      return CopyUnlessPresent(source, path, listed);
+    };
+    WINNOW_ASSIGN_OR_RETURN(const Manifest manifest, CopyMoment(output_, view, moment, copy));
     for (const ListedTable& table : manifest.tables) WINNOW_RETURN_IF_ERROR(AddIfNew(table));
     for (const ListedValueFile& file : manifest.value_files) WINNOW_RETURN_IF_ERROR(AddIfNew(file));
     const uint64_t id = catalog_.backups.empty() ? 1 : catalog_.backups.back().id + 1;
@@ -53,7 +73,7 @@ class BackupWriter {
     return AddStaged(FileOf(listed));
   }
 
-  // Those that were written from the memtables are still in the staging folder.
+  // Those that the backup has written itself are still in the staging folder.
   template <typename Listed>
   absl::Status AddIfNew(const Listed& listed) {
     if (from_store_.contains(listed.number)) return absl::OkStatus();
@@ -103,6 +123,16 @@ absl::StatusOr<BackupReport> WriteBackup(const TableOutput& store, const ReadVie
       BackupWriter(repository, catalog, output).Write(view, moment);
   repository.RemoveStaging().IgnoreError();  // The next backup or prune tries again.
   return report;
+}
+
+absl::Status WritePlainBackup(const TableOutput& store, const ReadView& view, const Moment& moment,
+                              std::string_view directory) {
+  return WriteCopy(store, directory, [&](const TableOutput& output) {
+    const auto copy = [&](const ReadableFile& source, const std::string& path, const auto& listed) {
+      return CopyChecked(source, path, output.folder, listed, store.file_ids.store_id());
+    };
+    return CopyMoment(output, view, moment, copy);
+  });
 }
 
 }  // namespace winnow

@@ -14,4 +14,8 @@ namespace winnow {
 absl::StatusOr<BackupReport> WriteBackup(const TableOutput& store, const ReadView& view,
                                          const Moment& moment, Repository& repository);
 
+// The same as a store of its own in `directory`, which must not exist.
+absl::Status WritePlainBackup(const TableOutput& store, const ReadView& view, const Moment& moment,
+                              std::string_view directory);
+
 }  // namespace winnow

@@ -30,7 +30,8 @@ struct Tuning {
   uint64_t tables_per_run = 128;
   // A merge goes in slices of this size or more; 0 is four write buffers.
   uint64_t slice_bytes = 0;
-  // A merge's value files end at this size; 0 is the write buffer's, which is that of a log's.
+  // A merge's value files end at this size or more; 0 is the write buffer's, which is that of a
+  // log's.
   uint64_t value_file_bytes = 0;
   // How many flushed runs start a compaction.
   size_t flushed_runs_to_merge = 5;
@@ -45,8 +46,11 @@ struct Tuning {
   uint64_t least_surplus_seeks = 50'000;
   // If false, only Compact merges or moves tables, and writers are never held back for it.
   bool automatic_compaction = true;
-  // How often the store looks for space that deletes and expiry have freed.
+  // How soon after a change the store looks for dead bytes. After this long with no write, it is at
+  // rest.
   absl::Duration upkeep_interval = absl::Seconds(1);
+  // How soon after a change it sweeps every dead byte away, whatever that costs.
+  absl::Duration sweep_interval = absl::Hours(7 * 24);
   // Whether a full block cache admits a block only on its second miss.
   bool cache_doorkeeper = true;
   // An iterator steps over this many versions of one key, and then seeks.

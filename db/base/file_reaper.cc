@@ -19,7 +19,9 @@ void FileReaper::SetListed(const void* file, bool is_listed) {
 void FileReaper::Release(const void* file, std::list<NumberedFile>& name) {
   const std::lock_guard lock(files_mutex_);
   const auto entry = is_listed_.extract(file);
-  if (entry && !entry.mapped()) dead_.splice(dead_.end(), name);
+  if (!entry || entry.mapped()) return;
+  dead_.splice(dead_.end(), name);
+  bell_->Ring();
 }
 
 void FileReaper::RemoveDeadFiles() noexcept {

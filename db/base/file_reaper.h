@@ -8,6 +8,7 @@
 #include <shared_mutex>
 #include <utility>
 
+#include "db/base/bell.h"
 #include "db/format/file_names.h"
 #include "util/folder.h"
 
@@ -17,7 +18,9 @@ namespace winnow {
 // Thread-safe. A file that stays behind is removed by the next Open.
 class FileReaper : public std::enable_shared_from_this<FileReaper> {
  public:
-  explicit FileReaper(Folder folder) : folder_(std::move(folder)) {}
+  // `bell` is rung as a file dies.
+  FileReaper(Folder folder, std::shared_ptr<Bell> bell)
+      : folder_(std::move(folder)), bell_(std::move(bell)) {}
 
   void Remove(const NumberedFile& file);
 
@@ -55,6 +58,7 @@ class FileReaper : public std::enable_shared_from_this<FileReaper> {
   void Release(const void* file, std::list<NumberedFile>& name);
 
   const Folder folder_;
+  const std::shared_ptr<Bell> bell_;
 
   std::mutex files_mutex_;
   std::map<const void*, bool> is_listed_;

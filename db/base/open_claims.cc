@@ -13,6 +13,7 @@ void OpenClaims::Release(ClaimId claim) {
   const std::lock_guard lock(mutex_);
   const auto oldest = open_.lower_bound(claim);
   if (oldest != open_.end() && oldest->first == claim) open_.erase(oldest);
+  bell_.Ring();
 }
 
 void OpenClaims::ReleaseAllIn(const KeySpace& space) {
@@ -40,6 +41,11 @@ bool OpenClaims::IsOpen(ClaimId claim) const {
 bool OpenClaims::MayYetCommit(ClaimId claim) const {
   const std::lock_guard lock(mutex_);
   return open_.contains(claim) || committing_.contains(claim);
+}
+
+bool OpenClaims::empty() const {
+  const std::lock_guard lock(mutex_);
+  return open_.empty();
 }
 
 bool OpenClaims::HasAnyIn(const KeySpace& space) const {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <set>
 
+#include "db/base/bell.h"
 #include "db/format/key_space.h"
 #include "table/entry.h"
 
@@ -13,6 +14,9 @@ namespace winnow {
 // claim that is neither here nor committed has been released, or its process has died. Thread-safe.
 class OpenClaims {
  public:
+  // `bell` is rung as a claim is released.
+  explicit OpenClaims(Bell& bell) : bell_(bell) {}
+
   // Call before the claim's first entry is written.
   void Begin(ClaimId claim, const KeySpace& space);
   void Release(ClaimId claim);
@@ -26,10 +30,12 @@ class OpenClaims {
 
   bool IsOpen(ClaimId claim) const;
   bool MayYetCommit(ClaimId claim) const;
+  bool empty() const;
   bool HasAnyIn(const KeySpace& space) const;
   Sequence last_commit() const;
 
  private:
+  Bell& bell_;
   mutable std::mutex mutex_;
   // A claim whose first write failed is here for a moment beside the next to get its number.
   std::multimap<ClaimId, KeySpace> open_;

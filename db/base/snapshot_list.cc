@@ -14,6 +14,7 @@ struct Snapshot::Registration {
     }
     const std::lock_guard lock(list->mutex);
     if (moment) list->moments.erase(*moment);
+    list->bell->Ring();
   }
 
   std::shared_ptr<SnapshotList::Shared> list;
@@ -47,10 +48,7 @@ std::optional<SnapshotList::Taken> SnapshotList::Find(const Snapshot& snapshot) 
 
 Horizon SnapshotList::CurrentHorizon() const {
   const std::lock_guard lock(shared_->mutex);
-  Horizon horizon;
-  horizon.time = shared_->moments.empty() ? clock_.Now() : shared_->moments.front().time;
-  for (const Moment& moment : shared_->moments) horizon.snapshots.push_back(moment.sequence);
-  return horizon;
+  return {{shared_->moments.begin(), shared_->moments.end()}, clock_.Now()};
 }
 
 }  // namespace winnow

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <list>
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <vector>
 
+#include "db/base/bell.h"
 #include "db/base/store_clock.h"
 #include "table/entry.h"
 #include "util/fork.h"
@@ -27,22 +28,29 @@ Moment CurrentMoment(const std::atomic<Sequence>& last_visible, StoreClock& cloc
 
 // What a flush or compaction must keep readable.
 struct Horizon {
-  Sequence oldest_sequence() const { return snapshots.empty() ? kMaxSequence : snapshots.front(); }
+  Sequence oldest_sequence() const { return StripeOf(0).sequence; }
 
-  std::vector<Sequence> snapshots = {};  // Ascending.
-  Micros time = 0;                       // What has expired by now has done so for every reader.
-  // Only for choosing a compaction: the claims whose entries a merge would keep even if they have
-  // expired, and those whose entries it would drop.
-  std::set<ClaimId> undecided_claims = {};
-  std::set<ClaimId> abandoned_claims = {};
+  // Snapshots divide sequences into stripes, and every reader sees a stripe whole or not at all.
+  // This gives the stripe of `sequence`: its last sequence, and the time of the first reader that
+  // sees it. What has expired by then has done so for all who do.
+  Moment StripeOf(Sequence sequence) const {
+    const auto snapshot = std::ranges::lower_bound(snapshots, sequence, {}, &Moment::sequence);
+    return snapshot == snapshots.end() ? Moment{kMaxSequence, time} : *snapshot;
+  }
+
+  std::vector<Moment> snapshots = {};  // Oldest first.
+  Micros time = 0;                     // The present.
 };
 
 // A store's live snapshots. Thread-safe.
 class SnapshotList {
  public:
   // Both must outlive this list. Snapshots need not.
-  SnapshotList(const std::atomic<Sequence>& last_visible, StoreClock& clock, ForkWatch fork)
-      : last_visible_(last_visible), clock_(clock), shared_(std::make_shared<Shared>(fork)) {}
+  SnapshotList(const std::atomic<Sequence>& last_visible, StoreClock& clock, ForkWatch fork,
+               std::shared_ptr<Bell> bell)
+      : last_visible_(last_visible),
+        clock_(clock),
+        shared_(std::make_shared<Shared>(fork, std::move(bell))) {}
 
   struct Taken {
     Moment moment;
@@ -60,9 +68,10 @@ class SnapshotList {
   friend struct Snapshot::Registration;
 
   struct Shared {
-    explicit Shared(ForkWatch fork) : fork(fork) {}
+    Shared(ForkWatch fork, std::shared_ptr<Bell> bell) : fork(fork), bell(std::move(bell)) {}
 
     const ForkWatch fork;
+    const std::shared_ptr<Bell> bell;  // Rung as a snapshot ends.
     std::mutex mutex;
     std::list<Moment> moments;  // Oldest first.
   };

@@ -18,6 +18,8 @@ inline absl::Status InheritedError(std::string_view directory) {
       Cat(directory, ": the store was opened before this process was forked; open it again here"));
 }
 
+inline bool IsDiskFull(const absl::Status& status) { return CauseOf(status) == Cause::kDiskFull; }
+
 // Adds to a DataLoss error about one of a store's files what to do about it.
 inline absl::Status WithRepairAdvice(const absl::Status& status, std::string_view directory) {
   if (!absl::IsDataLoss(status)) return status;

@@ -29,10 +29,8 @@ ClaimRules ClaimFates::ForFlush(const ReadView& view, const Horizon& horizon) {
   for (const auto& memtable : view.sealed_memtables())
     durable = std::max(durable, memtable->last_sequence());
   return Rules(view, durable,
-               [flushed = view.flushed_sequence, snapshots = horizon.snapshots](ClaimId claim,
-                                                                                Sequence commit) {
-                 return claim > flushed && std::ranges::lower_bound(snapshots, claim) ==
-                                               std::ranges::lower_bound(snapshots, commit);
+               [flushed = view.flushed_sequence, horizon](ClaimId claim, Sequence commit) {
+                 return claim > flushed && horizon.StripeOf(claim).sequence >= commit;
                });
 }
 
@@ -71,27 +69,10 @@ ClaimFate ClaimFates::FateOf(ClaimId claim) {
   return fate;
 }
 
-bool ClaimFates::Review() {
-  const std::shared_ptr<const ReadView> view = readers_.views.Current();
-  if (view == nullptr) return false;
-  const std::set<ClaimId> claims = ClaimsOf(view->tree->version());
-  for (const ClaimId claim : claims) FateOf(claim);
-  const std::lock_guard lock(mutex_);
-  std::erase_if(ended_, [&](const auto& known) { return !claims.contains(known.first); });
-  return !claims.empty();
-}
-
-void ClaimFates::AddTo(Horizon& horizon, const Version& version) const {
+void ClaimFates::ForgetAllBut(const Version& version) {
   const std::set<ClaimId> claims = ClaimsOf(version);
   const std::lock_guard lock(mutex_);
-  for (const ClaimId claim : claims) {
-    const auto known = ended_.find(claim);
-    if (known == ended_.end()) {
-      horizon.undecided_claims.insert(claim);
-    } else if (known->second.is_abandoned) {
-      horizon.abandoned_claims.insert(claim);
-    }
-  }
+  std::erase_if(ended_, [&](const auto& known) { return !claims.contains(known.first); });
 }
 
 }  // namespace winnow

@@ -18,20 +18,17 @@ class ClaimFates {
   ClaimRules ForFlush(const ReadView& view, const Horizon& horizon);
   ClaimRules ForCompaction(const ReadView& view);
 
-  // Looks up the claims of every table that are not known yet, and forgets those that none has.
-  // Returns whether there are any.
-  bool Review();
-  // Adds what is known to `horizon`, from memory alone.
-  void AddTo(Horizon& horizon, const Version& version) const;
-
- private:
   // A claim whose commit cannot be read is taken for an open one.
   ClaimFate FateOf(ClaimId claim);
+  // Keeps in mind only the claims that tables of `version` have.
+  void ForgetAllBut(const Version& version);
+
+ private:
   ClaimRules Rules(const ReadView& view, Sequence durable,
                    std::function<bool(ClaimId, Sequence commit)> is_spent);
 
   ReadState& readers_;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::map<ClaimId, ClaimFate> ended_;
 };
 

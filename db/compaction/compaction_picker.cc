@@ -1,11 +1,10 @@
 #include "db/compaction/compaction_picker.h"
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
-
-#include "db/compaction/garbage.h"
 
 namespace winnow {
 namespace {
@@ -20,10 +19,23 @@ constexpr double kNewerRunRatio = 1.9;
 // of the size at which it is due.
 constexpr uint64_t kMostFlushedGrowth = 6;
 
+using DeadShares = std::map<uint64_t, double>;  // By the table's number.
+
+uint64_t LiveBytes(SortedRun tables, const DeadShares& dead) {
+  double bytes = 0;
+  for (const TableRef& table : tables) {
+    const auto share = dead.find(table->id().number);
+    bytes +=
+        static_cast<double>(table->file_bytes()) * (share == dead.end() ? 1 : 1 - share->second);
+  }
+  return static_cast<uint64_t>(bytes);
+}
+
 // Whether the others of `runs` should be merged into the last. They are judged over the range of
 // its neighbour, so that a merge that is partly done stays due for the keys that it has yet to
 // reach.
-bool IsDue(const Version& version, std::span<const Run> runs, const Tuning& tuning) {
+bool IsDue(const Version& version, std::span<const Run> runs, const Tuning& tuning,
+           const DeadShares& dead) {
   const std::span<const Run> newer = runs.first(runs.size() - 1);
   const SortedRun target = runs.back().tables;
   const uint64_t target_bytes = TotalBytes(target);
@@ -38,20 +50,24 @@ bool IsDue(const Version& version, std::span<const Run> runs, const Tuning& tuni
   }
   // Where there is little to rewrite, they still wait until they make a table of a worthy size.
   const uint64_t cost =
-      std::max(TotalBytes(Overlapping(target, range)), SmallTableBytes(target_bytes, tuning));
+      std::max(LiveBytes(Overlapping(target, range), dead), SmallTableBytes(target_bytes, tuning));
   const bool is_oldest = &runs.back() == &version.runs.back();
-  if (is_oldest && IsMuchReplaced(runs, range)) return true;
   return newer_bytes >= (is_oldest ? kOldestRunRatio : kNewerRunRatio) * static_cast<double>(cost);
 }
 
 class Picker {
  public:
-  Picker(const Version& version, const Tuning& tuning, std::span<const RunId> busy)
+  Picker(const Version& version, const Tuning& tuning, const SpaceAccount& account,
+         std::span<const RunId> busy)
       : version_(version),
         runs_(version.runs),
         flushed_runs_(version.flushed_runs()),
         tuning_(tuning),
-        busy_(busy) {}
+        busy_(busy) {
+    for (const SpaceAccount::Table& table : account.tables) {
+      if (table.dead_share > 0) dead_[table.number] = table.dead_share;
+    }
+  }
 
   // A table that overlaps nothing older, as in a sequential load, goes straight to the oldest run.
   std::optional<CompactionPlan> MoveFlushedTable() const {
@@ -84,7 +100,7 @@ class Picker {
     const uint64_t most_bytes = std::max(kMostFlushedGrowth * due_bytes, tuning_.table_bytes);
     for (size_t end = free_end; end > flushed_end; --end) {
       const std::span<const Run> runs = Runs(first, end);
-      if (!IsDue(version_, runs, tuning_)) continue;
+      if (!IsDue(version_, runs, tuning_, dead_)) continue;
       CompactionPlan plan = MergeWhole(runs, RunsRange(Runs(first, end - 1)));
       if (RunBytes(plan.inputs) <= most_bytes) return plan;
     }
@@ -95,7 +111,7 @@ class Picker {
   std::optional<CompactionPlan> MergeDueRuns() const {
     for (size_t first = flushed_runs_; first < runs_.size(); first = EndOfFree(first) + 1) {
       for (size_t end = EndOfFree(first); end >= first + 2; --end) {
-        if (IsDue(version_, Runs(first, end), tuning_)) {
+        if (IsDue(version_, Runs(first, end), tuning_, dead_)) {
           return NextSliceOf("newer runs have outgrown an older one", Runs(first, end));
         }
       }
@@ -103,41 +119,11 @@ class Picker {
     return std::nullopt;
   }
 
-  std::optional<CompactionPlan> RewriteTable(const Horizon& horizon) const {
+  std::optional<CompactionPlan> MendFilter() const {
     for (const Run& run : runs_) {
-      if (!AreFree({&run, 1})) continue;
-      for (const TableRef& table : run.tables) {
-        const auto rewrite = [&](std::string_view reason) {
-          return Slice(reason, {&run, 1}, table->range());
-        };
-        if (IsMuchExpired(*table.table, horizon)) return rewrite("keys have expired");
-        if (IsMuchAbandoned(*table.table, horizon)) return rewrite("claims were abandoned");
-        if (table.filter_damaged) return rewrite("a filter is damaged");
-      }
-    }
-    return std::nullopt;
-  }
-
-  std::optional<CompactionPlan> PushDownDeletes(const Horizon& horizon) const {
-    constexpr std::string_view kReason = "keys were deleted";
-    size_t first = runs_.size();
-    while (first > 0 && AreFree(Runs(first - 1, first))) --first;
-    if (first == 0) {
-      const std::span<const Run> flushed = runs_.first(flushed_runs_);
-      std::vector<TableRef> tables;
-      for (const Run& run : flushed) tables.push_back(run.tables.front());
-      if (WorthReclaiming(tables, runs_.subspan(flushed_runs_), horizon)) {
-        return Slice(kReason, runs_, RunsRange(flushed));
-      }
-    }
-    for (size_t i = std::max(first, flushed_runs_); i < runs_.size(); ++i) {
-      for (const TableRef& table : runs_[i].tables) {
-        if (!WorthReclaiming({&table, 1}, runs_.subspan(i + 1), horizon)) continue;
-        CompactionPlan plan = Slice(kReason, runs_.subspan(i), table->range());
-        // A tombstone that reaches a quarantined table is kept in every table of the merge, so a
-        // rewrite in place might free nothing, and be due again.
-        if (i + 1 < runs_.size() || !OverlapsQuarantine(plan.range)) return plan;
-      }
+      const auto table = std::ranges::find_if(run.tables, &TableRef::filter_damaged);
+      if (table == run.tables.end() || !AreFree({&run, 1})) continue;
+      return Slice("a filter is damaged", {&run, 1}, (*table)->range());
     }
     return std::nullopt;
   }
@@ -154,11 +140,6 @@ class Picker {
 
   bool AreFree(std::span<const Run> runs) const {
     return std::ranges::find_first_of(runs, busy_, {}, &Run::id) == runs.end();
-  }
-
-  bool OverlapsQuarantine(const KeyRange& range) const {
-    return std::ranges::any_of(
-        version_.quarantine, [&](const TableRef& table) { return table->range().Overlaps(range); });
   }
 
   size_t EndOfFree(size_t first) const {
@@ -197,6 +178,7 @@ class Picker {
   const size_t flushed_runs_;
   const Tuning& tuning_;
   const std::span<const RunId> busy_;
+  DeadShares dead_;
 };
 
 }  // namespace
@@ -204,7 +186,7 @@ class Picker {
 CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning) {
   const size_t flushed_runs = version.flushed_runs();
   std::span<const Run> runs = std::span(version.runs).subspan(flushed_runs);
-  while (runs.size() > 1 && !IsDue(version, runs, tuning)) runs = runs.first(runs.size() - 1);
+  while (runs.size() > 1 && !IsDue(version, runs, tuning, {})) runs = runs.first(runs.size() - 1);
   if (!runs.empty()) runs = runs.first(runs.size() - 1);
   const bool flushed_are_due = flushed_runs >= tuning.flushed_runs_to_merge;
   return {
@@ -213,18 +195,18 @@ CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning) {
 }
 
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
-                                             const Horizon& horizon, std::span<const RunId> busy) {
-  const Picker picker(version, tuning, busy);
+                                             const SpaceAccount& account,
+                                             std::span<const RunId> busy) {
+  const Picker picker(version, tuning, account, busy);
   if (auto plan = picker.MoveFlushedTable()) return plan;
   if (auto plan = picker.MergeFlushedRuns()) return plan;
   if (auto plan = picker.MergeDueRuns()) return plan;
-  if (auto plan = picker.RewriteTable(horizon)) return plan;
-  return picker.PushDownDeletes(horizon);
+  return picker.MendFilter();
 }
 
 std::optional<CompactionPlan> PickMergeForSeeks(const Version& version, const Tuning& tuning,
                                                 std::span<const RunId> busy, uint64_t most_bytes) {
-  std::optional<CompactionPlan> plan = Picker(version, tuning, busy).MergeAll();
+  std::optional<CompactionPlan> plan = Picker(version, tuning, {}, busy).MergeAll();
   if (plan && RunBytes(plan->inputs) > most_bytes) plan.reset();
   return plan;
 }

@@ -1,4 +1,5 @@
-// Chooses compactions. Pure: it takes no lock and does no I/O, so a test can give it any tree.
+// Chooses the compactions that keep the tree in shape. Pure: it takes no lock and does no I/O, so a
+// test can give it any tree.
 //
 // Filters make sorted runs cheap to read, so the tree is tiered: a run is left alone until the
 // newer runs above it are about as large, and then they are all merged into it at once. The number
@@ -10,8 +11,8 @@
 #include <span>
 
 #include "db/base/environment.h"
-#include "db/base/snapshot_list.h"
 #include "db/compaction/compaction_plan.h"
+#include "db/compaction/space_account.h"
 #include "db/tree/version.h"
 
 namespace winnow {
@@ -24,10 +25,11 @@ struct CompactionBacklog {
 CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning);
 
 // The most pressing compaction that needs none of the `busy` runs, or nothing if the tree is in
-// shape. Flushed runs come first, then the other merges that are due, then tables whose rewrite
-// frees space or mends a filter.
+// shape. Flushed runs come first, then the other merges that are due, then tables whose filter is
+// damaged. `account` tells how little of a run a merge would have to write again.
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
-                                             const Horizon& horizon, std::span<const RunId> busy);
+                                             const SpaceAccount& account,
+                                             std::span<const RunId> busy);
 
 // The next slice of a merge of all the runs, which makes seeks cheaper. Nothing if a run is `busy`,
 // or the slice has more than `most_bytes`.

@@ -11,6 +11,8 @@ namespace {
 
 constexpr std::string_view kManualReason = "it was asked for";
 constexpr uint64_t kMostGrownTableBytes = uint64_t{256} << 20;
+constexpr uint64_t kValueFilesPerStore = 64;
+constexpr uint64_t kSmallValueFilesPerFullOne = 8;
 constexpr uint64_t kSlicesPerStore = 32;
 constexpr uint64_t kMostGrownSliceBytes = uint64_t{2} << 30;
 
@@ -104,6 +106,34 @@ uint64_t SmallTableBytes(uint64_t run_bytes, const Tuning& tuning) {
 uint64_t SliceBytes(const Version& version, const Tuning& tuning) {
   return std::max(tuning.slice_bytes,
                   std::min(RunBytes(version.runs) / kSlicesPerStore, kMostGrownSliceBytes));
+}
+
+uint64_t ValueFileBytes(const ValueFiles& values, const Tuning& tuning) {
+  uint64_t bytes = 0;
+  for (const ValueFileRef& file : values.files()) bytes += file->size();
+  return std::max(tuning.value_file_bytes, bytes / kValueFilesPerStore);
+}
+
+void GatherSmallValueFiles(const ValueFiles& values, const Tuning& tuning, CompactionPlan& plan) {
+  if (plan.is_move || values.empty()) return;
+  ValueFileUses uses;
+  for (const TableRef& table : plan.InputTables()) {
+    if (table->range().begin < plan.range.begin || plan.range.end < table->range().end) continue;
+    for (const auto& [number, bytes] : table->properties().value_file_uses) uses[number] += bytes;
+  }
+  const uint64_t small_bytes = ValueFileBytes(values, tuning) / kSmallValueFilesPerFullOne;
+  std::vector<ValueFileRef> small;
+  uint64_t total = 0;
+  for (const auto& [number, bytes] : uses) {
+    const ValueFileRef& file = *values.Find(number);
+    if (file.live_bytes != bytes || file->size() >= small_bytes || file->is_damaged()) continue;
+    small.push_back(file);
+    total += bytes;
+  }
+  std::ranges::stable_sort(small, {}, &ValueFileRef::live_bytes);
+  for (; !small.empty() && total < 3 * small.back().live_bytes; small.pop_back())
+    total -= small.back().live_bytes;
+  for (const ValueFileRef& file : small) plan.collection.files.emplace(file.number(), file.file);
 }
 
 CompactionPlan PlanSlice(std::string_view reason, std::span<const Run> runs, const KeyRange& range,

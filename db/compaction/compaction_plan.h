@@ -12,6 +12,7 @@
 
 #include "db/base/environment.h"
 #include "db/tree/version.h"
+#include "db/values/value_files.h"
 #include "db/values/value_mover.h"
 
 namespace winnow {
@@ -28,6 +29,10 @@ struct CompactionPlan {
   std::vector<TableRef> quarantined = {};  // Inputs too.
   // The one input table overlaps nothing on its way, and goes down without a rewrite.
   bool is_move = false;
+  // It rewrites tables of one run, and leaves out all that the other runs have made needless.
+  bool is_purge = false;
+  // Such a purge that first looks whether anything is dead, and otherwise changes nothing.
+  bool is_sweep = false;
   Collection collection = {};
 };
 
@@ -40,6 +45,12 @@ uint64_t TableBytesFor(uint64_t run_bytes, const Tuning& tuning);
 uint64_t SmallTableBytes(uint64_t run_bytes, const Tuning& tuning);
 // Roughly the most that one compaction reads.
 uint64_t SliceBytes(const Version& version, const Tuning& tuning);
+
+// The size at which a compaction's value files end. It grows with the store, so they stay few.
+uint64_t ValueFileBytes(const ValueFiles& values, const Tuning& tuning);
+// Has a merge join the small value files that only its own tables point into. A value is copied
+// only to a file of three times the size, so it is copied only a few times.
+void GatherSmallValueFiles(const ValueFiles& values, const Tuning& tuning, CompactionPlan& plan);
 
 // The first slice of a merge of `runs` over `range`, which overlaps some table of theirs. Its range
 // takes in whole tables of the oldest run, and ends after that table's first key in `range`.

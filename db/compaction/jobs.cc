@@ -42,7 +42,13 @@ MergeInput MemtableInput(std::span<const std::shared_ptr<const Memtable>> memtab
 }
 
 void JobRunner::Build(Job& job) const noexcept {
-  job.edit = CatchOutOfMemory([&] { return job.plan ? Compact(*job.plan) : Flush(); });
+  const auto build = [&] {
+    job.edit = CatchOutOfMemory([&] { return job.plan ? Compact(*job.plan) : Flush(); });
+    return job.edit.status();
+  };
+  const absl::Status status = build();
+  if (!job.plan || job.plan->is_purge)
+    CatchOutOfMemory([&] { return reserve_.LendToJob(status, build); }).IgnoreError();
   if (!job.edit.ok()) CatchOutOfMemory([&] { QuarantineFailedInput(job); });
 }
 
@@ -77,8 +83,19 @@ absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan) const {
     return edit;
   }
 
+  std::optional<Neighbours> neighbours;
+  if (plan.is_purge) {
+    const std::shared_ptr<const Tree> tree = readers_.views.Current()->tree;
+    neighbours.emplace(tree, tree->RunAfter(plan.run_ids.back()));
+    if (plan.is_sweep) {
+      WINNOW_ASSIGN_OR_RETURN(const bool has_dead,
+                              HasDeadEntries(edit.tables.removed, *neighbours));
+      if (!has_dead) return Edit();
+    }
+  }
   WINNOW_RETURN_IF_ERROR(Merge(edit.tables.removed, plan.range, plan.run_ids,
-                               SparingDamagedValues(plan.collection), edit));
+                               SparingDamagedValues(plan.collection),
+                               neighbours ? &*neighbours : nullptr, edit));
   for (const Run& run : plan.inputs) {
     const TableRef& first = run.tables.front();
     const TableRef& last = run.tables.back();
@@ -86,7 +103,7 @@ absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan) const {
          {std::pair(&first, KeyRange{first->range().begin, plan.range.begin}),
           std::pair(&last, KeyRange{plan.range.end, last->range().end})}) {
       if (rest.empty()) continue;
-      WINNOW_RETURN_IF_ERROR(Merge({table, 1}, rest, {&run.id, 1}, {}, edit));
+      WINNOW_RETURN_IF_ERROR(Merge({table, 1}, rest, {&run.id, 1}, {}, nullptr, edit));
     }
   }
   return edit;
@@ -119,12 +136,14 @@ Collection JobRunner::SparingDamagedValues(Collection collection) const {
 
 absl::Status JobRunner::Merge(std::span<const TableRef> tables, const KeyRange& range,
                               std::span<const RunId> run_ids, const Collection& collection,
-                              Edit& edit) const {
-  RunSpec spec = {.standing = Standing::kMerged,
-                  .cancel = &cancelled_,
-                  .input_keys = TotalKeys(tables),
-                  .input_bytes = TotalBytes(tables),
-                  .collection = collection};
+                              Neighbours* neighbours, Edit& edit) const {
+  RunSpec spec = {
+      .standing = Standing::kMerged,
+      .cancel = &cancelled_,
+      .input_keys = TotalKeys(tables),
+      .input_bytes = TotalBytes(tables),
+      .collection = collection,
+      .value_file_bytes = ValueFileBytes(*readers_.views.Current()->values, output_.tuning)};
   std::shared_ptr<const Tree> tree = readers_.views.Current()->tree;
   uint64_t run_keys = 0;
   for (const Run& run : tree->version().runs) {
@@ -134,17 +153,43 @@ absl::Status JobRunner::Merge(std::span<const TableRef> tables, const KeyRange& 
   }
   spec.store_to_run_ratio =
       KeyRatio(tree->version().KeyCount(), std::max(run_keys, spec.input_keys));
-  MergeInput input =
-      MergeInput::Of(tables, readers_.snapshots.CurrentHorizon(), tree->range_tombstones());
   tree = nullptr;
-
+  MergeInput input = InputOf(tables);
   input.range = range;
-  input.claims = claims_.ForCompaction(*readers_.views.Current());
   // A merge that takes in the quarantine takes in everything.
   if (!tables.back().is_quarantined()) AskOlderRuns(run_ids.back(), input, spec);
+  if (neighbours != nullptr) neighbours->Inform(input);
   WINNOW_ASSIGN_OR_RETURN(std::vector<TableRef> merged, WriteTables(std::move(input), spec, edit));
   edit.tables.added.push_back({run_ids.back(), std::move(merged)});
   return absl::OkStatus();
+}
+
+MergeInput JobRunner::InputOf(std::span<const TableRef> tables) const {
+  const std::shared_ptr<const ReadView> view = readers_.views.Current();
+  MergeInput input =
+      MergeInput::Of(tables, readers_.snapshots.CurrentHorizon(), view->tree->range_tombstones());
+  input.claims = claims_.ForCompaction(*view);
+  return input;
+}
+
+absl::StatusOr<bool> JobRunner::HasDeadEntries(std::span<const TableRef> tables,
+                                               Neighbours& neighbours) const {
+  uint64_t puts = 0;
+  uint64_t changes = 0;
+  for (const TableRef& table : tables) {
+    puts += table->properties().entries - table->properties().deletes;
+    changes += table->properties().entries + table->range_tombstones().size();
+  }
+  MergeInput input = InputOf(tables);
+  neighbours.Inform(input);
+  CompactionStream stream(std::move(input));
+  while (const Entry* entry = stream.Next()) {
+    if (cancelled_) return ClosedError(output_.folder.path());
+    puts -= entry->kind != EntryKind::kDelete;
+    --changes;
+  }
+  WINNOW_RETURN_IF_ERROR(stream.status());
+  return puts > 0 || changes > stream.range_tombstones().size();
 }
 
 // Each question goes to the tree as it is then. To keep one tree for a whole job would keep the
@@ -159,8 +204,6 @@ void JobRunner::AskOlderRuns(std::optional<RunId> run, MergeInput& input, RunSpe
   };
   input.older = {asker(&Tree::MayHold), asker(&Tree::Overlaps)};
   spec.older_table_has = asker(&Tree::SeemsToHold);
-  if (!readers_.views.Current()->values->empty())
-    spec.older_large_bytes = asker(&Tree::LargeBytesOf);
 }
 
 // Opening each new table also checks that what was written can be read.
@@ -190,6 +233,7 @@ absl::StatusOr<std::vector<TableRef>> JobRunner::WriteTables(MergeInput input, c
 }
 
 absl::Status JobRunner::Install(const Job& job) const noexcept {
+  if (job.plan && job.edit.ok() && job.edit->tables.empty()) return absl::OkStatus();
   absl::Status status = CatchOutOfMemory([&] {
     return job.edit.ok() ? installer_.Install(*job.edit)
                          : WithRepairAdvice(job.edit.status(), output_.folder.path());
@@ -230,10 +274,10 @@ void JobRunner::CountCompaction(const CompactionPlan& plan, const Edit& edit) co
   const uint64_t written = plan.is_move ? 0 : RunBytes(edit.tables.added);
   ++counters_.compactions;
   counters_.compaction_bytes += written;
-  events_.Report(
-      Event::Kind::kCompaction,
-      Cat(plan.is_move ? "moved " : "merged ", edit.tables.removed.size(), " table(s) of ",
-          plan.inputs.size(), " run(s), writing ", written, " bytes, because ", plan.reason));
+  events_.Report(Event::Kind::kCompaction,
+                 Cat(plan.is_move ? "moved " : (plan.is_purge ? "purged " : "merged "),
+                     edit.tables.removed.size(), " table(s) of ", plan.inputs.size(),
+                     " run(s), writing ", written, " bytes, because ", plan.reason));
 }
 
 }  // namespace winnow

@@ -11,6 +11,7 @@
 #include "db/compaction/compaction_plan.h"
 #include "db/compaction/run_writer.h"
 #include "db/tree/installer.h"
+#include "db/tree/neighbours.h"
 #include "db/tree/read_state.h"
 #include "db/tree/table_loader.h"
 
@@ -23,6 +24,8 @@ struct Job {
 
   std::optional<CompactionPlan> plan = {};  // None for a flush.
   Quarantines quarantines = Quarantines::kNever;
+  bool is_reviewed = true;  // Whether the account of dead bytes is drawn up after it.
+
   // What Build made. Its new tables' files go with it unless it is installed.
   absl::StatusOr<Edit> edit = Edit();
   absl::Status quarantine_cause = {};  // Set if that edit only quarantines a table.
@@ -32,17 +35,19 @@ struct Job {
 class JobRunner {
  public:
   JobRunner(TableOutput output, const TableLoader& loader, const ValueFileLoader& value_loader,
-            ReadState& readers, Installer& installer, EventReporter events, StoreCounters& counters)
+            ReadState& readers, Installer& installer, DiskReserve& reserve, EventReporter events,
+            StoreCounters& counters)
       : output_(std::move(output)),
         loader_(loader),
         value_loader_(value_loader),
         readers_(readers),
         installer_(installer),
+        reserve_(reserve),
         events_(std::move(events)),
         counters_(counters),
         claims_(readers) {}
 
-  // Writes the job's tables. It does not change the store.
+  // Writes the job's tables. It does not change the store. A flush or a purge may use the reserve.
   void Build(Job& job) const noexcept;
   // Installs what was built, and counts and reports the result.
   absl::Status Install(const Job& job) const noexcept;
@@ -56,10 +61,14 @@ class JobRunner {
   absl::StatusOr<Edit> Flush() const;
   absl::StatusOr<Edit> Compact(const CompactionPlan& plan) const;
   // Merges `tables` over `range`, for the last of the runs `run_ids`, and adds the result to
-  // `edit`.
+  // `edit`. With `neighbours`, it is a purge.
   absl::Status Merge(std::span<const TableRef> tables, const KeyRange& range,
                      std::span<const RunId> run_ids, const Collection& collection,
-                     Edit& edit) const;
+                     Neighbours* neighbours, Edit& edit) const;
+  MergeInput InputOf(std::span<const TableRef> tables) const;
+  // Whether a purge of `tables` would change them.
+  absl::StatusOr<bool> HasDeadEntries(std::span<const TableRef> tables,
+                                      Neighbours& neighbours) const;
   Collection UnsyncedValues(const ValueFiles& values) const;
   // Leaves a damaged value where it is, so that it costs only its own reads.
   Collection SparingDamagedValues(Collection collection) const;
@@ -77,6 +86,7 @@ class JobRunner {
   const ValueFileLoader& value_loader_;
   ReadState& readers_;
   Installer& installer_;
+  DiskReserve& reserve_;
   const EventReporter events_;
   StoreCounters& counters_;
   mutable ClaimFates claims_;

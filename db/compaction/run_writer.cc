@@ -43,7 +43,6 @@ TableOptions TableOptionsFor(const TableOutput& output, const RunSpec& spec,
   if (options.filter.kind != FilterKind::kNone && options.filter.bits_per_key > 0) {
     options.older_table_has = spec.older_table_has;
   }
-  options.older_large_bytes = spec.older_large_bytes;
   return options;
 }
 
@@ -55,8 +54,8 @@ class RunWriter {
         spec_(spec),
         limits_(LimitsFor(output, spec)),
         options_(TableOptionsFor(output, spec, limits_)),
-        mover_(output.folder, output.file_ids, output.values, output.tuning.value_file_bytes,
-               spec.collection),
+        mover_(output.folder, output.file_ids, output.values,
+               std::max(output.tuning.value_file_bytes, spec.value_file_bytes), spec.collection),
         later_tombstones_(stream.range_tombstones()) {}
 
   absl::Status Write() {

@@ -50,9 +50,8 @@ struct RunSpec {
   uint64_t input_bytes = 0;
   // Asked about a sample of the keys, to estimate how many replace an older one.
   std::function<bool(std::string_view key)> older_table_has = nullptr;
-  // And the size of the large values that they hide.
-  std::function<uint64_t(std::string_view key)> older_large_bytes = nullptr;
   Collection collection = {};
+  uint64_t value_file_bytes = 0;  // If that is more than the tuning's.
 };
 
 struct WrittenRun {

@@ -4,7 +4,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "db/base/store_errors.h"
-#include "db/compaction/value_collection.h"
+#include "db/compaction/dead_values.h"
 #include "util/out_of_memory.h"
 
 namespace winnow {
@@ -57,18 +57,17 @@ void Scheduler::PostDueJobs() {
     return std::ranges::find(manual_runs_, run.id) == manual_runs_.end();
   };
   const auto not_taken = static_cast<size_t>(std::ranges::count_if(version.runs, is_not_taken));
-  backlog_runs_.store(std::min(BacklogOf(version, tuning_).runs, not_taken),
+  // Nor do they wait for merges that have no room.
+  backlog_runs_.store(merge_lacks_space_ || reserve_.is_exhausted()
+                          ? 0
+                          : std::min(BacklogOf(version, tuning_).runs, not_taken),
                       std::memory_order_relaxed);
-  Horizon horizon = readers_.snapshots.CurrentHorizon();
-  jobs_.claims().AddTo(horizon, version);
+
   const Backoff& lane = backoff(Lane::kCompaction);
-  while (lane.error.ok() && std::ssize(compacting_) < most_compactions_) {
-    const std::vector<RunId> busy = BusyRuns();
-    auto plan = PickCompaction(version, tuning_, horizon, busy);
-    if (!plan) plan = PickValueCompaction(*view, tuning_, horizon, busy, is_at_rest());
-    if (!plan) plan = SpendSeeks(version, busy);
+  while (lane.error.ok() &&
+         std::ssize(compacting_) < (reserve_.is_tight() ? 1 : most_compactions_)) {
+    std::optional<CompactionPlan> plan = PickNext(*view);
     if (!plan) return;
-    CollectSmallFiles(*view->values, tuning_, *plan);
     std::vector<RunId> run_ids = plan->run_ids;
     compacting_.reserve(compacting_.size() + 1);
     Post({std::move(plan), lane.failures_in_a_row < kFailuresBeforeQuarantine
@@ -76,6 +75,20 @@ void Scheduler::PostDueJobs() {
                                : Job::Quarantines::kIfDamagedOrUnreadable});
     compacting_.push_back(std::move(run_ids));
   }
+}
+
+std::optional<CompactionPlan> Scheduler::PickNext(const ReadView& view) {
+  const Version& version = view.tree->version();
+  const std::vector<RunId> busy = BusyRuns();
+  // A merge frees space along its way, but needs more of it than a purge.
+  std::optional<CompactionPlan> purge = reclaimer_.Pick(view, busy);
+  if (reserve_.is_exhausted() || (purge && (merge_lacks_space_ || reserve_.is_tight())))
+    return purge;
+  std::optional<CompactionPlan> plan =
+      PickCompaction(version, tuning_, *reclaimer_.account(), busy);
+  if (!plan) return purge ? std::move(purge) : SpendSeeks(version, busy);
+  if (!reserve_.is_tight()) GatherSmallValueFiles(*view.values, tuning_, *plan);
+  return plan;
 }
 
 // Such merges therefore cost at most a fixed multiple of the time that seeks have lost.
@@ -128,14 +141,24 @@ std::optional<absl::Duration> Scheduler::TakeStep(PostedJob& posted) noexcept {
 absl::Status Scheduler::Finish(Job& job, std::unique_lock<std::mutex>& lock) noexcept {
   WINNOW_ASSERT(!lock.owns_lock());
   absl::Status status = jobs_.Install(job);
+  CatchOutOfMemory([&] {
+    if (!status.ok() || !job.plan || !job.plan->is_sweep) return;
+    reclaimer_.NoteSwept(job.plan->InputTables());
+    for (const Run& run : job.edit->tables.added) reclaimer_.NoteSwept(run.tables);
+  });
+  const bool is_merge = job.plan && !job.plan->is_purge;
   job.edit = Edit();
   if (job.plan) job.plan = {.run_ids = std::move(job.plan->run_ids)};
   reaper_.RemoveDeadFiles();
+  if (job.is_reviewed) CatchOutOfMemory([&] { reclaimer_.Review(Accountant::Depth::kTables); });
+  readers_.bell->Ring();
   lock.lock();
+  if (is_merge) merge_lacks_space_ = IsDiskFull(status);
   if (job.plan) {
     std::erase(compacting_, job.plan->run_ids);
   } else {
     flushing_ = false;
+    flush_lacks_space_ = IsDiskFull(status);
     retired_flush_sequence_ = readers_.views.Current()->flushed_sequence;
   }
   if (status.ok()) backoff(LaneOf(job)).failures_in_a_row = 0;
@@ -192,8 +215,21 @@ absl::Status Scheduler::AwaitIdle() {
   });
 }
 
+absl::Status Scheduler::AwaitRoom(absl::FunctionRef<bool()> has_room) {
+  reclaimer_.Review(Accountant::Depth::kAll);
+  std::unique_lock lock(mutex_);
+  return Await(lock, {Lane::kFlush, Lane::kCompaction},
+               [&] { return has_room() || (!flushing_ && compacting_.empty()); });
+}
+
+absl::Status Scheduler::AwaitSpace(uint64_t bytes) {
+  const double goal = std::max(ExcessBytes() - static_cast<double>(bytes), 0.0);
+  std::unique_lock lock(mutex_);
+  return Await(lock, {}, [&] { return compacting_.empty() || ExcessBytes() <= goal; });
+}
+
 absl::Status Scheduler::FlushNow() {
-  Job job;
+  Job job = {.is_reviewed = false};
   jobs_.Build(job);
   std::unique_lock lock(mutex_, std::defer_lock);
   absl::Status status = Finish(job, lock);
@@ -222,15 +258,20 @@ absl::Status Scheduler::CompactNow(const std::optional<KeyRange>& range) {
     if (!done) break;
     rest.begin = std::max(rest.begin, done->end);
   }
-  return range ? absl::OkStatus() : CollectValueFiles(lock);
+  return CollectValueFiles(lock, range);
 }
 
-absl::Status Scheduler::CollectValueFiles(std::unique_lock<std::mutex>& lock) {
-  const std::vector<ListedValueFile> files = readers_.views.Current()->values->List();
+absl::Status Scheduler::CollectValueFiles(std::unique_lock<std::mutex>& lock,
+                                          const std::optional<KeyRange>& range) {
+  lock.unlock();
+  const absl::StatusOr<std::set<uint64_t>> files =
+      CatchOutOfMemory([&] { return FilesWithDeadValues(*readers_.views.Current(), range); });
+  lock.lock();
+  WINNOW_RETURN_IF_ERROR(files.status());
   const auto make_plan = [&](const ReadView& view) {
-    return PlanManualCollection(view, tuning_, files.back().number);
+    return PlanCollection(view, tuning_, *files);
   };
-  for (bool is_done = files.empty(); !is_done;) {
+  for (bool is_done = files->empty(); !is_done;) {
     WINNOW_ASSIGN_OR_RETURN(const std::optional<KeyRange> done, CompactSlice(lock, make_plan));
     is_done = !done;
   }

@@ -18,6 +18,7 @@
 #include "absl/time/time.h"
 #include "db/compaction/compaction_picker.h"
 #include "db/compaction/jobs.h"
+#include "db/compaction/reclaimer.h"
 #include "db/tree/installer.h"
 #include "util/executor.h"
 
@@ -29,7 +30,7 @@ class Scheduler {
  public:
   Scheduler(std::string directory, const Tuning& tuning, int most_compactions, Executor& executor,
             const ReadState& readers, const Installer& installer, JobRunner& jobs,
-            FileReaper& reaper)
+            Reclaimer& reclaimer, const DiskReserve& reserve, FileReaper& reaper)
       : directory_(std::move(directory)),
         tuning_(tuning),
         most_compactions_(most_compactions),
@@ -37,24 +38,22 @@ class Scheduler {
         readers_(readers),
         installer_(installer),
         jobs_(jobs),
+        reclaimer_(reclaimer),
+        reserve_(reserve),
         reaper_(reaper) {}
 
   // If there is no memory to start one, the next call or the next waiter tries again.
   void StartDueJobs() noexcept;
+  bool could_not_start() const { return could_not_start_; }
   // Removes the files that readers have kept past the job that replaced them.
   void RemoveDeadFiles() noexcept { reaper_.RemoveDeadFiles(); }
-  // Finds out which claims in tables have ended, and returns whether tables have any at all.
-  bool ReviewClaims() { return jobs_.claims().Review(); }
-
   // Runs work that nothing depends on, between flushes. It may never run.
   void PostHint(std::function<void()> work);
 
-  // The store is at rest once a whole round of upkeep has passed with no large value written.
-  void NoteLargeWrite() { quiet_rounds_.store(0, std::memory_order_relaxed); }
-  void NoteUpkeepRound() { quiet_rounds_ += !is_at_rest(); }
-  void AssumeAtRest() { quiet_rounds_ = kRoundsToRest; }
-  bool is_at_rest() const { return quiet_rounds_ >= kRoundsToRest; }
-
+  // Whether the last flush failed for want of disk space.
+  bool flush_lacks_space() const { return flush_lacks_space_; }
+  // Whether more is dead than jobs would leave if they kept up.
+  bool is_behind_with_space() const { return ExcessBytes() > 0; }
   // How many sorted runs wait to be merged, as of the last job.
   size_t backlog_runs() const { return backlog_runs_.load(std::memory_order_relaxed); }
 
@@ -64,6 +63,10 @@ class Scheduler {
   absl::Status AwaitFlushed(Sequence sequence);
   absl::Status AwaitBacklogBelow(size_t runs);
   absl::Status AwaitIdle();
+  // Waits until a write has room on the disk, or no job would make more.
+  absl::Status AwaitRoom(absl::FunctionRef<bool()> has_room);
+  // Waits until jobs have freed `bytes`, or are no longer behind with that.
+  absl::Status AwaitSpace(uint64_t bytes);
 
   // These two run on the caller's thread. The first is for Open, before any job has started.
   absl::Status FlushNow();
@@ -74,8 +77,6 @@ class Scheduler {
 
  private:
   using Lane = Executor::Lane;
-
-  static constexpr int kRoundsToRest = 2;
 
   // A job's task runs once for each step, so that a simulation can put other work between them.
   struct PostedJob {
@@ -94,6 +95,7 @@ class Scheduler {
 
   static Lane LaneOf(const Job& job) { return job.plan ? Lane::kCompaction : Lane::kFlush; }
 
+  double ExcessBytes() const { return ExcessDeadBytes(*reclaimer_.account(), tuning_.slice_bytes); }
   std::optional<absl::Duration> TakeStep(PostedJob& posted) noexcept;
   // Installs a job, and lets go of its files and runs. Returns with the lock.
   absl::Status Finish(Job& job, std::unique_lock<std::mutex>& lock) noexcept;
@@ -103,6 +105,7 @@ class Scheduler {
   void Proceed() noexcept;
   void StartDueJobsLocked() noexcept;
   void PostDueJobs();
+  std::optional<CompactionPlan> PickNext(const ReadView& view);
   // A merge that seeks have paid for.
   std::optional<CompactionPlan> SpendSeeks(const Version& version, std::span<const RunId> busy);
   void Post(Job job);
@@ -112,7 +115,8 @@ class Scheduler {
   absl::StatusOr<std::optional<KeyRange>> CompactSlice(
       std::unique_lock<std::mutex>& lock,
       absl::FunctionRef<std::optional<CompactionPlan>(const ReadView&)> make_plan);
-  absl::Status CollectValueFiles(std::unique_lock<std::mutex>& lock);
+  absl::Status CollectValueFiles(std::unique_lock<std::mutex>& lock,
+                                 const std::optional<KeyRange>& range);
   absl::Duration BackOff(const PostedJob& posted, const absl::Status& error);
   absl::Status Await(std::unique_lock<std::mutex>& lock, std::initializer_list<Lane> lanes,
                      absl::FunctionRef<bool()> done);
@@ -125,14 +129,17 @@ class Scheduler {
   const ReadState& readers_;
   const Installer& installer_;
   JobRunner& jobs_;
+  Reclaimer& reclaimer_;
+  const DiskReserve& reserve_;
   FileReaper& reaper_;
   std::atomic<size_t> backlog_runs_ = 0;
-  std::atomic<int> quiet_rounds_ = 0;
+  std::atomic<bool> flush_lacks_space_ = false;
 
   std::mutex mutex_;
   std::condition_variable progress_;
   bool stopped_ = false;
   bool flushing_ = false;
+  bool merge_lacks_space_ = false;       // Whether the last one failed for that.
   Sequence retired_flush_sequence_ = 0;  // As the view's, but only once the job has tidied up.
   std::vector<std::vector<RunId>> compacting_;  // The runs of each background compaction.
   bool manual_running_ = false;
@@ -142,7 +149,7 @@ class Scheduler {
   // was last seen with one run.
   uint64_t spent_seeks_ = 0;
   uint64_t idle_seeks_ = 0;
-  bool could_not_start_ = false;
+  std::atomic<bool> could_not_start_ = false;
   std::array<Backoff, 2> backoffs_;
 };
 

@@ -40,10 +40,6 @@ struct Changes {
 
 void AppendChange(std::string& out, const Entry& change);
 
-inline Entry PutExpiringAt(std::string_view key, std::string_view value, Micros expiry) {
-  return {key, value, 0, expiry == kNever ? EntryKind::kPut : EntryKind::kExpiringPut, expiry};
-}
-
 // The same changes, or expectations, for the keys as they are stored. They lie in `storage`.
 Changes WithStoredKeys(const Changes& changes, const KeyMap& map, std::string& storage);
 

@@ -13,6 +13,7 @@ namespace winnow {
 inline constexpr std::string_view kManifestName = "MANIFEST";
 inline constexpr std::string_view kNewManifestName = "MANIFEST.new";
 inline constexpr std::string_view kLockName = "LOCK";
+inline constexpr std::string_view kReserveName = "RESERVE";
 
 // The name of a table, a log or a value file: "000042.sst", "000043.log", "000043.val".
 struct NumberedFile {

@@ -55,7 +55,9 @@ absl::StatusOr<FolderKind> InspectFolder(const Folder& folder) {
                : FolderKind::kStore;
   }
   for (const std::string& name : names) {
-    if (name == kLockName || name == kNewManifestName || name == "lost+found") continue;
+    if (name == kLockName || name == kNewManifestName || name == kReserveName ||
+        name == "lost+found")
+      continue;
     return refuse(Cat("it holds other files, such as \"", absl::CHexEscape(name), "\""));
   }
   return FolderKind::kEmpty;

@@ -138,12 +138,18 @@ void Memtable::AddEntry(const Entry& entry) {
   index_.Add(position, entry.key);
   end_.store(arena_.After(position), std::memory_order_release);
 
-  if (entry.kind == EntryKind::kDelete) AddAsOnlyWriter(garbage_.deletes, 1);
-  if (IsLarge(entry.kind)) AddAsOnlyWriter(garbage_.large_bytes, LargeBytes(entry));
-  if (IsExpiring(entry.kind)) {
-    AddAsOnlyWriter(garbage_.expiring_entries, 1);
-    if (entry.expiry < garbage_.earliest_expiry) garbage_.earliest_expiry = entry.expiry;
+  if (IsLarge(entry.kind)) AddAsOnlyWriter(large_bytes_, LargeBytes(entry));
+  if (IsExpiring(entry.kind)) has_expiring_entries_.store(true, std::memory_order_relaxed);
+}
+
+ArenaPosition Memtable::ForEachEntry(
+    ArenaPosition first, absl::FunctionRef<void(const Entry&, size_t bytes)> visit) const {
+  const ArenaPosition end = end_.load(std::memory_order_acquire);
+  for (ArenaPosition at = first, next = 0; at != end; at = next) {
+    next = arena_.After(at);
+    visit(arena_.Read(at), (next - at) * MemtableArena::kUnitBytes);
   }
+  return end;
 }
 
 Match Memtable::Find(std::string_view key, Sequence sequence, Entry& found) const {

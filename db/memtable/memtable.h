@@ -26,14 +26,6 @@ namespace winnow {
 // was applied before it learnt its sequence.
 class Memtable {
  public:
-  // What the memtable holds that may free space once it is flushed.
-  struct Garbage {
-    std::atomic<uint64_t> deletes = 0;
-    std::atomic<uint64_t> expiring_entries = 0;
-    std::atomic<Micros> earliest_expiry = kNever;
-    std::atomic<uint64_t> large_bytes = 0;  // Of all that its entries have in value files.
-  };
-
   // Takes about `buffer_bytes`, or more if that is what `least_room` needs.
   static absl::StatusOr<std::shared_ptr<Memtable>> Create(size_t buffer_bytes, size_t least_room);
   // One that holds all of both. Neither may be written meanwhile.
@@ -85,6 +77,11 @@ class Memtable {
     order_.Sample(end_.load(std::memory_order_acquire), range, most, visit);
   }
 
+  // Visits the entries in the order of their writing, from `first` on, each with the room that it
+  // takes. Returns where to go on from.
+  ArenaPosition ForEachEntry(ArenaPosition first,
+                             absl::FunctionRef<void(const Entry&, size_t bytes)> visit) const;
+
   bool has_range_tombstones() const { return has_tombstones_.load(std::memory_order_relaxed); }
   void AddRangeTombstones(RangeTombstoneSets& sets) const;
   // The newest range tombstone over `key`, at or below `visible`; 0 if there is none.
@@ -93,7 +90,9 @@ class Memtable {
   bool empty() const { return last_sequence() == 0; }
   Sequence last_sequence() const { return last_sequence_.load(std::memory_order_relaxed); }
   uint64_t change_count() const { return change_count_.load(std::memory_order_relaxed); }
-  const Garbage& garbage() const { return garbage_; }
+  bool has_expiring_entries() const { return has_expiring_entries_; }
+  // What its entries have in value files.
+  uint64_t large_bytes() const { return large_bytes_.load(std::memory_order_relaxed); }
   size_t used_bytes() const { return entry_bytes() + tombstone_bytes_; }
   // The pages that it has touched, its range tombstones, and its order.
   size_t memory_bytes() const;
@@ -122,7 +121,8 @@ class Memtable {
   std::atomic<Sequence> last_sequence_ = 0;
   std::atomic<uint64_t> change_count_ = 0;
   std::atomic<size_t> tombstone_bytes_ = 0;
-  Garbage garbage_;
+  std::atomic<uint64_t> large_bytes_ = 0;
+  std::atomic<bool> has_expiring_entries_ = false;
   mutable std::atomic<bool> prefaulted_ = false;
 
   mutable MemtableOrder order_;

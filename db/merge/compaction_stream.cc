@@ -37,9 +37,10 @@ CompactionStream::CompactionStream(MergeInput input)
       horizon_(std::move(input.horizon)),
       last_sequence_(input.last_sequence),
       older_(std::move(input.older)),
+      is_changed_above_(std::move(input.is_changed_above)),
       claims_(std::move(input.claims)),
       range_(std::move(input.range)) {
-  WINNOW_ASSERT(std::ranges::is_sorted(horizon_.snapshots));
+  WINNOW_ASSERT(std::ranges::is_sorted(horizon_.snapshots, {}, &Moment::sequence));
   KeepRangeTombstones(input.range_tombstones);
 }
 
@@ -66,6 +67,7 @@ void CompactionStream::KeepRangeTombstones(const RangeTombstoneSets& sets) {
 }
 
 [[gnu::flatten]] const Entry* CompactionStream::Next() {
+  if (after_delete_ != nullptr) return std::exchange(after_delete_, nullptr);
   if (!std::exchange(started_, true)) {
     merged_.Seek(range_ ? range_->begin : std::string_view());
   } else if (merged_.Valid()) {
@@ -73,34 +75,45 @@ void CompactionStream::KeepRangeTombstones(const RangeTombstoneSets& sets) {
   }
   for (; merged_.Valid(); merged_.Step()) {
     if (range_ && CompareKeys(merged_.entry().key, range_->end) >= 0) break;
-    if (const Entry* survivor = Survivor(merged_.entry())) return survivor;
+    const Entry* survivor = Survivor(merged_.entry());
+    if (survivor == nullptr) continue;
+    if (waiting_delete_ == 0) return survivor;
+    after_delete_ = survivor;
+    given_delete_ = {survivor->key, {}, std::exchange(waiting_delete_, 0), EntryKind::kDelete};
+    return &given_delete_;
   }
   return nullptr;
 }
 
 const Entry* CompactionStream::Survivor(const Entry& entry) {
   if (entry.sequence > last_sequence_) return nullptr;
-  const Sequence stripe = StripeOf(entry.sequence);
+  const auto [stripe, time] = horizon_.StripeOf(entry.sequence);
+  if (waiting_delete_ != 0 && !SameKey(previous_key_, entry.key)) waiting_delete_ = 0;
   if (previous_stripe_ == stripe && SameKey(previous_key_, entry.key)) return nullptr;
   previous_stripe_ = stripe;
   char* copy = previous_key_bytes_.Take(entry.key.size() + 1).data();
   previous_key_ = {copy, CopyKey(entry.key, copy)};
 
   if (!tombstones_.empty() && IsRangeDeleted(entry, stripe)) return nullptr;
+  if (is_changed_above_ && is_changed_above_(entry.key, {entry.sequence + 1, stripe}))
+    return nullptr;
   if (entry.claim != 0) {
     const ClaimFate fate = FateOf(entry.claim);
     if (fate.commit == 0 && !fate.is_abandoned)
       return &entry;  // It holds its key even once expired.
-    if (!fate.is_abandoned && entry.IsLiveAt(horizon_.time)) {
+    if (!fate.is_abandoned && entry.IsLiveAt(time)) {
       if (fate.commit > claims_.durable_sequence || StripeOf(fate.commit) != stripe) return &entry;
       changed_ = entry;
       changed_.claim = 0;
       return &changed_;
     }
-  } else if (entry.IsLiveAt(horizon_.time)) {
+  } else if (entry.IsLiveAt(time)) {
     return MayBeReserved(entry.key) && claims_.is_spent_commit(entry) ? nullptr : &entry;
   }
-  if (stripe == horizon_.oldest_sequence() && !older_.may_hold(entry.key)) return nullptr;
+  if (!older_.may_hold(entry.key)) {
+    if (stripe != horizon_.oldest_sequence()) waiting_delete_ = entry.sequence;
+    return nullptr;
+  }
   changed_ = {.key = entry.key, .sequence = entry.sequence, .kind = EntryKind::kDelete};
   return &changed_;
 }
@@ -109,12 +122,6 @@ ClaimFate CompactionStream::FateOf(ClaimId claim) {
   const auto known = fates_.find(claim);
   if (known != fates_.end()) return known->second;
   return fates_.emplace(claim, claims_.fate_of(claim)).first->second;
-}
-
-Sequence CompactionStream::StripeOf(Sequence sequence) const {
-  const std::vector<Sequence>& snapshots = horizon_.snapshots;
-  const auto snapshot = std::lower_bound(snapshots.begin(), snapshots.end(), sequence);
-  return snapshot == snapshots.end() ? kMaxSequence : *snapshot;
 }
 
 bool CompactionStream::IsRangeDeleted(const Entry& entry, Sequence stripe) {

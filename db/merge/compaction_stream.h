@@ -50,6 +50,8 @@ struct MergeInput {
   RangeTombstoneSets range_tombstones = {};
   Horizon horizon = {};
   OlderTables older = {};
+  // If set: whether the key has one of these changes outside the input, which hides the entry.
+  std::function<bool(std::string_view key, SequenceRange)> is_changed_above = nullptr;
   ClaimRules claims = {};
   // Keys outside this range are left out.
   std::optional<KeyRange> range = {};
@@ -59,11 +61,10 @@ struct MergeInput {
 
 // Decides which entries survive a merge. It does no I/O of its own.
 //
-// Snapshots divide sequences into stripes, and every reader sees a stripe whole or not at all. So
-// of a key's entries in one stripe only the newest is kept, unless a range tombstone in the stripe
-// deletes it. Likewise, of a stripe's range tombstones only the newest over each key is kept. An
-// expired entry becomes a delete. A tombstone of either kind is dropped once it is in the oldest
-// stripe and no older table can hold what it deletes.
+// Of a key's entries in one stripe (see Horizon) only the newest is kept, unless a range tombstone
+// in the stripe deletes it. Likewise, of a stripe's range tombstones only the newest over each key
+// is kept. An expired entry becomes a delete. A delete is dropped if nothing older is left that it
+// could hide, and a range tombstone if it is also in the oldest stripe.
 //
 // An abandoned claim's entry becomes a delete too. A committed claim's becomes a plain put, if the
 // commit is durable and in its stripe.
@@ -79,8 +80,7 @@ class CompactionStream {
   const std::vector<RangeTombstone>& range_tombstones() const { return kept_tombstones_; }
 
  private:
-  // The newest sequence in the stripe of `sequence`.
-  Sequence StripeOf(Sequence sequence) const;
+  Sequence StripeOf(Sequence sequence) const { return horizon_.StripeOf(sequence).sequence; }
   bool IsRangeDeleted(const Entry& entry, Sequence stripe);
   void KeepRangeTombstones(const RangeTombstoneSets& sets);
   const Entry* Survivor(const Entry& entry);
@@ -90,6 +90,7 @@ class CompactionStream {
   const Horizon horizon_;
   const Sequence last_sequence_;
   const OlderTables older_;
+  const std::function<bool(std::string_view, SequenceRange)> is_changed_above_;
   const ClaimRules claims_;
   absl::flat_hash_map<ClaimId, ClaimFate> fates_;
   const std::optional<KeyRange> range_;
@@ -103,6 +104,11 @@ class CompactionStream {
   std::string_view previous_key_;
   std::optional<Sequence> previous_stripe_;
   Entry changed_;
+  // A delete of the previous key that is needed only if an older entry survives for a snapshot, and
+  // such an entry once the delete has been given out in front of it.
+  Sequence waiting_delete_ = 0;
+  Entry given_delete_;
+  const Entry* after_delete_ = nullptr;
 };
 
 }  // namespace winnow

@@ -201,10 +201,16 @@ bool Recovered::has_expiring_keys() const {
     return table->properties().expiring_entries > 0;
   };
   const auto memtable_has = [](const LoggedMemtable& each) {
-    return each.memtable->garbage().expiring_entries > 0;
+    return each.memtable->has_expiring_entries();
   };
   return std::ranges::any_of(state.version.Tables(), table_has) ||
          std::ranges::any_of(state.memtables, memtable_has);
+}
+
+bool Recovered::is_durable() const {
+  return std::ranges::all_of(state.logs, [&](const ListedLog& log) {
+    return log.closed_bytes && replayed.at(log.identity).bytes <= *log.closed_bytes;
+  });
 }
 
 absl::StatusOr<Recovered> RecoverListed(const Folder& folder, const Loaders& loaders,

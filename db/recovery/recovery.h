@@ -42,6 +42,8 @@ using ReplayedLogs = std::map<uint64_t, ReplayedLog>;  // By the log's identity.
 
 struct Recovered {
   bool has_expiring_keys() const;
+  // Whether a manifest shows that all that was replayed had been synced.
+  bool is_durable() const;
 
   StoreState state = {};  // With the logs' memtables, and none yet for new writes.
   uint64_t store_id = 0;

@@ -60,11 +60,12 @@ StoreState Edited(StoreState state, const Edit& edit) {
 }  // namespace
 
 Installer::Installer(Folder folder, const FileIdSource& file_ids, const TableLoader& loader,
-                     FileReaper& reaper, ReadState& readers, StoreState state)
+                     FileReaper& reaper, DiskReserve& reserve, ReadState& readers, StoreState state)
     : folder_(std::move(folder)),
       file_ids_(file_ids),
       loader_(loader),
       reaper_(reaper),
+      reserve_(reserve),
       readers_(readers),
       saved_time_(readers.clock.latest()) {
   ViewPublisher::Staged view = Stage(state, BuildTree(std::exchange(state.version, {})).tree);
@@ -110,7 +111,11 @@ absl::StatusOr<Installer::Retired> Installer::Commit(const Edit& edit,
                              view.front()->tree->version().ListTables(),
                              next.values->List(),
                              next.reserved.number()};
-  const StoreOutcome outcome = StoreManifest(folder_, manifest);
+  StoreOutcome outcome = StoreManifest(folder_, manifest);
+  if (!outcome.in_doubt) {
+    const auto again = [&] { return (outcome = StoreManifest(folder_, manifest)).status; };
+    reserve_.LendAll(outcome.status, again).IgnoreError();
+  }
   if (outcome.in_doubt) return Halt(outcome.status);
   WINNOW_RETURN_IF_ERROR(outcome.status);
 
@@ -163,11 +168,6 @@ absl::Status Installer::Follow(StoreState state, bool tables_changed) {
 Installer::NextTree Installer::BuildTree(Version version) const {
   InheritPopularity(version, tree_ == nullptr ? std::span<const SortedRun>() : tree_->runs());
   const bool has_filters_to_change = loader_.LoadFilters(version);
-  const std::vector<SortedRun> runs = version.AllRuns();
-  for (TableRef* table : version.MutableTables()) {
-    if (table->range_deleted_bytes) continue;
-    table->range_deleted_bytes = RangeDeletedBytes((*table)->range_tombstones(), runs);
-  }
   return {std::make_shared<const Tree>(std::move(version), tree_.get()), has_filters_to_change};
 }
 

@@ -9,6 +9,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
+#include "db/base/disk_reserve.h"
 #include "db/base/file_id_source.h"
 #include "db/base/file_reaper.h"
 #include "db/format/manifest.h"
@@ -60,7 +61,7 @@ class Installer {
  public:
   // Publishes `state`.
   Installer(Folder folder, const FileIdSource& file_ids, const TableLoader& loader,
-            FileReaper& reaper, ReadState& readers, StoreState state);
+            FileReaper& reaper, DiskReserve& reserve, ReadState& readers, StoreState state);
 
   // After an error, which includes running out of memory, nothing has changed in memory.
   absl::Status Install(const Edit& edit);
@@ -118,6 +119,7 @@ class Installer {
   const FileIdSource& file_ids_;
   const TableLoader& loader_;
   FileReaper& reaper_;
+  DiskReserve& reserve_;
   ReadState& readers_;
 
   std::mutex tree_mutex_;  // Taken first, and held from reading the tree until replacing it.

@@ -25,8 +25,9 @@ struct ReadState {
   // kMaxSequence, because there a view never changes, and so is a moment by itself.
   alignas(kCacheLineBytes) std::atomic<Sequence> last_visible = 0;
   alignas(kCacheLineBytes) StoreClock clock;
-  SnapshotList snapshots{last_visible, clock, fork};
-  OpenClaims claims;
+  const std::shared_ptr<Bell> bell = std::make_shared<Bell>();
+  SnapshotList snapshots{last_visible, clock, fork, bell};
+  OpenClaims claims{*bell};
 };
 
 }  // namespace winnow

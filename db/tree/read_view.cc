@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "table/block_reader.h"
+#include "util/assert.h"
+#include "util/hash.h"
 
 namespace winnow {
 
@@ -54,23 +55,6 @@ bool Tree::SeemsToHold(std::string_view key, size_t first_run) const {
     return candidate.run >= first_run && candidate.filter != nullptr &&
            candidate.filter->MayContain(hash);
   });
-}
-
-uint64_t Tree::LargeBytesOf(std::string_view key, size_t first_run) const {
-  const uint64_t hash = HashKey(key);
-  BlockReader blocks;
-  for (const Candidate& candidate : CandidatesFor(key)) {
-    const TableRef& table = *candidate.table;
-    if (candidate.run < first_run || table.is_quarantined() || !table.MayContain(hash)) {
-      continue;
-    }
-    Entry entry;
-    const absl::StatusOr<Match> match =
-        blocks.Find(*table.table, key, kMaxSequence, nullptr, entry);
-    if (!match.ok()) break;
-    if (*match == Match::kFound) return LargeBytes(entry);
-  }
-  return 0;
 }
 
 void Tree::PlaceFences() {

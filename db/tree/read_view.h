@@ -69,9 +69,6 @@ class Tree {
   bool Overlaps(const KeyRange& range, size_t first_run) const;
   bool MayHold(std::string_view key, size_t first_run) const;
   bool SeemsToHold(std::string_view key, size_t first_run = 0) const;
-  // For estimates too: what the newest entry of `key` in those runs has in a value file. It reads
-  // blocks, and takes one that it cannot read for 0.
-  uint64_t LargeBytesOf(std::string_view key, size_t first_run) const;
 
  private:
   std::span<const Candidate> CandidatesIn(size_t stretch) const {

@@ -23,7 +23,7 @@ TableMemory MemoryOf(const Version& version) {
   TableMemory memory;
   const auto add = [&](std::span<const TableRef> tables) {
     for (const TableRef& table : tables) {
-      memory.index_bytes += table->index().memory_bytes();
+      memory.index_bytes += table->index().memory_bytes() + table->properties().sample.size();
       memory.filter_bytes += table.filter_bytes() + table.range_filter_bytes();
     }
   };

@@ -144,19 +144,4 @@ double ShareInRange(const Table& table, const KeyRange& range) {
   return (position(range.end) - position(range.begin)) / blocks;
 }
 
-uint64_t RangeDeletedBytes(std::span<const RangeTombstone> tombstones,
-                           std::span<const SortedRun> runs) {
-  double bytes = 0;
-  for (const RangeTombstone& tombstone : tombstones) {
-    for (const SortedRun run : runs) {
-      for (const TableRef& table : Overlapping(run, tombstone.range)) {
-        if (table->properties().smallest_sequence >= tombstone.sequence) continue;
-        bytes +=
-            static_cast<double>(table->data_bytes()) * ShareInRange(*table.table, tombstone.range);
-      }
-    }
-  }
-  return static_cast<uint64_t>(bytes);
-}
-
 }  // namespace winnow

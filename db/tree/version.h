@@ -65,8 +65,4 @@ ListedTable ListingOf(const Table& table, Place place);
 // Roughly what share of a table's entries, from 0 to 1, lies in `range`.
 double ShareInRange(const Table& table, const KeyRange& range);
 
-// Roughly how many bytes of `runs`, and of their large values, the tombstones delete.
-uint64_t RangeDeletedBytes(std::span<const RangeTombstone> tombstones,
-                           std::span<const SortedRun> runs);
-
 }  // namespace winnow

@@ -15,10 +15,25 @@ absl::Status WriteBuffer::Commit(std::span<const Changes> group, bool sync) {
   for (const Changes& changes : group) room += Memtable::RoomFor(changes);
   if (room == 0 && !sync) return absl::OkStatus();
   // What Open replayed must be durable before anything is built on it.
-  if (!log_) WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush());
+  if (!log_) {
+    const absl::Status flushed = gate_.AwaitFlush();
+    if (!is_replay_durable_ || !IsDiskFull(flushed) || !gate_.OnlyDeletes(group))
+      WINNOW_RETURN_IF_ERROR(flushed);
+  }
   if (room == 0) return SyncLog();
 
+  WINNOW_RETURN_IF_ERROR(gate_.AdmitToDisk(group, room, [&] { return Seal(); }));
   WINNOW_RETURN_IF_ERROR(gate_.Admit(room));
+  absl::Status status = Append(group, room, sync);
+  if (IsDiskFull(status) && gate_.OnlyDeletes(group)) [[unlikely]] {
+    status = reserve_.LendToJob(status, [&] { return Append(group, room, sync); });
+  }
+  bell_.Ring();
+  return status;
+}
+
+absl::Status WriteBuffer::Append(std::span<const Changes> group, size_t room, bool sync) {
+  WINNOW_RETURN_IF_ERROR(CheckWritable());
   const LargeValues large = CountLargeValues(group, value_options_);
   WINNOW_RETURN_IF_ERROR(
       MakeRoom(room + large.count * ValueAddress::kMostEncodedBytes, large.count > 0));
@@ -32,8 +47,6 @@ absl::Status WriteBuffer::Commit(std::span<const Changes> group, bool sync) {
     const ValueLog::Separated separated = values_->Separate(group, last + 1);
     WINNOW_ASSIGN_OR_RETURN(user_bytes, LogAndApply({&separated.changes, 1}, last + 1, sync));
     user_bytes += large.bytes - separated.address_bytes;
-    large_bytes_ += large.bytes;
-    scheduler_.NoteLargeWrite();
   }
 
   AddAsOnlyWriter(counters_.user_bytes, user_bytes);
@@ -64,7 +77,12 @@ void WriteBuffer::SyncAhead() noexcept {
 }
 
 absl::Status WriteBuffer::MakeRoom(size_t room, bool has_large_values) {
-  if (!memtable_->HasRoom(room + large_bytes_)) return Rotate(room, has_large_values);
+  // Large values count too, which bounds the size of a value file and the work of recovery.
+  if (!memtable_->HasRoom(room + memtable_->large_bytes())) {
+    WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush());
+    gate_.AwaitSpace(memtable_bytes_);
+    return SwitchMemtable(room, has_large_values);
+  }
   const bool lacks_value_file = has_large_values && (!values_ || values_->broken());
   if (!log_ || log_->broken() || lacks_value_file) return SwitchLog(nullptr, has_large_values);
   return absl::OkStatus();
@@ -88,11 +106,24 @@ absl::StatusOr<size_t> WriteBuffer::LogAndApply(std::span<const Changes> group, 
 
 absl::Status WriteBuffer::Seal() {
   WINNOW_RETURN_IF_ERROR(CheckWritable());
-  return memtable_->empty() ? absl::OkStatus() : Rotate(0, /*has_large_values=*/false);
+  if (memtable_->empty()) return absl::OkStatus();
+  const absl::Status flushed = gate_.AwaitFlush();
+  return flushed.ok() || MaySealNow() ? SwitchMemtable(0, /*has_large_values=*/false) : flushed;
 }
 
-absl::Status WriteBuffer::Rotate(size_t room, bool has_large_values) {
-  WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush());
+absl::Status WriteBuffer::SealWithoutWaiting() {
+  WINNOW_RETURN_IF_ERROR(CheckWritable());
+  return memtable_->empty() || !MaySealNow() ? absl::OkStatus()
+                                             : SwitchMemtable(0, /*has_large_values=*/false);
+}
+
+bool WriteBuffer::MaySealNow() const {
+  constexpr size_t kMostSealedOnAFullDisk = 8;
+  return installer_.sealed_memtables() <
+         (scheduler_.flush_lacks_space() ? kMostSealedOnAFullDisk : 1);
+}
+
+absl::Status WriteBuffer::SwitchMemtable(size_t room, bool has_large_values) {
   WINNOW_ASSIGN_OR_RETURN(auto memtable, Memtable::Create(memtable_bytes_, room));
   WINNOW_RETURN_IF_ERROR(SwitchLog(std::move(memtable), has_large_values));
   scheduler_.StartDueJobs();
@@ -125,7 +156,6 @@ absl::Status WriteBuffer::SwitchLog(std::shared_ptr<Memtable> new_memtable, bool
   values_ = std::move(values);
   if (new_memtable != nullptr) {
     memtable_ = std::move(new_memtable);
-    large_bytes_ = 0;
   }
   sync_ahead_room_ = memtable_->capacity_bytes() / 4;
   return absl::OkStatus();

@@ -26,7 +26,7 @@ class WriteBuffer {
   // `memtable` is the one that the installer has published.
   WriteBuffer(Folder folder, const Options& options, FileIdSource& file_ids,
               const ValueFileLoader& value_loader, Installer& installer, Scheduler& scheduler,
-              WriteGate& gate, std::atomic<Sequence>& last_visible, StoreCounters& counters,
+              WriteGate& gate, DiskReserve& reserve, ReadState& state, StoreCounters& counters,
               std::shared_ptr<Memtable> memtable)
       : folder_(std::move(folder)),
         file_ids_(file_ids),
@@ -34,7 +34,9 @@ class WriteBuffer {
         installer_(installer),
         scheduler_(scheduler),
         gate_(gate),
-        last_visible_(last_visible),
+        reserve_(reserve),
+        last_visible_(state.last_visible),
+        bell_(*state.bell),
         counters_(counters),
         memtable_bytes_(options.write_buffer_size),
         maps_logs_(options.map_files),
@@ -47,6 +49,11 @@ class WriteBuffer {
 
   // Hands the memtable over to be flushed, unless it is empty.
   absl::Status Seal();
+  // The same, but it does nothing if that means waiting for an earlier flush.
+  absl::Status SealWithoutWaiting();
+  size_t memtable_bytes() const { return memtable_bytes_; }
+  // Says that the logs which Open replayed are durable, so a new log need not wait for their flush.
+  void NoteDurableReplay() { is_replay_durable_ = true; }
 
   // Syncs the log and records its length. Nothing can be committed afterwards.
   absl::Status Close();
@@ -56,10 +63,13 @@ class WriteBuffer {
     if (fork_.has_forked()) return InheritedError(folder_.path());
     return closed_ ? ClosedError(folder_.path()) : installer_.halted();
   }
+  absl::Status Append(std::span<const Changes> group, size_t room, bool sync);
+  // A flush that has no room may have enough once later deletes join it.
+  bool MaySealNow() const;
   absl::Status MakeRoom(size_t room, bool has_large_values);
   // Returns the bytes of the keys and values. Any separated values go to their file first.
   absl::StatusOr<size_t> LogAndApply(std::span<const Changes> group, Sequence first, bool sync);
-  absl::Status Rotate(size_t room, bool has_large_values);
+  absl::Status SwitchMemtable(size_t room, bool has_large_values);
   absl::Status SwitchLog(std::shared_ptr<Memtable> new_memtable, bool has_large_values);
   // An edit that records the lengths of the open files.
   Edit ClosingEdit() const;
@@ -73,7 +83,9 @@ class WriteBuffer {
   Installer& installer_;
   Scheduler& scheduler_;
   WriteGate& gate_;
+  DiskReserve& reserve_;
   std::atomic<Sequence>& last_visible_;
+  Bell& bell_;
   StoreCounters& counters_;
   const size_t memtable_bytes_;
   const bool maps_logs_;
@@ -81,10 +93,8 @@ class WriteBuffer {
   std::shared_ptr<Memtable> memtable_;
   std::optional<LogWriter> log_;    // None until the first write.
   std::optional<ValueLog> values_;  // None unless large values are being written.
-  // Of the memtable's large values. They count against its size, which bounds the size of a value
-  // file, and what recovery may have to read back.
-  size_t large_bytes_ = 0;
-  size_t sync_ahead_room_ = 0;  // When the memtable has less room than this, it is time.
+  size_t sync_ahead_room_ = 0;      // When the memtable has less room than this, it is time.
+  bool is_replay_durable_ = false;
   bool closed_ = false;
 };
 

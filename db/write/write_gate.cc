@@ -42,6 +42,53 @@ absl::Status WriteGate::AwaitFlush() {
   return Stall("a memtable is flushed", [&] { return scheduler_.AwaitNoSealedMemtable(); });
 }
 
+void WriteGate::AwaitSpace(uint64_t bytes) {
+  if (!scheduler_.is_behind_with_space()) return;
+  Stall("dead bytes are freed", [&] { return scheduler_.AwaitSpace(bytes); }).IgnoreError();
+}
+
+bool WriteGate::OnlyDeletes(std::span<const Changes> group) const {
+  const std::string records =
+      KeyMap(state_.views.Current()->reserved, KeySpace::Records()).Stored("");
+  bool deletes = false;
+  bool puts = false;
+  for (const Changes& changes : group) {
+    ForEachChange(changes.encoded, 0, [&](const Entry& change) {
+      const bool is_delete =
+          change.kind == EntryKind::kDelete || change.kind == EntryKind::kRangeDelete;
+      deletes |= is_delete;
+      puts |= !is_delete && !change.key.starts_with(records);
+    });
+  }
+  return deletes && !puts;
+}
+
+absl::Status WriteGate::RenewDiskAllowance(std::span<const Changes> group, size_t bytes,
+                                           absl::FunctionRef<absl::Status()> seal) {
+  using enum DiskReserve::Spender;
+  const auto keep = [&](DiskReserve::Spender spender) -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(disk_allowance_,
+                            reserve_.Keep(DiskNeedsOf(*state_.views.Current()), spender, bytes));
+    return absl::OkStatus();
+  };
+  if (bytes <= disk_allowance_ && OnlyDeletes(group)) return absl::OkStatus();
+  if (keep(kPuts).ok()) return absl::OkStatus();
+  const bool only_deletes = OnlyDeletes(group);
+  if (only_deletes && keep(kDeletes).ok()) return absl::OkStatus();
+
+  // What is flushed needs no reserve, and purges can then see the deletes so far.
+  state_.bell->Ring();
+  if (const Sequence last = state_.last_visible;
+      std::exchange(reclaimed_at_, last) != last && seal().ok()) {
+    const auto has_room = [&] { return keep(kPuts).ok(); };
+    Stall("the disk has room", [&] { return scheduler_.AwaitRoom(has_room); }).IgnoreError();
+  }
+  if (!only_deletes) return keep(kPuts);
+  if (keep(kDeletes).ok()) return absl::OkStatus();
+  return keep(std::ranges::any_of(group, &Changes::has_range_deletes) ? kRangeDeletes
+                                                                      : kDeletesWhenNoJobHelps);
+}
+
 absl::Status WriteGate::Stall(std::string_view reason, absl::FunctionRef<absl::Status()> wait) {
   events_.Report(Event::Kind::kStall, Cat("writes wait until ", reason));
   const absl::Duration start = clock_.Elapsed();

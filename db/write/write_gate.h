@@ -8,6 +8,7 @@
 #include "absl/status/status.h"
 #include "absl/time/time.h"
 #include "db/compaction/scheduler.h"
+#include "db/format/batch.h"
 #include "db/tree/installer.h"
 #include "db/tree/memory_budget.h"
 #include "util/status.h"
@@ -17,14 +18,18 @@ namespace winnow {
 // Holds writers back when background work cannot keep up. Used by one writer at a time.
 //
 // It watches the number of sorted runs that wait to be merged, since each makes reads slower. It
-// also refuses writes once the store has outgrown its memory budget.
+// also refuses writes once the store has outgrown its memory budget, and keeps them off the
+// disk's reserve.
 class WriteGate {
  public:
   WriteGate(const Tuning& tuning, const Installer& installer, const MemoryBudget& budget,
-            Scheduler& scheduler, Clock& clock, EventReporter events, StoreCounters& counters)
+            ReadState& state, DiskReserve& reserve, Scheduler& scheduler, Clock& clock,
+            EventReporter events, StoreCounters& counters)
       : tuning_(tuning),
         installer_(installer),
         budget_(budget),
+        state_(state),
+        reserve_(reserve),
         scheduler_(scheduler),
         clock_(clock),
         events_(std::move(events)),
@@ -38,19 +43,41 @@ class WriteGate {
 
   // Waits until no memtable is waiting for a flush.
   absl::Status AwaitFlush();
+  // While jobs are behind with dead bytes, a writer waits until they have freed as much as it
+  // wrote.
+  void AwaitSpace(uint64_t bytes);
+
+  // Makes sure that the disk has room for a group of `bytes`, beside the reserve that it must
+  // leave. If not, it calls `seal` and waits for the jobs that free space.
+  absl::Status AdmitToDisk(std::span<const Changes> group, size_t bytes,
+                           absl::FunctionRef<absl::Status()> seal) {
+    if (bytes > disk_allowance_ || reserve_.is_exhausted()) [[unlikely]] {
+      WINNOW_RETURN_IF_ERROR(RenewDiskAllowance(group, bytes, seal));
+    }
+    disk_allowance_ -= bytes;
+    return absl::OkStatus();
+  }
+  // Whether a group only deletes, apart from what it notes in the records of sets.
+  bool OnlyDeletes(std::span<const Changes> group) const;
 
  private:
+  absl::Status RenewDiskAllowance(std::span<const Changes> group, size_t bytes,
+                                  absl::FunctionRef<absl::Status()> seal);
   absl::Status Throttle(size_t bytes);
   absl::Status Stall(std::string_view reason, absl::FunctionRef<absl::Status()> wait);
 
   const Tuning tuning_;
   const Installer& installer_;
   const MemoryBudget& budget_;
+  ReadState& state_;
+  DiskReserve& reserve_;
   Scheduler& scheduler_;
   Clock& clock_;
   const EventReporter events_;
   StoreCounters& counters_;
   absl::Duration delay_owed_;
+  uint64_t disk_allowance_ = 0;
+  std::optional<Sequence> reclaimed_at_;  // When a writer last waited for room.
 };
 
 }  // namespace winnow

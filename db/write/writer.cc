@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "db/compaction/garbage.h"
-#include "db/compaction/value_collection.h"
 #include "db/write/conditional_write.h"
 #include "db/write/transaction_run.h"
 #include "util/out_of_memory.h"
@@ -23,12 +21,7 @@ constexpr int kMostConflictsAlone = 1000;
 
 absl::Status Writer::Start() {
   absl::Status status = scheduler_.FlushNow();
-  if (tuning_.automatic_compaction) {
-    executor_.Post(Executor::Lane::kFlush, tuning_.upkeep_interval, [this] {
-      CatchOutOfMemory([&] { KeepUp(); });
-      return tuning_.upkeep_interval;
-    });
-  }
+  upkeep_.Start();
   return status;
 }
 
@@ -166,51 +159,14 @@ absl::Status Writer::Compact(const std::optional<KeyRange>& range) {
 }
 
 absl::Status Writer::WaitForCompaction() {
-  scheduler_.AssumeAtRest();
-  if (tuning_.automatic_compaction && MemtableIsWorthFlushing()) {
-    WINNOW_RETURN_IF_ERROR(Flush());
-  }
+  if (upkeep_.NoteRest()) WINNOW_RETURN_IF_ERROR(Flush());
   scheduler_.RemoveDeadFiles();
-  WINNOW_RETURN_IF_ERROR(scheduler_.AwaitIdle());
-  return scheduler_.ReviewClaims() ? scheduler_.AwaitIdle() : absl::OkStatus();
+  return scheduler_.AwaitIdle();
 }
 
 absl::Status Writer::Close() {
   scheduler_.Stop();
   return queue_.RunAlone([&] { return buffer_.Close(); });
-}
-
-void Writer::KeepUp() {
-  scheduler_.NoteUpkeepRound();
-  scheduler_.RemoveDeadFiles();
-  scheduler_.ReviewClaims();
-  scheduler_.StartDueJobs();
-  if (!MemtableIsWorthFlushing()) return;
-  // A task must not wait for another, so this gives way to writers and to an earlier flush. If
-  // sealing fails, the next round tries again.
-  queue_.RunIfIdle([&] {
-    if (state_.views.Current()->sealed_memtables().empty()) buffer_.Seal().IgnoreError();
-  });
-}
-
-bool Writer::MemtableIsWorthFlushing() {
-  const std::shared_ptr<const ReadView> view = state_.views.Current();
-  if (view == nullptr) return false;
-  const Horizon horizon = state_.snapshots.CurrentHorizon();
-  return WorthFlushing(*view->memtables.front(), view->tree->version(), horizon) ||
-         MemtableHidesLargeValues(*view, horizon);
-}
-
-// The answer takes reads, so it is not sought again until there is a new change.
-bool Writer::MemtableHidesLargeValues(const ReadView& view, const Horizon& horizon) {
-  const Sequence last = view.memtables.front()->last_sequence();
-  if (view.values->empty() || !scheduler_.is_at_rest() || last == sampled_sequence_ ||
-      last > horizon.oldest_sequence()) {
-    return false;
-  }
-  if (HidesManyValues(view)) return true;
-  sampled_sequence_ = last;
-  return false;
 }
 
 }  // namespace winnow

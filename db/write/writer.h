@@ -12,8 +12,8 @@
 #include "db/write/commit_queue.h"
 #include "db/write/conditional_write.h"
 #include "db/write/update.h"
+#include "db/write/upkeep.h"
 #include "db/write/write_buffer.h"
-#include "util/executor.h"
 #include "winnow/transaction.h"
 #include "winnow/write_batch.h"
 
@@ -24,17 +24,15 @@ namespace winnow {
 class Writer {
  public:
   // `reader` serves conditional writes.
-  Writer(const Tuning& tuning, const ReservedPrefix& reserved, Reader& reader, ReadState& state,
-         CommitQueue& queue, WriteBuffer& buffer, Scheduler& scheduler, Executor& executor,
-         StoreCounters& counters)
-      : tuning_(tuning),
-        reserved_(reserved),
+  Writer(const ReservedPrefix& reserved, Reader& reader, ReadState& state, CommitQueue& queue,
+         WriteBuffer& buffer, Scheduler& scheduler, Upkeep& upkeep, StoreCounters& counters)
+      : reserved_(reserved),
         reader_(reader),
         state_(state),
         queue_(queue),
         buffer_(buffer),
         scheduler_(scheduler),
-        executor_(executor),
+        upkeep_(upkeep),
         counters_(counters) {}
   ~Writer() { scheduler_.Stop(); }
 
@@ -79,23 +77,16 @@ class Writer {
   absl::Status NoteOwnWrite();
   // Returns false after a conflict.
   absl::StatusOr<bool> TryTransaction(TransactionBody body, const WriteOptions& options);
-  // Time and released snapshots make work due with no write to notice it, so this runs on a timer.
-  void KeepUp();
-  bool MemtableIsWorthFlushing();
-  bool MemtableHidesLargeValues(const ReadView& view, const Horizon& horizon);
 
-  const Tuning tuning_;
   const ReservedPrefix reserved_;
   Reader& reader_;
   ReadState& state_;
   CommitQueue& queue_;
   WriteBuffer& buffer_;
   Scheduler& scheduler_;
-  Executor& executor_;
+  Upkeep& upkeep_;
   StoreCounters& counters_;
   std::atomic<bool> has_written_own_keys_ = false;
-  // The memtable hid few large values when this was its last change.
-  std::atomic<Sequence> sampled_sequence_ = 0;
 };
 
 }  // namespace winnow

@@ -47,6 +47,14 @@ absl::StatusOr<BackupReport> Backup(const DB& db, const FilesystemPath auto& rep
   return Backup(db, repository.native());
 }
 
+// A backup that needs no repository: makes `directory`, which must not exist, a store that holds
+// this moment's keys. Unlike a checkpoint it shares no file with `db`, and every byte of it is
+// checked.
+absl::Status CopyStore(const DB& db, std::string_view directory);
+absl::Status CopyStore(const DB& db, const FilesystemPath auto& directory) {
+  return CopyStore(db, directory.native());
+}
+
 // The finished backups, oldest first. It reads none of their tables.
 absl::StatusOr<std::vector<BackupInfo>> ListBackups(std::string_view repository);
 absl::StatusOr<std::vector<BackupInfo>> ListBackups(const FilesystemPath auto& repository) {

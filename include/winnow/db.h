@@ -140,7 +140,9 @@ class DB {
   // Moves all writes so far from memory into tables.
   absl::Status Flush();
   // Flushes, then rewrites every table, or those that touch a range, under the current options.
-  // It goes a slice at a time, beside writers, and needs free disk space for only one slice.
+  // It goes a slice at a time, beside writers, and needs free disk space for only one slice. What
+  // was deleted, overwritten or expired there leaves the files, unless a snapshot or iterator can
+  // see it.
   absl::Status Compact();
   absl::Status Compact(std::string_view begin, std::string_view end);
   // Returns once no background work is due, or with the error of a job that fails.

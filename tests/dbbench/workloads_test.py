@@ -43,6 +43,7 @@ def test_large_values_are_written_in_rounds_and_read_back(engine: str, tmp_path:
     assert overwrite["live_bytes"] == 100 * (8 + 16384)
     assert overwrite["space_amplification"] == overwrite["disk_bytes"] / overwrite["live_bytes"]
     assert overwrite["space_amplification"] >= 1
+    assert overwrite["peak_space_amplification"] >= overwrite["space_amplification"]
     assert engine == "lmdb" or fill["write_amplification"] >= 1
     assert any(tmp_path.glob("*.blob")) == (engine == "rocksdb")
 

@@ -107,10 +107,11 @@ TEST_F(Host, NoCopyOfAStoreIsMoreOpenThanTheStore) {
     const auto path = [&](std::string_view name) { return directory_ / Cat(name, mode); };
     fs::create_directory(path("existing"));
     Need(db->Checkpoint(path("checkpoint")));
+    Need(CopyStore(*db, path("copy")));
     Need(Backup(*db, path("repository")));
     Need(Restore(path("repository"), path("restored")));
     Need(Restore(path("repository"), path("existing")));
-    for (const char* name : {"checkpoint", "repository", "restored"}) {
+    for (const char* name : {"checkpoint", "copy", "repository", "restored"}) {
       EXPECT_EQ(fs::status(path(name)).permissions(), static_cast<fs::perms>(mode)) << name;
     }
     for (const auto& file : fs::directory_iterator(path("existing"))) {

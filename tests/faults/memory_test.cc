@@ -181,14 +181,13 @@ TEST_P(OutOfMemory, InClose) {
 }
 
 TEST_P(OutOfMemory, InAReadOrACheckpoint) {
-  const std::string copy = directory_ / "copy";
+  const std::string copy = directory_ / "copies/copy";
+  const auto clear = [&] { std::filesystem::remove_all(directory_ / "copies"); };
   FailEachAllocationOf([&]() -> absl::Status { return db_->Get(keys_[0]).status(); });
   FailEachAllocationOf([&]() -> absl::Status { return db_->Explain(keys_[0]).status(); });
   FailEachAllocationOf([&]() -> absl::Status { return db_->ExportFilter(0.1).status(); });
-  FailEachAllocationOf([&] { return db_->Checkpoint(copy); },
-                       [&] { std::filesystem::remove_all(copy); });
-  FailEachAllocationOf([&]() -> absl::Status { return Backup(*db_, copy).status(); },
-                       [&] { std::filesystem::remove_all(copy); });
+  FailEachAllocationOf([&] { return db_->Checkpoint(copy); }, clear);
+  FailEachAllocationOf([&]() -> absl::Status { return Backup(*db_, copy).status(); }, clear);
   FailEachAllocationOf([&]() -> absl::Status { return Verify(path_).status(); });
 }
 

@@ -129,7 +129,7 @@ TEST_F(Quarantine, LosesNothingIfTheBlockTurnsOutToBeReadable) {
 TEST_F(Quarantine, TakesATableThatTheDiskKeepsFailingToRead) {
   FlipBit(table_, kDamagedOffset);
   files_->FailAll(FileCall::kRead, {EIO}, table_);
-  for (int table = 0; table < 5; ++table) ASSERT_OK(FillTable(290, 310));
+  for (int table = 0; table < 5; ++table) ASSERT_OK(FillTable(290 + 4 * table, 294 + 4 * table));
   executor_->RunFor(absl::Seconds(10));
   EXPECT_EQ(EventsOf(Event::Kind::kJobFailed).size(), 3);
   EXPECT_EQ(db_->GetStats().quarantined_tables, 1);

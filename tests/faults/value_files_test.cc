@@ -1,4 +1,5 @@
 // Value files that are damaged, torn or on a full disk.
+#include "db/backup.h"
 #include "db/format/manifest.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/test_util.h"
@@ -225,6 +226,40 @@ TEST_F(ValueFileFaults, AFollowerOnAnotherHostFailsRatherThanStayingBehind) {
   FlipBit(name, files_->Contents(PathOf(name)).size() - 1);
   Put("later", "1");
   EXPECT_ERROR(follower->Refresh(), kDataLoss, ".log");
+}
+
+TEST_F(ValueFileFaults, ABadValueThatIsDeadHoldsUpNoBackup) {
+  OpenWithoutCompaction();
+  ASSERT_OK(Fill(0, kKeys, 1000));
+  Flush();
+  Put(NumberedKey(0), "small");
+  FlipBit(NamesEndingIn(".val").at(0), kFileHeaderBytes + 500);
+  ASSERT_OK(Backup(*db_, "/backups"));
+  Need(RestoreIn(NewEnvironment(), "/backups", "/restored"));
+  ASSERT_OK(CopyStore(*db_, "/copy"));
+  for (const char* path : {"/restored", "/copy"}) {
+    EXPECT_THAT(Need(VerifyIn(NewEnvironment(), path)).damage, IsEmpty());
+    EXPECT_TRUE(Holds(*Need(OpenIn(NewEnvironment(), path, {})), acknowledged_));
+  }
+}
+
+TEST_F(ValueFileFaults, ACopySharesNoFileWithItsStoreAndRemovesThoseThatWereKilled) {
+  MakeClosedStore();
+  Open();
+  files_->SetContents("/notes.partial-0123456789abcdef/mine.txt", "");
+  files_->SetHook([&](const FileCall& call) {
+    if (call.kind == FileCall::kRename) files_->Kill();
+    return std::nullopt;
+  });
+  EXPECT_FALSE(db_->Checkpoint("/monday").ok());
+  Kill();
+  ASSERT_EQ(Need(files_->List("/")).size(), 3);
+  Open();
+  ASSERT_OK(CopyStore(*db_, "/tuesday"));
+  EXPECT_THAT(Need(files_->List("/")),
+              testing::ElementsAre("notes.partial-0123456789abcdef", "store", "tuesday"));
+  for (const auto& [name, bytes] : TakeImage()) files_->SetContents(PathOf(name), "");
+  EXPECT_TRUE(Holds(*Need(OpenIn(NewEnvironment(), "/tuesday", {})), acknowledged_));
 }
 
 TEST_F(ValueFileFaults, CollectionGoesRoundADamagedValueAndKeepsItsFile) {

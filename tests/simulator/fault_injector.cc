@@ -61,10 +61,7 @@ void FaultInjector::StartTrouble() {
     is_memory_short_ = true;
   } else if (random_.OneIn(3)) {
     const auto most_room = random_.Pick<uint64_t>({1, 300, 20'000});
-    const uint64_t room = random_.Below(most_room);
-    files_->SetCapacity(files_->UsedBytes() + room);
-    is_disk_small_ = true;
-    if (trace_ != nullptr) *trace_ << "the disk has room for " << room << " bytes\n";
+    LimitDisk(random_.Below(most_room));
   } else if (random_.OneIn(3)) {
     failing_kind_ = FileCall::kAny;
     fail_one_in_ = random_.Pick<uint64_t>({10, 50, 200});
@@ -75,6 +72,12 @@ void FaultInjector::StartTrouble() {
                                   FileCall::kRemove, FileCall::kLink});
     fail_one_in_ = random_.Pick<uint64_t>({1, 3, 10});
   }
+}
+
+void FaultInjector::LimitDisk(uint64_t room) {
+  files_->SetCapacity(files_->UsedBytes() + room);
+  is_disk_small_ = true;
+  if (trace_ != nullptr) *trace_ << "the disk has room for " << room << " bytes\n";
 }
 
 void FaultInjector::Heal() {

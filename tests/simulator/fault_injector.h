@@ -36,6 +36,8 @@ class FaultInjector {
 
   // Makes calls or allocations fail now and then, or fills the disk, until Heal.
   void StartTrouble();
+  // Leaves the disk that much room, until Heal.
+  void LimitDisk(uint64_t room);
   // Makes every read of the file with this name fail as on a bad sector, until Heal.
   void MakeUnreadable(std::string name) { unreadable_ = std::move(name); }
   void Heal();

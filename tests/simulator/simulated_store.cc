@@ -291,6 +291,39 @@ void SimulatedStore::Record(History& of, bool succeeded, ChangeList changes, boo
   if (sync) MarkDurable();
 }
 
+void SimulatedStore::FillTheDiskAndComeBack(uint64_t room) {
+  const FaultInjector::Truce truce(faults);
+  faults.LimitDisk(room);
+  const auto write = [&](Change change) {
+    const absl::Status status =
+        change.kind == Change::Kind::kPut      ? db->Put(change.key, change.stored.value)
+        : change.kind == Change::Kind::kDelete ? db->Delete(change.key)
+                                               : db->DeleteRange(change.key, change.end);
+    Record(history, Succeeded(status), {std::move(change)}, /*sync=*/false);
+    if (random.OneIn(4)) executor->RunOne();
+    return status.ok();
+  };
+  const auto put = [&](uint64_t number) {
+    std::string noise(random.Between(1000, 6000), '\0');
+    for (char& byte : noise) byte = static_cast<char>(random.Next());
+    return write({.key = Cat("fill/", number), .stored = {std::move(noise)}});
+  };
+  uint64_t count = 0;
+  while (put(count)) ++count;
+
+  bool has_deleted = true;
+  if (random.OneIn(2)) {
+    has_deleted = write({.kind = Change::Kind::kDeleteRange, .key = "fill/", .end = "fill0"});
+  } else {
+    for (uint64_t i = 0; i < count; ++i)
+      has_deleted &= write({Change::Kind::kDelete, Cat("fill/", i)});
+  }
+  if (!has_deleted) throw Violation("a store that has filled its disk takes no deletes");
+  executor->RunFor(absl::Seconds(10));
+  if (!put(0) || !write({Change::Kind::kDelete, "fill/0"})) throw Violation("the disk stays full");
+  faults.Heal();
+}
+
 void SimulatedStore::Flush() {
   Note("flush");
   absl::Status status;

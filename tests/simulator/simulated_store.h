@@ -77,6 +77,8 @@ struct SimulatedStore {
   void WriteInAGroup();
   // Runs a transaction, with other writes in the middle of its first few runs.
   void Transact();
+  // Fills a disk that has `room`, and deletes what it put. The store must then make room by itself.
+  void FillTheDiskAndComeBack(uint64_t room);
   void Flush();
   // Flushes or compacts.
   void Maintain();

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "db/db_parts.h"
 #include "table/table_builder.h"
 #include "tests/simulator/damaged_copy.h"
 #include "tests/simulator/observer.h"
@@ -48,6 +49,7 @@ class Simulation {
     OfferSometimes(&Simulation::EndTrouble, 4);
     OfferSometimes(&Simulation::LoseATableForAWhile, 1);
     OfferSometimes(&Simulation::DamageACopy, 1);
+    OfferSometimes(&Simulation::FillTheDisk, 1);
   }
 
   void Run() {
@@ -278,6 +280,19 @@ class Simulation {
       store_.executor->RunFor(absl::Seconds(5));
     }
     faults_.Heal();
+  }
+
+  // Once in a run, since it is slow. Iterators and the reader would keep dead files.
+  void FillTheDisk() {
+    const bool tends_itself = PartsOf(*store_.db)->tuning.automatic_compaction;
+    if (report_.full_disks > 0 || faults_.may_fail() || !tends_itself) return;
+    ++report_.full_disks;
+    iterators_.clear();
+    observer_.CloseReader();
+    uint64_t bytes = 0;
+    for (const auto& file : store_.files->ContentsOfDirectory(SimulatedStore::kPath))
+      bytes += file.second.size();
+    store_.FillTheDiskAndComeBack(3 * bytes + random_.Between(50'000, 200'000));
   }
 
   // A copy has its own idea of the time while the clock is behind.

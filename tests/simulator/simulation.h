@@ -33,6 +33,7 @@ struct SimulationReport {
   uint64_t commits = 0;  // Of claims.
   uint64_t claims_ended_by_reopening = 0;
   uint64_t repairs = 0;
+  uint64_t full_disks = 0;   // That the store came back from by itself.
   uint64_t value_reads = 0;  // From value files.
   uint64_t range_filter_skips = 0;
   uint64_t remembered_false_positives = 0;

@@ -36,6 +36,7 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
     total.commits += report->commits;
     total.claims_ended_by_reopening += report->claims_ended_by_reopening;
     total.repairs += report->repairs;
+    total.full_disks += report->full_disks;
     total.value_reads += report->value_reads;
     total.range_filter_skips += report->range_filter_skips;
     total.remembered_false_positives += report->remembered_false_positives;
@@ -50,11 +51,12 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
             << " failed allocations, " << total.grouped_writes << " writes in groups, "
             << total.conflicts << " conflicts, " << total.commits << " claims committed and "
             << total.claims_ended_by_reopening << " ended by reopening, " << total.quarantines
-            << " quarantines, " << total.repairs << " repairs, " << total.shared_budgets
-            << " shared filter budgets, " << total.value_reads << " reads of value files, "
-            << total.range_filter_skips << " skips by range filters, "
-            << total.remembered_false_positives << " remembered false positives, "
-            << total.row_cache_hits << " hits in the row cache\n";
+            << " quarantines, " << total.repairs << " repairs, " << total.full_disks
+            << " full disks, " << total.shared_budgets << " shared filter budgets, "
+            << total.value_reads << " reads of value files, " << total.range_filter_skips
+            << " skips by range filters, " << total.remembered_false_positives
+            << " remembered false positives, " << total.row_cache_hits
+            << " hits in the row cache\n";
   return total;
 }
 
@@ -88,6 +90,7 @@ TEST(Crashes, SlowLeaveSuchAPrefixOverManySeeds) {
   EXPECT_GT(total.claims_ended_by_reopening, 200);
   EXPECT_GT(total.quarantines, 20);
   EXPECT_GT(total.repairs, 100);
+  EXPECT_GT(total.full_disks, 20);
   EXPECT_GT(total.shared_budgets, 0);
   EXPECT_GT(total.value_reads, 10'000);
   EXPECT_GT(total.range_filter_skips, 100);

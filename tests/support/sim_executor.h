@@ -38,6 +38,8 @@ class SimExecutor final : public Executor {
   uint64_t RunDue();
   // Advances the clock by `duration`, running each task as it comes due.
   void RunFor(absl::Duration duration);
+  // Infinite if there is no task.
+  absl::Duration TimeToNextTask();
 
  private:
   struct Posted {
@@ -48,8 +50,6 @@ class SimExecutor final : public Executor {
 
   absl::Duration After(absl::Duration delay) const;
   bool RunOneOf(std::optional<Lane> lane);
-  // Infinite if there is no task.
-  absl::Duration TimeToNextTask();
 
   const std::shared_ptr<SimClock> clock_;
   std::mutex mutex_;

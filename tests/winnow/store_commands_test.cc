@@ -157,7 +157,10 @@ TEST_F(UpkeepCommands, StatsTellsOfAQuarantinedTableUntilItIsRepaired) {
   LoadNumberedRows(2000);
   DamageLargest(store_, ".sst");
   // Enough tables that a compaction starts, and meets the damage.
-  for (int i = 0; i < 6; ++i) LoadNumberedRows(10);
+  for (int i = 0; i < 6; ++i) {
+    const Rows rows = {{Cat(NumberedRows(1).front().key, "/", i), "new"}};
+    ASSERT_THAT(Winnow({"load", store_, "-"}, WriteRows(rows)), Exits(0, "loaded"));
+  }
   EXPECT_THAT(Winnow({"stats", store_}), Exits(3, "quarantined  1 table; `winnow repair`"));
   EXPECT_THAT(Winnow({"stats", store_, "--json"}), Exits(3, "\"quarantined_tables\":1,"));
   EXPECT_THAT(Winnow({"repair", store_}), Exits(0, "repaired"));

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 
 import pytest
 from tool import WINNOW, contents, make_store, out, records, refusal, run, save, shell, start
@@ -178,6 +179,14 @@ def test_memory_caps_the_write_buffers():
     run("dedupe capped --memory 32MiB", lines)
     flushed = {store: records(f"stats {store}")[0]["table_keys"] for store in ("free", "capped")}
     assert flushed["free"] == 0 and flushed["capped"] > 5000
+
+
+def test_a_backup_shares_no_file_with_its_store():
+    run("load store - --format lines", "".join(f"{number}\n" for number in range(1000)))
+    run("compact store")
+    run("backup store copy")
+    assert {file.stat().st_nlink for file in Path("copy").glob("*.sst")} == {1}
+    assert contents("copy") == contents("store")
 
 
 def test_each_kept_backup_restores_its_moment(draw):

@@ -98,7 +98,8 @@ void WriteResult(Json& json, const Result& result) {
       .Field("disk_bytes", figures.disk_bytes);
   if (!figures.live_bytes) return;
   json.Field("live_bytes", *figures.live_bytes)
-      .Field("space_amplification", Ratio(figures.disk_bytes, *figures.live_bytes));
+      .Field("space_amplification", Ratio(figures.disk_bytes, *figures.live_bytes))
+      .Field("peak_space_amplification", Ratio(figures.peak_disk_bytes, *figures.live_bytes));
 }
 
 }  // namespace

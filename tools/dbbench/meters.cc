@@ -9,6 +9,7 @@
 #include <fstream>
 #include <mutex>
 #include <string>
+#include <utility>
 
 namespace winnow::tools::bench {
 
@@ -39,8 +40,11 @@ uint64_t PhysicalMemory() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)
 
 // The first sample comes before any worker starts. Otherwise a worker would inherit this thread's
 // malloc arena and not the last worker's, and a block cache would end up spread over both.
-MemoryWatch::MemoryWatch(Engine& engine, uint64_t own_bytes)
-    : engine_(engine), own_bytes_(own_bytes), thread_([this](const std::stop_token& stop) {
+MemoryWatch::MemoryWatch(Engine& engine, uint64_t own_bytes, std::function<void()> also)
+    : engine_(engine),
+      own_bytes_(own_bytes),
+      also_(std::move(also)),
+      thread_([this](const std::stop_token& stop) {
         Sample();
         started_.count_down();
         std::mutex mutex;
@@ -64,6 +68,7 @@ MemoryPeaks MemoryWatch::Stop() {
 void MemoryWatch::Sample() {
   const uint64_t measured = std::max(AnonymousMemory(), own_bytes_) - own_bytes_;
   peaks_.Raise({measured, engine_.ReportedMemory()});
+  if (also_) also_();
 }
 
 }  // namespace winnow::tools::bench

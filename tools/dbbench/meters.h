@@ -7,6 +7,7 @@
 #include <optional>
 #include <thread>
 
+#include <functional>
 #include "tools/dbbench/engine.h"
 
 namespace winnow::tools::bench {
@@ -36,8 +37,8 @@ struct MemoryPeaks {
 // Samples memory 40 times a second, from its construction to Stop.
 class MemoryWatch {
  public:
-  // `own_bytes` is what dbbench itself holds, which is not counted.
-  MemoryWatch(Engine& engine, uint64_t own_bytes);
+  // `own_bytes` is what dbbench itself holds, which is not counted. `also` runs with each sample.
+  MemoryWatch(Engine& engine, uint64_t own_bytes, std::function<void()> also = {});
 
   MemoryPeaks Stop();
 
@@ -46,6 +47,7 @@ class MemoryWatch {
 
   Engine& engine_;
   const uint64_t own_bytes_;
+  const std::function<void()> also_;
   MemoryPeaks peaks_;
   std::latch started_{1};
   std::jthread thread_;

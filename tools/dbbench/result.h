@@ -59,7 +59,9 @@ struct Figures {
   FilterFigures filters = {};
   std::optional<double> write_amplification = {};
   uint64_t disk_bytes = 0;
-  std::optional<uint64_t> live_bytes = {};  // Only after a step that was given --rounds.
+  // These two are only of a step that was given --rounds.
+  std::optional<uint64_t> live_bytes = {};
+  uint64_t peak_disk_bytes = 0;
   MemoryPeaks memory = {};
   bool checked = true;  // Whether the right answers were known.
 };

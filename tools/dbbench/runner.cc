@@ -183,7 +183,11 @@ class Runner {
     const bool only_writes = step.benchmark->only_writes();
     uint64_t plan_bytes = 0;
     for (const Crew& round : rounds) plan_bytes += round.plan_bytes();
-    MemoryWatch memory(*engine_, own_memory_bytes_ + plan_bytes);
+    MemoryWatch memory(*engine_, own_memory_bytes_ + plan_bytes, [&] {
+      if (!step.rounds) return;
+      figures.peak_disk_bytes =
+          std::max(figures.peak_disk_bytes, job_.folder.DiskBytes().value_or(0));
+    });
     Crew& crew = rounds.front();
     WINNOW_RETURN_IF_ERROR(crew.WarmUp(*engine_));
     const std::optional<ReadCounts> counts_before = engine_->Counts();

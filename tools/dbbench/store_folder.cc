@@ -35,8 +35,8 @@ bool IsStoreFile(std::string_view name) {
     return true;
   }
   constexpr std::string_view kStarts[] = {"MANIFEST", "OPTIONS-", "LOG.old"};
-  constexpr std::string_view kNames[] = {kRecordName, "CURRENT",  "IDENTITY", "LOCK",
-                                         "LOG",       "data.mdb", "lock.mdb"};
+  constexpr std::string_view kNames[] = {kRecordName, "CURRENT", "IDENTITY", "LOCK",
+                                         "LOG",       "RESERVE", "data.mdb", "lock.mdb"};
   return std::ranges::any_of(kStarts, [name](auto start) { return name.starts_with(start); }) ||
          std::ranges::count(kNames, name) > 0;
 }

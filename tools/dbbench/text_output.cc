@@ -135,9 +135,10 @@ std::string ResultText(const Result& result) {
     text += "\n";
   }
   if (figures.live_bytes) {
-    absl::StrAppendFormat(&text, "  %s of live data, space amplification %.2f\n",
+    absl::StrAppendFormat(&text, "  %s of live data, space amplification %.2f, at its peak %.2f\n",
                           FormatSize(*figures.live_bytes),
-                          Ratio(figures.disk_bytes, *figures.live_bytes));
+                          Ratio(figures.disk_bytes, *figures.live_bytes),
+                          Ratio(figures.peak_disk_bytes, *figures.live_bytes));
   }
   if (figures.latency_micros) {
     text += "  micros:";

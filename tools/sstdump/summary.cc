@@ -52,9 +52,6 @@ void PrintOtherProperties(const Table& table) {
   PrintField("value bytes", FormatCount(properties.value_bytes));
   PrintField("block bytes", FormatCount(properties.uncompressed_data_bytes), " before compression");
   PrintField("index memory", FormatSize(table.index().memory_bytes()));
-  PrintField("reclaim time", properties.reclaim_time == kNever
-                                 ? "never"
-                                 : FormatUtc(absl::FromUnixMicros(properties.reclaim_time)));
   PrintField("format", "version ", table.format_version());
   PrintField("file number", table.id().number);
   PrintField("identity", absl::Hex(table.id().identity, absl::kZeroPad16));

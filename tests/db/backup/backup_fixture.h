@@ -46,14 +46,14 @@ class BackupFixture : public FaultFixture {
     files_->Erase("/disk");
     files_->Erase("/other");
     OpenWithoutCompaction();
-    Need(FillTable(0, 5));
-    Need(Fill(3, 8));
+    Need(FillTable(0, 8));
+    Need(Fill(7, 11));
     BackUp();
-    Need(FillTable(6, 10));
+    Need(FillTable(10, 13));
     Delete(NumberedKey(1));
     BackUp();
-    Need(FillTable(9, 12));
-    Need(Fill(11, 14, 20, {.sync = true}));
+    Need(FillTable(12, 17));
+    Need(Fill(16, 19, 20, {.sync = true}));
   }
 
   testing::AssertionResult TargetHolds(const Contents& wanted) {

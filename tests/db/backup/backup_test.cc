@@ -131,7 +131,7 @@ TEST_F(Backups, OfARestoredStoreShareTheRepositoryThoughFileNumbersRepeat) {
   Restore(files_->ContentsOfDirectory(kTarget));
   acknowledged_ = backed_up_[1];
   Open();
-  for (int i = 0; i < 4; ++i) ASSERT_OK(FillTable(i, i + 2));
+  for (int i = 20; i < 28; i += 2) ASSERT_OK(FillTable(i, i + 2));
   EXPECT_EQ(BackUp().tables_copied, 4);
 
   std::set<std::string> numbers;

@@ -18,7 +18,8 @@ class Reaping : public testing::Test {
 
   const std::shared_ptr<SimFileSystem> files_ = std::make_shared<SimFileSystem>();
   const Folder folder_ = Folder::Open(files_, "/").value();
-  const std::shared_ptr<FileReaper> reaper_ = std::make_shared<FileReaper>(folder_);
+  const std::shared_ptr<FileReaper> reaper_ =
+      std::make_shared<FileReaper>(folder_, std::make_shared<Bell>());
 };
 
 TEST_F(Reaping, AFileGoesAfterItsLastUserUnlessItIsListed) {

@@ -53,12 +53,12 @@ TEST_F(Deletion, KeepsTombstoneWhileOlderTableHoldsKey) {
   ASSERT_OK(db_->Compact());
   ASSERT_OK(db_->Delete(NumberKey(100)));
   for (size_t i = 0; i < tuning_.flushed_runs_to_merge; ++i, Flush()) {
-    Put(NumberKey(101), "newer");
+    Put(NumberKey(101 + 2 * i), "newer");
   }
   Settle();
   const Stats stats = db_->GetStats();
   ASSERT_EQ(stats.sorted_runs, 2);
-  ASSERT_EQ(stats.levels[0].keys, 2);
+  ASSERT_EQ(stats.levels[0].keys, 1 + tuning_.flushed_runs_to_merge);
   ASSERT_EQ(stats.levels[1].keys, 300);
   EXPECT_EQ(Get(NumberKey(100)), kAbsent);
 }

@@ -27,10 +27,11 @@ class LargeValuesInAStore : public StoreFixture {
   void PutAll(const WriteOptions& options = {}) {
     for (int i = 0; i < kKeys; ++i) PutLarge(static_cast<int>(Scattered(i, kKeys)), options);
   }
-  // As an idle program would, with no call to the store.
+  // As an idle program would, with no call to the store. The disk's reserve does not count.
   uint64_t BytesAtRest() {
     executor_->RunFor(absl::Minutes(1));
-    return files_->UsedBytes();
+    const std::string reserve = PathOf("RESERVE");
+    return files_->UsedBytes() - (files_->Exists(reserve) ? files_->Contents(reserve).size() : 0);
   }
   size_t TakeValueFileReads() {
     return std::ranges::count_if(
@@ -198,10 +199,11 @@ TEST_F(LargeValuesInAStore, ACollectionMakesNoOtherFileDue) {
     PutLarge(900 + file);
     Flush();
   }
+  ASSERT_OK(db_->Compact());
   PutLarge(50);
   PutLarge(51);
   Delete(NumberedKey(51));
-  ASSERT_OK(db_->Compact("", "z"));
+  Flush();
   ASSERT_GT(db_->GetStats().value_file_dead_bytes, kValueBytes);
 
   tuning_.automatic_compaction = true;

@@ -73,7 +73,7 @@ absl::StatusOr<ExitCode> RunBackup(const BackupFlags& flags) {
     WINNOW_RETURN_IF_ERROR(BackUpIncrementally(*db, flags));
     return ExitCode::kSuccess;
   }
-  WINNOW_RETURN_IF_ERROR(db->Checkpoint(flags.repository));
+  WINNOW_RETURN_IF_ERROR(CopyStore(*db, flags.repository));
   if (flags.json) {
     Json().Field("backup", flags.repository).Print();
   } else {
