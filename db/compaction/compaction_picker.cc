@@ -18,24 +18,14 @@ constexpr double kNewerRunRatio = 1.9;
 // Writers wait on the flushed runs, so their merge goes on into older runs only up to this multiple
 // of the size at which it is due.
 constexpr uint64_t kMostFlushedGrowth = 6;
-
-using DeadShares = std::map<uint64_t, double>;  // By the table's number.
-
-uint64_t LiveBytes(SortedRun tables, const DeadShares& dead) {
-  double bytes = 0;
-  for (const TableRef& table : tables) {
-    const auto share = dead.find(table->id().number);
-    bytes +=
-        static_cast<double>(table->file_bytes()) * (share == dead.end() ? 1 : 1 - share->second);
-  }
-  return static_cast<uint64_t>(bytes);
-}
+// Such a merge frees nothing until it ends. So it also stays out of older runs if its output would
+// take the tables past this multiple of their live bytes.
+constexpr double kMostBytesPerLiveByte = 2.15;
 
 // Whether the others of `runs` should be merged into the last. They are judged over the range of
 // its neighbour, so that a merge that is partly done stays due for the keys that it has yet to
 // reach.
-bool IsDue(const Version& version, std::span<const Run> runs, const Tuning& tuning,
-           const DeadShares& dead) {
+bool IsDue(const Version& version, std::span<const Run> runs, const Tuning& tuning) {
   const std::span<const Run> newer = runs.first(runs.size() - 1);
   const SortedRun target = runs.back().tables;
   const uint64_t target_bytes = TotalBytes(target);
@@ -50,7 +40,7 @@ bool IsDue(const Version& version, std::span<const Run> runs, const Tuning& tuni
   }
   // Where there is little to rewrite, they still wait until they make a table of a worthy size.
   const uint64_t cost =
-      std::max(LiveBytes(Overlapping(target, range), dead), SmallTableBytes(target_bytes, tuning));
+      std::max(TotalBytes(Overlapping(target, range)), SmallTableBytes(target_bytes, tuning));
   const bool is_oldest = &runs.back() == &version.runs.back();
   return newer_bytes >= (is_oldest ? kOldestRunRatio : kNewerRunRatio) * static_cast<double>(cost);
 }
@@ -63,11 +53,8 @@ class Picker {
         runs_(version.runs),
         flushed_runs_(version.flushed_runs()),
         tuning_(tuning),
-        busy_(busy) {
-    for (const SpaceAccount::Table& table : account.tables) {
-      if (table.dead_share > 0) dead_[table.number] = table.dead_share;
-    }
-  }
+        account_(account),
+        busy_(busy) {}
 
   // A table that overlaps nothing older, as in a sequential load, goes straight to the oldest run.
   std::optional<CompactionPlan> MoveFlushedTable() const {
@@ -100,9 +87,9 @@ class Picker {
     const uint64_t most_bytes = std::max(kMostFlushedGrowth * due_bytes, tuning_.table_bytes);
     for (size_t end = free_end; end > flushed_end; --end) {
       const std::span<const Run> runs = Runs(first, end);
-      if (!IsDue(version_, runs, tuning_, dead_)) continue;
+      if (!IsDue(version_, runs, tuning_)) continue;
       CompactionPlan plan = MergeWhole(runs, RunsRange(Runs(first, end - 1)));
-      if (RunBytes(plan.inputs) <= most_bytes) return plan;
+      if (RunBytes(plan.inputs) <= most_bytes && HasSpaceFor(plan)) return plan;
     }
     return MergeWhole(Runs(first, flushed_end), RunsRange(Runs(first, flushed_end)));
   }
@@ -111,7 +98,7 @@ class Picker {
   std::optional<CompactionPlan> MergeDueRuns() const {
     for (size_t first = flushed_runs_; first < runs_.size(); first = EndOfFree(first) + 1) {
       for (size_t end = EndOfFree(first); end >= first + 2; --end) {
-        if (IsDue(version_, Runs(first, end), tuning_, dead_)) {
+        if (IsDue(version_, Runs(first, end), tuning_)) {
           return NextSliceOf("newer runs have outgrown an older one", Runs(first, end));
         }
       }
@@ -147,6 +134,19 @@ class Picker {
     return first;
   }
 
+  bool HasSpaceFor(const CompactionPlan& plan) const {
+    const auto all = static_cast<double>(RunBytes(runs_));
+    double live = all;
+    auto output = static_cast<double>(RunBytes(plan.inputs));
+    for (const SpaceAccount::Table& table : account_.tables) {
+      const double dead = table.dead_share * static_cast<double>(table.bytes);
+      live -= dead;
+      if (std::ranges::find(plan.run_ids, table.run) != plan.run_ids.end()) output -= dead;
+    }
+    return output < static_cast<double>(tuning_.table_bytes) ||
+           all + output <= kMostBytesPerLiveByte * live;
+  }
+
   CompactionPlan MergeWhole(std::span<const Run> runs, const KeyRange& range) const {
     return PlanSlice("flushed runs have piled up", runs, range, UINT64_MAX, tuning_);
   }
@@ -177,8 +177,8 @@ class Picker {
   const std::span<const Run> runs_;
   const size_t flushed_runs_;
   const Tuning& tuning_;
+  const SpaceAccount& account_;
   const std::span<const RunId> busy_;
-  DeadShares dead_;
 };
 
 }  // namespace
@@ -186,7 +186,7 @@ class Picker {
 CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning) {
   const size_t flushed_runs = version.flushed_runs();
   std::span<const Run> runs = std::span(version.runs).subspan(flushed_runs);
-  while (runs.size() > 1 && !IsDue(version, runs, tuning, {})) runs = runs.first(runs.size() - 1);
+  while (runs.size() > 1 && !IsDue(version, runs, tuning)) runs = runs.first(runs.size() - 1);
   if (!runs.empty()) runs = runs.first(runs.size() - 1);
   const bool flushed_are_due = flushed_runs >= tuning.flushed_runs_to_merge;
   return {

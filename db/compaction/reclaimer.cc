@@ -8,7 +8,8 @@ namespace winnow {
 namespace {
 
 // The bytes that a job must free for each that it writes.
-constexpr double kThresholdWhileWriting = 1;
+constexpr double kThresholdWhileWriting = 4;
+constexpr double kThresholdWithExcess = 1;
 constexpr double kThresholdAtRest = 1.0 / 6;
 constexpr double kThresholdOnAFullDisk = 1.0 / 64;
 
@@ -108,8 +109,9 @@ std::shared_ptr<const SpaceAccount> Reclaimer::account() const {
 
 double Reclaimer::threshold() const {
   if (reserve_.is_exhausted()) return kThresholdOnAFullDisk;
-  return reserve_.is_tight() || resting_at_ == readers_.last_visible ? kThresholdAtRest
-                                                                     : kThresholdWhileWriting;
+  if (reserve_.is_tight() || resting_at_ == readers_.last_visible) return kThresholdAtRest;
+  return ExcessDeadBytes(*account(), tuning_.slice_bytes) > 0 ? kThresholdWithExcess
+                                                              : kThresholdWhileWriting;
 }
 
 std::optional<CompactionPlan> Reclaimer::Pick(const ReadView& view,

@@ -119,7 +119,11 @@ void Scheduler::Post(Job job) {
 
 std::optional<absl::Duration> Scheduler::TakeStep(PostedJob& posted) noexcept {
   if (posted.next_step == PostedJob::Step::kBuild) {
+    const std::optional<CompactionPlan>& plan = posted.job.plan;
+    const uint64_t bytes = plan && !plan->is_purge ? RunBytes(plan->inputs) : 0;
+    merging_bytes_ += bytes;
     jobs_.Build(posted.job);
+    merging_bytes_ -= bytes;
     posted.next_step = PostedJob::Step::kInstall;
     return absl::ZeroDuration();
   }

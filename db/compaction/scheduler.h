@@ -95,7 +95,9 @@ class Scheduler {
 
   static Lane LaneOf(const Job& job) { return job.plan ? Lane::kCompaction : Lane::kFlush; }
 
-  double ExcessBytes() const { return ExcessDeadBytes(*reclaimer_.account(), tuning_.slice_bytes); }
+  double ExcessBytes() const {
+    return ExcessDeadBytes(*reclaimer_.account(), tuning_.slice_bytes, merging_bytes_);
+  }
   std::optional<absl::Duration> TakeStep(PostedJob& posted) noexcept;
   // Installs a job, and lets go of its files and runs. Returns with the lock.
   absl::Status Finish(Job& job, std::unique_lock<std::mutex>& lock) noexcept;
@@ -133,6 +135,7 @@ class Scheduler {
   const DiskReserve& reserve_;
   FileReaper& reaper_;
   std::atomic<size_t> backlog_runs_ = 0;
+  std::atomic<uint64_t> merging_bytes_ = 0;  // The inputs of the merges that are being built.
   std::atomic<bool> flush_lacks_space_ = false;
 
   std::mutex mutex_;

@@ -16,6 +16,8 @@ constexpr double kFlushCost = 24 << 10;
 // full price they would lie unseen until half of them were dead.
 constexpr double kLargeValueCost = 1.0 / 16;
 constexpr double kMovedBytesPerTableByte = 4;
+// For what is dead, and for the output of merges that have not ended.
+constexpr double kMostSpareBytesPerLiveByte = 1.1;
 
 double AsDouble(uint64_t bytes) { return static_cast<double>(bytes); }
 
@@ -152,18 +154,16 @@ std::optional<SpaceJob> PickSpaceJob(const SpaceAccount& account, const SpaceRul
   return SpacePicker(account, rules, busy).Pick();
 }
 
-double ExcessDeadBytes(const SpaceAccount& account, uint64_t least_live_bytes) {
-  constexpr double kDeadPerTableByte = 0.6;
-  constexpr double kDeadPerValueByte = 1;
+double ExcessDeadBytes(const SpaceAccount& account, uint64_t slice_bytes, uint64_t merging_bytes) {
   double dead = 0;
-  double allowed = 0;
+  double live = 0;
   for (const SpaceAccount::Table& table : account.tables) {
     dead += table.dead_bytes();
-    allowed += (1 - table.dead_share) * (kDeadPerTableByte * AsDouble(table.bytes) +
-                                         kDeadPerValueByte * AsDouble(table.value_bytes));
+    live += AsDouble(table.bytes + table.value_bytes) - table.dead_bytes();
   }
   for (const SpaceAccount::ValueFile& file : account.value_files) dead += AsDouble(file.dead_bytes);
-  return dead - std::max(allowed, kDeadPerTableByte * AsDouble(least_live_bytes));
+  const double unfinished = AsDouble(std::max(slice_bytes, merging_bytes));
+  return dead - std::max(kMostSpareBytesPerLiveByte * live - unfinished, AsDouble(slice_bytes) / 2);
 }
 
 bool FlushPays(const SpaceAccount& account, double threshold) {

@@ -41,9 +41,10 @@ struct SpaceJob {
 std::optional<SpaceJob> PickSpaceJob(const SpaceAccount& account, const SpaceRules& rules,
                                      std::span<const RunId> busy);
 
-// The dead bytes beyond those that jobs leave while writes go on, if they keep up. A store counts
-// as having at least `least_live_bytes`.
-double ExcessDeadBytes(const SpaceAccount& account, uint64_t least_live_bytes);
+// The dead bytes beyond those that a store may hold while writes go on, and while merges are
+// reading `merging_bytes`. Negative if it has fewer.
+double ExcessDeadBytes(const SpaceAccount& account, uint64_t slice_bytes,
+                       uint64_t merging_bytes = 0);
 
 // Whether flushing the memtable pays, with the purges that it would make due.
 bool FlushPays(const SpaceAccount& account, double threshold);

@@ -4,7 +4,6 @@
 #include <memory>
 #include <optional>
 
-#include "db/tree/popularity.h"
 #include "util/out_of_memory.h"
 
 namespace winnow {
@@ -43,7 +42,7 @@ void FilterTuner::Start() noexcept {
 bool FilterTuner::TakeStep() noexcept {
   const auto revise = [&](Version& version) {
     return steps_ > 0 || RevisePopularity(version, loader_.FilterOptionsFor(version),
-                                          tuning_.samples_per_revised_table);
+                                          tuning_.samples_per_revised_table, estimate_);
   };
   bool has_more = false;
   CatchOutOfMemory([&] { has_more = installer_.ChangeFilters(revise); });

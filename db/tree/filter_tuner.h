@@ -5,6 +5,7 @@
 
 #include "db/base/environment.h"
 #include "db/tree/installer.h"
+#include "db/tree/popularity.h"
 #include "db/tree/read_state.h"
 #include "db/tree/table_loader.h"
 #include "util/executor.h"
@@ -47,9 +48,10 @@ class FilterTuner {
   Installer& installer_;
   Executor* const executor_;
 
-  // Whoever takes this to 0 has `steps_` to itself, until it is set again.
+  // Whoever takes this to 0 has the others to itself, until it is set again.
   alignas(kCacheLineBytes) std::atomic<int64_t> false_reads_left_;
   int steps_ = 0;
+  PopularityEstimate estimate_;
 };
 
 }  // namespace winnow

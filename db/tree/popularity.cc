@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace winnow {
 namespace {
@@ -18,8 +19,7 @@ uint64_t SamplesOf(const TableRef& table) {
   return table.misses->samples.load(std::memory_order_relaxed);
 }
 
-bool AreWorthReloading(std::span<const FilterDemand> demands, const FilterOptions& options) {
-  const std::vector<int> columns = ChooseFilterColumns(demands, options);
+bool AreWorthReloading(std::span<const FilterDemand> demands, std::span<const int> columns) {
   double now = 0;
   double then = 0;
   for (size_t i = 0; i < demands.size(); ++i) {
@@ -51,7 +51,8 @@ std::vector<double> EstimatePopularity(std::span<const FilterDemand> demands,
   return popularity;
 }
 
-bool RevisePopularity(Version& version, const FilterOptions& options, uint64_t samples_per_table) {
+bool RevisePopularity(Version& version, const FilterOptions& options, uint64_t samples_per_table,
+                      PopularityEstimate& estimate) {
   const std::vector<TableRef*> tables = version.MutableTables();
   std::vector<uint64_t> samples(tables.size());
   for (size_t i = 0; i < tables.size(); ++i) samples[i] = SamplesOf(*tables[i]);
@@ -67,8 +68,15 @@ bool RevisePopularity(Version& version, const FilterOptions& options, uint64_t s
 
   std::vector<FilterDemand> demands = FilterDemands(version);
   const std::vector<double> popularity = EstimatePopularity(demands, samples);
-  for (size_t i = 0; i < tables.size(); ++i) demands[i].popularity = popularity[i];
-  if (!AreWorthReloading(demands, options)) return false;
+  const PopularityEstimate earlier = std::exchange(estimate, {});
+  std::vector<FilterDemand> foreseen = demands;
+  for (size_t i = 0; i < tables.size(); ++i) {
+    const uint64_t number = (*tables[i])->id().number;
+    if (const auto found = earlier.find(number); found != earlier.end())
+      foreseen[i].popularity = found->second;
+    estimate[number] = demands[i].popularity = popularity[i];
+  }
+  if (!AreWorthReloading(demands, ChooseFilterColumns(foreseen, options))) return false;
   for (size_t i = 0; i < tables.size(); ++i) tables[i]->popularity = popularity[i];
   return true;
 }

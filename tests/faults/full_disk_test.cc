@@ -100,6 +100,23 @@ INSTANTIATE_TEST_SUITE_P(WithValuesOf, FilledDisk, testing::Values(0, 500, 5000)
 
 using FilledDiskOfASet = FaultFixture;
 
+using DiskWithNoRoomToMerge = FaultFixture;
+
+TEST_F(DiskWithNoRoomToMerge, StillTakesDeletes) {
+  tuning_ = {.flushed_runs_to_merge = 3, .slowdown_runs = 4, .stop_runs = 5};
+  options_.compression = Compression::kNone;
+  Open();
+  files_->SetHook([](const FileCall& call) -> std::optional<Fault> {
+    if (call.kind != FileCall::kAppend || call.offset + call.bytes < 5000) return std::nullopt;
+    return Fault{ENOSPC};
+  });
+  for (int table = 0; table < 8; ++table, Flush()) {
+    Put(NumberedKey(table), Noise(table, 3000));
+    Delete(NumberedKey(100));
+  }
+  EXPECT_TRUE(HoldsAcknowledged());
+}
+
 TEST_F(FilledDiskOfASet, TakesItemsAgainOnceTheSetIsCleared) {
   files_->SetCapacity(200'000);
   Open();

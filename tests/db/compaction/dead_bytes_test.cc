@@ -1,10 +1,10 @@
 // An idle store gives its dead bytes back by itself, and then sleeps.
+#include <algorithm>
+#include <array>
 #include <list>
 #include <optional>
 #include <string>
 
-#include <algorithm>
-#include <array>
 #include "db/backup.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/test_util.h"

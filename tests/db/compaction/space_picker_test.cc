@@ -1,8 +1,8 @@
 #include <algorithm>
+#include <cmath>
 #include <sstream>
 #include <string>
 
-#include <cmath>
 #include "db/compaction/space_picker.h"
 #include "tests/support/sim_random.h"
 #include "tests/support/test_util.h"
@@ -62,6 +62,20 @@ std::string Pick(const std::string& text, const SpaceRules& rules = kAtRest,
   for (const uint64_t file : job->value_files) said += Cat(" ", file);
   return Cat(said, ": frees ", std::llround(job->gain / kMiB), " for ",
              std::llround(job->cost / kMiB));
+}
+
+TEST(SpacePicker, APurgeTakesInNeighboursThatPayOnBothSides) {
+  EXPECT_EQ(Pick(R"(run 1  table 1 size 10  table 2 size 10 dead 50  table 3 size 10 dead 90
+                           table 4 size 10 dead 60
+                    run 2  table 5 size 10 dead 50)"),
+            "purge 2 3 4: frees 20 for 10");
+}
+
+TEST(SpacePicker, ALargeMergeLeavesLessRoomForDeadBytes) {
+  const SpaceAccount account = AccountOf("run 1  table 1 size 1000 dead 40");
+  EXPECT_LT(ExcessDeadBytes(account, 64 * kMiB), 0);
+  EXPECT_GT(ExcessDeadBytes(account, 64 * kMiB, 500 * kMiB), 0);
+  EXPECT_LT(ExcessDeadBytes(AccountOf("run 1  table 1 size 1000"), 64 * kMiB, 1000 * kMiB), 0);
 }
 
 TEST(SpacePicker, TakesTheBestRatioThatReachesTheThreshold) {

@@ -89,6 +89,20 @@ TEST_F(FilterWidths, StayAsTheyAreUnderUniformQueries) {
   EXPECT_EQ(db_->GetStats().predicted_false_reads, equal_widths_);
 }
 
+TEST_F(FilterWidths, DoNotChaseAPassThroughTheKeysInOrder) {
+  FillCompacted();
+  const auto pass = [&] {
+    const Stats before = db_->GetStats();
+    for (uint64_t i = 0; i < 2 * kKeys; ++i) {
+      Need(db_->Contains(Cat(NumberKey(i | 1), i)));
+      if (i % 500 == 0) executor_->RunFor(absl::Milliseconds(1));
+    }
+    return db_->GetStats().filter_false_positives - before.filter_false_positives;
+  };
+  EXPECT_GT(pass(), 1000);
+  EXPECT_EQ(pass(), 0);
+}
+
 TEST_F(FilterWidths, AreInheritedByTheTablesOfACompaction) {
   FillCompacted();
   FalseReadRatio(4);
