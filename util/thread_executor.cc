@@ -1,4 +1,5 @@
 #include <pthread.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -187,8 +188,11 @@ class Workers {
   }
 
   void Work(Lane* lane, Worker* self) {
-    // On Linux the priority is each thread's own.
-    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + lane->niceness);
+    // On Linux the priority is each thread's own. A seccomp filter may answer the call by killing
+    // the process, as systemd's ~@resources does, and there is no way to ask whether it will.
+    if (lane->niceness != 0 && prctl(PR_GET_SECCOMP) == 0) {
+      setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + lane->niceness);
+    }
     std::unique_lock lock(mutex_);
     for (Time last_task = Now(); !closing_;) {
       if (lane->NextDue() <= Now()) {
