@@ -65,6 +65,18 @@ class MemberCopies {
 
 }  // namespace
 
+absl::StatusOr<absl::Time> Set::ExpiryAfter(absl::Duration ttl) {
+  return CatchOutOfMemory([&]() -> absl::StatusOr<absl::Time> {
+    WINNOW_RETURN_IF_ERROR(CheckTtl(ttl));
+    Micros expiry = kNever;
+    WINNOW_RETURN_IF_ERROR(state_->store.Apply({state_->space}, [&](winnow::Update& update) {
+      expiry = update.ExpiryAfter(ttl);
+      return absl::OkStatus();
+    }));
+    return expiry == kNever ? absl::InfiniteFuture() : absl::FromUnixMicros(expiry);
+  });
+}
+
 absl::StatusOr<bool> Set::Add(std::string_view item, const AddOptions& options) {
   return CatchOutOfMemory([&]() -> absl::StatusOr<bool> {
     uint8_t is_new = 0;

@@ -124,6 +124,9 @@ class Set {
   const KeyRule& key_rule() const;
   // absl::InfiniteDuration() if it has none.
   absl::StatusOr<absl::Duration> GetTtl() const;
+  // When an item would expire, by the store's time, if it were added now with this TTL. It is for a
+  // writer that gives one expiry to several copies of a set.
+  absl::StatusOr<absl::Time> ExpiryAfter(absl::Duration ttl);
 
   // These return 1 for each item that is new: it is no member, and no claim holds it. Of equal
   // items, or of threads that add one item, just the first is told so. An add does not renew a TTL.
