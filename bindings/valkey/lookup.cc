@@ -11,7 +11,6 @@
 #include <utility>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "bindings/valkey/node.h"
 #include "bindings/valkey/set_type.h"
 #include "bindings/valkey/store/error.h"
@@ -36,9 +35,10 @@ std::optional<std::chrono::microseconds> PatienceWithReads() {
 }
 
 struct DeferredRequest {
-  Request request;
-  std::string key;
-  ItemKeys items;
+  Request request;  // Its arguments have gone, and these are copies.
+  std::vector<std::string> arguments;
+  std::vector<std::string> items;
+  Set members;
   Flags present;
   Snapshot snapshot;  // The set may be deleted meanwhile.
   std::exception_ptr error = nullptr;
@@ -48,33 +48,28 @@ bool MayDefer(Context* context, const Request& request) {
   if ((server.GetContextFlags(context) & (kInScript | kInMulti | kMustNotBlock)) != 0) return false;
   if (node->lookup_threads >= kMostLookupThreads) return false;
   return request.kind == Request::Kind::kHas ||
-         (server.GetServerVersion() >= kLeastVersionToDeferWrites && !MustObey(context));
+         (server.GetServerVersion() >= kLeastVersionToDeferWrites && !MustObey(context) &&
+          (server.GetContextFlags(context) & kIsReplica) == 0);
 }
 
 // Runs the command anew for the items that it would change, and returns the reply. Their blocks are
 // in memory by now, and the server checks that this node still has the key.
-CallReply* CallAgain(Context* context, const DeferredRequest& deferred, const Flags& chosen) {
+OwnedReply CallAgain(Context* context, const DeferredRequest& deferred, const Flags& chosen) {
+  std::vector<OwnedString> owned;
   std::vector<String*> arguments;
-  const absl::Cleanup free_arguments = [&] {
-    for (String* const argument : arguments) server.FreeString(nullptr, argument);
-  };
-  arguments.reserve(chosen.size() + 2);
   const auto add = [&](std::string_view bytes) {
-    arguments.push_back(server.CreateString(nullptr, bytes.data(), bytes.size()));
+    arguments.push_back(owned.emplace_back(NewString(bytes)).get());
   };
-  const char* command = deferred.request.kind == Request::Kind::kAdd ? "SEEN.ADD" : "SEEN.DEL";
-  add(deferred.key);
-  if (deferred.request.ttl_ms > 0) {
-    command = "SEEN.ADDEX";
-    add(std::to_string(deferred.request.ttl_ms));
-  }
+  for (const std::string& argument : deferred.arguments) add(argument);
   for (size_t i = 0; i < chosen.size(); ++i) {
-    if (chosen[i]) add(deferred.items.item(i));
+    if (chosen[i]) add(deferred.items[i]);
   }
 
-  const bool may_write = !server.AvoidReplicaTraffic() && !MustObey(context);
-  CallReply* const reply =
-      may_write ? server.Call(context, command, "!v", arguments.data(), arguments.size()) : nullptr;
+  const bool may_write =
+      !server.AvoidReplicaTraffic() && (server.GetContextFlags(context) & kIsReplica) == 0;
+  OwnedReply reply(may_write ? server.Call(context, deferred.request.command, "!v",
+                                           arguments.data(), arguments.size())
+                             : nullptr);
   if (reply == nullptr) {
     throw Error("the key moved, or writes were paused, while the command waited for the disk",
                 "TRYAGAIN");
@@ -93,8 +88,8 @@ void Finish(Context* context, DeferredRequest& deferred) {
     return ReplyTo(context, request, flags);
   }
 
-  const std::unique_ptr<CallReply, void (*)(CallReply*)> reply(CallAgain(context, deferred, flags),
-                                                               server.FreeCallReply);
+  const OwnedReply reply = CallAgain(context, deferred, flags);
+  node->leases.Hear(request.claim, server.GetClientId(context));
   if (request.kind == Request::Kind::kDelete || server.CallReplyType(reply.get()) == kErrorReply) {
     server.ReplyWithCallReply(context, reply.get());
     return;
@@ -122,8 +117,10 @@ void FreeDeferred(Context* /*context*/, void* deferred) {
 
 void LookUpTheRest(BlockedClient* client, DeferredRequest* deferred) {
   try {
-    node->store.LookUp(deferred->items, deferred->items.size() - deferred->present.size(),
-                       deferred->present, &deferred->snapshot);
+    const auto rest = std::span(deferred->items).subspan(deferred->present.size());
+    const Flags found = Check(
+        deferred->members.ContainsMany(std::span<const std::string>(rest), {&deferred->snapshot}));
+    deferred->present.insert(deferred->present.end(), found.begin(), found.end());
   } catch (const std::exception&) {
     deferred->error = std::current_exception();
   }
@@ -145,27 +142,36 @@ void Defer(Context* context, std::unique_ptr<DeferredRequest> owned) {
 
 }  // namespace
 
-std::optional<Flags> LookUpOrDefer(Context* context, const Request& request, String* key,
-                                   ItemKeys& items) {
+bool DefersSlowLookups() { return PatienceWithReads().has_value(); }
+
+std::optional<Flags> LookUpOrDefer(Context* context, const Request& request, const StoredSet* set,
+                                   std::span<const std::string_view> items) {
   using Clock = std::chrono::steady_clock;
+  if (set == nullptr || !set->members) return Flags(items.size());
+  const std::optional<std::chrono::microseconds> patience = PatienceWithReads();
+  if (!patience) return Check(set->members->ContainsMany(items));
+
   Flags present;
   present.reserve(items.size());
-  const std::optional<std::chrono::microseconds> patience = PatienceWithReads();
-  if (!patience) {
-    node->store.LookUp(items, items.size(), present);
-    return present;
-  }
   Clock::time_point now = Clock::now();
   Clock::time_point deadline = now + *patience;
   while (present.size() < items.size()) {
     if (now >= deadline && MayDefer(context, request)) {
-      Defer(context, std::make_unique<DeferredRequest>(
-                         DeferredRequest{request, std::string(BytesOf(key)), std::move(items),
-                                         std::move(present), node->store.db().GetSnapshot()}));
+      std::vector<std::string> arguments;
+      for (const String* const argument : request.arguments)
+        arguments.emplace_back(BytesOf(argument));
+      Defer(context,
+            std::make_unique<DeferredRequest>(DeferredRequest{request,
+                                                              std::move(arguments),
+                                                              {items.begin(), items.end()},
+                                                              *set->members,
+                                                              std::move(present),
+                                                              node->store.db().GetSnapshot()}));
       return std::nullopt;
     }
-    node->store.LookUp(items, std::min(kItemsBetweenClockReads, items.size() - present.size()),
-                       present);
+    const size_t count = std::min(kItemsBetweenClockReads, items.size() - present.size());
+    const Flags found = Check(set->members->ContainsMany(items.subspan(present.size(), count)));
+    present.insert(present.end(), found.begin(), found.end());
     deadline += kTimePerItemInMemory * static_cast<int>(kItemsBetweenClockReads);
     now = Clock::now();
   }

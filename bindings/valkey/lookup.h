@@ -5,9 +5,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string>
+#include <string_view>
 
 #include "bindings/valkey/server_api.h"
-#include "bindings/valkey/store/set_store.h"
+#include "bindings/valkey/store/stored_set.h"
 
 namespace winnow::valkey {
 
@@ -16,14 +19,19 @@ struct Request {
   enum class Kind : uint8_t { kHas, kAdd, kDelete };
 
   Kind kind = Kind::kHas;
+  // A command that does the same, and its arguments before the items. The first is the key.
+  const char* command = nullptr;
+  std::span<String*> arguments = {};
   bool wants_array = true;  // If not, there is one item, and the reply is its flag.
-  uint64_t ttl_ms = 0;      // 0 is none.
+  std::string claim = {};   // The one whose owner is asking, if any.
 };
 
-// Whether each item is present. Or nothing, if it has taken `items` and will finish the request and
-// reply later.
-std::optional<Flags> LookUpOrDefer(Context* context, const Request& request, String* key,
-                                   ItemKeys& items);
+// Whether a command is ever deferred. If not, it need not look before it writes.
+bool DefersSlowLookups();
+
+// Whether each item is a member. Or nothing, if it will finish the request and reply later.
+std::optional<Flags> LookUpOrDefer(Context* context, const Request& request, const StoredSet* set,
+                                   std::span<const std::string_view> items);
 
 // `flags` has 1 for each item that was found, added or deleted.
 void ReplyTo(Context* context, const Request& request, const Flags& flags);

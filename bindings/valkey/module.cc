@@ -10,7 +10,10 @@
 #include <vector>
 
 #include "bindings/valkey/commands.h"
+#include "bindings/valkey/janitor.h"
+#include "bindings/valkey/keyspace.h"
 #include "bindings/valkey/node.h"
+#include "bindings/valkey/restart.h"
 #include "bindings/valkey/server_api.h"
 #include "bindings/valkey/set_type.h"
 #include "bindings/valkey/store/error.h"
@@ -21,16 +24,18 @@ namespace winnow::valkey {
 namespace {
 
 constexpr char kModuleName[] = "winnow";
-constexpr int kModuleVersion = 1;
+constexpr int kModuleVersion = 2;
 constexpr int kApiVersion = 1;
 
-Options StoreOptions(const Settings& settings) {
+Options StoreOptions(const Settings& settings, OwnedFolder& folder) {
   Options options;
   options.memory_budget = settings.memory_bytes;
   // The budget alone limits the cache.
   if (settings.memory_bytes > 0) options.block_cache_size = settings.memory_bytes;
   options.compression = Compression::kLz4;  // Most of a node's CPU time goes to compaction.
-  options.on_event = [](const Event& event) {
+  options.max_open_files = settings.open_files;
+  options.on_event = [&folder](const Event& event) {
+    if (event.kind == Event::Kind::kDamage) folder.NoteDamage();
     server.Log(nullptr, event.status.ok() ? "verbose" : "warning", "winnow: %s",
                event.message.c_str());
   };
@@ -43,6 +48,7 @@ void AddInfo(InfoContext* info, int for_crash_report) try {
   const std::pair<const char*, uint64_t> figures[] = {
       {"sets", node->store.sets()},
       {"incomplete_sets", node->store.incomplete_sets()},
+      {"claims", node->leases.size()},
       {"slow_lookups", node->slow_lookups},
       {"table_keys", stats.table_keys},
       {"table_bytes", stats.table_bytes},
@@ -71,29 +77,32 @@ void AddInfo(InfoContext* info, int for_crash_report) try {
 void Load(Context* context, std::span<String*> arguments) {
   std::vector<std::string_view> words(arguments.size());
   std::ranges::transform(arguments, words.begin(), BytesOf);
-  auto owned = std::make_unique<Node>(ParseSettings(words));
+  // With an AOF, the server's own settings decide what survives.
+  const bool may_keep_store = (server.GetContextFlags(context) & kHasAof) == 0;
+  auto owned = std::make_unique<Node>(ParseSettings(words), may_keep_store);
   node = owned.get();
   server.SetModuleOptions(context, kHandlesIoErrors | kSignalsChangesItself | kHandlesLoadingAside |
                                        kHandlesAtomicSlotMigration);
   CreateCommands(context);
   node->set_type = CreateSetType(context);
   if (node->set_type == nullptr) throw Error("another module has the name of its data type");
-  FeedForkedChildren(node->store, node->folder, [](const std::exception& error) {
-    LogError("cannot send the sets to a child", error);
-  });
+  BeginStart(context);
+  FeedForkedChildren(node->store, node->folder,
+                     [](const std::exception& error) { LogError("cannot serve a save", error); });
   server.RegisterInfoFunc(context, AddInfo);
-  server.SubscribeToServerEvent(context, kCronLoop, [](Context*, ServerEvent, uint64_t, void*) {
-    node->store.RemoveReleased();
-  });
+  WatchKeyspace(context);
+  StartJanitor(context);
   node = owned.release();
 }
 
 }  // namespace
 
-Node::Node(Settings node_settings)
+Node::Node(Settings node_settings, bool may_keep_store)
     : settings(std::move(node_settings)),
       folder(settings.folder),
-      store(Check(DB::Open(folder.store_path(), StoreOptions(settings)))) {}
+      leases(settings.lease),
+      store(folder, folder.OpenStore(StoreOptions(settings, folder), may_keep_store), leases),
+      cursors(store.db()) {}
 
 extern "C" [[gnu::visibility("default")]] int RedisModule_OnLoad(Context* context,
                                                                  String** arguments, int count) {

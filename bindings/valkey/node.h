@@ -5,6 +5,7 @@
 
 #include "bindings/valkey/server_api.h"
 #include "bindings/valkey/settings.h"
+#include "bindings/valkey/store/leases.h"
 #include "bindings/valkey/store/owned_folder.h"
 #include "bindings/valkey/store/scan_cursors.h"
 #include "bindings/valkey/store/set_store.h"
@@ -13,11 +14,12 @@ namespace winnow::valkey {
 
 // The module's state in one server.
 struct Node {
-  // Takes the folder, and opens an empty store in it.
-  explicit Node(Settings node_settings);
+  // Takes the folder, and opens its store, which is emptied unless it `may_keep_store`.
+  Node(Settings node_settings, bool may_keep_store);
 
   const Settings settings;
   OwnedFolder folder;
+  Leases leases;
   SetStore store;
   ScanCursors cursors;
   Type* set_type = nullptr;

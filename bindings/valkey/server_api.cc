@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <new>
 
+#include "absl/cleanup/cleanup.h"
 #include "bindings/valkey/store/error.h"
 
 namespace winnow::valkey {
@@ -25,6 +26,11 @@ const char* FindServerCalls(Context* context) {
   WINNOW_SERVER_CALLS(WINNOW_FIND_CALL)
 #undef WINNOW_FIND_CALL
   find("RedisModule_SetCommandACLCategories", &server.SetCommandACLCategories);
+  find("RedisModule_ClusterCanAccessKeysInSlot", &server.ClusterCanAccessKeysInSlot);
+  find("RedisModule_CommandFilterGetClientId", &server.CommandFilterGetClientId);
+  find("RedisModule_ClusterKeySlot", &server.ClusterKeySlot);
+  void* under_its_own_name = nullptr;
+  server.is_valkey = find("ValkeyModule_GetContextFlags", &under_its_own_name) == kOk;
   return missing;
 }
 
@@ -32,6 +38,21 @@ std::string_view BytesOf(const String* string) {
   size_t size = 0;
   const char* const bytes = server.StringPtrLen(string, &size);
   return {bytes, size};
+}
+
+OwnedString NewString(std::string_view bytes) {
+  return OwnedString(server.CreateString(nullptr, bytes.data(), bytes.size()));
+}
+
+std::string InfoField(const char* section, const char* field) {
+  ServerInfo* const info = server.GetServerInfo(nullptr, section);
+  const absl::Cleanup free_info = [&] { server.FreeServerInfo(nullptr, info); };
+  const char* const value = server.ServerInfoGetFieldC(info, field);
+  return value == nullptr ? "" : value;
+}
+
+void ReplyWithBytes(Context* context, std::string_view bytes) {
+  server.ReplyWithStringBuffer(context, bytes.data(), bytes.size());
 }
 
 void LogError(const char* what_failed, const std::exception& error) noexcept {

@@ -13,7 +13,8 @@ namespace winnow::valkey {
 namespace {
 
 constexpr char kUsage[] =
-    "the arguments are: dir DIR [memory SIZE] [bloom-commands yes|no] [slow-lookup MICROSECONDS]";
+    "the arguments are: dir DIR [memory SIZE] [bloom-commands yes|no] [slow-lookup MICROSECONDS] "
+    "[lease SECONDS] [open-files COUNT]";
 
 // With the units of the server's own configuration.
 size_t ParseSize(std::string_view text) {
@@ -50,6 +51,10 @@ Settings ParseSettings(std::span<const std::string_view> arguments) {
     } else if (IsWord(name, "slow-lookup")) {
       settings.slow_lookup =
           std::chrono::microseconds(ParseNumber("slow-lookup", value, 0, 1'000'000'000));
+    } else if (IsWord(name, "lease")) {
+      settings.lease = std::chrono::seconds(ParseNumber("lease", value, 1, 3600));
+    } else if (IsWord(name, "open-files")) {
+      settings.open_files = static_cast<int>(ParseNumber("open-files", value, 1, 1'000'000));
     } else {
       throw Error("'" + name + "' is not known; " + kUsage);
     }
@@ -58,8 +63,9 @@ Settings ParseSettings(std::span<const std::string_view> arguments) {
   return settings;
 }
 
-bool IsWord(std::string_view text, const char* word) {
-  return absl::EqualsIgnoreCase({text.data(), text.size()}, word);
+bool IsWord(std::string_view text, std::string_view word) {
+  return text.size() == word.size() &&
+         absl::EqualsIgnoreCase({text.data(), text.size()}, {word.data(), word.size()});
 }
 
 uint64_t ParseNumber(const char* name, std::string_view text, uint64_t least, uint64_t most) {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "bindings/valkey/store/chunk.h"
@@ -13,29 +13,36 @@
 namespace winnow::valkey {
 namespace {
 
-using Items = std::vector<std::pair<std::string, Expiry>>;
+using Members = std::vector<std::tuple<std::string, std::string, Expiry>>;
 
-Items ItemsOf(std::string_view chunk) {
-  Items items;
-  ReadChunk(chunk, [&](std::string_view item, Expiry expiry) { items.emplace_back(item, expiry); });
-  return items;
+Members MembersOf(const MemberList& list) {
+  Members members;
+  for (const Member& member : list.members()) {
+    members.emplace_back(member.item, member.value, ExpiryOf(member));
+  }
+  return members;
 }
 
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  Items items;
+  MemberList list;
   try {
-    items = ItemsOf({reinterpret_cast<const char*>(data), size});
+    list = ReadChunk({reinterpret_cast<const char*>(data), size});
   } catch (const Error&) {
     return 0;
   }
-  ChunkWriter writer;
-  for (const auto& [item, expiry] : items) {
-    if (writer.is_full() || item.size() > kMaxItemBytes || expiry > kMaxExpiry) std::abort();
-    writer.Add(item, expiry);
+  size_t chunks = 0;
+  const auto check = [&](std::string_view chunk) {
+    if (++chunks > 1 || MembersOf(ReadChunk(chunk)) != MembersOf(list)) std::abort();
+  };
+  ChunkWriter writer(check);
+  for (const Member& member : list.members()) {
+    if (ExpiryOf(member) > kMaxExpiry) std::abort();
+    writer.Add(member);
   }
-  if (ItemsOf(writer.bytes()) != items) std::abort();
+  writer.Finish();
+  if (chunks == 0 && list.size() > 0) std::abort();
   return 0;
 }
 

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 
 import pytest
 import redis
-from workload import HOUR_MS, IS_VALKEY, IS_VALKEY_9, scan
+from workload import HOUR_MS, IS_REDIS_7_0, IS_VALKEY_9, scan
 
 from servers import HOST, Server, wait_until
 
 Start = Callable[..., Server]
-MAX_ITEM_BYTES = 65_500
+LONG = b"x" * 70_000
 
 
 @pytest.fixture(scope="module")
@@ -30,13 +30,14 @@ def test_add_has_and_del(server: Server) -> None:
     assert server("SEEN.DEL", "set", "a") == 0
     assert server("EXISTS", "set") == 0
     assert server("SEEN.ADD", "set", "a", "", "a") == [1, 1, 0]
-    assert server("SEEN.ADD", "set", "a", "b", b"x" * MAX_ITEM_BYTES) == [0, 1, 1]
+    assert server("SEEN.ADD", "set", "a", "b", LONG) == [0, 1, 1]
     assert server("SEEN.HAS", "set", "b", "c", "") == [1, 0, 1]
     assert server("SEEN.DEL", "set", "a", "a", "c") == 1
     assert server("SEEN.HAS", "other", "b") == [0]
+    assert (server("SEEN.CARD", "set"), server("SEEN.CARD", "other")) == (3, 0)
     assert server("TYPE", "set") == b"winnowset"
     server("DEBUG", "RELOAD")
-    assert scan(server, "set") == [b"", b"b", b"x" * MAX_ITEM_BYTES]
+    assert scan(server, "set") == [b"", b"b", LONG]
 
 
 def test_item_expires_and_adding_it_again_does_not_renew_it(server: Server) -> None:
@@ -77,8 +78,21 @@ def test_neighbouring_sets_are_apart_when_ids_get_longer(server: Server) -> None
         ("SEEN.SCAN set 0 COUNT 0", "COUNT must be"),
         ("SEEN.SCAN set 0 COUNT", "syntax error"),
         ("SEEN.SCAN set 0 MATCH a", "syntax error"),
-        ("SEEN.ADD set a HUGE", "65501 bytes, and the limit is 65500"),
-        ("SEEN.HAS set HUGE", "the limit is"),
+        ("SEEN.LOAD set junk 2", "damaged"),
+        ("SEEN.LOAD set junk 4", "kind must be"),
+        ("SEEN.MERGE set SHORTER a 1 0", "syntax error"),
+        ("SEEN.MERGE set LONGER a 1 0 b", "syntax error"),
+        ("SEEN.HOLD set HUGE 1 0 a", "name must have from 1 to 64 bytes"),
+        ("SEEN.HOLD set claim first 0 a", "call must be"),
+        ("SEEN.HOLDVALUES set claim 1 0 a 1 b", "followed by its value"),
+        ("SEEN.COMMIT set claim all", "count must be"),
+        ("SEEN.HOLD string claim 1 0 a", "WRONGTYPE"),
+        ("SEEN.CARD string", "WRONGTYPE"),
+        ("BF.INFO set", "not found"),
+        ("BF.INSERT set NOCREATE ITEMS a", "not found"),
+        ("BF.INSERT set CAPACITY 0 ITEMS a", "capacity must be"),
+        ("BF.INSERT set NONSCALING ITEMS", "at least one item"),
+        ("BF.INSERT set a b", "syntax error"),
         ("SEEN.ADD string a", "WRONGTYPE"),
         ("SEEN.HAS string a", "WRONGTYPE"),
         ("SEEN.DEL string a", "WRONGTYPE"),
@@ -91,7 +105,7 @@ def test_neighbouring_sets_are_apart_when_ids_get_longer(server: Server) -> None
 def test_bad_command_changes_nothing(server: Server, command: str, message: str) -> None:
     server("SET", "string", "value")
     with pytest.raises(redis.ResponseError, match=message):
-        server(*command.replace("HUGE", "x" * (MAX_ITEM_BYTES + 1)).split())
+        server(*command.replace("HUGE", "x" * 65).split())
     assert server("KEYS", "*") == [b"string"]
 
 
@@ -106,6 +120,39 @@ def test_scan_returns_what_stays_in_the_set_whatever_else_changes(server: Server
     for _ in range(2):  # A call can be made again.
         assert server("SEEN.SCAN", "set", cursor, "count", 3)[1] == items[11:14]
     assert server("SEEN.SCAN", "set", 12345, "COUNT", 3)[1] == items[:3]
+
+
+def test_scans_all_end_however_many_go_on_at_once(server: Server) -> None:
+    items = [b"%d" % number + b"x" * 60_000 for number in range(3)]
+    server("SEEN.ADD", "set", *items)
+    cursors = [0] * 200  # Their places outweigh the memory for cursors.
+    for item in items:
+        replies = [server("SEEN.SCAN", "set", cursor, "COUNT", 1) for cursor in cursors]
+        assert sum(page == [item] for _, page in replies) == len(cursors)
+        cursors = [cursor for cursor, _ in replies]
+    assert set(cursors) == {b"0"}
+
+
+def test_key_goes_when_its_items_have_expired_but_not_when_they_are_deleted(server: Server) -> None:
+    server("BF.RESERVE", "reserved", 0.1, 10)
+    server("SEEN.ADD", "emptied", "a")
+    server("SEEN.DEL", "emptied", "a")
+    server("SEEN.ADD", "mixed", "lasting")
+    server("SEEN.ADDEX", "slow", HOUR_MS, "lasting")
+    for key in "mixed", "slow", "expired":
+        server("SEEN.ADDEX", key, 1, "brief")
+    wait_until(lambda: server("SEEN.CARD", "expired") == 0, "it has expired")
+    server("COPY", "expired", "copied")
+    wait_until(lambda: server("EXISTS", "expired", "copied") == 0, "the keys have gone")
+    assert sorted(server("KEYS", "*")) == [b"emptied", b"mixed", b"reserved", b"slow"]
+
+
+def test_copy_and_move_leave_their_client_in_its_database(server: Server) -> None:
+    server("SET", "string", "value")
+    server("COPY", "string", "copy", "DB", 1)
+    assert server("KEYS", "*") == [b"string"]
+    server("MOVE", "string", 2)
+    assert server("KEYS", "*") == []
 
 
 def test_set_is_an_ordinary_key(server: Server) -> None:
@@ -146,7 +193,7 @@ def test_acl_key_patterns_apply(server: Server) -> None:
     assert client.execute_command("SEEN.ADD", "mine:1", "a") == [1]
     assert client.execute_command("SEEN.HAS", "theirs", "a") == [0]
     refused = [("SEEN.ADD", "theirs"), ("SEEN.DEL", "theirs"), ("SEEN.HAS", "other")]
-    if IS_VALKEY:
+    if not IS_REDIS_7_0:
         server("ACL", "SETUSER", "crawler", "-@write")
         refused.append(("SEEN.ADD", "mine:1"))
     for command in refused:
@@ -167,6 +214,26 @@ def test_bloom_commands_are_exact_and_only_there_if_asked_for(server: Server, st
         start()("BF.ADD", "filter", "a")
 
 
+def test_bloom_filter_tells_its_count_and_what_was_asked_of_it(server: Server) -> None:
+    bloom = redis.Redis(HOST, server.port).bf()
+    assert bloom.insert("small", ["a", "b", "a"], capacity=1, error=0.1, noScale=True) == [1, 1, 0]
+    assert bloom.insert("small", ["b", "c"], noCreate=True) == [0, 1]
+    bloom.create("large", 0.01, 1000, expansion=4)
+    server("DEBUG", "RELOAD")
+    for key, figures in ("small", (3, 3, 1, None)), ("large", (1000, 0, 1, 4)):
+        info = bloom.info(key)
+        assert (info.capacity, info.insertedNum, info.filterNum, info.expansionRate) == figures
+    assert server("BF.INFO", "large", "capacity") == [1000]
+    assert (server("BF.CARD", "small"), server("BF.CARD", "missing")) == (3, 0)
+
+
+def test_refused_command_leaves_its_set_usable(server: Server) -> None:
+    server("BF.ADD", "set", "a")
+    with pytest.raises(redis.ResponseError, match="item exists"):
+        server("BF.RESERVE", "set", 0.1, 10)
+    assert (server("BF.EXISTS", "set", "a"), server("SAVE")) == (1, b"OK")
+
+
 def test_slow_lookup_goes_to_a_thread_but_not_in_multi_or_a_script(start: Start) -> None:
     server = start("slow-lookup 0 bloom-commands yes")
     server("SEEN.ADD", "set", "a")
@@ -181,7 +248,10 @@ def test_slow_lookup_goes_to_a_thread_but_not_in_multi_or_a_script(start: Start)
     assert server("BF.ADD", "set", "d") == 1
     assert server("SEEN.ADDEX", "set", HOUR_MS, "d", "e", "e") == [0, 1, 0]
     assert server("SEEN.DEL", "set", "a", "a", "z") == 1
-    assert server.info("winnow_slow_lookups") == ("4" if IS_VALKEY else "1")
+    assert server.info("winnow_slow_lookups") == ("1" if IS_REDIS_7_0 else "4")
+    for _ in range(2):
+        assert server("SEEN.HOLD", "set", "claim", 1, 0, "b", "f", "f") == [0, 1, 0]
+    assert server("SEEN.ADD", "set", "f") == [0]
 
 
 def test_long_pipeline_of_slow_lookups_is_answered_whole(start: Start) -> None:
@@ -236,4 +306,4 @@ def test_damaged_dump_is_refused_or_is_some_set(server: Server) -> None:
         except redis.ResponseError:
             refused += 1
     assert refused > 100
-    assert server.info("winnow_sets") == str(server("DBSIZE"))
+    wait_until(lambda: server.info("winnow_sets") == str(server("DBSIZE")), "no set is left over")

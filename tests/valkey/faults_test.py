@@ -1,6 +1,8 @@
 """A wrong folder, a full disk and a damaged store give errors, and never a wrong answer."""
 
+import contextlib
 import errno
+import itertools
 import os
 import subprocess
 from collections.abc import Callable
@@ -8,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import redis
-from workload import catch_up, follow, has_child, needs_valkey, scan
+from workload import IS_REDIS_8, catch_up, follow, has_child, needs_valkey, scan
 
 from servers import HOST, Server, StartError, start_cluster, wait_until
 
@@ -182,6 +184,42 @@ def test_full_sync_onto_a_full_disk_leaves_the_replica_running(start: Start) -> 
         replica("SEEN.HAS", "set", "item")
 
 
+@pytest.mark.usefixtures("can_mount")
+def test_set_that_is_deleted_on_a_full_disk_does_not_come_back(start: Start) -> None:
+    holder = start(None, ON_SMALL_DISK)  # Its disk outlives the other server.
+    server = start(f"dir /proc/{holder.pid}/cwd/disk/winnow memory 1mb")
+    for key in "kept", "deleted", "replaced":
+        server("SEEN.ADD", key, "item")
+    ballast = fill_disk(holder)
+    with pytest.raises(redis.ResponseError, match="space"):
+        for size in itertools.chain([1000] * 1000, [1] * 1000):
+            server("SEEN.ADD", "kept", *batch(size))
+    with contextlib.suppress(redis.ResponseError):  # Not even a small record fits after this.
+        for number in range(1000):
+            server("SEEN.ADD", "kept", number)
+    server("DEL", "deleted")
+    server("SET", "replaced", "text")
+    server.kill()
+    ballast.unlink()
+    server.start()
+    assert (server("KEYS", "*"), server("SEEN.HAS", "kept", "item")) == ([b"kept"], [1])
+
+
+@pytest.mark.skipif(not IS_REDIS_8, reason="only Redis 8 imports slots in this way")
+@pytest.mark.usefixtures("can_mount")
+def test_slot_that_is_imported_onto_a_full_disk_gives_errors(tmp_path: Path) -> None:
+    with start_cluster(tmp_path, 2, 0, SMALL, launcher=ON_SMALL_DISK) as cluster:
+        source, target = cluster.primaries
+        items = batch()
+        source("SEEN.ADD", "b", *items)
+        slot = source("CLUSTER", "KEYSLOT", "b")
+        fill_disk(target)
+        target("CLUSTER", "MIGRATION", "IMPORT", slot, slot)
+        wait_until(lambda: slot in target.own_slots(), "the slot has moved")
+        with pytest.raises(redis.ResponseError, match="^DATA_LOSS"):
+            target("SEEN.HAS", "b", items[0])
+
+
 @needs_valkey
 @pytest.mark.usefixtures("can_mount")
 def test_slot_stays_where_it_is_if_the_target_has_a_full_disk(tmp_path: Path) -> None:
@@ -226,3 +264,4 @@ def test_damaged_store_gives_errors_until_it_is_rebuilt(start: Start, module: st
     server.kill()
     server.start()
     assert scan(server, "set") == sorted(items)
+    assert any((server.folder / "winnow/damaged-store").glob("*.sst"))

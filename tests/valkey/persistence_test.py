@@ -71,17 +71,17 @@ def test_aof_is_rewritten_and_survives_a_kill(start: Start, preamble: str) -> No
     workload.check()
 
 
-def test_restart_forgets_what_the_rdb_lacks(start: Start) -> None:
+def test_kill_in_the_middle_of_a_save_loses_nothing(start: Start) -> None:
     server = start(SMALL_STORE)
     workload = Workload(server)
     workload.run()
     server("SAVE")
-    saved = workload.moment()
     workload.run()
     with stopped_child(server, lambda: server("BGSAVE")):  # The orphan must not keep the folder.
+        workload.run()
         server.kill()
         server.start()
-    workload.model = saved
+    workload.check()
     workload.run()
     server("DEBUG", "RELOAD")
     workload.check()

@@ -26,7 +26,18 @@ Execute = Callable[..., Any]
 _version = subprocess.check_output([os.environ["WINNOW_VALKEY_SERVER"], "--version"], text=True)
 IS_VALKEY = _version.startswith("Valkey")
 IS_VALKEY_9 = " v=9." in _version
+IS_REDIS_7_0 = not IS_VALKEY and " v=7.0." in _version
+IS_REDIS_8 = not IS_VALKEY and " v=8." in _version
 needs_valkey = pytest.mark.skipif(not IS_VALKEY, reason="the server is not Valkey")
+
+
+def url_of(server: Server, name: str = "name", user: str = "") -> str:
+    return f"valkey://{user}{HOST}:{server.port}/{name}"
+
+
+def restart(server: Server) -> None:
+    server.kill()
+    server.start()
 
 
 def scan(execute: Execute, key: str, count: int = 5000) -> list[bytes]:
@@ -39,7 +50,9 @@ def scan(execute: Execute, key: str, count: int = 5000) -> list[bytes]:
 
 def check(execute: Execute, model: Model) -> None:
     for key in (f"{{{tag}}}{number}" for tag in TAGS for number in range(2)):
-        assert execute("EXISTS", key) == (key in model), key
+        if model.get(key) != set():  # The key of an empty set may have gone.
+            assert execute("EXISTS", key) == (key in model), key
+        assert execute("SEEN.CARD", key) == len(model.get(key, ())), key
         is_same = scan(execute, key) == sorted(model.get(key, ()))
         assert is_same, key  # A plain comparison would take minutes to describe.
 
@@ -112,7 +125,7 @@ class Workload:
             wait_until(lambda: not any(self.execute("SEEN.HAS", key, *new)), "they have expired")
 
     def _change_key(self, key: str, other: str) -> None:
-        if key not in self.model:
+        if not self.model.get(key):
             return
         action = self._draw.choice(["DEL", "UNLINK", "RENAME", "COPY", "RESTORE"])
         if action in ("DEL", "UNLINK"):

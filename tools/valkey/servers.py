@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import os
 import random
+import re
 import socket
 import subprocess
 import time
@@ -21,6 +22,7 @@ HOST = "127.0.0.1"
 SLOTS = 16384
 PATIENCE_SECONDS = 15
 
+_IS_READY = re.compile("Ready to accept connections|Sentinel ID is")
 _ports_given: set[int] = set()
 
 
@@ -34,7 +36,7 @@ def wait_until(
         time.sleep(0.005)
 
 
-def _free_port() -> int:
+def free_port() -> int:
     """One below those that the kernel hands out, so that it is still free after a restart."""
     while True:
         port = random.SystemRandom().randrange(10000, 32000)
@@ -57,16 +59,18 @@ class Server:
         folder: Path,
         module: str | None = "",
         launcher: Sequence[str] = (),
+        first_arguments: Sequence[str] = (),
         **settings: object,
     ) -> None:
         """Prepare it. `module` is the module's arguments after `dir`, or None to load no module."""
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
-        self.port = _free_port()
+        self.program = os.environ["WINNOW_VALKEY_SERVER"]
+        self.port = free_port()
         self.settings = {
             "bind": HOST,
             "port": self.port,
-            "cluster_port": _free_port(),
+            "cluster_port": free_port(),
             "save": "",
             "enable_debug_command": "local",
             "repl_diskless_sync_delay": 0,
@@ -74,6 +78,7 @@ class Server:
         }
         self._module = module
         self._launcher = launcher
+        self._first_arguments = first_arguments
         self._process: subprocess.Popen[bytes] | None = None
         self.client = redis.Redis(HOST, self.port, socket_timeout=PATIENCE_SECONDS)
         self.client.response_callbacks.clear()
@@ -81,7 +86,7 @@ class Server:
     def start(self, patience_seconds: float = PATIENCE_SECONDS) -> None:
         # setpriv has it killed if this process dies.
         command = ["setpriv", "--pdeathsig", "KILL", *self._launcher]
-        command.append(os.environ["WINNOW_VALKEY_SERVER"])
+        command += [self.program, *self._first_arguments]
         for name, value in self.settings.items():
             command += ["--" + name.replace("_", "-"), *(str(value).split() or [""])]
         if self._module is not None:
@@ -91,7 +96,7 @@ class Server:
             process = subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log)
         self._process = process
         wait_until(
-            lambda: process.poll() is not None or "Ready to accept connections" in self.log(),
+            lambda: process.poll() is not None or _IS_READY.search(self.log()),
             "the server is ready",
             patience_seconds,
         )
@@ -180,6 +185,15 @@ class Cluster:
             "the cluster is up",
         )
 
+    def move_slot(self, slot: int, source: Server, target: Server) -> None:
+        """Key by key, as the servers' own tool does."""
+        target("CLUSTER", "SETSLOT", slot, "IMPORTING", source.node_id())
+        source("CLUSTER", "SETSLOT", slot, "MIGRATING", target.node_id())
+        while keys := source("CLUSTER", "GETKEYSINSLOT", slot, 100):
+            source("MIGRATE", HOST, target.port, "", 0, 300_000, "KEYS", *keys)
+        for node in target, source:
+            node("CLUSTER", "SETSLOT", slot, "NODE", target.node_id())
+
     def url(self, name: str) -> str:
         return f"valkey://{HOST}:{self.primaries[0].port}/{name}"
 
@@ -200,3 +214,10 @@ def start_cluster(
             for index in range(primaries + replicas)
         ]
         yield Cluster(nodes[:primaries], nodes[primaries:])
+
+
+def start_sentinel(folder: Path, name: str, primary: Server) -> Server:
+    """Use it in a `with` statement."""
+    sentinel = Server(folder, None, first_arguments=["sentinel.conf", "--sentinel"])
+    (folder / "sentinel.conf").write_text(f"sentinel monitor {name} {HOST} {primary.port} 1\n")
+    return sentinel

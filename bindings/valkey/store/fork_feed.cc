@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -76,7 +77,7 @@ class Channel {
 
 // The handlers of a fork take no arguments.
 struct {
-  const SetStore* store = nullptr;
+  SetStore* store = nullptr;
   OwnedFolder* folder = nullptr;
   void (*report)(const std::exception&) = nullptr;
   std::optional<Channel> to_parent;  // Only in a child.
@@ -86,11 +87,38 @@ struct {
 thread_local Channel parent_end;
 thread_local Channel child_end;
 
-// An empty message ends a set. After an error the channel closes, which fails the child's save.
-void FeedChild(const Channel& child, const Snapshot& snapshot) try {
+// A request is one of these, its kind or step, and a set or a stamp.
+constexpr uint64_t kWantsChunks = 0;
+constexpr uint64_t kTellsOfSave = 1;
+
+void NoteSave(SaveStep step, uint64_t stamp) try {
+  FileHistory& history = feed.store->history();
+  step == SaveStep::kBegun ? history.NoteSaveBegun(stamp) : history.NoteOnDisk(stamp);
+} catch (const std::exception& error) {
+  feed.report(error);
+}
+
+// If this is cut short the channel closes, so that its chunks cannot pass for the next request's.
+void AskParent(std::initializer_list<uint64_t> request, ChunkSink sink) {
+  Channel parent = std::move(*feed.to_parent);
+  for (const uint64_t number : request) parent.SendNumber(number);
+  std::string chunk;
+  for (parent.Receive(chunk); !chunk.empty(); parent.Receive(chunk)) sink(chunk);
+  feed.to_parent.emplace(std::move(parent));
+}
+
+// An empty message ends an answer. After an error the channel closes, which fails the child's save.
+void FeedChild(const Channel& child, const SetStore::Moment& moment) try {
   while (true) {
-    feed.store->ReadChunks(child.ReceiveNumber(), &snapshot,
-                           [&](std::string_view chunk) { child.Send(chunk); });
+    const uint64_t request = child.ReceiveNumber();
+    const uint64_t kind = child.ReceiveNumber();
+    const uint64_t subject = child.ReceiveNumber();
+    if (request == kTellsOfSave) {
+      NoteSave(static_cast<SaveStep>(kind), subject);
+    } else {
+      feed.store->ReadChunks(subject, static_cast<Piece>(kind), &moment,
+                             [&](std::string_view chunk) { child.Send(chunk); });
+    }
     child.Send("");
   }
 } catch (const Channel::Closed&) {
@@ -112,9 +140,10 @@ void BeforeFork() try {
 void AfterForkInParent() {
   const int fork_error = errno;
   try {
+    feed.store->history().EndEpoch();
     child_end = Channel();
     Channel child = std::move(parent_end);
-    std::thread(FeedChild, std::move(child), feed.store->db().GetSnapshot()).detach();
+    std::thread(FeedChild, std::move(child), feed.store->GetMoment()).detach();
   } catch (const std::exception& error) {
     feed.report(error);
   }
@@ -129,7 +158,7 @@ void AfterForkInChild() {
 
 }  // namespace
 
-void FeedForkedChildren(const SetStore& store, OwnedFolder& folder,
+void FeedForkedChildren(SetStore& store, OwnedFolder& folder,
                         void (*report)(const std::exception&)) {
   feed.store = &store;
   feed.folder = &folder;
@@ -138,14 +167,16 @@ void FeedForkedChildren(const SetStore& store, OwnedFolder& folder,
   if (errno != 0) FailWithErrno("pthread_atfork");
 }
 
-void ReadChunksInAnyProcess(const SetStore& store, SetId set, ChunkSink sink) {
-  if (!feed.to_parent) return store.ReadChunks(set, nullptr, sink);
-  // If this read is cut short, its other chunks must not pass for those of the next set.
-  Channel parent = std::move(*feed.to_parent);
-  parent.SendNumber(set);
-  std::string chunk;
-  for (parent.Receive(chunk); !chunk.empty(); parent.Receive(chunk)) sink(chunk);
-  feed.to_parent.emplace(std::move(parent));
+void ReadChunksInAnyProcess(SetId set, Piece kind, ChunkSink sink) {
+  if (!feed.to_parent) return feed.store->ReadChunks(set, kind, nullptr, sink);
+  AskParent({kWantsChunks, static_cast<uint64_t>(kind), set}, sink);
+}
+
+void NoteSaveInAnyProcess(SaveStep step, uint64_t stamp) noexcept try {
+  if (!feed.to_parent) return NoteSave(step, stamp);
+  AskParent({kTellsOfSave, static_cast<uint64_t>(step), stamp}, [](std::string_view /*none*/) {});
+} catch (const std::exception& error) {
+  feed.report(error);
 }
 
 }  // namespace winnow::valkey

@@ -7,6 +7,7 @@
 // this, and the thread ends when the child does.
 #pragma once
 
+#include <cstdint>
 #include <exception>
 
 #include "bindings/valkey/store/owned_folder.h"
@@ -16,10 +17,15 @@ namespace winnow::valkey {
 
 // Call it once. Both objects must live for ever. `report` gets the errors of the parent's side, on
 // any thread.
-void FeedForkedChildren(const SetStore& store, OwnedFolder& folder,
+void FeedForkedChildren(SetStore& store, OwnedFolder& folder,
                         void (*report)(const std::exception&));
 
 // Reads the set as it is now, or in a forked child as it was at the fork.
-void ReadChunksInAnyProcess(const SetStore& store, SetId set, ChunkSink sink);
+void ReadChunksInAnyProcess(SetId set, Piece kind, ChunkSink sink);
+
+// Calls FileHistory's NoteSaveBegun or NoteOnDisk in the server's own process, and waits for it. A
+// failure is only reported.
+enum class SaveStep : uint8_t { kBegun, kOnDisk };
+void NoteSaveInAnyProcess(SaveStep step, uint64_t stamp) noexcept;
 
 }  // namespace winnow::valkey

@@ -1,176 +1,256 @@
 #include "bindings/valkey/store/set_store.h"
 
 #include <algorithm>
-#include <bit>
-#include <new>
+#include <exception>
+#include <map>
 #include <optional>
-#include <utility>
 
-#include "absl/container/flat_hash_set.h"
-#include "absl/strings/str_cat.h"
-#include "absl/time/time.h"
+#include "absl/strings/numbers.h"
+#include "absl/time/clock.h"
 #include "bindings/valkey/store/error.h"
+#include "bindings/valkey/store/records.h"
 
 namespace winnow::valkey {
 namespace {
 
-// A length, and that many bytes of the id from its highest. So prefixes are short, sort as their
-// ids do, and none starts another.
-std::string PrefixOf(SetId set) {
-  const int bytes = (static_cast<int>(std::bit_width(set)) + 7) / 8;
-  std::string prefix(1, static_cast<char>(bytes));
-  for (int i = bytes - 1; i >= 0; --i) prefix.push_back(static_cast<char>(set >> (8 * i)));
-  return prefix;
-}
-static_assert(1 + sizeof(SetId) + kMaxItemBytes <= kMaxKeyBytes);
-
-void AddPut(WriteBatch& batch, std::string_view key, Expiry expiry) {
-  if (expiry == kNoExpiry) {
-    batch.Put(key, "");
-  } else {
-    batch.PutUntil(key, "", absl::FromUnixMillis(static_cast<int64_t>(expiry)));
-  }
-}
-
-template <typename AddChange>
-void WriteChosen(DB& db, const ItemKeys& items, Flags& chosen, const AddChange& add_change) {
-  const auto count = static_cast<size_t>(std::ranges::count(chosen, 1));
-  if (count == 0) return;
-  absl::flat_hash_set<std::string_view> distinct;
-  distinct.reserve(count);
-  WriteBatch batch;
-  for (size_t i = 0; i < items.size(); ++i) {
-    chosen[i] = chosen[i] && distinct.insert(items.keys()[i]).second;
-    if (chosen[i]) add_change(batch, items.keys()[i]);
-  }
-  Check(db.Write(batch));
-}
+constexpr absl::Duration kTimeBetweenLooks = absl::Seconds(1);
 
 }  // namespace
 
-ItemKeys::ItemKeys(SetId set, std::span<const std::string_view> items) {
-  const std::string prefix = PrefixOf(set);
-  prefix_bytes_ = prefix.size();
-  size_t bytes = 0;
-  for (const std::string_view item : items) {
-    if (item.size() > kMaxItemBytes) {
-      throw Error(
-          absl::StrCat("an item has ", item.size(), " bytes, and the limit is ", kMaxItemBytes));
-    }
-    bytes += prefix.size() + item.size();
+SetStore::SetStore(OwnedFolder& folder, std::unique_ptr<DB> db, Leases& leases)
+    : folder_(folder), db_(std::move(db)), history_(*db_), held_(*db_, leases) {}
+
+std::vector<SharedSet> SetStore::Recover() {
+  std::map<SetId, SharedSet> found;
+  const auto set_of = [&](SetId id) -> StoredSet& {
+    if (!found.contains(id)) found[id] = Register(id);
+    return *found[id];
+  };
+  for (const std::string& name : Check(Set::List(*db_))) {
+    if (SetId id = 0; absl::SimpleAtoi(name, &id))
+      set_of(id).members = Check(Set::Open(*db_, name));
   }
-  bytes_.resize(bytes);
-  keys_.reserve(items.size());
-  char* next = bytes_.data();
-  for (const std::string_view item : items) {
-    keys_.emplace_back(next, prefix.size() + item.size());
-    next = std::copy(item.begin(), item.end(), std::copy(prefix.begin(), prefix.end(), next));
-  }
-}
-
-SetStore::OwnedSet SetStore::NewSet() {
-  auto set = std::make_unique<Set>(Set{.id = next_id_++});
-  ++sets_;
-  return {set.release(), {this}};
-}
-
-void SetStore::MarkIncomplete(Set& set) noexcept {
-  if (!std::exchange(set.is_incomplete, true)) ++incomplete_sets_;
-}
-
-void SetStore::Release(Set* set) noexcept {
-  --sets_;
-  if (set->is_incomplete) --incomplete_sets_;
-  set->next_released = released_.load();
-  while (!released_.compare_exchange_weak(set->next_released, set)) {
-  }
-}
-
-void SetStore::RemoveReleased() noexcept try {
-  // Other threads only push, so a set cannot leave the list while this looks at it.
-  for (Set* set = released_.load(); set != nullptr; set = released_.load()) {
-    to_remove_.push_back(set->id);
-    if (released_.compare_exchange_strong(set, set->next_released)) {
-      const std::unique_ptr<Set> owned(set);
-    } else {
-      to_remove_.pop_back();
-    }
-  }
-  if (to_remove_.empty()) return;
-
-  // Neighbours share a range, so FLUSHALL takes only a few.
-  std::ranges::sort(to_remove_);
-  WriteBatch batch;
-  for (auto first = to_remove_.begin(); first != to_remove_.end();) {
-    SetId end = *first;
-    const std::string begin = PrefixOf(end);
-    for (; first != to_remove_.end() && *first == end; ++first) ++end;
-    batch.DeleteRange(begin, PrefixOf(end));
-  }
-  if (db_->Write(batch).ok()) to_remove_ = {};
-} catch (const std::bad_alloc&) {
-  return;
-}
-
-void SetStore::LookUp(const ItemKeys& items, size_t count, Flags& present,
-                      const Snapshot* snapshot) const {
-  const Flags found =
-      Check(db_->MultiContains(items.keys().subspan(present.size(), count), {snapshot}));
-  present.insert(present.end(), found.begin(), found.end());
-}
-
-void SetStore::Put(const ItemKeys& items, Flags& chosen, Expiry expiry) {
-  WriteChosen(*db_, items, chosen,
-              [&](WriteBatch& batch, std::string_view key) { AddPut(batch, key, expiry); });
-}
-
-void SetStore::Delete(const ItemKeys& items, Flags& chosen) {
-  WriteChosen(*db_, items, chosen,
-              [](WriteBatch& batch, std::string_view key) { batch.Delete(key); });
-}
-
-void SetStore::Scan(SetId set, std::string_view from, const Snapshot* snapshot,
-                    absl::FunctionRef<bool(std::string_view, Expiry)> visit) const {
-  const std::string prefix = PrefixOf(set);
-  const std::unique_ptr<Iterator> at = db_->NewIterator({.snapshot = snapshot, .prefix = prefix});
-  for (at->Seek(prefix + std::string(from)); at->Valid(); at->Next()) {
-    const std::optional<absl::Time> time = at->expiry();
-    const Expiry expiry = time ? static_cast<Expiry>(absl::ToUnixMillis(*time)) : kNoExpiry;
-    if (!visit(at->key().substr(prefix.size()), expiry)) return;
+  const std::unique_ptr<Iterator> at = db_->NewIterator({.prefix = std::string(kKeyRecord)});
+  for (at->SeekToFirst(); at->Valid(); at->Next()) {
+    std::string_view id = at->key().substr(kKeyRecord.size());
+    set_of(TakeNumber(id)).ReadRecord(at->value());
   }
   Check(at->status());
-}
-
-void SetStore::ReadChunks(SetId set, const Snapshot* snapshot, ChunkSink sink) const {
-  ChunkWriter chunk;
-  Scan(set, "", snapshot, [&](std::string_view item, Expiry expiry) {
-    if (chunk.is_full()) {
-      sink(chunk.bytes());
-      chunk.Clear();
-    }
-    chunk.Add(item, expiry);
-    return true;
-  });
-  if (!chunk.bytes().empty()) sink(chunk.bytes());
-}
-
-void SetStore::PutChunk(SetId set, std::string_view chunk) {
-  std::string key = PrefixOf(set);
-  const size_t prefix_bytes = key.size();
-  WriteBatch batch;
-  ReadChunk(chunk, [&](std::string_view item, Expiry expiry) {
-    key.resize(prefix_bytes);
-    AddPut(batch, key.append(item), expiry);
-  });
-  Check(db_->Write(batch));
-}
-
-void CheckComplete(const Set& set) {
-  if (set.is_incomplete) {
-    Check(
-        absl::DataLossError("this node could not store a change to the set, and its log says why; "
-                            "remove the cause and restart the node"));
+  held_.FindClaims(set_of);
+  for (const SetId id : folder_.doubts()) {
+    set_of(id).has_key = false;
+    doubted_.insert(id);
   }
+
+  // Two sets name one key if the older was renamed in the moment before a kill. The older stays.
+  std::vector<SharedSet> kept;
+  std::set<std::pair<int, std::string_view>> keys;
+  for (auto& [id, set] : found) {
+    if (!set->has_key || !keys.emplace(set->database, set->name).second) continue;
+    LookLater(*set);
+    kept.push_back(std::move(set));
+  }
+  return kept;
+}
+
+SharedSet SetStore::NewSet() { return Register(next_id_); }
+
+SharedSet SetStore::Register(SetId id) {
+  next_id_ = std::max(next_id_, id + 1);
+  auto owned = std::make_unique<StoredSet>(StoredSet{.id = id});
+  return {sets_.emplace(id, std::move(owned)).first->second.get(), [this](StoredSet* set) {
+            set->next_released = released_.load();
+            while (!released_.compare_exchange_weak(set->next_released, set)) {
+            }
+          }};
+}
+
+StoredSet* SetStore::Find(SetId id) const {
+  const auto found = sets_.find(id);
+  return found == sets_.end() ? nullptr : found->second.get();
+}
+
+void SetStore::ForEach(absl::FunctionRef<void(StoredSet&)> visit) const {
+  for (const auto& [id, set] : sets_) visit(*set);
+}
+
+Set& SetStore::MembersToChange(StoredSet& set) {
+  history_.BeforeChange();
+  if (!set.members) set.members = Check(Set::Open(*db_, std::to_string(set.id)));
+  return *set.members;
+}
+
+HeldItems& SetStore::HeldToChange(StoredSet& set) {
+  MembersToChange(set);
+  return held_;
+}
+
+Flags SetStore::Put(StoredSet& set, std::span<const Member> members, IfPresent if_present) {
+  absl::Time last_expiry = absl::InfinitePast();
+  for (const Member& member : members) {
+    if (member.expiry != absl::InfiniteFuture())
+      last_expiry = std::max(last_expiry, *member.expiry);
+  }
+  if (last_expiry != absl::InfinitePast()) {
+    MakeTransient(set);
+    set.last_expiry = std::max(set.last_expiry, last_expiry);
+    LookLater(set, last_expiry);
+  }
+  return Check(MembersToChange(set).Put(members, if_present));
+}
+
+void SetStore::PutPiece(StoredSet& set, Piece kind, std::string_view bytes, IfPresent if_present) {
+  switch (kind) {
+    case Piece::kMembers:
+      if (!bytes.empty()) Put(set, ReadChunk(bytes).members(), if_present);
+      return;
+    case Piece::kHeld:
+      if (!set.members) MakeTransient(set);
+      HeldToChange(set).PutChunk(set, bytes);
+      return;
+    case Piece::kReservation:
+      set.reservation = Reservation::Take(bytes);
+      NoteRecord(set);
+      return;
+  }
+}
+
+Expiry SetStore::ExpiryAfter(StoredSet& set, uint64_t ttl_ms) {
+  if (ttl_ms == 0) return kNoExpiry;
+  const absl::Duration ttl = absl::Milliseconds(static_cast<int64_t>(ttl_ms));
+  return ExpiryOf({.expiry = Check(MembersToChange(set).ExpiryAfter(ttl))});
+}
+
+void SetStore::MarkIncomplete(StoredSet& set) {
+  if (std::exchange(set.is_incomplete, true)) return;
+  ++incomplete_sets_;
+  NoteRecord(set);
+  WriteOrDoubtRecords();
+}
+
+void SetStore::NoteRecord(StoredSet& set) {
+  noted_.insert(set.id);
+  databases_.insert(set.database);
+}
+
+void SetStore::WriteRecords() {
+  if (are_records_frozen_ || (noted_.empty() && doubted_.empty())) return;
+  WriteBatch batch;
+  std::vector<std::pair<StoredSet*, std::string>> changes;
+  for (const std::set<SetId>* const ids : {&noted_, &doubted_}) {
+    for (const SetId id : *ids) {
+      StoredSet* const set = Find(id);
+      std::string record = set->Record();
+      if (record == set->stored_record) continue;
+      const std::string key = RecordKey(kKeyRecord, id);
+      record.empty() ? batch.Delete(key) : batch.Put(key, record);
+      changes.emplace_back(set, std::move(record));
+    }
+  }
+  if (!changes.empty()) {
+    history_.BeforeChange();
+    Check(db_->Write(batch));
+  }
+  for (auto& [set, record] : changes) set->stored_record = std::move(record);
+  noted_.clear();
+  doubted_.clear();
+  folder_.ClearDoubts();
+}
+
+void SetStore::WriteOrDoubtRecords() noexcept {
+  if (are_records_frozen_ || noted_.empty()) return;
+  try {
+    // Trying those again at each change would take time with the square of their number.
+    if (doubted_.empty()) return WriteRecords();
+  } catch (const std::exception&) {
+    // The next WriteRecords reports it.
+  }
+  for (const SetId id : noted_) {
+    if (!doubted_.contains(id)) folder_.Doubt(id);
+  }
+  doubted_.merge(noted_);
+  noted_.clear();
+}
+
+void SetStore::MakeTransient(StoredSet& set) {
+  if (!std::exchange(set.is_transient, true)) NoteRecord(set);
+}
+
+void SetStore::LookLater(StoredSet& set, absl::Time time) {
+  time = std::max(time, absl::Now() + kTimeBetweenLooks);
+  if (!set.is_transient || (set.next_look && *set.next_look <= time)) return;
+  looks_.emplace(time, set.id);
+  if (set.next_look) looks_.erase({*set.next_look, set.id});
+  set.next_look = time;
+}
+
+bool SetStore::LookForEmptySet(absl::FunctionRef<void(StoredSet&)> on_empty) {
+  const absl::Time now = absl::Now();
+  if (looks_.empty() || looks_.begin()->first > now) return false;
+  StoredSet& set = *Find(looks_.extract(looks_.begin()).value().second);
+  set.next_look.reset();
+  if (set.is_incomplete) return true;
+  if (set.last_expiry > now || !set.claims.empty()) {
+    LookLater(set, set.last_expiry);
+    return true;
+  }
+  if (set.members) {
+    const std::unique_ptr<Iterator> first = set.members->NewIterator();
+    first->SeekToFirst();
+    Check(first->status());
+    if (first->Valid()) {
+      if (const std::optional<absl::Time> expiry = first->expiry()) LookLater(set, *expiry);
+      return true;
+    }
+  }
+  LookLater(set);  // In case it stays.
+  on_empty(set);
+  return true;
+}
+
+void SetStore::CollectReleased() {
+  for (StoredSet* set = released_.exchange(nullptr); set != nullptr; set = set->next_released) {
+    if (std::exchange(set->is_incomplete, false)) --incomplete_sets_;
+    if (set->next_look) looks_.erase({*set->next_look, set->id});
+    set->has_key = false;
+    if (!set->stored_record.empty()) NoteRecord(*set);
+    to_remove_.push_back(set->id);
+  }
+}
+
+bool SetStore::RemoveOneReleased() {
+  if (are_records_frozen_ || to_remove_.empty()) return false;
+  WriteRecords();
+  StoredSet& set = *Find(to_remove_.front());
+  while (!set.claims.empty()) {
+    const std::string claim = set.claims.back();
+    held_.Remove(set, claim, held_.Read(set, claim));
+  }
+  if (set.members) Check(Set::Drop(*db_, set.members->name()));
+  sets_.erase(to_remove_.front());
+  to_remove_.pop_front();
+  return true;
+}
+
+SetStore::Moment SetStore::GetMoment() const {
+  Moment moment = {db_->GetSnapshot(), {}};
+  moment.sets.reserve(sets_.size());
+  for (const auto& [id, set] : sets_) {
+    if (set->members) moment.sets.emplace(id, *set->members);
+  }
+  return moment;
+}
+
+void SetStore::ReadChunks(SetId set, Piece kind, const Moment* moment, ChunkSink sink) const {
+  const Snapshot* const snapshot = moment == nullptr ? nullptr : &moment->snapshot;
+  if (kind == Piece::kHeld) return held_.ReadChunks(set, snapshot, sink);
+  const Set& members = moment == nullptr ? Find(set)->members.value() : moment->sets.at(set);
+  const std::unique_ptr<Iterator> at = members.NewIterator({.snapshot = snapshot});
+  ChunkWriter writer(sink);
+  for (at->SeekToFirst(); at->Valid(); at->Next())
+    writer.Add({at->key(), at->value(), at->expiry()});
+  Check(at->status());
+  writer.Finish();
 }
 
 }  // namespace winnow::valkey
