@@ -14,5 +14,9 @@ set_target_properties(cpp_driver c_driver PROPERTIES
   UNITY_BUILD OFF
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
-winnow_add_pytests(Behaviours ${with_package} WINNOW=$<TARGET_FILE:winnow_cli>
+if(TARGET winnow_valkey)
+  set(with_server PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR}/tools/valkey
+    WINNOW_VALKEY_MODULE=$<TARGET_FILE:winnow_valkey> WINNOW_VALKEY_SERVER=redis-server)
+endif()
+winnow_add_pytests(Behaviours ${with_package} ${with_server} WINNOW=$<TARGET_FILE:winnow_cli>
   CPP_DRIVER=$<TARGET_FILE:cpp_driver> C_DRIVER=$<TARGET_FILE:c_driver>)

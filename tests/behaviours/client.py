@@ -13,10 +13,12 @@ import sys
 from pathlib import Path
 
 DRIVERS = {
-    "c++": [os.environ["CPP_DRIVER"]],
-    "c": [os.environ["C_DRIVER"]],
+    "c++": [os.environ.get("CPP_DRIVER")],
+    "c": [os.environ.get("C_DRIVER")],
     "python": [sys.executable, Path(__file__).with_name("driver.py")],
 }
+# The Python driver again, with its sets on the server that WINNOW_SERVER_URL names.
+AT_URL = "server"
 NEVER = -1
 INVALID_ARGUMENT, FAILED_PRECONDITION, ABORTED = 3, 9, 10
 
@@ -32,9 +34,11 @@ def read_word(word):
 class Store:
     def __init__(self, language):
         pipe = subprocess.PIPE
-        self.process = subprocess.Popen(
-            [*DRIVERS[language], "store"], stdin=pipe, stdout=pipe, text=True
-        )
+        if language == AT_URL:
+            command = [*DRIVERS["python"], os.environ["WINNOW_SERVER_URL"]]
+        else:
+            command = [*DRIVERS[language], "store"]
+        self.process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True)
         self.places = itertools.count()
 
     def ask(self, command, first=0, second=0, items=()):

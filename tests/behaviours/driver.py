@@ -1,5 +1,6 @@
 """Answers the requests of client.py in Python."""
 
+import contextlib
 import sys
 from datetime import timedelta
 
@@ -11,6 +12,13 @@ CODES = {
     winnow.AbortedError: 10,
 }
 places = {}
+
+
+class Server(contextlib.ExitStack):
+    """In place of a store. A set at a URL gives its items in no order."""
+
+    def set(self, name, ttl):
+        return self.enter_context(winnow.SeenSet(f"{sys.argv[1]}/set-{name}", ttl))
 
 
 def answer(db, command, place, number, items):
@@ -31,7 +39,7 @@ def answer(db, command, place, number, items):
         "update": lambda: it.update(places[number]),
         "ttl": lambda: [-1 if it.ttl is None else it.ttl // microsecond],
         "stats": lambda: [it.stats().items, it.stats().adds, it.stats().repeats],
-        "items": lambda: list(it),
+        "items": lambda: sorted(it) if isinstance(db, Server) else list(it),
         "count": lambda: [len(it)],
         "claim": lambda: places.update({place: places[number].claim()}),
         "hold": lambda: [it.add(items[0], ttl)],
@@ -45,7 +53,7 @@ def word_of(value):
     return "-" if value is None else "x" + value.hex() if isinstance(value, bytes) else int(value)
 
 
-with winnow.open(sys.argv[1]) as db:
+with Server() if "://" in sys.argv[1] else winnow.open(sys.argv[1]) as db:
     for line in sys.stdin:
         command, place, number, *words = line.split()
         items = [bytes.fromhex(word[1:]) for word in words]

@@ -1,4 +1,4 @@
-"""What sets and claims do, in C++, C and Python alike."""
+"""What sets and claims do, in C++, C and Python alike, and at a URL."""
 
 import itertools
 import os
@@ -8,6 +8,7 @@ import time
 import pytest
 from client import (
     ABORTED,
+    AT_URL,
     DRIVERS,
     FAILED_PRECONDITION,
     INVALID_ARGUMENT,
@@ -26,9 +27,21 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(params=DRIVERS)
-def language(request):
-    return request.param
+@pytest.fixture(params=[*DRIVERS, AT_URL])
+def language(request, tmp_path, monkeypatch):
+    if request.param != AT_URL:
+        yield request.param
+        return
+    if "WINNOW_VALKEY_MODULE" not in os.environ:
+        pytest.skip("the module is not built")
+    from servers import HOST, Server
+
+    with Server(tmp_path / "server") as server:
+        monkeypatch.setenv("WINNOW_SERVER_URL", f"valkey://{HOST}:{server.port}")
+        yield AT_URL
+
+
+in_folders = pytest.mark.parametrize("language", DRIVERS)
 
 
 @pytest.fixture
@@ -39,6 +52,8 @@ def store(language):
 
 @pytest.fixture(params=[b"", b"urls"], ids=["own", "named"])
 def name(request):
+    if request.param == b"" and request.node.callspec.params.get("language") == AT_URL:
+        pytest.skip("every set at a URL has a name")
     return request.param
 
 
@@ -86,12 +101,23 @@ def test_sets_are_apart(store):
     names = [b"", b"a", b"a/b", b"ab", "é".encode()]
     sets = [store.set(name) for name in names]
     assert [each.add(A, name) for each, name in zip(sets[2:], names[2:])] == [[1, 1]] * 3
+    sets[3].clear()
+    assert sets[3].items() == sets[0].items() == sets[1].items() == []
+    assert sets[2].items() == [A, b"a/b"]
+
+
+@in_folders
+def test_a_store_lists_and_drops_its_sets(store):
+    names = [b"", b"a", b"a/b", b"ab", "é".encode()]
+    sets = [store.set(name, HOUR) for name in names]
+    assert [each.add(A) for each in sets] == [[1]] * 5
     assert store.sets() == names[1:]
-    assert (store.drop(b"ab"), store.drop(b"ab")) == (True, False)
+    assert (store.drop(b"ab"), store.drop(b"ab"), store.drop(b"")) == (True, False, True)
     with fails_with(FAILED_PRECONDITION):
         sets[3].add(A)
-    assert store.set(b"ab").items() == sets[0].items() == sets[1].items() == []
-    assert sets[2].items() == [A, b"a/b"]
+    for name in b"", b"ab":
+        assert (store.set(name).items(), store.set(name).ttl()) == ([], NEVER)
+    assert sets[1].items() == sets[2].items() == [A]
 
 
 def test_a_set_remembers_its_ttl(language, name):
@@ -103,8 +129,6 @@ def test_a_set_remembers_its_ttl(language, name):
         assert seen.add(A) + seen.add(B, ttl=HOUR) + seen.add(C, LONG, ttl=NEVER) == [1] * 4
         let_a_microsecond_pass()
         assert seen.items() == [B, C, LONG]
-        store.drop(name)
-        assert store.set(name).ttl() == NEVER
 
 
 def test_a_union_keeps_expiries(store, seen):
@@ -187,6 +211,7 @@ def test_every_language_finds_the_same_set(writer, reader, name):
         assert seen.first_values([A, LONG], [A, A]) == [B, C]
 
 
+@in_folders
 def test_the_tool_finds_the_same_set(language, name):
     def dedupe(*lines):
         command = [os.environ["WINNOW"], "dedupe", "store", *([b"--set", name] if name else [])]

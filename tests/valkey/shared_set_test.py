@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 from crawl_site import EVERY_PAGE, PAGES, Page, serve_site
-from workload import scan
+from workload import catch_up, follow, scan, url_of
 
 import winnow
-from servers import HOST, Cluster, Server, start_cluster, wait_until
+from servers import HOST, Cluster, Server, start_cluster, start_sentinel, wait_until
 
 Start = Callable[..., Server]
 
@@ -20,10 +20,6 @@ Start = Callable[..., Server]
 def cluster(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cluster]:
     with start_cluster(tmp_path_factory.mktemp("cluster"), 3, 0) as started:
         yield started
-
-
-def url_of(server: Server, name: str = "name", user: str = "") -> str:
-    return f"valkey://{user}{HOST}:{server.port}/{name}"
 
 
 def test_set_is_spread_over_the_cluster_and_shared(cluster: Cluster) -> None:
@@ -73,14 +69,56 @@ def test_one_server_keeps_items_for_their_ttl_under_fixed_keys(start: Start) -> 
 def test_scan_that_a_restart_cuts_gives_each_item_once(start: Start) -> None:
     server = start()
     items = [b"%04d" % number for number in range(2500)]
-    server("SEEN.ADD", "name:0", *items)
-    server("SAVE")
+    longs = {b"x" * 70_000 + b"%d" % number for number in range(8)}  # These come in no order.
+    server("SEEN.ADD", "name:0", *items, *longs)
     with winnow.SeenSet(url_of(server)) as seen:
         walk = iter(seen)
         first = next(walk)
         server.kill()
         server.start()
-        assert [first, *walk] == items
+        given = [first, *walk]
+        assert given[:2500] == items
+        assert (len(given), set(given[2500:]) == longs) == (2508, True)
+
+
+def test_user_who_may_not_ask_for_info_can_use_a_cluster(cluster: Cluster) -> None:
+    for node in cluster.primaries:
+        node("ACL", "SETUSER", "plain", "on", ">word", "~*", "+@all", "-@dangerous")
+    with winnow.SeenSet(cluster.url("plain").replace("//", "//plain:word@")) as seen:
+        assert seen.add_many(map(str, range(50))) == [True] * 50
+
+
+def test_url_may_give_a_database_and_several_hosts(start: Start) -> None:
+    primary, replica, dead = start(), start(), start()
+    dead.kill()
+    follow(replica, primary)
+    hosts = ",".join(f"{HOST}:{each.port}" for each in (dead, replica, primary))
+    with winnow.SeenSet(f"valkey://{hosts}/name?db=3") as seen:
+        assert seen.add("a")
+        assert (primary("DBSIZE"), primary.info("db3").split(",")[0]) == (0, "keys=1")
+        catch_up(replica, primary)
+        replica("REPLICAOF", "NO", "ONE")
+        follow(primary, replica)
+        assert seen.add_many(["a", "b"]) == [False, True]
+
+
+def test_set_follows_a_sentinel_before_the_old_primary_knows(start: Start, tmp_path: Path) -> None:
+    primary, replica = start(), start()
+    follow(replica, primary)
+    with start_sentinel(tmp_path / "sentinel", "crawl", primary) as sentinel:
+        with pytest.raises(winnow.FailedPreconditionError, match="watches no 'other'"):
+            winnow.SeenSet(url_of(sentinel, "name?sentinel=other"))
+        with winnow.SeenSet(url_of(sentinel)) as seen:
+            assert seen.add("before")
+            catch_up(replica, primary)
+            # As in a planned failover, the old primary still takes writes.
+            replica("REPLICAOF", "NO", "ONE")
+            sentinel("SENTINEL", "REMOVE", "crawl")
+            sentinel("SENTINEL", "MONITOR", "crawl", HOST, replica.port, 1)
+            replica("SEEN.ADD", f"name:{zlib.crc32(b'there') % 4096}", "there")
+            wait_until(lambda: "there" in seen, "the set has followed")
+            assert seen.add_many(["before", "after"]) == [False, True]
+    assert (primary("DBSIZE"), replica("DBSIZE")) == (1, 3)
 
 
 def test_errors_name_their_cause(start: Start) -> None:
@@ -90,6 +128,8 @@ def test_errors_name_their_cause(start: Start) -> None:
         ("valkey:///name", "no host"),
         (f"valkey://{HOST}:port/name", "must be numbers"),
         (url_of(server, "name?timeout=0"), "positive"),
+        (url_of(server, "name?wait=all"), "whole number"),
+        (url_of(server, "name?ssl_keyfile=key"), "no parameter 'ssl_keyfile'"),
         (url_of(server, "name?colour=red"), "no parameter 'colour'"),
     ]:
         with pytest.raises(winnow.InvalidArgumentError, match=message):
@@ -109,7 +149,7 @@ def test_errors_name_their_cause(start: Start) -> None:
         for items, error in [
             ("ab", TypeError),
             ([1], TypeError),
-            (["a", "x" * 65_501], ValueError),
+            (["a", bytes((256 << 20) + 1)], ValueError),
         ]:
             with pytest.raises(error):
                 seen.add_many(items)
@@ -119,7 +159,7 @@ def test_errors_name_their_cause(start: Start) -> None:
 def test_set_gives_up_on_a_server_that_stays_down(start: Start) -> None:
     server = start()
     with winnow.SeenSet(url_of(server, "name?timeout=20")) as seen:
-        seen._set._client._timeout = 0.05  # The socket's own stays long, for a busy machine.
+        seen._set._client.timeout = 0.05  # The socket's own stays long, for a busy machine.
         server.kill()
         with pytest.raises(winnow.UnavailableError, match=str(server.port)):
             seen.add("item")

@@ -29,7 +29,7 @@ TEST_PACKAGES=(
   ccache libgtest-dev libgmock-dev libbenchmark-dev libbloom-dev liblmdb-dev
   python3 python3-matplotlib rocksdb-tools wamerican-insane
   "${PYTHON_PACKAGES[@]}" python3-pytest python3-scrapy pkgconf valgrind
-  zstd lz4 strace zsh man-db redis-server python3-redis
+  zstd lz4 strace zsh man-db redis-server python3-redis openssl libseccomp2
 )
 
 # Runs an apt-get command, and tries it again for as long as another program holds one of apt's

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _native
 from ._values import Data, NotPicklable, SetTtl, set_ttl_seconds
+
+if TYPE_CHECKING:
+    from ._valkey_claims import ValkeyClaim
 
 _T = TypeVar("_T")
 
@@ -19,7 +22,7 @@ class Claim(NotPicklable):
     a context manager, it commits at the end of the block, and an exception releases it.
     """
 
-    def __init__(self, native: _native.Claim) -> None:
+    def __init__(self, native: _native.Claim | ValkeyClaim) -> None:
         self._claim = native
         self._was_released = False
 

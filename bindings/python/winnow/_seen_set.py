@@ -47,7 +47,8 @@ class SeenSet(NotPicklable):
     tool find in that folder under that name.
 
     A set at a `valkey://` URL is kept by a server or cluster that has Winnow's module, and any
-    number of machines can share it. What survives a crash then depends on the servers' settings.
+    number of machines can share it. A failover may make the latest items new again, unless the URL
+    has `?wait=REPLICAS`.
     """
 
     _store: Store | ValkeySet
@@ -67,10 +68,10 @@ class SeenSet(NotPicklable):
         """Open the set at `where`, and create it if need be.
 
         Args:
-            where: The store's folder, or "valkey://[USER:PASSWORD@]HOST[:PORT]/NAME", which takes
-                no other argument but `ttl`.
+            where: The store's folder, or "valkey://[USER:PASSWORD@]HOST[:PORT],.../NAME", which
+                takes no other argument but `ttl`.
             ttl: How long after it is added an item is forgotten, or None for never. Adding it again
-                before then does not renew it. A set in a folder remembers its TTL.
+                before then does not renew it. The set remembers its TTL.
             name: Which of the store's sets. The set "" is the store's own keys.
             sync: Make each change survive power loss too, at the cost of a wait for the disk.
             **options: Those of `winnow.open`.
@@ -118,20 +119,19 @@ class SeenSet(NotPicklable):
         self, items: Iterable[Data], values: Iterable[Data], ttl: SetTtl = ...
     ) -> list[bytes | None]:
         """Add each item with its value. Return None for a new one, and else its first value."""
-        add = self._in_folder("first_values").first_values
-        return answered_or_undone(add, items, values, set_ttl_seconds(ttl))
+        return answered_or_undone(self._set.first_values, items, values, set_ttl_seconds(ttl))
 
     def claim(self) -> Claim:
         """Return a claim, whose items count as seen only once the work on them is done."""
-        return Claim(self._in_folder("claim").claim())
+        return Claim(self._set.claim())
 
     def update(self, other: SeenSet | Iterable[Data]) -> None:
-        """Add every item of `other`. Those of a set in a folder keep their values and expiries."""
+        """Add every item of `other`. Values and expiries stay, unless just one set is at a URL."""
         if isinstance(other, (str, bytes, bytearray, memoryview)):
             raise TypeError(f"expected an iterable of items, not one {type(other).__name__}")
         source = other._set if isinstance(other, SeenSet) else None
-        if isinstance(source, _native.Set) and isinstance(self._set, _native.Set):
-            self._set.update(source)
+        if type(source) is type(self._set):
+            self._set.update(source)  # type: ignore[arg-type]
             return
         rest = iter(other)
         while self.add_many(itertools.islice(rest, _ITEMS_UPDATED_AT_ONCE)):
@@ -156,7 +156,7 @@ class SeenSet(NotPicklable):
         return iter(self._items())
 
     def __len__(self) -> int:
-        """Count the items: at once in a folder, unless some can expire."""
+        """Count the items: at once, unless some can expire."""
         return self._set.count()
 
     def __bool__(self) -> bool:
@@ -164,12 +164,14 @@ class SeenSet(NotPicklable):
 
     def stats(self) -> SetStats:
         """Return the number of items, and of adds and repeats since this object was made."""
-        return SetStats(*self._in_folder("stats").stats())
+        return SetStats(*self._set.stats())
 
     def export_filter(self, false_positive_rate: float = 0.01) -> BloomFilter:
         """Return a filter of the items that are in the set at this moment."""
         rate = number("false_positive_rate", false_positive_rate)
-        return BloomFilter._wrap(self._in_folder("export_filter").export_filter(rate))
+        if not isinstance(self._set, _native.Set):
+            raise UnimplementedError("export_filter is for a set in a folder, not for one at a URL")
+        return BloomFilter._wrap(self._set.export_filter(rate))
 
     def refresh(self) -> None:
         """Bring a read-only set up to what its writer has added."""
@@ -198,8 +200,3 @@ class SeenSet(NotPicklable):
             return self._set
         native = self._set
         return Keys(Range(lambda: native, None, None, None))
-
-    def _in_folder(self, call: str) -> _native.Set:
-        if not isinstance(self._set, _native.Set):
-            raise UnimplementedError(f"{call} is for a set in a folder, not for one at a URL")
-        return self._set

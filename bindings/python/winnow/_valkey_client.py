@@ -1,182 +1,150 @@
-"""Batches of commands for a Valkey or Redis server, or a cluster of them, by redis-py."""
+"""Batches of commands for a set's servers, which go on through redirections and failovers."""
 
 from __future__ import annotations
 
-import contextlib
 import math
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import SplitResult, parse_qsl, unquote
 
-import redis
-from redis import exceptions
+from ._errors import ClosedError, UnavailableError
+from ._valkey_connections import Command, Connection, Failure, Pool
+from ._valkey_servers import Servers
+from ._valkey_url import Address, SetUrl
 
-from ._errors import (
-    DataLossError,
-    Error,
-    FailedPreconditionError,
-    InternalError,
-    InvalidArgumentError,
-    PermissionDeniedError,
-    ResourceExhaustedError,
-    UnavailableError,
-)
-
-# Its name, its one key, and its other arguments.
-Command = Sequence[Any]
-
-_USES_TLS = {"valkey": False, "valkeys": True, "redis": False, "rediss": True}
-_TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
-_DEFAULT_TIMEOUT = 60.0  # Long enough for a failover at the servers' default settings.
-_FAILURES = (exceptions.RedisError, exceptions.RedisClusterException)
-_PASSING_FAILURES = (
-    exceptions.ConnectionError,
-    exceptions.TimeoutError,
-    exceptions.ClusterError,
-    exceptions.RedisClusterException,
-    exceptions.AskError,  # MOVED is one too.
-    exceptions.TryAgainError,
-)
-_BY_FIRST_WORD: dict[str, type[Error]] = {
-    "DATA_LOSS:": DataLossError,
-    "INTERNAL:": InternalError,
-    "MISCONF": ResourceExhaustedError,
-    "OOM": ResourceExhaustedError,
-    "RESOURCE_EXHAUSTED:": ResourceExhaustedError,
-    "TRYAGAIN": UnavailableError,
-    "UNBLOCKED": UnavailableError,
-}
+# Where a redirection says that a command must go, and whether only this once.
+_Redirection = tuple[Address, bool]
+_MOST_REDIRECTIONS_PAST_DEADLINE = 2
 
 
-def _settings_of(url: SplitResult) -> tuple[dict[str, Any], float]:
-    """The arguments for redis-py, and the timeout."""
-    if url.scheme not in _USES_TLS:
-        raise InvalidArgumentError(
-            f"a set's URL starts with valkey://, valkeys://, redis:// or rediss://, not {url.scheme}://"
-        )
-    query = dict(parse_qsl(url.query, keep_blank_values=True))
-    try:
-        port = 6379 if url.port is None else url.port
-        timeout = float(query.pop("timeout", _DEFAULT_TIMEOUT))
-    except ValueError:
-        raise InvalidArgumentError("a URL's port and timeout must be numbers") from None
-    if not url.hostname:
-        raise InvalidArgumentError("the URL has no host")
-    if not 0 < timeout < math.inf:
-        raise InvalidArgumentError(
-            f"timeout is {timeout}, but must be a positive number of seconds"
-        )
-    for name in query:
-        if name not in _TLS_FILES or not _USES_TLS[url.scheme]:
-            raise InvalidArgumentError(f"a {url.scheme}:// URL has no parameter {name!r}")
-    return {
-        "host": url.hostname,
-        "port": port,
-        "username": unquote(url.username or "") or None,
-        "password": unquote(url.password or "") or None,
-        "ssl": _USES_TLS[url.scheme],
-        # A node that has gone silent must leave time to find the one that replaces it.
-        "socket_timeout": timeout / 4,
-        **query,
-    }, timeout
+class Outcome:
+    def __init__(self, count: int) -> None:
+        self.replies: list[Any] = [None] * count  # Or a Failure, for one that has none.
+        self.may_have_run: set[int] = set()  # In a try before the one that gave the reply.
+        self.failure: Failure | None = None  # The one that ended the tries.
 
 
 class Client:
-    """Thread-safe. Its failures are Winnow's exceptions."""
+    """Thread-safe. A command is its name, its one key and the rest, and must be safe to repeat."""
 
-    def __init__(self, url: SplitResult) -> None:
-        settings, self._timeout = _settings_of(url)
-        self.address = url.netloc.rpartition("@")[2]
-        self._server = redis.Redis(**settings)
-        self._cluster = None
-        try:
-            if self._is_cluster():
-                self._cluster = redis.RedisCluster(**settings)
-                self._server.connection_pool.disconnect()
-        except _FAILURES as failure:
-            raise self._error_of(failure) from failure
+    def __init__(self, url: SetUrl) -> None:
+        self.url = url
+        self.timeout = url.timeout
+        self.pool = Pool(url, db=url.database, **url.login)
+        self.servers = Servers(url)
+        self.is_closed = False
 
-    def run(self, commands: Sequence[Command]) -> list[Any]:
-        """Return the replies. Each node gets its commands in one pipeline.
+    def run(self, commands: Sequence[Command], *, writes: bool = False) -> list[Any]:
+        """Return the replies, or raise."""
+        outcome = self.attempt(commands, writes=writes)
+        if outcome.failure:
+            raise outcome.failure.error()
+        return outcome.replies
 
-        While a slot moves or a node is replaced, it tries again until the timeout. It resends only
-        the commands that have no reply, since an add that is repeated says that nothing is new.
-        That is why it does not use redis-py's pipeline for clusters, which may resend them all.
+    def attempt(
+        self, commands: Sequence[Command], *, writes: bool, is_patient: bool = True
+    ) -> Outcome:
+        """Send each node its commands in one pipeline, and again those that fail in passing.
+
+        It stops at an error that will not pass, or at the timeout. If it `writes`, a reply counts
+        only once as many replicas have confirmed it as the URL asks for.
         """
-        replies: list[Any] = [None] * len(commands)
-        waiting = list(range(len(commands)))
-        deadline = time.monotonic() + self._timeout
-        pause = 0.005
+        self.check_open()
+        outcome = Outcome(len(commands))
+        waiting: dict[int, _Redirection | None] = dict.fromkeys(range(len(commands)))
+        deadline = time.monotonic() + self.timeout * is_patient
+        late_tries, pause = 0, 0.001
         while True:
-            for index, reply in zip(waiting, self._try([commands[i] for i in waiting])):
-                replies[index] = reply
-            waiting = [i for i in waiting if isinstance(replies[i], Exception)]
-            if not waiting:
-                return replies
-            for index in waiting:
-                error = self._error_of(replies[index])
-                if not isinstance(error, UnavailableError) or time.monotonic() > deadline:
-                    raise error from replies[index]
+            self._try(commands, waiting, outcome.replies, writes)
+            failures = {i: r for i in waiting if isinstance(r := outcome.replies[i], Failure)}
+            outcome.may_have_run.update(i for i in failures if failures[i].may_have_run)
+            outcome.failure = next((f for f in failures.values() if not self._may_pass(f)), None)
+            if outcome.failure or not failures:
+                return outcome
+            waiting = {i: _redirection_of(failure) for i, failure in failures.items()}
+            if time.monotonic() > deadline:
+                late_tries += 1
+                if late_tries > _MOST_REDIRECTIONS_PAST_DEADLINE or not all(waiting.values()):
+                    outcome.failure = next(iter(failures.values()))
+                    return outcome
             time.sleep(pause)
-            pause = min(2 * pause, 0.5)
-            if self._cluster is not None:
-                with contextlib.suppress(*_FAILURES):
-                    self._cluster.nodes_manager.initialize()
+            pause = min(2 * pause, 0.25)
+            if any(failure.word not in ("ASK", "TRYAGAIN") for failure in failures.values()):
+                self.servers.refresh()
+
+    def check_open(self) -> None:
+        if self.is_closed:
+            raise ClosedError(f"{self.url.without_secrets}: the set is closed")
 
     def close(self) -> None:
-        self._server.connection_pool.disconnect()
-        if self._cluster is not None:
-            self._cluster.disconnect_connection_pools()
+        self.is_closed = True
+        for pool in self.pool, self.servers.pool:
+            pool.close_idle()
 
-    def _is_cluster(self) -> bool:
-        # A user who may not ask could not use a cluster either.
-        with contextlib.suppress(exceptions.NoPermissionError):
-            return bool(self._server.info("cluster")["cluster_enabled"])
-        return False
+    def leave_to_parent(self) -> None:
+        for pool in self.pool, self.servers.pool:
+            pool.leave_to_parent()
 
-    def _try(self, commands: Sequence[Command]) -> list[Any]:
-        """Return a reply or an exception for each command."""
-        if self._cluster is None:
-            return _pipeline(self._server, commands)
-        replies: list[Any] = [None] * len(commands)
-        by_node = defaultdict(list)
-        for index, command in enumerate(commands):
-            try:
-                node = self._cluster.get_node_from_key(command[1])
-                by_node[self._cluster.get_redis_connection(node)].append(index)
-            except _FAILURES as failure:
-                replies[index] = failure
-        for node, indexes in by_node.items():
-            for index, reply in zip(indexes, _pipeline(node, [commands[i] for i in indexes])):
-                replies[index] = reply
-                if type(reply) is exceptions.AskError:  # Its slot is half moved.
-                    try:
-                        replies[index] = self._cluster.execute_command(*commands[index])
-                    except _FAILURES as failure:
-                        replies[index] = failure
-        return replies
+    def _may_pass(self, failure: Failure) -> bool:
+        is_former_primary = failure.word == "READONLY" and self.servers.can_change
+        return failure.kind is UnavailableError or is_former_primary
 
-    def _error_of(self, failure: Exception) -> Error:
-        message = str(failure)
-        word = message.partition(" ")[0]
-        kind = _BY_FIRST_WORD.get(word, FailedPreconditionError)
-        refusals = (exceptions.AuthenticationError, exceptions.NoPermissionError)
-        if isinstance(failure, refusals) or word == "WRONGPASS":
-            kind = PermissionDeniedError
-        elif isinstance(failure, _PASSING_FAILURES):
-            kind = UnavailableError
-        elif message.startswith("unknown command"):
-            message = "the server has not loaded winnow-valkey.so"
-        return kind(f"{self.address}: {message}")
+    def _try(
+        self,
+        commands: Sequence[Command],
+        waiting: dict[int, _Redirection | None],
+        replies: list[Any],
+        writes: bool,
+    ) -> None:
+        # A place of None is that of a reply which is not wanted.
+        pipelines: dict[Address, list[tuple[int | None, Command]]] = defaultdict(list)
+        owners = self.servers.owners_of([commands[i][1] for i in waiting])
+        for (index, redirection), owner in zip(waiting.items(), owners):
+            address, must_ask = redirection or (owner, False)
+            if must_ask:
+                pipelines[address].append((None, ("ASKING",)))
+            pipelines[address].append((index, commands[index]))
+
+        waits = writes and self.url.replicas_to_wait_for > 0
+        wait = ("WAIT", self.url.replicas_to_wait_for, math.ceil(self.url.timeout * 1000 / 8))
+        connections = [self.pool.take(address) for address in pipelines]
+        try:
+            for connection, pipeline in zip(connections, pipelines.values()):
+                connection.send([command for _, command in pipeline] + [wait] * waits)
+            for pipeline in reversed(pipelines.values()):
+                self._receive(connections[-1], [place for place, _ in pipeline], replies, waits)
+                self.pool.give_back(connections.pop())
+        finally:
+            for connection in connections:
+                connection.close()
+
+    def _receive(
+        self, connection: Connection, places: list[int | None], replies: list[Any], waits: bool
+    ) -> None:
+        received = [connection.receive() for _ in places]
+        unconfirmed = self._failure_of_wait(connection) if waits else None
+        for place, reply in zip(places, received):
+            if place is not None:
+                replies[place] = reply if isinstance(reply, Failure) else unconfirmed or reply
+        if connection.has_failed:
+            self.servers.note_failure(connection.address)
+
+    def _failure_of_wait(self, connection: Connection) -> Failure | None:
+        reply, wanted = connection.receive(), self.url.replicas_to_wait_for
+        if isinstance(reply, Failure):
+            failure = Failure(connection.address, reply.message, may_have_run=True)
+            if reply.word == "NOPERM":
+                failure.kind = reply.kind
+            return failure
+        if reply >= wanted:
+            return None
+        message = f"{reply} replicas have confirmed the change, and the URL waits for {wanted}"
+        return Failure(connection.address, message, may_have_run=True)
 
 
-def _pipeline(server: redis.Redis, commands: Sequence[Command]) -> list[Any]:
-    try:
-        with server.pipeline(transaction=False) as pipeline:
-            for command in commands:
-                pipeline.execute_command(*command)
-            return list(pipeline.execute(raise_on_error=False))
-    except _FAILURES as failure:
-        return [failure] * len(commands)
+def _redirection_of(failure: Failure) -> _Redirection | None:
+    if failure.word not in ("ASK", "MOVED"):
+        return None
+    host, _, port = failure.message.split()[2].rpartition(":")
+    return (host or failure.address[0], int(port)), failure.word == "ASK"

@@ -2,53 +2,38 @@
 
 from __future__ import annotations
 
-import math
-import zlib
-from collections import defaultdict
+import weakref
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from ._errors import ClosedError, InvalidArgumentError
-from ._valkey_client import Client, Command
+from ._errors import DataLossError
+from ._valkey_claims import ValkeyClaim, add
+from ._valkey_client import Client
+from ._valkey_connections import Command
+from ._valkey_items import Batch, keys_of, milliseconds
+from ._valkey_keeper import Keeper
+from ._valkey_url import parse_url
 from ._values import Data
 
-# An item is in the key NAME:N, where N is its CRC-32 modulo this. All clients of a set must agree
-# on that, so it never changes.
-_KEYS = 4096
-_MAX_ITEM_BYTES = 65_500
-_MAX_TTL_MS = 10**15
 _KEYS_SCANNED_AT_ONCE = 64
 _ITEMS_SCANNED_AT_ONCE = 1000
-
-
-def _bytes_of(item: Data) -> bytes:
-    data = item.encode() if isinstance(item, str) else bytes(memoryview(item))
-    if len(data) > _MAX_ITEM_BYTES:
-        raise InvalidArgumentError(
-            f"an item has {len(data)} bytes, and the limit is {_MAX_ITEM_BYTES}"
-        )
-    return data
+# A key's items come in the order of this much of their starts.
+_ORDERED_BYTES = 65_520
 
 
 class ValkeySet:
     """It has the methods that SeenSet calls on a store and on a native set."""
 
     def __init__(self, url: str, ttl_seconds: float | None) -> None:
+        parsed = parse_url(url)
+        self.path = parsed.without_secrets
+        self._keys = keys_of(parsed.name)
+        self._claims: set[weakref.ref[ValkeyClaim]] = set()
+        self._adds = self._repeats = 0
+        self._client = Client(parsed)
+        self._keeper = Keeper(self._client)
         try:
-            parts = urlsplit(url)
-        except ValueError:
-            raise InvalidArgumentError("the URL's host is malformed") from None
-        name = unquote(parts.path[1:])
-        if not name or parts.fragment:
-            raise InvalidArgumentError("a set's URL ends in its name: valkey://HOST:PORT/NAME")
-        self._keys = [f"{name}:{number}".encode() for number in range(_KEYS)]
-        self._ttl_seconds = ttl_seconds or math.inf
-        self._is_closed = False
-        self._client = Client(parts)
-        self.path = f"{parts.scheme}://{self._client.address}/{name}"  # With no password.
-        try:
-            self.contains(b"")  # A server that lacks the module is found out at once.
+            self._ttl_seconds = self._agree_on_ttl(f"{parsed.name}:settings".encode(), ttl_seconds)
         except BaseException:
             self.close()
             raise
@@ -56,48 +41,64 @@ class ValkeySet:
     def ttl(self) -> float:
         return self._ttl_seconds
 
-    def add(self, item: Data, ttl: float | None, receipts: object) -> bool:
+    def add(self, item: Data, ttl: float | None, receipts: list[Any]) -> bool:
         return self.add_many([item], ttl, receipts)[0]
 
-    def add_many(self, items: Iterable[Data], ttl: float | None, _receipts: object) -> list[bool]:
-        seconds = ttl or self._ttl_seconds
-        if math.isinf(seconds):
-            return self._ask(items, "SEEN.ADD")
-        return self._ask(items, "SEEN.ADDEX", math.ceil(min(seconds * 1000, _MAX_TTL_MS)))
+    def add_many(self, items: Iterable[Data], ttl: float | None, receipts: list[Any]) -> list[bool]:
+        return [first is None for first in self._add(Batch(self._keys, items), ttl, receipts)]
+
+    def first_values(
+        self, items: Iterable[Data], values: Iterable[Data], ttl: float | None, receipts: list[Any]
+    ) -> list[bytes | None]:
+        return self._add(Batch(self._keys, items, values), ttl, receipts)
+
+    def claim(self) -> ValkeyClaim:
+        claim = ValkeyClaim(self._keeper, self._keys, self._ttl_seconds, self._count_adds)
+        self._claims.add(weakref.ref(claim, self._claims.discard))
+        return claim
+
+    def update(self, other: ValkeySet) -> None:
+        own_key = dict(zip(other._keys, self._keys))
+        for pages in other._pages("WITHDETAILS"):
+            merges = [("SEEN.MERGE", own_key[key], "LONGER", *page) for key, page in pages if page]
+            self._run(merges, writes=True)
 
     def contains(self, item: Data) -> bool:
         return self.contains_many([item])[0]
 
     def contains_many(self, items: Iterable[Data]) -> list[bool]:
-        return self._ask(items, "SEEN.HAS")
+        batch = Batch(self._keys, items)
+        replies = self._run([("SEEN.HAS", key, *batch.items_of(key)) for key in batch.places])
+        return list(map(bool, batch.in_order(dict(zip(batch.places, replies)))))
 
     def discard(self, item: Data) -> None:
-        data = _bytes_of(item)
-        self._run([("SEEN.DEL", self._key_of(data), data)])
+        batch = Batch(self._keys, [item])
+        self._run([("SEEN.DEL", key, *batch.items) for key in batch.places], writes=True)
 
     def clear(self) -> None:
-        self._run([("UNLINK", key) for key in self._keys])
+        self._release_claims()
+        self._client.run([("UNLINK", key) for key in self._keys], writes=True)
+        self._keeper.forgive_changes()
 
     def __iter__(self) -> Iterator[bytes]:
-        for first in range(0, _KEYS, _KEYS_SCANNED_AT_ONCE):
-            cursors = dict.fromkeys(self._keys[first : first + _KEYS_SCANNED_AT_ONCE], b"0")
-            # A key's items come in order, but after a failover its scan starts again.
-            last: dict[bytes, bytes] = {}
-            while cursors:
-                scans = [
-                    ("SEEN.SCAN", key, cursor, "COUNT", _ITEMS_SCANNED_AT_ONCE)
-                    for key, cursor in cursors.items()
-                ]
-                for key, (cursor, items) in zip(list(cursors), self._run(scans)):
-                    cursors[key] = cursor
-                    for item in items:
-                        if key not in last or item > last[key]:
-                            last[key] = item
-                            yield item
-                cursors = {key: cursor for key, cursor in cursors.items() if cursor != b"0"}
+        # After a failover a key's scan starts again. So each key has the start of its last item,
+        # and the items so far that have that start.
+        last: dict[bytes, tuple[bytes, set[bytes]]] = {}
+        for pages in self._pages():
+            for key, items in pages:
+                for item in items:
+                    start = item[:_ORDERED_BYTES]
+                    if key not in last or start > last[key][0]:
+                        last[key] = start, set()
+                    if start == last[key][0] and item not in last[key][1]:
+                        last[key][1].add(item)
+                        yield item
 
     def count(self) -> int:
-        return sum(1 for _ in self)
+        return sum(self._run([("SEEN.CARD", key) for key in self._keys]))
+
+    def stats(self) -> tuple[int, int, int]:
+        return self.count(), self._adds, self._repeats
 
     def __bool__(self) -> bool:
         return any(True for _ in self)
@@ -106,30 +107,56 @@ class ValkeySet:
         """Every answer is already up to date."""
 
     def close(self) -> None:
-        self._is_closed = True
-        self._client.close()
+        try:
+            if not self._client.is_closed:
+                self._release_claims()
+                self._keeper.try_to_settle()
+        finally:
+            self._client.close()
 
-    def _key_of(self, item: bytes) -> bytes:
-        return self._keys[zlib.crc32(item) % _KEYS]
+    def _agree_on_ttl(self, key: bytes, given: float | None) -> float:
+        """The set remembers it as the value of an item, so that it lasts as the others do."""
+        [(_, found)] = self._client.run([("SEEN.SCAN", key, 0, "COUNT", 100, "WITHDETAILS")])
+        text = dict(zip(found[::3], found[1::3])).get(b"ttl", b"inf")
+        try:
+            remembered = float(text)
+        except ValueError:
+            raise DataLossError(f"{self.path}: its TTL is {text!r}, which is no number") from None
+        if given is None or given == remembered:
+            return remembered
+        self._client.run([("SEEN.MERGE", key, "REPLACE", "ttl", repr(given), 0)], writes=True)
+        return given
 
-    def _run(self, commands: Sequence[Command]) -> list[Any]:
-        if self._is_closed:
-            raise ClosedError(f"{self.path}: the set is closed")
-        return self._client.run(commands)
-
-    def _ask(self, items: Iterable[Data], command: str, *arguments: int) -> list[bool]:
-        """Send one command for each key that has some of the items."""
-        if isinstance(items, (str, bytes, bytearray, memoryview)):
-            raise TypeError("expected an iterable of items, not a single one")
-        data = [_bytes_of(item) for item in items]
-        by_key = defaultdict(list)
-        for index, item in enumerate(data):
-            by_key[self._key_of(item)].append(index)
-        replies = self._run(
-            [(command, key, *arguments, *(data[i] for i in some)) for key, some in by_key.items()]
-        )
-        answers = [False] * len(data)
-        for indexes, flags in zip(by_key.values(), replies):
-            for index, flag in zip(indexes, flags):
-                answers[index] = bool(flag)
+    def _add(self, batch: Batch, ttl: float | None, receipts: list[Any]) -> list[bytes | None]:
+        self._client.check_open()
+        answers = add(self._keeper, batch, milliseconds(ttl or self._ttl_seconds), receipts)
+        self._count_adds([answer is None for answer in answers])
         return answers
+
+    def _count_adds(self, flags: list[bool]) -> None:
+        adds, repeats = len(flags), flags.count(False)
+        self._adds += adds
+        self._repeats += repeats
+
+    def _release_claims(self) -> None:
+        for reference in list(self._claims):
+            if claim := reference():
+                claim.release()
+
+    def _run(self, commands: Sequence[Command], *, writes: bool = False) -> list[Any]:
+        self._keeper.settle({command[1] for command in commands}, is_read=True)
+        return self._client.run(commands, writes=writes)
+
+    def _pages(self, *options: str) -> Iterator[list[tuple[bytes, list[Any]]]]:
+        """Scan the keys, and give a page of each of several at a time."""
+        for first in range(0, len(self._keys), _KEYS_SCANNED_AT_ONCE):
+            cursors = dict.fromkeys(self._keys[first : first + _KEYS_SCANNED_AT_ONCE], b"0")
+            while cursors:
+                replies = self._run(
+                    [
+                        ("SEEN.SCAN", key, cursor, "COUNT", _ITEMS_SCANNED_AT_ONCE, *options)
+                        for key, cursor in cursors.items()
+                    ]
+                )
+                yield [(key, page) for key, (_, page) in zip(cursors, replies)]
+                cursors = {key: at for key, (at, _) in zip(cursors, replies) if at != b"0"}
