@@ -1,7 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
 add_library(winnow_valkey MODULE ${sources})
 winnow_source_settings(winnow_valkey)
-target_link_libraries(winnow_valkey PRIVATE winnow absl::cleanup absl::flat_hash_set)
+target_link_libraries(winnow_valkey PRIVATE
+  winnow winnow_deps::zstd absl::cleanup absl::flat_hash_map absl::flat_hash_set)
 # The server unloads a module that fails to start, and the engine's threads may still be ending.
 target_link_options(winnow_valkey PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,nodelete)
 set_target_properties(winnow_valkey PROPERTIES

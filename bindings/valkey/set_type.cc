@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,7 @@
 #include "bindings/valkey/store/chunk.h"
 #include "bindings/valkey/store/error.h"
 #include "bindings/valkey/store/fork_feed.h"
+#include "bindings/valkey/store/packing.h"
 
 namespace winnow::valkey {
 namespace {
@@ -22,6 +24,7 @@ namespace {
 // Encoding 1 had only members, and they had no values.
 constexpr int kEncoding = 2;
 constexpr uint64_t kEnd = 0;
+constexpr uint64_t kPacked = 16;  // Added to the kind of a piece that is.
 
 // The server's value is a SharedSet.
 StoredSet& SetOf(const void* value) { return **static_cast<const SharedSet*>(value); }
@@ -59,7 +62,9 @@ void FailSave(Io* io, const std::exception& cause) {
 
 void SaveSet(Io* io, void* value) try {
   ReadWholeSet(value, [&](Piece kind, std::string_view bytes) {
-    server.SaveUnsigned(io, static_cast<uint64_t>(kind));
+    const std::optional<std::string> packed = Pack(bytes);
+    if (packed) bytes = *packed;
+    server.SaveUnsigned(io, static_cast<uint64_t>(kind) + (packed ? kPacked : 0));
     server.SaveStringBuffer(io, bytes.data(), bytes.size());
   });
   server.SaveUnsigned(io, kEnd);
@@ -107,6 +112,15 @@ void MakeRoomForLoad() try {
   return;  // The load may still fit.
 }
 
+void LoadPiece(StoredSet& set, uint64_t tag, std::string_view bytes) {
+  const uint64_t kind = tag >= kPacked ? tag - kPacked : tag;
+  if (kind == kEnd || kind > static_cast<uint64_t>(Piece::kReservation))
+    throw Error("it is damaged");
+  const std::string unpacked = tag >= kPacked ? Unpack(bytes) : "";
+  node->store.PutPiece(set, static_cast<Piece>(kind), tag >= kPacked ? unpacked : bytes,
+                       IfPresent::kKeep);
+}
+
 void* LoadSet(Io* io, int encoding) try {
   if (encoding > kEncoding) throw Error("a later version of this module wrote it");
   MakeRoomForLoad();
@@ -120,11 +134,9 @@ void* LoadSet(Io* io, int encoding) try {
     size_t size = 0;
     const std::unique_ptr<char, void (*)(void*)> bytes(server.LoadStringBuffer(io, &size),
                                                        server.Free);
-    if (bytes == nullptr || kind > static_cast<uint64_t>(Piece::kReservation)) break;
+    if (bytes == nullptr) break;
     const std::string_view piece(bytes.get(), size);
-    if (!NeedsLoadedPiece(set->name, piece)) continue;
-    Fill(*set, key,
-         [&] { node->store.PutPiece(*set, static_cast<Piece>(kind), piece, IfPresent::kKeep); });
+    if (NeedsLoadedPiece(set->name, piece)) Fill(*set, key, [&] { LoadPiece(*set, kind, piece); });
   }
   if (server.IsIOError(io) || kind != kEnd) throw Error("it is damaged or cut short");
   return ValueOf(std::move(set));

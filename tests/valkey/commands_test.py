@@ -282,8 +282,11 @@ def test_of_clients_that_race_for_an_item_one_is_told_that_it_is_new(start: Star
         assert list(map(sum, zip(*replies))) == [1] * 50
 
 
-def test_damaged_dump_is_refused_or_is_some_set(server: Server) -> None:
-    server("SEEN.ADDEX", "set", HOUR_MS, *(f"https://example.com/{number}" for number in range(9)))
+@pytest.mark.parametrize("count", [9, 200], ids=["plain", "packed"])
+def test_damaged_dump_is_refused_or_is_some_set(server: Server, count: int) -> None:
+    server("SEEN.ADDEX", "set", HOUR_MS, *(f"https://example.com/{each}" for each in range(count)))
+    server("SEEN.HOLD", "set", "claim", 1, 0, "held")
+    server("DEBUG", "SET-SKIP-CHECKSUM-VALIDATION", 0)
     server("CONFIG", "SET", "rdbcompression", "no")
     dump = server("DUMP", "set")
     with pytest.raises(redis.ResponseError, match="checksum"):
