@@ -152,14 +152,14 @@ void SeenDelete(Context* context, Arguments arguments) {
   const std::vector<std::string_view> items = ItemsIn(arguments.subspan(1));
   std::optional<Flags> flags = LookUpOrDefer(context, request, set, items);
   if (!flags) return;
-  if (std::ranges::count(*flags, 1) > 0) {
+  const bool changes = std::ranges::count(*flags, 1) > 0;
+  if (changes) {
     node->store.LookLater(*set);
     flags = Check(node->store.MembersToChange(*set).DiscardMany(items));
-    server.ReplicateVerbatim(context);
-    key.NoteChange("seen.del");
-  } else if (MustObey(context)) {
-    server.ReplicateVerbatim(context);
   }
+  server.ReplicateVerbatim(
+      context);  // Even with no change, so that WAIT covers one that came again.
+  if (changes) key.NoteChange("seen.del");
   ReplyTo(context, request, *flags);
 }
 

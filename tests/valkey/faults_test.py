@@ -197,6 +197,8 @@ def test_set_that_is_deleted_on_a_full_disk_does_not_come_back(start: Start) -> 
     with contextlib.suppress(redis.ResponseError):  # Not even a small record fits after this.
         for number in range(1000):
             server("SEEN.ADD", "kept", number)
+    with pytest.raises(redis.ResponseError, match="space"):
+        server("SEEN.ADDEX", "kept", 1000, *batch())
     server("DEL", "deleted")
     server("SET", "replaced", "text")
     server.kill()

@@ -7,7 +7,6 @@ import os
 import threading
 import time
 import weakref
-from collections import deque
 from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from functools import partial
@@ -41,7 +40,7 @@ class Keeper:
     def _start_afresh(self) -> None:
         self.open_claims: set[str] = set()
         self._claims_at_last_tick: set[str] = set()
-        self._debts: deque[Debt] = deque()
+        self._debts: list[Debt] = []
         self._paying = threading.Lock()
         self._jobs: dict[Hashable, threading.Thread] = {}
         self._has_thread = False

@@ -39,7 +39,7 @@ std::vector<SharedSet> SetStore::Recover() {
   held_.FindClaims(set_of);
   for (const SetId id : folder_.doubts()) {
     set_of(id).has_key = false;
-    doubted_.insert(id);
+    unwritten_.insert(id);
   }
 
   // Two sets name one key if the older was renamed in the moment before a kill. The older stays.
@@ -134,10 +134,10 @@ void SetStore::NoteRecord(StoredSet& set) {
 }
 
 void SetStore::WriteRecords() {
-  if (are_records_frozen_ || (noted_.empty() && doubted_.empty())) return;
+  if (are_records_frozen_ || (noted_.empty() && unwritten_.empty())) return;
   WriteBatch batch;
   std::vector<std::pair<StoredSet*, std::string>> changes;
-  for (const std::set<SetId>* const ids : {&noted_, &doubted_}) {
+  for (const std::set<SetId>* const ids : {&noted_, &unwritten_}) {
     for (const SetId id : *ids) {
       StoredSet* const set = Find(id);
       std::string record = set->Record();
@@ -153,22 +153,23 @@ void SetStore::WriteRecords() {
   }
   for (auto& [set, record] : changes) set->stored_record = std::move(record);
   noted_.clear();
+  unwritten_.clear();
   doubted_.clear();
   folder_.ClearDoubts();
 }
 
-void SetStore::WriteOrDoubtRecords() noexcept {
+void SetStore::WriteOrDoubtRecords() {
   if (are_records_frozen_ || noted_.empty()) return;
   try {
     // Trying those again at each change would take time with the square of their number.
-    if (doubted_.empty()) return WriteRecords();
+    if (unwritten_.empty()) return WriteRecords();
   } catch (const std::exception&) {
     // The next WriteRecords reports it.
   }
   for (const SetId id : noted_) {
-    if (!doubted_.contains(id)) folder_.Doubt(id);
+    if (Find(id)->IsStoredRecordWrong() && doubted_.insert(id).second) folder_.Doubt(id);
   }
-  doubted_.merge(noted_);
+  unwritten_.merge(noted_);
   noted_.clear();
 }
 

@@ -58,9 +58,9 @@ class SetStore {
   void NoteRecord(StoredSet& set);
   // Writes the records that were noted, all or none.
   void WriteRecords();
-  // For changes that cannot be refused. What cannot be written is put in doubt, and so is gone
-  // after a restart, until a later WriteRecords succeeds.
-  void WriteOrDoubtRecords() noexcept;
+  // For changes that cannot be refused. A set whose record is left wrong is put in doubt, and so is
+  // gone after a restart, until a later WriteRecords succeeds.
+  void WriteOrDoubtRecords();
   // While the server starts, the records stay as they were found.
   void set_records_frozen(bool are_frozen) { are_records_frozen_ = are_frozen; }
 
@@ -110,7 +110,8 @@ class SetStore {
 
   // Those whose records may differ from the store's.
   std::set<SetId> noted_;
-  std::set<SetId> doubted_;
+  std::set<SetId> unwritten_;  // A write of these has failed.
+  std::set<SetId> doubted_;    // Those of them that the folder knows of.
   bool are_records_frozen_ = false;
 
   std::set<std::pair<absl::Time, SetId>> looks_;

@@ -34,6 +34,14 @@ void StoredSet::ReadRecord(std::string_view record) {
   has_key = true;
 }
 
+bool StoredSet::IsStoredRecordWrong() const {
+  if (stored_record.empty()) return false;
+  StoredSet stored;
+  stored.ReadRecord(stored_record);
+  return !has_key || is_incomplete || stored.database != database || stored.name != name ||
+         stored.key_expiry != key_expiry;
+}
+
 void StoredSet::CheckComplete() const {
   if (!is_incomplete) return;
   Check(

@@ -34,6 +34,8 @@ struct StoredSet {
   // must not come back.
   std::string Record() const;
   void ReadRecord(std::string_view record);
+  // Whether the stored record would bring it back under a key or an expiry that it no longer has.
+  bool IsStoredRecordWrong() const;
   // Throws if the set is incomplete.
   void CheckComplete() const;
 
