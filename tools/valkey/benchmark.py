@@ -1,8 +1,10 @@
-"""Fills a server with URLs by SADD, and another by SEEN.ADD, and compares them.
+"""Fills a server with URLs by SADD, Kvrocks by SADD, and a server by SEEN.ADD, and compares them.
 
-Both get the same batches of 100 new URLs, spread over 4,096 keys, on one connection that keeps 16
-to 32 batches in flight. Then each gets some of those batches again. Last, each makes a background
-save while it gets new batches one at a time. Every reply is checked.
+Each gets the same batches of 100 new URLs, spread over 4,096 keys, on one connection that keeps 16
+to 32 batches in flight. Then each gets some of those batches again. Last, each but Kvrocks makes a
+background save while it gets new batches one at a time. Every reply is checked.
+
+WINNOW_KVROCKS names Kvrocks's program. Without it, Kvrocks is left out.
 """
 
 from __future__ import annotations
@@ -14,7 +16,7 @@ import random
 import socket
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -104,8 +106,22 @@ def memory_of(server: Server, field: str) -> int:
     return int(status.split(f"{field}:")[1].split()[0]) * 1024
 
 
-def cpu_seconds_of(server: Server, suffix: str = "") -> float:
-    return sum(float(server.info(f"used_cpu_{mode}{suffix}")) for mode in ("user", "sys"))
+def cpu_seconds_of(server: Server, thread: str = "") -> float:
+    fields = Path(f"/proc/{server.pid}/{thread}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+class Kvrocks(Server):
+    """It has its own defaults, which include a Bloom filter and a block cache of up to 4 GiB."""
+
+    def __init__(self, folder: Path, settings: str) -> None:
+        super().__init__(folder, None, first_arguments=settings.split())
+        self.program = os.environ["WINNOW_KVROCKS"]
+        self.settings = {"bind": HOST, "port": self.port, "dir": folder, "log_dir": "stdout"}
+
+    def info(self, field: str) -> str:
+        text: str = self("INFO").decode()
+        return text.partition(f"\n{field}:")[2].partition("\r")[0]
 
 
 def times_during_save(server: Server, times: Iterator[float]) -> list[float]:
@@ -132,17 +148,19 @@ def measure(server: Server, name: bytes, batches: Batches, count: int) -> dict[s
     rate = connection.rate_of(batches.commands(name, range(count)), all_new)
     figures = {
         "new URLs, thousands a second": rate / 1e3,
-        "  CPU of the server's main thread, ns each": cpu_seconds_of(server, "_main_thread")
-        / items
-        * 1e9,
-        "  CPU of all its threads, ns each": cpu_seconds_of(server) / items * 1e9,
+        "  CPU of the server, ns each": cpu_seconds_of(server) / items * 1e9,
         "  CPU of the client, ns each": (time.process_time() - client_start) / items * 1e9,
     }
+    if not isinstance(server, Kvrocks):  # Its commands run on other threads.
+        seconds = cpu_seconds_of(server, f"task/{server.pid}")
+        figures["  CPU of its main thread, ns each"] = seconds / items * 1e9
     repeats = random.Random(2).sample(range(count), min(count, 10_000))
     rate = connection.rate_of(batches.commands(name, repeats), none_new)
     figures["repeated URLs, thousands a second"] = rate / 1e3
     figures["resident memory, MB"] = memory_of(server, "VmRSS") / 1e6
     figures["resident memory at its peak, MB"] = memory_of(server, "VmHWM") / 1e6
+    if isinstance(server, Kvrocks):
+        return figures
     if stored := int(server.info("winnow_table_keys") or 0):
         for part, field in (
             ("filters", "filter_memory"),
@@ -167,11 +185,24 @@ def measure(server: Server, name: bytes, batches: Batches, count: int) -> dict[s
     return figures
 
 
+def print_table(results: dict[str, dict[str, float]]) -> None:
+    """The last server has every figure, and the ratios are its own to each of the others'."""
+    *peers, last = results
+    print(f"{'':40}", *(f"{name:>10}" for name in [*results, *(f"/{peer}" for peer in peers)]))
+    for label, figure in results[last].items():
+        others = [results[peer].get(label) for peer in peers]
+        cells = [f"{each:10,.2f}" if each else " " * 10 for each in [*others, figure]]
+        cells += [f"{figure / other:10.3f}" if other else " " * 10 for other in others]
+        print(f"{label:40}", *cells)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--millions", type=float, default=50, help="of URLs (default 50)")
     parser.add_argument("--module", default="", help='its arguments, such as "memory 256mb"')
     parser.add_argument("--folder", default="build", help="for the servers' files (default build)")
+    parser.add_argument("--kvrocks", default="", help='its arguments, such as "--workers 2"')
+    parser.add_argument("--only", choices=["SADD", "Kvrocks", "SEEN.ADD"], action="append")
     arguments = parser.parse_args()
     count = round(arguments.millions * 1e6 / BATCH)
     if not 0 < count <= 5_000 * TEMPLATES:
@@ -179,22 +210,24 @@ def main() -> None:
 
     batches = Batches()
     print(f"{count * BATCH:,} URLs of {batches.mean_bytes:.1f} bytes", flush=True)
-    results = []
-    for name, module in (b"SADD", None), (b"SEEN.ADD", arguments.module):
+    makers: dict[str, Callable[[Path], Server]] = {
+        "SADD": lambda folder: Server(folder, None),
+        "Kvrocks": lambda folder: Kvrocks(folder, arguments.kvrocks),
+        "SEEN.ADD": lambda folder: Server(folder, arguments.module),
+    }
+    if "WINNOW_KVROCKS" not in os.environ:
+        del makers["Kvrocks"]
+    results = {}
+    for name in (name for name in makers if name in (arguments.only or makers)):
         with (
             tempfile.TemporaryDirectory(dir=os.path.abspath(arguments.folder)) as folder,
-            Server(Path(folder), module) as server,
+            makers[name](Path(folder)) as server,
         ):
-            version = server.info("valkey_version") or server.info("redis_version")
-            print(f"{name.decode()} on version {version}...", flush=True)
-            results.append(measure(server, name, batches, count))
-    sadd, seen = results
-    print(f"{'':44}{'SADD':>10}{'SEEN.ADD':>10}{'ratio':>8}")
-    for label, figure in seen.items():
-        if label in sadd:
-            print(f"{label:44}{sadd[label]:10,.2f}{figure:10,.2f}{figure / sadd[label]:8.3f}")
-        else:
-            print(f"{label:54}{figure:10,.2f}")
+            versions = (server.info(f"{kind}_version") for kind in ("kvrocks", "valkey", "redis"))
+            print(f"{name} on version {next(filter(None, versions))}...", flush=True)
+            command = b"SEEN.ADD" if name == "SEEN.ADD" else b"SADD"
+            results[name] = measure(server, command, batches, count)
+    print_table(results)
 
 
 if __name__ == "__main__":
