@@ -39,8 +39,8 @@ std::vector<std::optional<Holder>> MeetHolders(const StoredSet* set,
                                                const Flags& present, std::string_view own = {});
 uint64_t CountOf(const StoredSet* set);
 
-// These two reply. A TTL of 0 is none.
-void AddItems(Context* context, const Request& request, Arguments items, uint64_t ttl_ms = 0);
+// These two take the items, and reply. A TTL of 0 is none.
+void AddItems(Context* context, const Request& request, Arguments arguments, uint64_t ttl_ms = 0);
 void FindItems(Context* context, const Request& request, Arguments items);
 
 }  // namespace winnow::valkey

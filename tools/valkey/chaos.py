@@ -21,6 +21,7 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import redis
@@ -106,6 +107,8 @@ class Run:
             views = {tuple((s[0], s[2][1]) for s in n("CLUSTER", "SLOTS")) for n in self.nodes}
             links = [node.info("master_link_status") for node in self.nodes]
             states = [b"cluster_state:ok" in node("CLUSTER", "INFO") for node in self.nodes]
+            states += [b"fail" not in node("CLUSTER", "NODES") for node in self.nodes]
+            states += ["state=online" in node.info("slave0") for node in self.primaries()]
             return len(views) == 1 and links.count("up") == 3 and all(states)
         return False
 
@@ -138,8 +141,17 @@ class Run:
     def move_slots(self) -> None:
         source, target = self.draw.sample(self.primaries(), 2)
         for slot in self.draw.sample(source.own_slots(), 100):
-            self.cluster.move_slot(slot, source, target)
+            wait_until(partial(self.try_move, slot, source, target), "it moves", PATIENCE_SECONDS)
         self.wait_for_replica(target)
+
+    def try_move(self, slot: int, source: Server, target: Server) -> bool:
+        try:
+            self.cluster.move_slot(slot, source, target)
+        except redis.ResponseError as error:
+            if not str(error).startswith("NOREPLICAS"):  # Valkey waits only briefly for them.
+                raise
+            return slot in target.own_slots() and slot not in source.own_slots()
+        return True
 
     def move_slots_atomically(self) -> None:
         source, target = self.draw.sample(self.primaries(), 2)
