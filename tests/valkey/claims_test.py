@@ -12,18 +12,18 @@ import redis
 from workload import HOUR_MS, catch_up, follow, has_child, restart, scan, url_of
 
 import winnow
-from servers import HOST, Server, wait_until
+from servers import Server, wait_until
 
 Start = Callable[..., Server]
 
 OWNER = """
-import os, sys, time, winnow
+import os, sys, winnow
 claim = winnow.SeenSet(sys.argv[1]).claim()
 claim.add_many(["a", "b"])
 if os.fork() == 0:
+    print("holding", flush=True)
     os.read(int(sys.argv[2]), 1)
     os._exit(0)
-print("holding", flush=True)
 input()
 try:
     claim.commit()
@@ -83,14 +83,12 @@ def test_call_that_arrives_after_the_release_holds_nothing(start: Start) -> None
 @pytest.mark.parametrize("way", ["restart", "rdb", "aof", "dump", "replica"])
 def test_claim_goes_with_its_key_and_is_silent_until_it_is_renewed(start: Start, way: str) -> None:
     settings = {"appendonly": "yes", "aof_use_rdb_preamble": "no"} if way == "aof" else {}
-    first = server = start(**settings)
+    first = server = start("lease 3600", **settings)
     if way in ("dump", "replica"):
         server = start()
     if way == "replica":
         follow(server, first)
-    with redis.Redis(HOST, first.port) as owner:
-        owner.execute_command("SEEN.HOLD", "set", "claim", 7, 0, "a", b"x" * 70_000)
-        owner.connection_pool.disconnect()
+    first("SEEN.HOLD", "set", "claim", 7, 0, "a", b"x" * 70_000)
     if way == "dump":
         server("RESTORE", "set", 0, first("DUMP", "set"))
     elif way == "replica":

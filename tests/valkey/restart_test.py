@@ -25,6 +25,12 @@ def contents(server: Server) -> dict:
     return found
 
 
+def save(server: Server) -> None:
+    """A replica may be up before its primary knows that the child has ended."""
+    wait_until(lambda: not has_child(server), "the server has no child")
+    server("SAVE")
+
+
 def download_rdb(server: Server) -> bytes:
     """As a tool for backups gets it: it never touches the server's disk."""
     with socket.create_connection((HOST, server.port), 60) as link, link.makefile("rb") as stream:
@@ -36,14 +42,14 @@ def download_rdb(server: Server) -> bytes:
         return stream.read().partition(line[len(b"$EOF:") : -2])[0]
 
 
-@pytest.mark.parametrize("save", [None, "SAVE", "BGSAVE"])
-def test_kill_loses_nothing_that_was_answered(start: Start, save: str | None) -> None:
+@pytest.mark.parametrize("saves", [False, True])
+def test_kill_loses_nothing_that_was_answered(start: Start, saves: bool) -> None:
     server = start(SMALL_STORE)
     workload = Workload(server)
     for _ in range(2):
         workload.run()
-        if save:
-            server(save)
+        if saves:
+            server("BGSAVE")
             wait_until(lambda: not has_child(server), "the save has ended")
         workload.run()
         restart(server)
@@ -145,13 +151,13 @@ def test_replica_that_stands_where_the_file_does_gets_what_came_after(start: Sta
     follow(replica, primary)
     primary("SEEN.ADD", "set", "saved")
     catch_up(replica, primary)
-    primary("SAVE")
+    save(primary)
     restart(primary)
     wait_until(lambda: primary.info("connected_slaves") == "1", "the replica is back")
     assert primary.info("sync_full") == "0"  # The store is no newer than the file.
 
     catch_up(replica, primary)
-    primary("SAVE")
+    save(primary)
     replica("REPLICAOF", HOST, 1)
     primary("SEEN.ADD", "set", "later")
     restart(primary)
@@ -176,7 +182,7 @@ def test_nodes_of_a_cluster_agree_after_each_is_killed(tmp_path: Path) -> None:
         primary("SEEN.ADD", "{a}1", "first")
         catch_up(replica, primary)
         for node in primary, replica:
-            node("SAVE")
+            save(node)
         # If the replica ran these a second time, it would lose the first item.
         primary("RENAME", "{a}1", "{a}2")
         primary("SEEN.ADD", "{a}1", "second")

@@ -52,6 +52,14 @@ def lose_one_reply(proxy: Proxy, to: bytes, meanwhile: Callable[[], object] = li
     return lost
 
 
+def wait_briefly_for_replies(seen: winnow.SeenSet) -> None:
+    """A call still tries again for its whole timeout, so a busy machine does not fail it."""
+    pool = seen._set._client.pool
+    pool._settings["socket_timeout"] = 0.3
+    pool.close_idle()
+    seen.add_many(OLD)
+
+
 @pytest.mark.parametrize("stage", STAGES)
 @pytest.mark.parametrize("event", ["nothing", "restart", "failover"])
 def test_add_whose_reply_is_lost_gives_the_same_answers(
@@ -99,32 +107,32 @@ def test_add_begins_again_if_its_items_are_lost_before_the_commit(
         assert (flushes, len(seen)) == ([b"OK", True], len(NEW))
 
 
-def test_add_outlasts_a_pause_in_which_it_is_sent_several_times(
+def test_add_outlasts_a_pause_that_is_longer_than_it_waits_for_a_reply(
     server: Server, proxy: Proxy
 ) -> None:
     sends = itertools.count(1)
 
     def resume_at_third_send(data: bytes) -> bool:
-        if b"SEEN.HOLD" in data and next(sends) == 3:
+        if b"SEEN.RENEW" not in data and next(sends) == 3:
             os.kill(server.pid, signal.SIGCONT)
         return True
 
-    with winnow.SeenSet(url_of(proxy, "name?timeout=2")) as seen:
-        seen._set._client.timeout = 300  # The socket's own stays short.
-        seen.add_many(OLD)
+    with winnow.SeenSet(url_of(proxy)) as seen:
+        wait_briefly_for_replies(seen)
         proxy.on_request = resume_at_third_send
         os.kill(server.pid, signal.SIGSTOP)
         assert seen.add_many([*OLD, *NEW, NEW[0]]) == ANSWERS
 
 
 def test_items_of_a_call_that_gave_up_on_a_paused_server_are_still_new(server: Server) -> None:
-    with winnow.SeenSet(url_of(server, "name?timeout=2")) as seen:
+    with winnow.SeenSet(url_of(server)) as seen:
+        wait_briefly_for_replies(seen)
         seen._set._client.timeout = 0
         os.kill(server.pid, signal.SIGSTOP)
         with pytest.raises(winnow.UnavailableError):
             seen.add_many(NEW)
         os.kill(server.pid, signal.SIGCONT)
-        seen._set._client.timeout = 300
+        seen._set._client.timeout = 60
         assert seen.add_many(NEW) == [True] * len(NEW)
 
 
@@ -143,13 +151,13 @@ def test_answers_are_given_if_only_the_commit_cannot_get_through(
 def test_add_raises_unless_enough_replicas_confirm_it(start: Start, server: Server) -> None:
     replica = start()
     follow(replica, server)
-    with winnow.SeenSet(url_of(server, "name?wait=1&timeout=4")) as seen:
+    with winnow.SeenSet(url_of(server, "name?wait=1")) as seen:
         seen._set._client.timeout = 0.6  # So it is sent again, which changes nothing.
         os.kill(replica.pid, signal.SIGSTOP)
-        with pytest.raises(winnow.UnavailableError, match="0 replicas have confirmed|Timeout"):
+        with pytest.raises(winnow.UnavailableError, match="0 replicas have confirmed"):
             seen.add_many(NEW)
         os.kill(replica.pid, signal.SIGCONT)
-        seen._set._client.timeout = 300
+        seen._set._client.timeout = 60
         assert seen.add_many(NEW) == [True] * len(NEW)
     server.kill()
     with winnow.SeenSet(url_of(replica)) as seen:

@@ -107,7 +107,7 @@ class Client:
             pipelines[address].append((index, commands[index]))
 
         waits = writes and self.url.replicas_to_wait_for > 0
-        wait = ("WAIT", self.url.replicas_to_wait_for, math.ceil(self.url.timeout * 1000 / 8))
+        wait = ("WAIT", self.url.replicas_to_wait_for, math.ceil(self.timeout * 1000 / 8))
         connections = [self.pool.take(address) for address in pipelines]
         try:
             for connection, pipeline in zip(connections, pipelines.values()):
