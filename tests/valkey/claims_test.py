@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -95,7 +96,10 @@ def test_claim_goes_with_its_key_and_is_silent_until_it_is_renewed(start: Start,
         catch_up(server, first)
         server("REPLICAOF", "NO", "ONE")
     elif way == "rdb":
-        server("DEBUG", "RELOAD")
+        server("SAVE")
+        server.kill()
+        shutil.rmtree(server.folder / "winnow")
+        server.start()
     else:
         if way == "aof":
             server("BGREWRITEAOF")
