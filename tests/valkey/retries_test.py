@@ -165,11 +165,14 @@ def test_add_raises_unless_enough_replicas_confirm_it(start: Start, server: Serv
 
 
 def test_items_are_new_after_an_interrupt_at_any_line(server: Server) -> None:
+    interrupted = set()
+
     def add_until_line(seen: winnow.SeenSet, items: list[str], last: int) -> list[bool]:
         lines = itertools.count()
 
         def trace(frame: object, event: str, argument: object) -> object:
             if event == "line" and next(lines) == last:
+                interrupted.add(last)
                 raise KeyboardInterrupt
             return trace
 
@@ -188,7 +191,8 @@ def test_items_are_new_after_an_interrupt_at_any_line(server: Server) -> None:
             items = ["old", f"{line}/a", f"{line}/b"]
             try:
                 assert add_until_line(seen, items, line) == [False, True, True]
-                break
+                if line not in interrupted:  # Python ignores an exception in a finalizer.
+                    break
             except KeyboardInterrupt:
                 assert (seen if line % 2 else other).add_many(items) == [False, True, True], line
     assert line > 300
