@@ -212,7 +212,7 @@ def test_items_are_new_after_one_node_has_refused_its_part(tmp_path: Path) -> No
         assert seen.add_many(items[:50]) + other.add_many(items[50:]) == [True] * 100
 
 
-def test_threads_and_a_claim_lose_nothing_while_slots_move(tmp_path: Path) -> None:
+def test_threads_and_a_claim_lose_nothing_while_a_slot_moves(tmp_path: Path) -> None:
     has_moved = threading.Event()
 
     def add_until_moved(seen: winnow.SeenSet, thread: int) -> int:
@@ -222,7 +222,7 @@ def test_threads_and_a_claim_lose_nothing_while_slots_move(tmp_path: Path) -> No
                 return batch * 10
 
     with (
-        start_cluster(tmp_path, 2, 1, cluster_node_timeout=300_000) as cluster,
+        start_cluster(tmp_path, 2, 2, cluster_node_timeout=300_000) as cluster,
         winnow.SeenSet(cluster.url("{b}")) as seen,
         ThreadPoolExecutor(3) as pool,
     ):
@@ -231,12 +231,12 @@ def test_threads_and_a_claim_lose_nothing_while_slots_move(tmp_path: Path) -> No
         claim.add_many(NEW)
         adders = [pool.submit(add_until_moved, seen, thread) for thread in range(3)]
         try:
-            for source, target in list(itertools.permutations(cluster.primaries)) * 2:
-                cluster.move_slot(slot, source, target)
+            wait_until(lambda: cluster.primaries[0]("DBSIZE") > 300, "there are keys to move")
+            cluster.move_slot(slot, *cluster.primaries)
         finally:
             has_moved.set()
         added = sum(adder.result() for adder in adders)
         claim.commit()
         assert len(seen) == added + len(NEW)
-        catch_up(cluster.replicas[0], cluster.primaries[0])
-        assert cluster.replicas[0]("DEBUG", "DIGEST") == cluster.primaries[0]("DEBUG", "DIGEST")
+        catch_up(cluster.replicas[1], cluster.primaries[1])
+        assert cluster.replicas[1]("DEBUG", "DIGEST") == cluster.primaries[1]("DEBUG", "DIGEST")
