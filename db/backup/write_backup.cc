@@ -11,6 +11,7 @@
 #include "db/recovery/checkpoint.h"
 #include "table/table_check.h"
 #include "util/status.h"
+#include "winnow/cause.h"
 
 namespace winnow {
 namespace {
@@ -25,14 +26,17 @@ absl::StatusOr<Manifest> CopyMoment(const TableOutput& output, const ReadView& v
   WINNOW_RETURN_IF_ERROR(capture.LeaveOutDeadBytes());
   // The damage in a value file may be only to values that nobody needs.
   std::set<uint64_t> damaged;
+  absl::Status damage;
   for (const ValueFileRef& file : capture.store_value_files()) {
     const absl::Status status = copy(*file.file, file->path(), file.listing());
-    if (!IsDamage(status)) WINNOW_RETURN_IF_ERROR(status);
     if (status.ok()) continue;
+    if (DamagedFileOf(status) != file->path()) return status;
+    damage.Update(status);
     damaged.insert(file.number());
     output.folder.Remove(ValueFileName(file.number())).IgnoreError();
   }
-  WINNOW_RETURN_IF_ERROR(capture.Collect(damaged));
+  const absl::Status collected = capture.Collect(damaged);
+  WINNOW_RETURN_IF_ERROR(damaged.size() == 1 && IsDamage(collected) ? damage : collected);
   for (const TableRef& table : capture.store_tables()) {
     WINNOW_RETURN_IF_ERROR(copy(table->file(), table->path(), ListingOf(*table.table, {})));
   }
