@@ -5,9 +5,9 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/status/status.h"
 #include "db/base/snapshot_list.h"
 #include "db/merge/merged_cursor.h"
@@ -92,7 +92,7 @@ class CompactionStream {
   const OlderTables older_;
   const std::function<bool(std::string_view, SequenceRange)> is_changed_above_;
   const ClaimRules claims_;
-  absl::flat_hash_map<ClaimId, ClaimFate> fates_;
+  std::unordered_map<ClaimId, ClaimFate> fates_;  // Abseil's does not survive a failed allocation.
   const std::optional<KeyRange> range_;
   RangeTombstoneSets tombstones_;
   std::vector<RangeTombstone> kept_tombstones_;

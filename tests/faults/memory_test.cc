@@ -13,6 +13,7 @@
 #include "tests/support/test_util.h"
 #include "util/out_of_memory.h"
 #include "winnow/backup.h"
+#include "winnow/set.h"
 
 namespace winnow::test {
 namespace {
@@ -178,6 +179,15 @@ TEST_P(OutOfMemory, InClose) {
     db_.reset();
     return status;
   });
+}
+
+TEST_P(OutOfMemory, InAFlushOfClaimedItems) {
+  const auto add_by_claim = [&] {
+    Claim claim = Need(Set::Open(*db_, "set")).NewClaim();
+    Need(claim.Add("item"));
+    Need(claim.Commit());
+  };
+  FailEachAllocationOf([&] { return db_->Flush(); }, add_by_claim);
 }
 
 TEST_P(OutOfMemory, InAReadOrACheckpoint) {

@@ -290,8 +290,9 @@ class Simulation {
     iterators_.clear();
     observer_.CloseReader();
     uint64_t bytes = 0;
-    for (const auto& file : store_.files->ContentsOfDirectory(SimulatedStore::kPath))
-      bytes += file.second.size();
+    // A long key that is still in a log will be in a table's index and properties too.
+    for (const auto& [name, contents] : store_.files->ContentsOfDirectory(SimulatedStore::kPath))
+      bytes += contents.size() * (name.ends_with(".log") ? 4 : 1);
     store_.FillTheDiskAndComeBack(3 * bytes + random_.Between(50'000, 200'000));
   }
 
