@@ -111,9 +111,10 @@ TEST_F(DiskWithNoRoomToMerge, StillTakesDeletes) {
     return Fault{ENOSPC};
   });
   for (int table = 0; table < 8; ++table, Flush()) {
-    Put(NumberedKey(table), Noise(table, 3000));
+    for (const int number : {table, 200 + table}) Put(NumberedKey(number), Noise(number, 1500));
     Delete(NumberedKey(100));
   }
+  EXPECT_EQ(db_->GetStats().sorted_runs, 8);
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
