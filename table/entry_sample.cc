@@ -13,8 +13,10 @@ namespace {
 
 // With this many, a share of the bytes is known to within a few percent.
 constexpr size_t kMostSampled = 128;
-constexpr size_t kLeastSampled = 8;
 constexpr double kDataBytesPerSampleByte = 512;
+// A sample stays in memory, so even these few must give way if keys are long.
+constexpr size_t kFewSampled = 8;
+constexpr double kDataBytesPerByteOfFew = 64;
 // What an entry takes in a block beside its key and value.
 constexpr size_t kEntryHeaderBytes = 6;
 
@@ -84,8 +86,12 @@ std::string EntrySampler::Encode() && {
   if (sampled_.empty()) return {};
   size_t bytes = 0;
   for (const Sampled& each : sampled_) bytes += each.key.size() + 2 * kEntryHeaderBytes;
-  const auto room = static_cast<size_t>(std::max(total_bytes_ / kDataBytesPerSampleByte, 512.0));
-  ThinTo(std::clamp(room * sampled_.size() / bytes, kLeastSampled, kMostSampled));
+  const auto count_within = [&](double data_bytes_per_byte) {
+    return static_cast<size_t>(std::max(total_bytes_ / data_bytes_per_byte, 512.0)) *
+           sampled_.size() / bytes;
+  };
+  const size_t least = std::clamp<size_t>(count_within(kDataBytesPerByteOfFew), 1, kFewSampled);
+  ThinTo(std::clamp(count_within(kDataBytesPerSampleByte), least, kMostSampled));
 
   DataBlockBuilder block;
   std::string_view previous;

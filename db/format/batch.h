@@ -84,7 +84,7 @@ constexpr bool EncodesExpiry(EntryKind kind) {
 }
 
 // Reads one change, without a sequence. Check `in.ok()` afterwards.
-inline Entry DecodeChange(Decoder& in) {
+[[gnu::always_inline]] inline Entry DecodeChange(Decoder& in) {
   Entry change;
   const auto kind = in.Fixed<uint8_t>();
   change.kind = static_cast<EntryKind>(kind & ~kClaimedBit);
