@@ -7,8 +7,6 @@
 namespace winnow {
 namespace {
 
-using Holding = SpaceAccount::Holding;
-
 // What a new file costs beside its contents, and a new log and table together.
 constexpr double kFileCost = 4 << 10;
 constexpr double kFlushCost = 24 << 10;
@@ -21,7 +19,7 @@ constexpr double kMostSpareBytesPerLiveByte = 1.1;
 
 double AsDouble(uint64_t bytes) { return static_cast<double>(bytes); }
 
-double PurgeCost(const Holding& holding) {
+double PurgeCost(const SpaceAccount::Holding& holding) {
   return (1 - holding.dead_share) *
          (AsDouble(holding.bytes) + kLargeValueCost * AsDouble(holding.value_bytes) + kFileCost);
 }
@@ -30,7 +28,7 @@ bool Pays(double gain, double cost, double threshold) {
   return gain > 0 && gain >= threshold * cost;
 }
 
-bool PurgePays(const Holding& holding, double threshold) {
+bool PurgePays(const SpaceAccount::Holding& holding, double threshold) {
   return Pays(holding.dead_bytes(), PurgeCost(holding), threshold);
 }
 
@@ -170,8 +168,8 @@ bool FlushPays(const SpaceAccount& account, double threshold) {
   double gain = account.memtable.dead_bytes();
   double cost = PurgeCost(account.memtable) + kFlushCost;
   for (const SpaceAccount::Table& table : account.tables) {
-    const Holding flushed = {table.bytes, table.value_bytes,
-                             std::min(table.dead_share + table.dying_share, 1.0)};
+    const SpaceAccount::Holding flushed = {table.bytes, table.value_bytes,
+                                           std::min(table.dead_share + table.dying_share, 1.0)};
     if (table.dying_share == 0 || !PurgePays(flushed, threshold)) continue;
     gain += flushed.dead_bytes();
     cost += PurgeCost(flushed);

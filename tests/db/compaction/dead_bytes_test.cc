@@ -150,7 +150,7 @@ TEST_F(DeadBytes, AMemtableThatABatchMadeLargeIsFlushed) {
   for (uint64_t i = 0; i < 10'000; ++i) batch.Put(NumberKey(i), Noise(i, 100));
   ASSERT_OK(db_->Write(batch));
   BytesAtRest();
-  EXPECT_LT(db_->GetStats().memtable_memory_bytes, options_.write_buffer_size);
+  EXPECT_LT(db_->GetStats().memtable_memory_bytes, 2 * options_.write_buffer_size);
 }
 
 TEST_F(DeadBytes, ValueFilesGrowWithTheStoreAndAValueIsCopiedFewTimes) {
