@@ -173,9 +173,10 @@ absl::StatusOr<std::unique_ptr<DB::Parts>> OpenParts(const Environment& environm
   return parts;
 }
 
-std::unique_ptr<BlockCache> NewBlockCache(const Options& options, const Tuning& tuning) {
-  if (options.block_cache_size == 0) return nullptr;
-  return std::make_unique<BlockCache>(options.block_cache_size, tuning.cache_doorkeeper);
+// A child may go on with a read-only store, but with no other.
+std::optional<Inheritance> MappingFor(const Options& options) {
+  if (!options.map_files) return std::nullopt;
+  return options.read_only ? Inheritance::kByChildren : Inheritance::kNone;
 }
 
 }  // namespace
@@ -192,11 +193,11 @@ DB::Parts::Parts(const Environment& environment, const Options& options, Folder 
       table_output(folder, file_ids, options, tuning),
       reserve(folder),
       state(std::make_shared<ReadState>(wall_clock, options.read_only)),
-      reader(std::make_shared<Reader>(folder.path(), tuning, state, NewBlockCache(options, tuning),
-                                      MemoryShares::Of(options), events)),
+      reader(std::make_shared<Reader>(folder.path(), tuning, state, MemoryShares::Of(options),
+                                      events)),
       reaper(std::make_shared<FileReaper>(folder, state->bell)),
-      budget(folder.path(), options, reader->cache()),
-      loader(folder, options.map_files, budget, *reaper, events, counters),
+      budget(folder.path(), options),
+      loader(folder, MappingFor(options), budget, *reaper, events, counters),
       value_loader(folder, *reaper) {
   if (options.read_only) reaper->Stop();
 }

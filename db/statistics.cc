@@ -51,8 +51,8 @@ constexpr StatisticRow<Stats> kStoreRows[] = {
     {FIELD(Stats, prefix_filter_skips), kCount, "Tables that prefix scans skipped."},
     {FIELD(Stats, range_filter_skips), kCount, "Tables that bounded scans skipped."},
     {FIELD(Stats, row_cache_hits), kCount, "Keys that were found in the row cache."},
-    {FIELD(Stats, block_cache_hits), kCount, "Data blocks that were in the cache."},
-    {FIELD(Stats, block_reads), kCount, "Data blocks that were read from files."},
+    {FIELD(Stats, block_cache_hits), kCount, "The same as row_cache_hits."},
+    {FIELD(Stats, block_reads), kCount, "Segments of tables that were read."},
     {FIELD(Stats, value_reads), kCount, "Values that were read from value files."},
     {FIELD(Stats, filter_bits_per_key), kGauge, "Bits of filter for each key in a table."},
     {FIELD(Stats, predicted_false_reads), kGauge, "False reads expected for each absent key."},
@@ -87,7 +87,7 @@ constexpr StatisticRow<Stats> kStoreRows[] = {
     {FIELD(Stats, range_filter_memory_bytes), kGauge, "Memory of the range filters."},
     {FIELD(Stats, index_memory_bytes), kGauge, "Memory of the table indexes."},
     {FIELD(Stats, memtable_memory_bytes), kGauge, "Memory of the memtables."},
-    {FIELD(Stats, block_cache_memory_bytes), kGauge, "Memory of the block cache."},
+    {FIELD(Stats, block_cache_memory_bytes), kGauge, "Memory of the row cache."},
 };
 
 // A run's counts are gauges, since another run may come to have its place.

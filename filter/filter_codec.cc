@@ -135,7 +135,8 @@ class filter_internal::Codec {
     const auto items = in.Fixed<uint64_t>();
     WINNOW_ASSIGN_OR_RETURN(const Array encoded, in.ReadArray(in.remaining()));
     WINNOW_ASSIGN_OR_RETURN(const RibbonShape shape, RibbonShape::Parse(encoded.view()));
-    WINNOW_ASSIGN_OR_RETURN(Ribbon ribbon, Ribbon::Load(encoded.view(), shape.columns, seed));
+    WINNOW_ASSIGN_OR_RETURN(
+        Ribbon ribbon, Ribbon::Load(encoded.view(), {shape.columns}, /*stored_hints=*/0, seed));
     return RibbonFilter(std::make_shared<const Ribbon>(std::move(ribbon)), items, seed);
   }
 };

@@ -10,6 +10,7 @@
 
 #ifdef WINNOW_HAVE_AVX2
 #include <immintrin.h>
+#include "util/assert.h"
 #endif
 
 namespace winnow {
@@ -61,16 +62,6 @@ struct Band {
   uint64_t second;
 };
 
-// Bit i is the band's parity in column i. The next block starts `columns` words after `block`.
-uint32_t Parities(const uint64_t* block, uint32_t columns, const Band& band) {
-  uint32_t parities = 0;
-  for (uint32_t i = 0; i < columns; ++i) {
-    const uint64_t terms = (block[i] & band.first) ^ (block[columns + i] & band.second);
-    parities |= static_cast<uint32_t>(__builtin_parityll(terms)) << i;
-  }
-  return parities;
-}
-
 #ifdef WINNOW_HAVE_AVX2
 // The terms of four columns, each folded to 32 bits.
 WINNOW_TARGET_AVX2 inline __m128i FourColumns(const uint64_t* block, uint32_t columns,
@@ -119,17 +110,21 @@ size_t RibbonShape::BufferBytes(int loaded_columns) const {
 }
 
 absl::StatusOr<Ribbon> Ribbon::Allocate(std::span<const uint64_t> layer_buckets,
-                                        std::string_view thresholds, int columns, uint64_t seed,
-                                        InstructionSet set) {
+                                        std::string_view thresholds, RibbonColumns columns,
+                                        int stored_hints, uint64_t seed, InstructionSet set) {
   Ribbon ribbon;
-  ribbon.shape_ = {.layers = static_cast<uint32_t>(layer_buckets.size()), .columns = columns};
+  ribbon.shape_ = {.layers = static_cast<uint32_t>(layer_buckets.size()),
+                   .columns = columns.total()};
+  ribbon.columns_ = columns;
   for (const uint64_t buckets : layer_buckets) ribbon.shape_.buckets += buckets;
-  WINNOW_ASSIGN_OR_RETURN(ribbon.buffer_, PageBuffer::Allocate(ribbon.shape_.BufferBytes(columns)));
+  WINNOW_ASSIGN_OR_RETURN(ribbon.buffer_,
+                          PageBuffer::Allocate(ribbon.shape_.BufferBytes(columns.total())));
   ribbon.salt_ = SaltOf(seed);
   ribbon.first_layer_slots_ = layer_buckets[0] * kRibbonBucketSlots;
-  ribbon.head_columns_ = static_cast<uint8_t>(std::min<int>(columns, kHeadColumns));
-  ribbon.tail_columns_ = static_cast<uint8_t>(columns - ribbon.head_columns_);
-  ribbon.head_mask_ = static_cast<uint8_t>((1U << ribbon.head_columns_) - 1);
+  ribbon.hash_mask_ = ~RibbonColumns{.hint = stored_hints}.hint_mask();
+  ribbon.head_columns_ = static_cast<uint8_t>(std::min<int>(columns.total(), kHeadColumns));
+  ribbon.tail_columns_ = static_cast<uint8_t>(columns.total() - ribbon.head_columns_);
+  ribbon.fingerprint_mask_ = static_cast<uint32_t>((uint64_t{1} << columns.fingerprint) - 1);
   ribbon.set_ = set;
 
   uint64_t* out = ribbon.layer_ends();
@@ -140,28 +135,36 @@ absl::StatusOr<Ribbon> Ribbon::Allocate(std::span<const uint64_t> layer_buckets,
   return ribbon;
 }
 
-void Ribbon::SetBlock(uint64_t block, const char* words) {
+void Ribbon::SetBlock(uint64_t block, const uint64_t* words) {
   // Word by word: a memcpy of so few bytes, when their number is not known, takes longer to start.
   const auto copy = [&words](uint64_t* to, size_t count) {
-    for (size_t i = 0; i < count; ++i, words += kWordBytes) to[i] = LoadFixed<uint64_t>(words);
+    for (size_t i = 0; i < count; ++i) to[i] = *words++;
   };
   copy(head() + block * head_columns_, head_columns_);
   copy(tail() + block * tail_columns_, tail_columns_);
 }
 
-absl::StatusOr<Ribbon> Ribbon::Load(std::string_view encoded, int columns, uint64_t seed,
-                                    InstructionSet set) {
+absl::StatusOr<Ribbon> Ribbon::Load(std::string_view encoded, RibbonColumns columns,
+                                    int stored_hints, uint64_t seed, InstructionSet set) {
+  WINNOW_ASSERT(columns.hint == 0 || columns.hint == stored_hints);
   WINNOW_ASSIGN_OR_RETURN(const EncodedRibbon stored, DecodeRibbon(encoded));
-  if (columns < 1 || columns > stored.shape.columns) {
+  const int first_hint = stored.shape.columns - stored_hints;
+  if (columns.fingerprint < 1 || columns.fingerprint > first_hint) {
     return absl::InvalidArgumentError(
-        Cat("cannot load ", columns, " columns of a ribbon that has ", stored.shape.columns));
+        Cat("cannot load ", columns.fingerprint, " columns of a ribbon that has ", first_hint));
   }
   WINNOW_ASSIGN_OR_RETURN(
       Ribbon ribbon, Allocate({stored.layer_buckets.data(), stored.shape.layers}, stored.thresholds,
-                              columns, seed, set));
-  const size_t block_bytes = static_cast<size_t>(stored.shape.columns) * kWordBytes;
+                              columns, stored_hints, seed, set));
+  const char* next = stored.words.data();
+  std::array<uint64_t, kMaxRibbonColumns> words;
   for (uint64_t block = 0; block < stored.shape.blocks(); ++block) {
-    ribbon.SetBlock(block, stored.words.data() + block * block_bytes);
+    for (int i = 0; i < columns.total(); ++i) {
+      const int column = i < columns.fingerprint ? i : first_hint + i - columns.fingerprint;
+      words[i] = LoadFixed<uint64_t>(next + column * kWordBytes);
+    }
+    ribbon.SetBlock(block, words.data());
+    next += stored.shape.columns * kWordBytes;
   }
   return ribbon;
 }
@@ -188,41 +191,53 @@ void Ribbon::AppendTo(std::string& out) const {
 Ribbon::Probe Ribbon::FollowBumps(Probe probe) const {
   const uint64_t* ends = layer_ends();
   for (uint32_t layer = 1; layer < shape_.layers; ++layer) {
-    probe.hash = Remix(probe.hash, salt_);
+    probe.hash = Remix(probe.hash & hash_mask_, salt_);
     probe.slot = ends[layer - 1] + Reduce(probe.hash, ends[layer] - ends[layer - 1]);
     if (!IsBumped(probe.slot)) break;
   }
   return probe;
 }
 
-bool Ribbon::FinishPortable(Probe probe) const {
+uint8_t Ribbon::ParitiesPortable(const uint64_t* words, uint32_t columns, Probe probe) {
   const Band band(probe);
-  const uint64_t block = probe.slot / kRibbonBlockSlots;
-  const uint32_t fingerprint = RibbonFingerprint(probe.hash);
-  if (Parities(head() + block * head_columns_, head_columns_, band) != (fingerprint & head_mask_)) {
-    return false;
+  uint32_t parities = 0;
+  for (uint32_t i = 0; i < 8; ++i) {
+    const uint64_t terms = (words[i] & band.first) ^ (words[columns + i] & band.second);
+    parities |= static_cast<uint32_t>(__builtin_parityll(terms)) << i;
   }
-  return Parities(tail() + block * tail_columns_, tail_columns_, band) ==
-         ((fingerprint >> kHeadColumns) & ((1U << tail_columns_) - 1));
+  return static_cast<uint8_t>(parities);
 }
 
-[[gnu::flatten]] WINNOW_TARGET_AVX2 bool Ribbon::FinishAvx2(Probe probe) const {
+[[gnu::flatten]] WINNOW_TARGET_AVX2 uint8_t Ribbon::ParitiesAvx2(const uint64_t* words,
+                                                                 uint32_t columns, Probe probe) {
 #ifdef WINNOW_HAVE_AVX2
-  const Band band(probe);
-  const uint64_t block = probe.slot / kRibbonBlockSlots;
-  const uint32_t fingerprint = RibbonFingerprint(probe.hash);
-  uint32_t parities = EightParities(head() + block * head_columns_, head_columns_, band);
-  if (((parities ^ fingerprint) & head_mask_) != 0) [[likely]] {
-    return false;
-  }
-  parities = 0;
-  for (uint32_t done = 0; done < tail_columns_; done += 8) {
-    parities |= EightParities(tail() + block * tail_columns_ + done, tail_columns_, band) << done;
-  }
-  return ((parities ^ (fingerprint >> kHeadColumns)) & ((1U << tail_columns_) - 1)) == 0;
+  return static_cast<uint8_t>(EightParities(words, columns, Band(probe)));
 #else
-  return FinishPortable(probe);
+  return ParitiesPortable(words, columns, probe);
 #endif
+}
+
+bool Ribbon::PassesTail(Probe probe) const {
+  uint32_t wrong = RibbonFingerprint(probe.hash);
+  for (uint32_t done = kHeadColumns; done < static_cast<uint32_t>(columns_.fingerprint);
+       done += 8) {
+    wrong ^= uint32_t{Parities(tail(), tail_columns_, done - kHeadColumns, probe)} << done;
+  }
+  return (wrong & fingerprint_mask_) >> kHeadColumns == 0;
+}
+
+uint32_t Ribbon::Hint(Probe probe) const {
+  const auto first = static_cast<uint32_t>(columns_.fingerprint);
+  if (columns_.hint == 0) return 0;
+  uint32_t parities = 0;
+  if (first >= kHeadColumns) {
+    parities = Parities(tail(), tail_columns_, first - kHeadColumns, probe);
+  } else {
+    parities = Parities(head(), head_columns_, 0, probe);
+    if (tail_columns_ > 0) parities |= uint32_t{Parities(tail(), tail_columns_, 0, probe)} << 8;
+    parities >>= first;
+  }
+  return static_cast<uint32_t>(parities & columns_.hint_mask());
 }
 
 }  // namespace winnow

@@ -6,6 +6,9 @@
 //
 // Slots are grouped in buckets, and buckets in layers. A bucket that cannot take all its keys bumps
 // those that start below a threshold to the next layer, which lets nearly every slot be used.
+//
+// Further columns can give back a small number that was stored with each key: its hint. The lowest
+// bits of a hash then carry that number to Build, and take no other part.
 #pragma once
 
 #include <cstddef>
@@ -22,7 +25,8 @@
 
 namespace winnow {
 
-inline constexpr int kMaxRibbonColumns = 32;
+inline constexpr int kMaxRibbonColumns = 32;  // With those of hints.
+inline constexpr int kMaxHintColumns = 6;
 inline constexpr size_t kMaxRibbonLayers = 64;
 inline constexpr uint64_t kRibbonBlockSlots = 64;  // One word of each column.
 inline constexpr uint64_t kRibbonBucketSlots = 128;
@@ -34,6 +38,16 @@ constexpr uint64_t RibbonCoefficients(uint64_t hash) { return (hash * 0xd1342543
 constexpr uint32_t RibbonFingerprint(uint64_t hash) {
   return static_cast<uint32_t>(hash * 0xaf251af3b0f025b5 >> 32);
 }
+
+// The columns of a ribbon: those of the fingerprint, and after them those of the hint.
+struct RibbonColumns {
+  int total() const { return fingerprint + hint; }
+  // The bits of a hash that carry a hint.
+  uint64_t hint_mask() const { return (uint64_t{1} << hint) - 1; }
+
+  int fingerprint = 0;
+  int hint = 0;
+};
 
 // What a ribbon's size depends on.
 struct RibbonShape {
@@ -47,7 +61,7 @@ struct RibbonShape {
 
   uint64_t buckets = 0;
   uint32_t layers = 0;
-  int columns = 0;
+  int columns = 0;  // With those of hints.
 };
 
 class Ribbon {
@@ -59,13 +73,15 @@ class Ribbon {
 
   struct Built;
 
-  // There may be no hashes. Duplicates cost time, but next to no room. It reorders `hashes`; the
-  // result does not depend on their order.
-  static absl::StatusOr<Built> Build(std::span<uint64_t> hashes, int columns, uint64_t seed,
-                                     InstructionSet set = BestInstructionSet());
+  // There may be no hashes. Duplicates cost time, but next to no room, and get the hint of one of
+  // them. It reorders `hashes`; but for that choice, the result does not depend on their order.
+  static absl::StatusOr<Built> Build(std::span<uint64_t> hashes, RibbonColumns columns,
+                                     uint64_t seed, InstructionSet set = BestInstructionSet());
 
-  // Copies the first `columns` of an encoded ribbon.
-  static absl::StatusOr<Ribbon> Load(std::string_view encoded, int columns, uint64_t seed,
+  // Copies the first `columns` of an encoded ribbon, whose last `stored_hints` are those of hints,
+  // and then either all of those or none.
+  static absl::StatusOr<Ribbon> Load(std::string_view encoded, RibbonColumns columns,
+                                     int stored_hints, uint64_t seed,
                                      InstructionSet set = BestInstructionSet());
 
   // Only to be assigned to.
@@ -75,7 +91,7 @@ class Ribbon {
 
   // Finds the key's slot, and prefetches its two blocks.
   Probe Start(uint64_t hash) const {
-    Probe probe = {Remix(hash, salt_), 0};
+    Probe probe = {Remix(hash & hash_mask_, salt_), 0};
     probe.slot = Reduce(probe.hash, first_layer_slots_);
     FetchHead(probe);  // Without waiting for the threshold, which seldom moves the key.
     if (IsBumped(probe.slot)) [[unlikely]] {
@@ -89,14 +105,24 @@ class Ribbon {
   void FetchTail(Probe probe) const {
     const uint64_t* block = tail() + probe.slot / kRibbonBlockSlots * tail_columns_;
     FetchLine(block);
-    FetchLine(block + tail_columns_ + kHeadColumns - 1);
+    FetchLine(block + tail_columns_);
+    FetchLine(block + 2 * size_t{tail_columns_} - 1);
   }
 
-  bool Finish(Probe probe) const {
-    return set_ == InstructionSet::kAvx2 ? FinishAvx2(probe) : FinishPortable(probe);
+  bool Finish(Probe probe) const { return PassesHead(probe) && PassesTail(probe); }
+  // The two halves of that.
+  bool PassesHead(Probe probe) const {
+    const uint32_t parities = Parities(head(), head_columns_, 0, probe);
+    return static_cast<uint8_t>((parities ^ RibbonFingerprint(probe.hash)) & fingerprint_mask_) ==
+           0;
   }
+  bool PassesTail(Probe probe) const;
+
+  // What was stored with the key. It is arbitrary for any other, and 0 if no hints are loaded.
+  uint32_t Hint(Probe probe) const;
 
   const RibbonShape& shape() const { return shape_; }
+  RibbonColumns columns() const { return columns_; }
 
  private:
   // The head holds each block's first eight columns, which is one cache line. The tail holds the
@@ -105,10 +131,10 @@ class Ribbon {
 
   // A ribbon with its layers and thresholds in place, and every column zero.
   static absl::StatusOr<Ribbon> Allocate(std::span<const uint64_t> layer_buckets,
-                                         std::string_view thresholds, int columns, uint64_t seed,
-                                         InstructionSet set);
-  // `words` holds one word for each column, and need not be aligned.
-  void SetBlock(uint64_t block, const char* words);
+                                         std::string_view thresholds, RibbonColumns columns,
+                                         int stored_hints, uint64_t seed, InstructionSet set);
+  // `words` holds one word for each column.
+  void SetBlock(uint64_t block, const uint64_t* words);
 
   void FetchHead(Probe probe) const {
     const uint64_t* block = head() + probe.slot / kRibbonBlockSlots * head_columns_;
@@ -121,8 +147,17 @@ class Ribbon {
     return slot % kRibbonBucketSlots < RibbonThreshold(code);
   }
   Probe FollowBumps(Probe probe) const;
-  bool FinishPortable(Probe probe) const;
-  WINNOW_TARGET_AVX2 bool FinishAvx2(Probe probe) const;
+  // Bit i is the equation's parity in column `first` + i of the head or the tail, for up to eight
+  // of its `columns`. Further bits are arbitrary.
+  uint8_t Parities(const uint64_t* part, uint32_t columns, uint32_t first, Probe probe) const {
+    const uint64_t* const words = part + probe.slot / kRibbonBlockSlots * columns + first;
+    return set_ == InstructionSet::kAvx2 ? ParitiesAvx2(words, columns, probe)
+                                         : ParitiesPortable(words, columns, probe);
+  }
+  // The next block starts `columns` words after `words`. They read eight words of each.
+  static uint8_t ParitiesPortable(const uint64_t* words, uint32_t columns, Probe probe);
+  WINNOW_TARGET_AVX2 static uint8_t ParitiesAvx2(const uint64_t* words, uint32_t columns,
+                                                 Probe probe);
 
   uint64_t* head() const { return buffer_.as<uint64_t>(); }
   uint64_t* tail() const { return head() + shape_.blocks() * head_columns_; }
@@ -131,13 +166,15 @@ class Ribbon {
 
   // What a probe reads comes first.
   uint64_t salt_ = 0;
+  uint64_t hash_mask_ = 0;
   uint64_t first_layer_slots_ = 0;
   const uint8_t* thresholds_ = nullptr;
   uint8_t head_columns_ = 0;
   uint8_t tail_columns_ = 0;
-  uint8_t head_mask_ = 0;
   InstructionSet set_ = InstructionSet::kPortable;
+  uint32_t fingerprint_mask_ = 0;
   PageBuffer buffer_;  // Head, tail, layer ends, thresholds.
+  RibbonColumns columns_;
   RibbonShape shape_;
 };
 

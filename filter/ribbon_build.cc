@@ -9,12 +9,14 @@
 namespace winnow {
 namespace {
 
-// Reorders `hashes` so that one of each comes first, and returns those.
-std::span<uint64_t> GatherDistinct(std::span<uint64_t> hashes) {
+// Reorders `hashes` so that one of each comes first, whatever their hints, and returns those.
+std::span<uint64_t> GatherDistinct(std::span<uint64_t> hashes, RibbonColumns columns) {
   std::sort(hashes.begin(), hashes.end());
   size_t count = 0;
   for (uint64_t& hash : hashes) {
-    if (count == 0 || hash != hashes[count - 1]) std::swap(hashes[count++], hash);
+    if (count == 0 || (hash ^ hashes[count - 1]) > columns.hint_mask()) {
+      std::swap(hashes[count++], hash);
+    }
   }
   return hashes.first(count);
 }
@@ -46,33 +48,33 @@ WINNOW_TARGET_AVX2 void SolveBlockAvx2(const uint64_t* rows, const uint32_t* fin
 
 }  // namespace
 
-absl::StatusOr<Ribbon::Built> Ribbon::Build(std::span<uint64_t> hashes, int columns, uint64_t seed,
-                                            InstructionSet set) {
-  if (columns < 1 || columns > kMaxRibbonColumns) {
+absl::StatusOr<Ribbon::Built> Ribbon::Build(std::span<uint64_t> hashes, RibbonColumns columns,
+                                            uint64_t seed, InstructionSet set) {
+  if (columns.fingerprint < 1 || columns.total() > kMaxRibbonColumns) {
     return absl::InvalidArgumentError(
-        Cat("a ribbon has from 1 to ", kMaxRibbonColumns, " columns, not ", columns));
+        Cat("a ribbon has from 1 to ", kMaxRibbonColumns, " columns, not ", columns.total()));
   }
-  RibbonSystem system(seed, set);
+  RibbonSystem system(columns, seed, set);
   WINNOW_RETURN_IF_ERROR(system.AddAll(hashes));
   // Duplicates are rare and costly to look for, so it is done only once they have wasted slots.
   if (system.redundant_equations() > hashes.size() / 1024) {
-    hashes = GatherDistinct(hashes);
-    system = RibbonSystem(seed, set);
+    hashes = GatherDistinct(hashes, columns);
+    system = RibbonSystem(columns, seed, set);
     WINNOW_RETURN_IF_ERROR(system.AddAll(hashes));
   }
-  WINNOW_ASSIGN_OR_RETURN(
-      Ribbon ribbon, Allocate(system.layer_buckets(), system.thresholds(), columns, seed, set));
+  WINNOW_ASSIGN_OR_RETURN(Ribbon ribbon, Allocate(system.layer_buckets(), system.thresholds(),
+                                                  columns, columns.hint, seed, set));
   BlockWords words = {};
   for (uint64_t block = ribbon.shape_.blocks(); block-- > 0;) {
     const uint64_t slot = block * kRibbonBlockSlots;
     if (set == InstructionSet::kAvx2) {
       SolveBlockAvx2(system.rows() + slot, system.fingerprints() + slot,
-                     static_cast<size_t>(columns), words);
+                     static_cast<size_t>(columns.total()), words);
     } else {
-      SolveBlock(system.rows() + slot, system.fingerprints() + slot, static_cast<size_t>(columns),
-                 words);
+      SolveBlock(system.rows() + slot, system.fingerprints() + slot,
+                 static_cast<size_t>(columns.total()), words);
     }
-    ribbon.SetBlock(block, reinterpret_cast<const char*>(words.data()));
+    ribbon.SetBlock(block, words.data());
   }
   return Built{std::move(ribbon), hashes.size() - system.redundant_equations()};
 }

@@ -23,7 +23,7 @@ absl::StatusOr<RibbonFilter::Builder> RibbonFilter::Builder::Create(double false
 void RibbonFilter::Builder::Add(std::string_view item) { hashes_.push_back(HashKey(item)); }
 
 absl::StatusOr<RibbonFilter> RibbonFilter::Builder::Build() {
-  WINNOW_ASSIGN_OR_RETURN(Ribbon::Built built, Ribbon::Build(hashes_, columns_, seed_));
+  WINNOW_ASSIGN_OR_RETURN(Ribbon::Built built, Ribbon::Build(hashes_, {columns_}, seed_));
   auto ribbon = std::make_shared<const Ribbon>(std::move(built.ribbon));
   for (const uint64_t hash : hashes_) {
     if (!ribbon->Finish(ribbon->Start(hash))) {

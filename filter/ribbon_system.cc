@@ -8,7 +8,6 @@
 #include <optional>
 #include <utility>
 
-#include "filter/ribbon.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -21,19 +20,42 @@ uint64_t BucketsForLayer(uint64_t keys) {
   return std::max<uint64_t>(1, (keys * 945 / 1000 + kRibbonBucketSlots - 1) / kRibbonBucketSlots);
 }
 
+// Makes a layer's equations from hashes that carry hints.
+struct Hashing {
+  Hashing(RibbonColumns columns, uint64_t layer_salt)
+      : salt(layer_salt),
+        hint_mask(columns.hint_mask()),
+        first_hint(columns.fingerprint),
+        hint_columns(static_cast<uint32_t>(hint_mask << first_hint)) {}
+
+  uint64_t Remixed(uint64_t hash) const { return Remix(hash & ~hint_mask, salt); }
+  uint64_t ForNextLayer(uint64_t hash) const {
+    return (Remixed(hash) & ~hint_mask) | (hash & hint_mask);
+  }
+  uint32_t RightSide(uint64_t hash) const {
+    return (RibbonFingerprint(Remixed(hash)) & ~hint_columns) |
+           static_cast<uint32_t>((hash & hint_mask) << first_hint);
+  }
+
+  uint64_t salt;
+  uint64_t hint_mask;
+  int first_hint;
+  uint32_t hint_columns;
+};
+
 // One layer's part of the system, with its slots counted from zero.
 struct LayerRows {
   uint64_t* rows;
   uint32_t* fingerprints;
   uint64_t slots;
-  uint64_t salt;
+  Hashing hashing;
 };
 
 // Orders `hashes` by segment. Returns where each segment begins, and then where the last ends.
 std::vector<size_t> GroupBySegment(std::span<uint64_t> hashes, std::span<uint64_t> scratch,
-                                   uint64_t slots, uint64_t salt) {
+                                   uint64_t slots, Hashing hashing) {
   const auto segment_of = [=](uint64_t hash) {
-    const uint64_t slot = Reduce(Remix(hash, salt), slots);
+    const uint64_t slot = Reduce(hashing.Remixed(hash), slots);
     const uint64_t offset = slot % kRibbonBucketSlots;
     return slot / kRibbonBucketSlots * kSegmentsPerBucket + (offset >= RibbonThreshold(1)) +
            (offset >= RibbonThreshold(2));
@@ -87,8 +109,9 @@ class SegmentInserter {
 
   Equation Take() {
     if (next_ == end_) return {};
-    const uint64_t hash = Remix(*next_++, layer_.salt);
-    return {RibbonCoefficients(hash), Reduce(hash, layer_.slots), RibbonFingerprint(hash)};
+    const uint64_t given = *next_++;
+    const uint64_t hash = layer_.hashing.Remixed(given);
+    return {RibbonCoefficients(hash), Reduce(hash, layer_.slots), layer_.hashing.RightSide(given)};
   }
 
   // Moves the equation to a later slot. False if its slot is empty, or holds the same row.
@@ -116,8 +139,9 @@ class SegmentInserter {
       layer_.rows[equation.slot] = equation.row;
       layer_.fingerprints[equation.slot] = equation.fingerprint;
       placed_[placed_count_++] = equation.slot;
-    } else if (layer_.fingerprints[equation.slot] == equation.fingerprint) {
-      ++redundant_;
+    } else if (((layer_.fingerprints[equation.slot] ^ equation.fingerprint) &
+                ~layer_.hashing.hint_columns) == 0) {
+      ++redundant_;  // Keys with one hash would contradict each other in every layer.
     } else {
       contradicted_ = true;
       next_ = end_;
@@ -179,12 +203,13 @@ absl::Status RibbonSystem::AddLayer(std::span<uint64_t> hashes, std::span<uint64
   const uint64_t first_slot = buckets_ * kRibbonBucketSlots;
   const uint64_t buckets = layer_buckets_.emplace_back(BucketsForLayer(hashes.size()));
   const uint64_t slots = buckets * kRibbonBucketSlots;
-  const std::vector<size_t> bounds = GroupBySegment(hashes, scratch, slots, salt_);
+  const Hashing hashing(columns_, salt_);
+  const std::vector<size_t> bounds = GroupBySegment(hashes, scratch, slots, hashing);
   WINNOW_RETURN_IF_ERROR(Reserve(first_slot + slots + kRibbonBlockSlots));
   thresholds_.resize(RibbonShape{.buckets = buckets_ + buckets}.threshold_bytes());
 
   const LayerRows layer = {rows_.as<uint64_t>() + first_slot,
-                           fingerprints_.as<uint32_t>() + first_slot, slots, salt_};
+                           fingerprints_.as<uint32_t>() + first_slot, slots, hashing};
   const auto insert = set_ == InstructionSet::kAvx2 ? InsertSegmentAvx2 : InsertSegment;
   for (uint64_t bucket = 0; bucket < buckets; ++bucket, ++buckets_) {
     const size_t* bound = &bounds[bucket * kSegmentsPerBucket];
@@ -196,7 +221,8 @@ absl::Status RibbonSystem::AddLayer(std::span<uint64_t> hashes, std::span<uint64
       if (!redundant.has_value()) break;
       redundant_equations_ += *redundant;
     }
-    for (size_t i = bound[0]; i < bound[code]; ++i) bumped_.push_back(Remix(hashes[i], salt_));
+    for (size_t i = bound[0]; i < bound[code]; ++i)
+      bumped_.push_back(hashing.ForNextLayer(hashes[i]));
     char& codes = thresholds_[buckets_ / 4];
     codes = static_cast<char>(static_cast<uint8_t>(codes) | code << (buckets_ % 4 * 2));
   }

@@ -9,6 +9,7 @@
 #include "absl/status/status.h"
 #include "filter/instruction_set.h"
 #include "filter/remix.h"
+#include "filter/ribbon.h"
 #include "util/page_buffer.h"
 
 namespace winnow {
@@ -17,7 +18,8 @@ namespace winnow {
 // there. Layers lie end to end in one system, so each one's last equations reach into the next.
 class RibbonSystem {
  public:
-  RibbonSystem(uint64_t seed, InstructionSet set) : salt_(SaltOf(seed)), set_(set) {}
+  RibbonSystem(RibbonColumns columns, uint64_t seed, InstructionSet set)
+      : columns_(columns), salt_(SaltOf(seed)), set_(set) {}
 
   // Adds layers until no key is bumped. Call it once. It reorders `hashes`.
   absl::Status AddAll(std::span<uint64_t> hashes);
@@ -25,8 +27,9 @@ class RibbonSystem {
   std::span<const uint64_t> layer_buckets() const { return layer_buckets_; }
   std::string_view thresholds() const { return thresholds_; }
   const uint64_t* rows() const { return rows_.as<uint64_t>(); }
+  // With the hint in the bits of its columns.
   const uint32_t* fingerprints() const { return fingerprints_.as<uint32_t>(); }
-  // Those that others implied: the duplicates, and one in 2^32 of those that did not fit.
+  // Those that others implied: the duplicates, and at most one in 2^26 of those that did not fit.
   uint64_t redundant_equations() const { return redundant_equations_; }
 
  private:
@@ -34,6 +37,7 @@ class RibbonSystem {
   // `scratch` is as long as `hashes`, and is left zero.
   absl::Status AddLayer(std::span<uint64_t> hashes, std::span<uint64_t> scratch);
 
+  RibbonColumns columns_;
   uint64_t salt_;
   InstructionSet set_;
   uint64_t buckets_ = 0;

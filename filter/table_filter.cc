@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "filter/bloom_line.h"
+#include "util/assert.h"
 #include "util/coding.h"
 #include "util/status.h"
 
@@ -13,16 +14,19 @@ namespace {
 
 constexpr uint8_t kTableFilterXxh3 = 1;
 constexpr size_t kTableFilterHeaderBytes = 24;
+// The stored kind of a ribbon with hints, whose header is followed by their number of columns.
+constexpr auto kHintedRibbon = static_cast<TableFilterKind>(3);
 
 std::string EncodeTableFilterHeader(const TableFilterSpec& spec, uint64_t hash_count) {
   std::string block;
-  AppendFixed(block, spec.kind);
+  AppendFixed(block, spec.hint_columns > 0 ? kHintedRibbon : spec.kind);
   AppendFixed(block, kTableFilterXxh3);
   AppendFixed(block, spec.prefix.kind);
   AppendFixed(block, spec.prefix.delimiter);
   AppendFixed(block, spec.prefix.count);
   AppendFixed(block, spec.seed);
   AppendFixed(block, hash_count);
+  if (spec.hint_columns > 0) AppendFixed(block, static_cast<uint8_t>(spec.hint_columns));
   return block;
 }
 
@@ -50,8 +54,9 @@ absl::Status AppendTableBloom(std::span<const uint64_t> hashes, const TableFilte
 
 absl::Status AppendTableRibbon(std::span<uint64_t> hashes, const TableFilterSpec& spec,
                                std::string& block) {
-  WINNOW_ASSIGN_OR_RETURN(const Ribbon::Built built,
-                          Ribbon::Build(hashes, spec.ribbon_columns, spec.seed));
+  WINNOW_ASSIGN_OR_RETURN(
+      const Ribbon::Built built,
+      Ribbon::Build(hashes, {spec.ribbon_columns, spec.hint_columns}, spec.seed));
   built.ribbon.AppendTo(block);
   return absl::OkStatus();
 }
@@ -76,6 +81,7 @@ absl::Status ParseTableBloom(Decoder decoder, TableFilterInfo& info) {
 absl::StatusOr<std::string> BuildTableFilter(std::span<uint64_t> hashes,
                                              const TableFilterSpec& spec) {
   const bool is_ribbon = spec.kind == TableFilterKind::kRibbon;
+  WINNOW_ASSERT(spec.hint_columns <= (is_ribbon ? kMaxHintColumns : 0));
   std::string block = EncodeTableFilterHeader(spec, hashes.size());
   WINNOW_RETURN_IF_ERROR(is_ribbon ? AppendTableRibbon(hashes, spec, block)
                                    : AppendTableBloom(hashes, spec, block));
@@ -99,6 +105,13 @@ absl::StatusOr<TableFilterInfo> TableFilterInfo::Parse(std::string_view block) {
   info.prefix.count = decoder.Fixed<uint32_t>();
   info.seed = decoder.Fixed<uint64_t>();
   info.hash_count = decoder.Fixed<uint64_t>();
+  if (info.kind == kHintedRibbon) {
+    info.kind = TableFilterKind::kRibbon;
+    info.hint_columns = decoder.Fixed<uint8_t>();
+    if (decoder.ok() && (info.hint_columns < 1 || info.hint_columns > kMaxHintColumns)) {
+      return absl::DataLossError(Cat("a hint cannot have ", info.hint_columns, " columns"));
+    }
+  }
   if (!decoder.ok()) return absl::DataLossError("the filter block is cut short");
   if (hash != kTableFilterXxh3) return absl::UnimplementedError(Cat("unknown filter hash ", hash));
   if (info.prefix.kind > PrefixRule::Kind::kDelimited) {
@@ -107,7 +120,8 @@ absl::StatusOr<TableFilterInfo> TableFilterInfo::Parse(std::string_view block) {
   }
   if (info.kind == TableFilterKind::kRibbon) {
     WINNOW_ASSIGN_OR_RETURN(info.ribbon, RibbonShape::Parse(decoder.rest()));
-    info.stored_columns = info.ribbon.columns;
+    info.stored_columns = info.ribbon.columns - info.hint_columns;
+    if (info.stored_columns < 1) return absl::DataLossError("the ribbon has nothing but hints");
   } else if (info.kind == TableFilterKind::kBloom) {
     WINNOW_RETURN_IF_ERROR(ParseTableBloom(decoder, info));
   } else {
@@ -142,12 +156,24 @@ std::string TableFilterInfo::Describe(int columns) const {
 
 absl::StatusOr<TableFilter> TableFilter::Load(std::string_view block, int columns,
                                               InstructionSet set) {
+  return Load(block, columns, /*with_hints=*/false, set);
+}
+
+absl::StatusOr<TableFilter> TableFilter::LoadWithHints(std::string_view block, int columns,
+                                                       InstructionSet set) {
+  return Load(block, columns, /*with_hints=*/true, set);
+}
+
+absl::StatusOr<TableFilter> TableFilter::Load(std::string_view block, int columns, bool with_hints,
+                                              InstructionSet set) {
   WINNOW_ASSIGN_OR_RETURN(const TableFilterInfo info, TableFilterInfo::Parse(block));
   TableFilter filter;
   filter.kind_ = info.kind;
   if (info.kind == TableFilterKind::kRibbon) {
-    WINNOW_ASSIGN_OR_RETURN(filter.ribbon_, Ribbon::Load(block.substr(kTableFilterHeaderBytes),
-                                                         columns, info.seed, set));
+    block.remove_prefix(kTableFilterHeaderBytes + (info.hint_columns > 0 ? 1 : 0));
+    WINNOW_ASSIGN_OR_RETURN(filter.ribbon_,
+                            Ribbon::Load(block, {columns, with_hints ? info.hint_columns : 0},
+                                         info.hint_columns, info.seed, set));
     return filter;
   }
   if (columns != 1) {

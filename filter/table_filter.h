@@ -25,6 +25,8 @@ struct TableFilterSpec {
   int ribbon_columns = 16;         // From 1 to kMaxRibbonColumns.
   uint64_t seed = 0;
   PrefixRule prefix = {};  // Only recorded: the caller adds the prefixes' hashes.
+  // For a ribbon: how many of each hash's lowest bits are its hint, up to kMaxHintColumns.
+  int hint_columns = 0;
 };
 
 // Builds a filter block, and probes it for every hash before returning it. There may be no hashes,
@@ -42,13 +44,16 @@ struct TableFilterInfo {
   // The memory is all that TableFilter holds, the object included. Both are cheap.
   size_t MemoryBytes(int columns) const;
   double FalsePositiveRate(int columns) const;
+  // What loading the hints adds to that.
+  size_t HintBytes() const { return sizeof(uint64_t) * ribbon.blocks() * hint_columns; }
   // Such as "ribbon, 13 columns" or "bloom, 10.0 bits per key".
   std::string Describe(int columns) const;
 
   TableFilterKind kind = TableFilterKind::kBloom;
   uint64_t hash_count = 0;
   uint64_t seed = 0;
-  int stored_columns = 0;
+  int stored_columns = 0;  // Without those of hints.
+  int hint_columns = 0;
   PrefixRule prefix = {};
 
   // The rest is for one kind each.
@@ -68,6 +73,10 @@ class TableFilter {
   static absl::StatusOr<TableFilter> Load(std::string_view block, int columns,
                                           InstructionSet set = BestInstructionSet());
 
+  // The same, and the hints if it has any.
+  static absl::StatusOr<TableFilter> LoadWithHints(std::string_view block, int columns,
+                                                   InstructionSet set = BestInstructionSet());
+
   // A lookup starts its probes of all filters before it finishes any, so their misses overlap.
   Probe Start(uint64_t hash) const {
     if (kind_ == TableFilterKind::kRibbon) [[likely]] {
@@ -82,18 +91,31 @@ class TableFilter {
   void FetchTail(const Probe& probe) const {
     if (kind_ == TableFilterKind::kRibbon) ribbon_.FetchTail(probe);
   }
-  bool Finish(const Probe& probe) const {
+  bool Finish(const Probe& probe) const { return PassesHead(probe) && PassesTail(probe); }
+  // The two halves of that. The first needs only what Start has fetched, and stops nearly every
+  // absent key.
+  bool PassesHead(const Probe& probe) const {
     if (kind_ == TableFilterKind::kRibbon) [[likely]] {
-      return ribbon_.Finish(probe);
+      return ribbon_.PassesHead(probe);
     }
     return FinishBloom(probe);
   }
+  bool PassesTail(const Probe& probe) const {
+    return kind_ != TableFilterKind::kRibbon || ribbon_.PassesTail(probe);
+  }
   bool MayContain(uint64_t hash) const { return Finish(Start(hash)); }
+  bool has_hints() const { return ribbon_.columns().hint > 0; }
+  // Needs has_hints(). It is arbitrary for a key that is absent, or shares its hash with another.
+  uint32_t Hint(const Probe& probe) const { return ribbon_.Hint(probe); }
 
-  int columns() const { return kind_ == TableFilterKind::kRibbon ? ribbon_.shape().columns : 1; }
+  int columns() const {
+    return kind_ == TableFilterKind::kRibbon ? ribbon_.columns().fingerprint : 1;
+  }
 
  private:
   TableFilter() = default;
+  static absl::StatusOr<TableFilter> Load(std::string_view block, int columns, bool with_hints,
+                                          InstructionSet set);
   bool FinishBloom(Probe probe) const;
 
   TableFilterKind kind_ = TableFilterKind::kBloom;

@@ -1,104 +1,112 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <utility>
 
 #include "absl/status/statusor.h"
-#include "table/block_cache.h"
-#include "table/data_block.h"
+#include "table/block.h"
 #include "table/table.h"
+#include "table/table_window.h"
 #include "util/scratch.h"
 
 namespace winnow {
 
-struct BlockCounts {
-  std::atomic<uint64_t> reads = 0;  // From files.
-  std::atomic<uint64_t> cache_hits = 0;
-};
+// Starts to fetch up to that many blocks into the processor's cache, if the table is mapped.
+void FetchBlocks(const Table& table, size_t first, size_t count);
 
-// The bytes that some scans may still take for reading ahead.
-using ReadAheadRoom = std::atomic<int64_t>;
-
-// Gets one thread its data blocks, from the cache or from files, in buffers that it reuses.
+// Reads and searches data blocks for one thread, in buffers that it reuses. What it gives lasts
+// until its next call.
 class BlockReader {
  public:
-  // Which blocks will be wanted next. A long scan reads ahead, and stays out of the cache.
+  // Which blocks will be wanted next. A long scan reads ahead, which page faults would not do.
   enum class Access : uint8_t { kRandom, kForwardScan, kBackwardScan };
 
-  // The first block that may hold some key, and its bytes if the cache has them.
+  // Where a search for some key starts.
   struct Place {
-    size_t block = 0;
-    CachedBlock cached = {};
+    // `hint` is what the table's filter says of the key.
+    static Place Of(const Table& table, std::string_view key, std::optional<uint32_t> hint = {});
+
+    // Each starts to fetch what the next step needs: the block's offset, and then its bytes.
+    void FetchOffset(const Table& table) const {
+      table.index().offsets.Prefetch(block, std::min(block + 1, table.index().block_count));
+    }
+    void FetchBlock(const Table& table) const;
+    // A hint to start reading them from the disk.
+    void WillRead(const Table& table) const;
+
+    size_t segment = 0;  // The first that may hold the key. It may be one past the last.
+    size_t block = 0;    // The one to try first.
+    bool is_hinted = false;
   };
 
-  // Either may be null, and must outlive this.
-  explicit BlockReader(BlockCounts* counts = nullptr, ReadAheadRoom* room = nullptr)
-      : counts_(counts), room_(room) {}
-  BlockReader(const BlockReader&) = delete;
-  ~BlockReader() {
-    if (room_taken_ > 0) *room_ += room_taken_;
-  }
+  // `room` may be null, and must outlive this.
+  explicit BlockReader(ReadAheadRoom* room = nullptr) : window_(room) {}
 
-  // A hint that Read comes soon. `block` may be one past the last.
-  static void Prefetch(const Table& table, size_t block, const BlockCache* cache) {
-    table.index().offsets.Prefetch(block);
-    if (cache != nullptr) cache->Prefetch({table.id().identity, block});
-  }
+  absl::StatusOr<Block> Read(const Table& table, size_t block, Access access = Access::kRandom);
+  // How the block that Read gave was compressed.
+  Compression compression() const { return compression_; }
 
-  // For a Find that comes soon. It starts to fetch the block's keys if they are cached.
-  static Place Approach(const Table& table, size_t block, const BlockCache* cache);
-
-  // The block lasts until the next call. `cache` may be null.
-  absl::StatusOr<DataBlock> Read(const Table& table, size_t block, BlockCache* cache,
-                                 Access access = Access::kRandom);
-
-  // Looks for the newest entry of `key` at or below `sequence`, which lasts until the next call.
-  // Of the blocks that a key's versions fill, it reads a number that grows with their logarithm.
-  // It uses up `place`, if that is given.
+  // Looks for the newest entry of `key` at or below `sequence`. Of the blocks that a key's versions
+  // fill, it reads a number that grows with their logarithm.
+  absl::StatusOr<Match> Find(const Table& table, const Place& place, std::string_view key,
+                             Sequence sequence, Entry& found);
   absl::StatusOr<Match> Find(const Table& table, std::string_view key, Sequence sequence,
-                             BlockCache* cache, Entry& found, Place* place = nullptr);
+                             Entry& found) {
+    return Find(table, Place::Of(table, key), key, sequence, found);
+  }
 
-  // About the last block that was read.
-  bool holds_block_of(const Table& table) const { return current_.Holds(table, current_.first); }
-  bool came_from_cache() const { return static_cast<bool>(cached_); }
+  // A block before which all keys are less than `key`, and after which none is. It may be the first
+  // of the next segment, or one past the last. The place must not come from a filter's hint.
+  absl::StatusOr<size_t> FindBlock(const Table& table, const Place& place, std::string_view key);
 
-  // Lets go of the last block, and of any buffer that a huge one made large.
+  // How many times it has gone to another segment since the last call.
+  uint64_t TakeReadCount() { return std::exchange(reads_, 0); }
+
+  // Forgets what it has read, and frees any buffer that a huge block made large.
   void Release();
 
  private:
-  // Which of a table's blocks a buffer holds.
-  struct Span {
-    bool Holds(const Table& table, size_t block) const {
-      return identity == table.id().identity && first <= block && block < end;
-    }
+  // A block or a segment of some table.
+  struct Part {
+    bool operator==(const Part&) const = default;
 
-    uint64_t identity = 0;
-    size_t first = 0;
-    size_t end = 0;
+    uint64_t table_identity = 0;
+    size_t number = SIZE_MAX;
   };
 
-  absl::StatusOr<Match> FindInBlock(const Table& table, size_t block, std::string_view key,
-                                    Sequence sequence, BlockCache* cache, Entry& found);
-  // The next size of a scan's reads.
-  uint64_t LongerReadAhead();
-  void UseCached(const Table& table, size_t block);
-  absl::Status ReadFromFile(const Table& table, size_t block, BlockCache* cache, Access access);
-  absl::StatusOr<std::string_view> ReadStored(const Table& table, size_t block, Access access);
+  // Runs `read` on the table's mapping if it may, and by system calls if it may not or that fails.
+  template <typename Reading>
+  auto ReadByAnyMeans(const Table& table, bool may_map, const Reading& read);
+  // Gets `needed` into the window. A system call reads all of `worthwhile`, which includes it.
+  absl::Status Load(const Table& table, BlockExtent needed, BlockExtent worthwhile);
+  void CountRead(const Table& table, size_t block);
 
-  Span current_;
-  std::string_view bytes_;  // In `cached_`, `uncompressed_`, `stored_` or a table's mapping.
-  CachedBlock cached_;
-  Scratch uncompressed_;
+  // Sets `cell_`. Unless the cell is `likely` to be the one that is wanted, it may leave the
+  // values.
+  absl::Status LoadHead(const Table& table, size_t block, bool is_likely);
+  // Of `cell_`, which is that block. Unless the window holds them, `cell_` does not last.
+  absl::Status LoadValues(const Table& table, size_t block, std::string_view& values);
+  absl::StatusOr<DataBlock> LoadWhole(const Table& table, size_t block);
+  absl::Status Unpack(const Table& table, size_t block, const PackedBytes& packed,
+                      std::string_view& bytes);
 
-  Span stored_span_;
-  std::string_view stored_bytes_;
-  Scratch stored_;
-  uint64_t read_ahead_bytes_ = 0;
+  absl::StatusOr<Match> Bisect(const Table& table, const Place& place, std::string_view key,
+                               Sequence sequence, Entry& found);
+  absl::Status SearchWhole(const Table& table, size_t block, std::string_view key,
+                           Sequence sequence, BlockSearch& search, Entry& found);
+  absl::Status TakeEntry(const Table& table, size_t block, size_t index, Entry& found);
 
-  BlockCounts* counts_;
-  ReadAheadRoom* room_;
-  int64_t room_taken_ = 0;
+  TableWindow window_;
+  bool uses_mapping_ = false;
+  Cell cell_;
+  Compression compression_ = Compression::kNone;
+  Part unpacked_block_;
+  std::string_view unpacked_;
+  Scratch unpacked_buffer_;
+  Part counted_segment_;
+  uint64_t reads_ = 0;
 };
 
 }  // namespace winnow

@@ -149,4 +149,13 @@ bool Uncompress(const PackedBytes& packed, std::span<char> out) {
   return false;
 }
 
+std::optional<std::string_view> Uncompressed(const PackedBytes& packed, Scratch& scratch) {
+  const std::optional<size_t> size = UncompressedSize(packed);
+  if (!size) return std::nullopt;
+  if (packed.compression == Compression::kNone) return packed.bytes;
+  const std::span<char> out = scratch.Take(*size);
+  if (!Uncompress(packed, out)) return std::nullopt;
+  return std::string_view(out.data(), out.size());
+}
+
 }  // namespace winnow

@@ -32,4 +32,7 @@ std::optional<size_t> UncompressedSize(const PackedBytes& packed);
 // `out` has that size. False if the bytes are malformed.
 bool Uncompress(const PackedBytes& packed, std::span<char> out);
 
+// Both of those. The result lies in `scratch`, unless the bytes are not compressed.
+std::optional<std::string_view> Uncompressed(const PackedBytes& packed, Scratch& scratch);
+
 }  // namespace winnow

@@ -27,9 +27,10 @@ class Cursor {
  public:
   // A seek mostly waits for memory. Each of these steps starts to fetch what the next one needs, so
   // a merge that takes a step for all its sources in turn waits for them all at once.
-  enum class SeekStep { kFindIndex, kSearchIndex, kFetch, kPosition };
+  enum class SeekStep { kFindIndex, kSearchIndex, kFetch, kFindBlock, kPosition };
   static constexpr SeekStep kSeekSteps[] = {SeekStep::kFindIndex, SeekStep::kSearchIndex,
-                                            SeekStep::kFetch, SeekStep::kPosition};
+                                            SeekStep::kFetch, SeekStep::kFindBlock,
+                                            SeekStep::kPosition};
 
   virtual ~Cursor() = default;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <array>
 #include "table/value_address.h"
 #include "util/coding.h"
 #include "util/prefetch.h"
@@ -186,8 +187,7 @@ bool DataBlock::Decode(size_t group, EntryGroup& out) const {
   Entry extra;
   if (size_t unused = 0; reader.Next(extra, unused) || !reader.ok()) return false;
 
-  if (out.key_bytes_.size() <= key_bytes) out.key_bytes_.resize(2 * key_bytes + 1);
-  char* next = out.key_bytes_.data();
+  char* next = out.key_bytes_.Take(key_bytes + 1).data();
   const char* previous = next;
   for (size_t i = 0; i < count; ++i) {
     std::string_view& key = out.entries_[i].key;

@@ -1,28 +1,23 @@
-// A data block before compression: sorted entries with prefix-compressed keys. All the keys come
-// before all the values, so that a search touches few cache lines.
+// A data block that is compressed whole, as it is before that: sorted entries with
+// prefix-compressed keys, and then their values. Tables have these under zstd, and in format
+// versions 1 and 2.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "table/entry.h"
+#include "table/entry_group.h"
 
 namespace winnow {
-
-// Entries come in groups of at most this many. A group's first key is stored whole.
-inline constexpr size_t kGroupEntries = 32;
 
 class DataBlockBuilder {
  public:
   // `shared` is exactly how many leading bytes the key shares with the one added before it.
   void Add(const Entry& entry, size_t shared);
 
-  bool empty() const { return entry_count_ == 0; }
   size_t size_bytes() const { return keys_.size() + values_.size(); }
 
   // Returns the block, which lasts until the next Finish or Trim, and starts a new one.
@@ -36,19 +31,6 @@ class DataBlockBuilder {
   std::string values_;
   std::string block_;
   size_t entry_count_ = 0;
-};
-
-// One group, decoded. The values point into the block.
-class EntryGroup {
- public:
-  std::span<const Entry> entries() const { return {entries_.data(), size_}; }
-
- private:
-  friend class DataBlock;
-
-  std::array<Entry, kGroupEntries> entries_;
-  size_t size_ = 0;
-  std::vector<char> key_bytes_;
 };
 
 // Reads a block in place. Safe on any bytes: each call reports a malformed block.

@@ -51,19 +51,23 @@ bool EntrySampler::Skips(uint64_t bytes) {
   return true;
 }
 
-void EntrySampler::AddBlock(const DataBlock& block, uint64_t stored_bytes) {
-  const double stored_share =
-      static_cast<double>(stored_bytes) / static_cast<double>(block.size_bytes());
+void EntrySampler::AddBlock(const Block& block, uint64_t stored_bytes) {
   EntryGroup group;
-  for (size_t i = 0; i < block.group_count() && block.Decode(i, group); ++i) {
-    std::string_view previous;
-    for (const Entry& entry : group.entries()) {
-      const size_t suffix =
-          entry.key.size() - SharedLength(std::exchange(previous, entry.key), entry.key);
-      Add(entry,
-          stored_share * static_cast<double>(kEntryHeaderBytes + suffix + entry.value.size()));
+  const auto for_each_entry = [&](const auto& visit) {
+    for (size_t i = 0; i < block.group_count() && block.Decode(i, group); ++i) {
+      std::string_view previous;
+      for (const Entry& entry : group.entries()) {
+        const size_t suffix =
+            entry.key.size() - SharedLength(std::exchange(previous, entry.key), entry.key);
+        visit(entry, static_cast<double>(kEntryHeaderBytes + suffix + entry.value.size()));
+      }
     }
-  }
+  };
+  double all_bytes = 0;
+  for_each_entry([&](const Entry&, double bytes) { all_bytes += bytes; });
+  for_each_entry([&](const Entry& entry, double bytes) {
+    Add(entry, static_cast<double>(stored_bytes) * bytes / all_bytes);
+  });
 }
 
 void EntrySampler::ThinTo(size_t count) {

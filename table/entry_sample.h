@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "absl/functional/function_ref.h"
-#include "table/data_block.h"
+#include "table/block.h"
 #include "table/entry.h"
 
 namespace winnow {
@@ -28,7 +28,7 @@ class EntrySampler {
   // Passes over entries of that many bytes in all, unless the sample needs to see them.
   bool Skips(uint64_t bytes);
   // The entries share `stored_bytes` as they share the block's own.
-  void AddBlock(const DataBlock& block, uint64_t stored_bytes);
+  void AddBlock(const Block& block, uint64_t stored_bytes);
 
   void ForEach(VisitSampled visit) const;
   // As a data block, cut down to about 1/512 of the bytes that it stands for.

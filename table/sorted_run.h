@@ -35,6 +35,9 @@ struct TableRef {
   size_t filter_bytes() const {
     return filter == nullptr ? 0 : filter_info->MemoryBytes(filter->columns());
   }
+  bool has_hints() const { return filter != nullptr && filter->has_hints(); }
+  // Hints are loaded with the filter, but count as part of the index.
+  size_t hint_bytes() const { return has_hints() ? filter_info->HintBytes() : 0; }
   size_t range_filter_bytes() const {
     return range_filter == nullptr ? 0 : range_filter_info.memory_bytes;
   }

@@ -2,11 +2,8 @@
 
 #include <algorithm>
 #include <optional>
-#include <span>
 #include <utility>
 
-#include "util/assert.h"
-#include "util/prefetch.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -59,8 +56,11 @@ absl::Status Table::ReadSections() {
     return absl::OkStatus();
   };
   const auto parse_index = [this](std::string_view bytes) {
-    return ParseIndex(bytes, format_version_, sections_.data_end());
+    return ParseIndex(bytes, format_version_, {sections_.data_begin(), sections_.data_end()});
   };
+  Symbols symbols;
+  WINNOW_RETURN_IF_ERROR(load(Section::kSymbols, Symbols::Parse, symbols));
+  if (symbols.count() > 0) symbols_ = std::make_unique<const Symbols>(symbols);
   WINNOW_RETURN_IF_ERROR(load(Section::kRangeTombstones, ParseRangeTombstones, range_tombstones_));
   WINNOW_RETURN_IF_ERROR(load(Section::kIndex, parse_index, index_));
   const auto parse_properties = [this](std::string_view bytes) {
@@ -70,7 +70,15 @@ absl::Status Table::ReadSections() {
 }
 
 absl::StatusOr<std::string> Table::ReadSection(Section section) const {
-  const auto [offset, end] = sections_.Find(section);
+  return ReadSectionAt(section, sections_.Find(section));
+}
+
+absl::Status Table::CheckSpareSymbols() const {
+  return ReadSectionAt(Section::kSymbols, {kFileHeaderBytes, sections_.data_begin()}).status();
+}
+
+absl::StatusOr<std::string> Table::ReadSectionAt(Section section, BlockExtent extent) const {
+  const auto [offset, end] = extent;
   std::string stored(end - offset, '\0');
   if (stored.empty()) return stored;
   WINNOW_RETURN_IF_ERROR(file_->ReadAt(offset, stored));
@@ -83,38 +91,17 @@ absl::StatusOr<std::string> Table::ReadSection(Section section) const {
   return stored;
 }
 
-absl::StatusOr<std::string_view> Table::ReadStoredBlocks(size_t first, size_t end,
-                                                         Scratch& into) const {
-  WINNOW_ASSERT(first < end && end <= index_.block_count());
-  const std::span<char> stored = into.Take(index_.offsets[end] - index_.offsets[first]);
-  WINNOW_RETURN_IF_ERROR(file_->ReadAt(index_.offsets[first], stored));
-  return std::string_view(stored.data(), stored.size());
+void Table::WillRead(size_t first, size_t end) const {
+  const BlockExtent extent = index_.Extent(first, end);
+  if (first < end) file_->WillRead(extent.begin, extent.bytes());
 }
 
-std::string_view Table::MappedBlock(size_t block) const {
-  const std::string_view stored(mapping_.get() + index_.offsets[block],
-                                mapping_.get() + index_.offsets[block + 1]);
-  FetchLines(stored.data(), std::min<size_t>(stored.size(), 2048));
-  return stored;
-}
-
-void Table::WillRead(size_t block) const {
-  if (block == index_.block_count()) return;
-  file_->WillRead(index_.offsets[block], index_.offsets[block + 1] - index_.offsets[block]);
-}
-
-absl::StatusOr<Table::CheckedBlock> Table::CheckDataBlock(size_t block,
-                                                          std::string_view stored) const {
-  const uint64_t offset = index_.offsets[block];
-  const absl::StatusOr<PackedBytes> packed = CheckBlock(stored, id_.identity, offset);
-  if (!packed.ok()) return BlockError(packed.status(), "data", offset);
-  const std::optional<size_t> size = UncompressedSize(*packed);
-  if (!size) return MalformedBlock(block);
-  return CheckedBlock{*packed, *size};
+absl::Status Table::DataBlockError(const absl::Status& fault, size_t block) const {
+  return BlockError(fault, "data", index_.offsets[block]);
 }
 
 absl::Status Table::MalformedBlock(size_t block) const {
-  return BlockError(absl::DataLossError("malformed contents"), "data", index_.offsets[block]);
+  return DataBlockError(absl::DataLossError("malformed contents"), block);
 }
 
 absl::Status Table::BlockError(const absl::Status& fault, std::string_view kind,

@@ -7,10 +7,10 @@
 
 #include "absl/status/statusor.h"
 #include "table/file_header.h"
+#include "table/symbols.h"
 #include "table/table_format.h"
 #include "table/table_index.h"
 #include "util/file_system.h"
-#include "util/scratch.h"
 
 namespace winnow {
 
@@ -25,8 +25,9 @@ class Table {
                                                                  const Path& path);
 
   // Before the table is shared. If the file cannot be mapped, it is read as before.
-  void Map() { mapping_ = file_->Map(file_bytes()); }
-  bool is_mapped() const { return mapping_ != nullptr; }
+  void Map(Inheritance inheritance) { mapping_ = file_->Map(sections_.data_end(), inheritance); }
+  // Null if it is not mapped. See util/mapping.h for how it may be read.
+  const char* mapping() const { return mapping_.get(); }
 
   const std::string& path() const { return path_; }
   const FileId& id() const { return id_; }
@@ -38,25 +39,24 @@ class Table {
   const TableProperties& properties() const { return properties_; }
   const KeyRange& range() const { return properties_.range; }
   const TableIndex& index() const { return index_; }
+  // That of the index and the symbols.
+  size_t memory_bytes() const { return index_.memory_bytes() + (symbols_ ? sizeof(Symbols) : 0); }
+  // Null if its cells are not coded.
+  const Symbols* symbols() const { return symbols_.get(); }
   const std::vector<RangeTombstone>& range_tombstones() const { return range_tombstones_; }
   const ReadableFile& file() const { return *file_; }
 
   // A section's contents, checked; empty if the table has no such section.
   absl::StatusOr<std::string> ReadSection(Section section) const;
 
-  // Reads the data blocks in [first, end) as they are stored, with one call to the file.
-  absl::StatusOr<std::string_view> ReadStoredBlocks(size_t first, size_t end, Scratch& into) const;
-  // The same for one block of a table that is mapped.
-  std::string_view MappedBlock(size_t block) const;
-  // A hint to start reading a block from the disk. `block` may be one past the last.
-  void WillRead(size_t block) const;
-  // Checks one of them, and tells its size once uncompressed.
-  struct CheckedBlock {
-    PackedBytes packed;
-    size_t size;
-  };
-  absl::StatusOr<CheckedBlock> CheckDataBlock(size_t block, std::string_view stored) const;
+  // Of the symbols before the data, which nothing but a salvage uses.
+  absl::Status CheckSpareSymbols() const;
 
+  // A hint to start reading the blocks in [first, end) from the disk.
+  void WillRead(size_t first, size_t end) const;
+
+  // Says where `fault` was found.
+  absl::Status DataBlockError(const absl::Status& fault, size_t block) const;
   // DataLoss for a data block whose checksum is right, but whose bytes make no sense.
   absl::Status MalformedBlock(size_t block) const;
 
@@ -65,10 +65,12 @@ class Table {
 
   absl::Status ReadEnds();
   absl::Status ReadSections();
+  absl::StatusOr<std::string> ReadSectionAt(Section section, BlockExtent extent) const;
   absl::Status BlockError(const absl::Status& fault, std::string_view kind, uint64_t offset) const;
 
   std::unique_ptr<ReadableFile> file_;
   std::shared_ptr<const char> mapping_;
+  std::unique_ptr<const Symbols> symbols_;
   FileId id_;
   TableIndex index_;
   TableProperties properties_;

@@ -11,6 +11,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "filter/range/range_filter_builder.h"
+#include "table/cell_builder.h"
 #include "table/data_block.h"
 #include "table/entry_sample.h"
 #include "table/file_header.h"
@@ -27,16 +28,27 @@ namespace winnow {
 inline constexpr size_t kLeastRibbonKeys = 1024;
 
 struct TableOptions {
+  // Of a block that is compressed whole. The sizes of cells and segments follow from it.
   size_t block_bytes = 2048;
-  Compression compression = Compression::kSnappy;
+  // Under zstd, which is for saving space, blocks are compressed whole. Otherwise they are cells.
+  Compression compression = Compression::kLz4;
   FilterOptions filter = {};
   // A ribbon is stored this much wider than filter.bits_per_key, so that a reader can choose.
   int spare_ribbon_columns = 6;
+  // The file is written in pieces of this size. Where a file system caches a piece of 2 MiB as one
+  // huge page, a lookup in it is spared a miss in the TLB.
+  size_t write_bytes = size_t{128} << 10;
   // Only a hint, which saves growing the array of hashes.
   size_t expected_keys = 0;
   // Asked about a sample of the keys, to estimate TableProperties::replaced_keys.
   std::function<bool(std::string_view key)> older_table_has = nullptr;
+  // For the keys in cells, unless there is to be no compression.
+  std::shared_ptr<const SymbolCoder> coder = nullptr;
 };
+
+constexpr bool CodesKeys(Compression compression) {
+  return compression != Compression::kNone && compression != Compression::kZstd;
+}
 
 // Writes one SSTable. It needs at least one entry or range tombstone.
 class TableBuilder {
@@ -60,18 +72,29 @@ class TableBuilder {
   void NoteKey(std::string_view key, size_t shared);
   void NoteSequence(Sequence sequence);
   absl::Status EndBlock(std::optional<std::string_view> next_key);
-  absl::Status WriteLargeBlock(const PackedBytes& block);
-  absl::Status WriteOut();
-  absl::StatusOr<std::string> BuildFilter();
+  bool CellIsFullFor(size_t entry_bytes) const;
+  // Each appends the block, and lets the sample see it.
+  absl::Status AppendCell();
+  absl::Status AppendWholeBlock();
+  // Large bytes are written from where they lie.
+  absl::Status Append(std::string_view bytes);
+  // WriteOut writes everything, and WritePieces leaves any part of a piece.
+  absl::Status WriteOut() { return Write(unwritten_.size()); }
+  absl::Status WritePieces();
+  absl::Status Write(size_t bytes);
+  int ChooseSegmentBits() const;
+  absl::StatusOr<std::string> BuildFilter(int segment_bits);
 
   const std::unique_ptr<WritableFile> file_;
   const FileId id_;
   const TableOptions options_;
   const bool wants_filter_;
+  const SymbolCoder* const coder_;
 
   std::string unwritten_;
   uint64_t written_bytes_ = 0;
-  DataBlockBuilder block_;
+  std::optional<CellBuilder> cell_;
+  DataBlockBuilder block_;  // If there are no cells.
   Scratch compressed_;
   TableIndexBuilder index_;
   std::string last_key_;
@@ -82,6 +105,8 @@ class TableBuilder {
   ValueFileUses value_file_uses_;
   Sequence last_sequence_ = 0;
   PageVector<uint64_t> hashes_;
+  PageVector<uint8_t> cell_hashes_;  // How many of them each cell has.
+  size_t earlier_hashes_ = 0;        // Their sum.
   std::optional<RangeFilterBuilder> range_filter_;
   std::vector<RangeTombstone> tombstones_;
   TableProperties properties_;

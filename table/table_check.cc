@@ -21,10 +21,10 @@ absl::Status WalkReadableBlocks(const Table& table, size_t first_block,
                                 absl::FunctionRef<void(const TableDamage&)> on_damage) {
   BlockReader reader;
   EntryGroup group;
-  for (size_t block = first_block; block < table.index().block_count(); ++block) {
-    auto data = reader.Read(table, block, nullptr, BlockReader::Access::kForwardScan);
+  for (size_t block = first_block; block < table.index().block_count; ++block) {
+    auto data = reader.Read(table, block, BlockReader::Access::kForwardScan);
     // What the disk could not read may lie in a block that was only read ahead.
-    if (!data.ok()) data = reader.Read(table, block, nullptr);
+    if (!data.ok()) data = reader.Read(table, block);
     if (data.ok() && !IsSoundBlock(*data, group)) data = table.MalformedBlock(block);
     if (!data.ok()) {
       if (!IsDamage(data.status())) return data.status();
@@ -47,7 +47,7 @@ class TableChecker {
   absl::StatusOr<TableCheck> Run() {
     WINNOW_RETURN_IF_ERROR(LoadFilter(Section::kFilter, &TableChecker::ParseFilter));
     WINNOW_RETURN_IF_ERROR(LoadFilter(Section::kRangeFilter, &TableChecker::ParseRangeFilter));
-    WINNOW_RETURN_IF_ERROR(CheckUnknownSections());
+    WINNOW_RETURN_IF_ERROR(CheckUnreadSections());
     bool all_read = true;
     WINNOW_RETURN_IF_ERROR(WalkReadableBlocks(
         table_, 0,
@@ -75,13 +75,18 @@ class TableChecker {
     return absl::OkStatus();
   }
 
-  absl::Status CheckUnknownSections() {
+  absl::Status CheckUnreadSections() {
+    WINNOW_RETURN_IF_ERROR(NoteIfDamage(table_.CheckSpareSymbols()));
     for (const SectionDirectory::Item& item : table_.sections().items) {
       if (IsKnownSection(item.section)) continue;
-      const absl::Status status = table_.ReadSection(item.section).status();
-      if (!IsDamage(status)) WINNOW_RETURN_IF_ERROR(status);
-      if (!status.ok()) check_.damage.push_back({status});
+      WINNOW_RETURN_IF_ERROR(NoteIfDamage(table_.ReadSection(item.section).status()));
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status NoteIfDamage(const absl::Status& status) {
+    if (!IsDamage(status)) return status;
+    check_.damage.push_back({status});
     return absl::OkStatus();
   }
 
@@ -125,14 +130,15 @@ class TableChecker {
     NoteSequence(entry.sequence);
   }
 
-  // A search starts at the first block whose limit is not less than the key, and goes on to the
-  // next only from a block that holds the key and has it as its limit.
+  // A search starts at the first segment whose limit is not less than the key, and goes on to the
+  // next only from one that holds the key and has it as its limit.
   bool IndexLeadsTo(size_t block, std::string_view key, bool is_new_key) const {
     const PrefixCodedKeys& limits = table_.index().limits;
+    const size_t segment = table_.index().SegmentOf(block);
     const size_t start = limits.LowerBound(key);
-    if (start >= block) return start == block;
+    if (start >= segment) return start == segment;
     const bool previous_was_read = found_.entries > 0 && last_block_ + 1 >= block;
-    return limits.UpperBound(key) >= block && !(is_new_key && previous_was_read);
+    return limits.UpperBound(key) >= segment && !(is_new_key && previous_was_read);
   }
 
   void CheckFilter(size_t block, const Entry& entry) {
@@ -218,27 +224,27 @@ absl::Status VisitReadableEntries(const Table& table, std::string_view from,
                                   absl::FunctionRef<bool(const Entry&)> visit,
                                   absl::FunctionRef<void(const TableDamage&)> on_damage) {
   return WalkReadableBlocks(
-      table, table.index().limits.LowerBound(from),
+      table, table.index().FirstBlockOf(table.index().limits.LowerBound(from)),
       [&](size_t, const Entry& entry) { return entry.key < from || visit(entry); }, on_damage);
 }
 
 KeyRange BlockRange(const Table& table, size_t block) {
   const PrefixCodedKeys& limits = table.index().limits;
-  // The limit before counts too, since one key's versions may span two blocks.
-  return {block == 0 ? table.range().begin : limits.key(block - 1), KeyAfter(limits.key(block))};
+  const size_t segment = table.index().SegmentOf(block);
+  // The limit before counts too, since one key's versions may span two segments.
+  return {segment == 0 ? table.range().begin : limits.key(segment - 1),
+          KeyAfter(limits.key(segment))};
 }
 
-bool IsSoundBlock(const DataBlock& block, EntryGroup& group) {
+bool IsSoundBlock(const Block& block, EntryGroup& group) {
   std::string last_key;
   Entry previous;
   bool is_first = true;
   for (size_t i = 0; i < block.group_count(); ++i) {
     if (!block.Decode(i, group)) return false;
     for (const Entry& entry : group.entries()) {
-      Entry found;
       if ((!std::exchange(is_first, false) && !SortsBefore(previous, entry)) ||
-          block.Find(entry.key, entry.sequence, found) != Match::kFound ||
-          found.sequence != entry.sequence) {
+          !block.Finds(entry)) {
         return false;
       }
       previous = entry;

@@ -8,7 +8,7 @@
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
-#include "table/data_block.h"
+#include "table/block.h"
 #include "table/table.h"
 #include "util/status.h"
 
@@ -37,11 +37,11 @@ absl::Status VisitReadableEntries(const Table& table, std::string_view from,
                                   absl::FunctionRef<bool(const Entry&)> visit,
                                   absl::FunctionRef<void(const TableDamage&)> on_damage);
 
-// The keys that a data block may hold, going by the index.
+// The keys that a data block may hold, going by the index: those of its segment.
 KeyRange BlockRange(const Table& table, size_t block);
 
 // Whether all of a block decodes, to entries that are in order and that a search finds. `group` is
 // only a buffer.
-bool IsSoundBlock(const DataBlock& block, EntryGroup& group);
+bool IsSoundBlock(const Block& block, EntryGroup& group);
 
 }  // namespace winnow

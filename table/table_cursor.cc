@@ -4,13 +4,12 @@
 #include <span>
 
 #include "table/table_check.h"
-#include "util/prefetch.h"
 
 namespace winnow {
 namespace {
 
-// After this many blocks in a row, a walk counts as a long scan.
-constexpr size_t kShortScanBlocks = 8;
+// After this many stored bytes in a row, a walk counts as a long scan.
+constexpr uint64_t kShortScanBytes = 8 << 10;
 
 }  // namespace
 
@@ -21,33 +20,44 @@ void TableCursor::TakeSeekStep(SeekStep step, std::string_view key) {
     };
     table_ =
         static_cast<size_t>(std::ranges::partition_point(tables_, ends_before) - tables_.begin());
-    blocks_since_seek_ = 0;
+    bytes_since_seek_ = 0;
   }
   if (table_ == tables_.size() || !status().ok()) return SetInvalid();
-  const Table& table = *tables_[table_].table;
   switch (step) {
     case SeekStep::kFindIndex:
-      return table.index().limits.Prefetch(key);
+      return table().index().PrefetchBlocksFor(key);
     case SeekStep::kSearchIndex:
-      block_ = table.index().limits.LowerBound(key);
-      return BlockReader::Prefetch(table, block_, cache_);
+      place_ = BlockReader::Place::Of(table(), key);
+      return place_.FetchOffset(table());
     case SeekStep::kFetch:
-      while (block_ < block_count() && !LoadBlock(BlockReader::Access::kRandom) && status().ok()) {
-        ++block_;
-      }
-      return;
+      return place_.FetchBlock(table());
+    case SeekStep::kFindBlock:
+      has_found_block_ = FindBlock(key, /*forward=*/true);
+      return FetchBlocks(table(), block_, 2);
     case SeekStep::kPosition:
-      return PositionAtKey(key);
+      break;
   }
-}
-
-void TableCursor::PositionAtKey(std::string_view key) {
-  if (block_ == block_count()) return PositionAtBlock();
+  if (!has_found_block_ || !LoadFoundBlock(/*forward=*/true)) return PositionAtBlock();
   const std::optional<size_t> less = LoadAround(key);
   if (!less) return;
-  if (*less == batch_.entries().size()) return LoadNextBatch();
-  SetBatch(batch_.entries(), *less);
-  for (const Entry& next : batch_.entries().subspan(*less)) FetchLine(next.value.data());
+  *less == batch_.entries().size() ? LoadNextBatch() : SetBatch(batch_.entries(), *less);
+}
+
+bool TableCursor::FindBlock(std::string_view key, bool forward) {
+  block_ = place_.block;
+  const absl::StatusOr<size_t> block = reader_.FindBlock(table(), place_, key);
+  if (!Succeeded(block.status())) {
+    block_ = table().index().FirstBlockOf(place_.segment + (forward ? 1 : 0));
+    return false;
+  }
+  block_ = *block;
+  return block_ < block_count();
+}
+
+bool TableCursor::LoadFoundBlock(bool forward) {
+  if (LoadBlock(BlockReader::Access::kRandom)) return true;
+  block_ += forward ? 1 : 0;
+  return false;
 }
 
 void TableCursor::SeekBefore(std::optional<std::string_view> key) {
@@ -56,12 +66,13 @@ void TableCursor::SeekBefore(std::optional<std::string_view> key) {
   };
   table_ =
       static_cast<size_t>(std::ranges::partition_point(tables_, begins_before) - tables_.begin());
-  blocks_since_seek_ = 0;
+  bytes_since_seek_ = 0;
   if (table_ == 0) return SetInvalid();
   --table_;
-  block_ = key ? tables_[table_]->index().limits.LowerBound(*key) : block_count();
-  if (block_ == block_count()) return PositionBeforeBlock();
-  if (!LoadBlock(BlockReader::Access::kRandom)) return PositionBeforeBlock();
+  block_ = block_count();
+  if (key) place_ = BlockReader::Place::Of(table(), *key);
+  if (!key || !FindBlock(*key, /*forward=*/false) || !LoadFoundBlock(/*forward=*/false))
+    return PositionBeforeBlock();
   const std::optional<size_t> less = LoadAround(*key);
   if (!less) return;
   if (*less == 0) return LoadPreviousBatch();
@@ -113,16 +124,25 @@ void TableCursor::PositionBeforeBlock() {
 }
 
 bool TableCursor::LoadBlock(BlockReader::Access scan) {
-  const auto access = ++blocks_since_seek_ > kShortScanBlocks ? scan : BlockReader::Access::kRandom;
-  const Table& table = *tables_[table_].table;
-  const absl::StatusOr<DataBlock> data = reader_.Read(table, block_, cache_, access);
-  if (data.ok()) {
-    data_ = *data;
-  } else if (!IsDamage(data.status()) || !is_deleted_ ||
-             !is_deleted_(BlockRange(table, block_), table.properties().largest_sequence)) {
-    Fail(data.status());
+  const auto access = bytes_since_seek_ > kShortScanBytes ? scan : BlockReader::Access::kRandom;
+  if (access == BlockReader::Access::kRandom) {
+    bytes_since_seek_ += table().index().Extent(block_, block_ + 1).bytes();
   }
-  return data.ok();
+  const absl::StatusOr<Block> data = reader_.Read(table(), block_, access);
+  if (data.ok()) data_ = *data;
+  return Succeeded(data.status());
+}
+
+bool TableCursor::Succeeded(const absl::Status& status) {
+  if (const uint64_t reads = reader_.TakeReadCount(); reads > 0 && reads_ != nullptr) {
+    reads_->fetch_add(reads, std::memory_order_relaxed);
+  }
+  if (status.ok()) return true;
+  if (!IsDamage(status) || !is_deleted_ ||
+      !is_deleted_(BlockRange(table(), block_), table().properties().largest_sequence)) {
+    Fail(status);
+  }
+  return false;
 }
 
 bool TableCursor::LoadGroup(size_t group) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "table/file_header.h"
 #include "util/coding.h"
 #include "util/hash.h"
 #include "util/running_checksum.h"
@@ -52,9 +51,6 @@ std::optional<std::string_view> CheckedDirectory(std::string_view tail, uint32_t
 }
 
 absl::Status CheckDirectory(const SectionDirectory& directory) {
-  if (directory.data_end() < kFileHeaderBytes) {
-    return absl::DataLossError("the footer's offsets are out of order");
-  }
   for (const auto& item : directory.items) {
     if (item.extent.begin >= item.extent.end) {
       return absl::DataLossError("the footer's offsets are out of order");
@@ -67,15 +63,13 @@ absl::Status CheckDirectory(const SectionDirectory& directory) {
     }
     WINNOW_RETURN_IF_ERROR(CheckSectionIsUsable(item.section));
   }
+  if (directory.data_end() < directory.data_begin()) {
+    return absl::DataLossError("the footer's offsets are out of order");
+  }
   return absl::OkStatus();
 }
 
 }  // namespace
-
-void AppendBlock(std::string& out, const PackedBytes& block, uint64_t identity, uint64_t offset) {
-  // The tag's high four bits are encoding 0.
-  AppendTagged(out, block.bytes, static_cast<uint8_t>(block.compression), identity + offset);
-}
 
 void AppendBlockTrailer(std::string& out, const PackedBytes& block, uint64_t identity,
                         uint64_t offset) {
@@ -108,6 +102,7 @@ absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identit
 }
 
 std::string SectionName(Section section) {
+  if (section == Section::kSymbols) return "symbols";
   constexpr const char* kNames[] = {"range tombstone", "filter", "index", "properties",
                                     "range filter"};
   const auto tag = static_cast<size_t>(section);

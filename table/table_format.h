@@ -1,7 +1,7 @@
 // The parts of an SSTable other than its data blocks, filter and index. docs/formats.md has the
 // layout:
 //
-//   header | data blocks | sections | footer, with a directory of the sections
+//   header | any symbols | data blocks | sections | footer, with a directory of the sections
 //
 // Parsers are safe on any bytes. Their messages do not name the file.
 #pragma once
@@ -18,15 +18,15 @@
 #include "absl/status/statusor.h"
 #include "table/compression.h"
 #include "table/entry.h"
+#include "table/file_header.h"
 #include "table/value_address.h"
 
 namespace winnow {
 
-// A stored block is its bytes, a tag for its encoding and compression, and a checksum that is
-// salted with the table's identity and the block's offset.
+// A section, or a data block other than a cell, is stored as its bytes, a tag for its encoding and
+// compression, and a checksum that is salted with the table's identity and the block's offset.
 inline constexpr size_t kBlockTrailerBytes = 9;
-void AppendBlock(std::string& out, const PackedBytes& block, uint64_t identity, uint64_t offset);
-// The same but for the bytes themselves, for a block that is too large to copy.
+// Appends all but the bytes themselves.
 void AppendBlockTrailer(std::string& out, const PackedBytes& block, uint64_t identity,
                         uint64_t offset);
 absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identity, uint64_t offset);
@@ -36,6 +36,8 @@ absl::StatusOr<PackedBytes> CheckBlock(std::string_view stored, uint64_t identit
 enum class Section : uint8_t {
   // Later versions number from here the sections that a reader cannot do without.
   kFirstRequired = 0xe8,
+  // No key can be read without these, so a copy lies before the data, where a cut cannot take it.
+  kSymbols = 0xe8,
   kRangeTombstones = 0xf0,  // It comes first in a table that has it.
   kFilter = 0xf1,
   kIndex = 0xf2,
@@ -45,7 +47,8 @@ enum class Section : uint8_t {
   kRangeFilter = 0xf4,
 };
 constexpr bool IsKnownSection(Section section) {
-  return section >= Section::kRangeTombstones && section <= Section::kRangeFilter;
+  return section == Section::kSymbols ||
+         (section >= Section::kRangeTombstones && section <= Section::kRangeFilter);
 }
 // A store does without one of these if it is damaged, so Table::Open does not read them.
 constexpr bool IsFilterSection(Section section) {
@@ -79,6 +82,7 @@ struct SectionDirectory {
     BlockExtent extent;
   };
 
+  uint64_t data_begin() const { return kFileHeaderBytes + Find(Section::kSymbols).bytes(); }
   uint64_t data_end() const { return items.empty() ? footer.begin : items.front().extent.begin; }
   // It has no bytes if the table has no such section.
   BlockExtent Find(Section section) const;

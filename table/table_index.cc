@@ -5,8 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "table/file_header.h"
-#include "table/table_format.h"
+#include "filter/ribbon.h"
 #include "util/assert.h"
 #include "util/coding.h"
 #include "util/keys.h"
@@ -50,6 +49,24 @@ std::string ShortLimit(std::string_view last, std::string_view next) {
   const size_t raised = last.find_first_not_of('\xff', distinct);
   if (raised >= last.size() - 1) return std::string(last);
   return *KeyAfterPrefix(last.substr(0, raised + 1));
+}
+
+// Of keys that PrefixCodedKeys has accepted. It is empty if they are so long that making it would
+// take memory out of all proportion to `coded`.
+KeyLayers LayersOf(std::string_view coded) {
+  constexpr size_t kMostBytesPerCodedByte = 64;
+  size_t whole_bytes = 0;
+  for (Decoder in(coded); !in.empty(); whole_bytes += in.Sized().size()) whole_bytes += in.Varint();
+  if (whole_bytes > std::min<size_t>(kMostBytesPerCodedByte * coded.size(), INT32_MAX)) return {};
+  std::string bytes(whole_bytes, '\0');
+  std::vector<std::string_view> keys;
+  char* next = bytes.data();
+  for (Decoder in(coded); !in.empty(); next += keys.back().size()) {
+    const size_t shared = in.Varint();
+    char* const rest = keys.empty() ? next : CopyKey(keys.back().substr(0, shared), next);
+    keys.emplace_back(next, CopyKey(in.Sized(), rest));
+  }
+  return KeyLayers(keys);
 }
 
 // Version 1 stored the prefix of all limits once, and then each block's size and the rest of its
@@ -196,15 +213,30 @@ void TableIndexBuilder::Add(uint64_t stored_bytes, std::string_view last_key,
   AppendCodedKey(limits_, shared, std::string_view{limit}.substr(shared));
   AppendVarint(sizes_, stored_bytes);
   last_limit_ = std::move(limit);
+  ++block_count_;
 }
 
-std::string TableIndexBuilder::Finish() const {
+std::string TableIndexBuilder::Finish(std::optional<int> segment_bits) const {
+  const size_t segment_blocks = size_t{1} << segment_bits.value_or(0);
+  std::string kept;
+  std::string limit;
+  size_t shared_with_kept = 0;
+  Decoder in(limits_);
+  for (size_t blocks = 1; blocks <= block_count_; ++blocks) {
+    limit.erase(in.Varint());
+    shared_with_kept = std::min(shared_with_kept, limit.size());
+    limit.append(in.Sized());
+    if (blocks % segment_blocks != 0 && blocks != block_count_) continue;
+    AppendCodedKey(kept, shared_with_kept, std::string_view{limit}.substr(shared_with_kept));
+    shared_with_kept = limit.size();
+  }
   std::string out;
-  AppendSized(out, limits_);
+  AppendFixed(out, static_cast<uint8_t>(segment_bits ? 1 + *segment_bits : 0));
+  AppendSized(out, kept);
   return out.append(sizes_);
 }
 
-std::optional<TableIndex> ParseIndex(std::string_view bytes, uint32_t version, uint64_t data_end) {
+std::optional<TableIndex> ParseIndex(std::string_view bytes, uint32_t version, BlockExtent data) {
   std::optional<std::string> upgraded;
   if (version == 1) {
     upgraded = UpgradeIndex(bytes);
@@ -212,18 +244,30 @@ std::optional<TableIndex> ParseIndex(std::string_view bytes, uint32_t version, u
     bytes = *upgraded;
   }
   Decoder in(bytes);
-  std::optional<PrefixCodedKeys> limits = PrefixCodedKeys::Parse(in.Sized());
-  if (!limits) return std::nullopt;
-  PageVector<uint64_t> offsets(limits->size() + 1, kFileHeaderBytes);
-  for (size_t block = 0; block < limits->size(); ++block) {
+  const int layout = version < 3 ? 0 : in.Fixed<uint8_t>();
+  const std::string_view coded_limits = in.Sized();
+  std::optional<PrefixCodedKeys> limits = PrefixCodedKeys::Parse(coded_limits);
+  if (!limits || layout > 1 + kMaxHintColumns) return std::nullopt;
+  PageVector<uint64_t> offsets = {data.begin};
+  offsets.reserve(in.remaining() + 1);
+  while (!in.empty()) {
     const uint64_t stored_bytes = in.Varint();
-    if (stored_bytes < kBlockTrailerBytes || stored_bytes > data_end - offsets[block]) {
+    if (stored_bytes < kBlockTrailerBytes || stored_bytes > data.end - offsets.back()) {
       return std::nullopt;
     }
-    offsets[block + 1] = offsets[block] + stored_bytes;
+    offsets.push_back(offsets.back() + stored_bytes);
   }
-  if (!in.finished() || offsets.back() != data_end) return std::nullopt;
-  return TableIndex{*std::move(limits), PackedOffsets(offsets)};
+  TableIndex index = {layout > 0,
+                      std::max(layout - 1, 0),
+                      offsets.size() - 1,
+                      PackedOffsets(offsets),
+                      layout > 1 ? LayersOf(coded_limits) : KeyLayers(),
+                      *std::move(limits)};
+  const size_t segments = index.block_count == 0 ? 0 : index.SegmentOf(index.block_count - 1) + 1;
+  if (!in.ok() || offsets.back() != data.end || segments != index.segment_count()) {
+    return std::nullopt;
+  }
+  return index;
 }
 
 }  // namespace winnow

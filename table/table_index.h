@@ -1,5 +1,5 @@
 // A table's index: where each data block lies, and which keys it may hold. It stays in memory for
-// as long as its table is open, so it is packed to about ten bytes for a block.
+// as long as its table is open, so it is packed to a few bytes for a block.
 #pragma once
 
 #include <array>
@@ -10,6 +10,9 @@
 #include <string>
 #include <string_view>
 
+#include <algorithm>
+#include "table/table_format.h"
+#include "util/key_layers.h"
 #include "util/key_search.h"
 #include "util/page_buffer.h"
 #include "util/prefetch.h"
@@ -69,7 +72,10 @@ class PackedOffsets {
     }
     return group.base + group.distances[position];
   }
-  void Prefetch(size_t i) const { FetchLine(&groups_[i / kGroupOffsets]); }
+  void Prefetch(size_t first, size_t last) const {
+    for (size_t i = first / kGroupOffsets; i < last / kGroupOffsets; i += 2) FetchLine(&groups_[i]);
+    FetchLine(&groups_[last / kGroupOffsets]);
+  }
   size_t memory_bytes() const { return sizeof(Group) * groups_.capacity() + 8 * wide_.capacity(); }
 
  private:
@@ -87,14 +93,42 @@ class PackedOffsets {
   PageVector<uint64_t> wide_;
 };
 
-// Each block has a limit: a key that is not less than any in the block, and less than the next
-// block's first, unless one key's versions span the two.
+// The blocks come in segments of equal count, but for the last. Each segment has a limit: a key
+// that is not less than any in it, and less than the next one's first, unless one key's versions
+// span the two. A block that is not a cell is a segment by itself.
 struct TableIndex {
-  size_t block_count() const { return limits.size(); }
-  size_t memory_bytes() const { return limits.memory_bytes() + offsets.memory_bytes(); }
+  size_t segment_count() const { return limits.size(); }
+  size_t SegmentOf(size_t block) const { return block >> segment_bits; }
+  // For the segment after the last, it is block_count.
+  size_t FirstBlockOf(size_t segment) const {
+    return std::min(segment << segment_bits, block_count);
+  }
+  BlockExtent Extent(size_t first, size_t end) const { return {offsets[first], offsets[end]}; }
+  size_t memory_bytes() const {
+    return offsets.memory_bytes() + layers.memory_bytes() + limits.memory_bytes();
+  }
 
-  PrefixCodedKeys limits = {};
+  // The first segment that may hold `key`, or one past the last.
+  size_t SegmentFor(std::string_view key) const {
+    return layers.empty() ? limits.LowerBound(key) : layers.Find(key).lower;
+  }
+  void PrefetchSegmentFor(std::string_view key) const {
+    layers.empty() ? limits.Prefetch(key) : static_cast<void>(layers.Prefetch(key));
+  }
+  // The same, and perhaps its blocks' offsets, for a search that has nothing else to do meanwhile.
+  void PrefetchBlocksFor(std::string_view key) const {
+    if (layers.empty()) return limits.Prefetch(key);
+    const KeyLayers::Bounds guess = layers.Prefetch(key);
+    offsets.Prefetch(FirstBlockOf(guess.lower), FirstBlockOf(guess.upper));
+  }
+
+  bool has_cells = false;
+  int segment_bits = 0;  // A segment has 2 to this power blocks.
+  size_t block_count = 0;
   PackedOffsets offsets = {};  // Of each block, and lastly of the end of the data.
+  // The limits again, in a form that is searched faster, where they are few enough to afford it.
+  KeyLayers layers = {};
+  PrefixCodedKeys limits = {};
 };
 
 class TableIndexBuilder {
@@ -102,19 +136,22 @@ class TableIndexBuilder {
   // `next_key` is the first key of the block that follows, if one does.
   void Add(uint64_t stored_bytes, std::string_view last_key,
            std::optional<std::string_view> next_key);
+  size_t block_count() const { return block_count_; }
   // How much of `limit` the index would have to store, if it were the next block's.
   size_t UnsharedBytes(std::string_view limit) const {
     return limit.size() - SharedLength(last_limit_, limit);
   }
-  std::string Finish() const;
+  // `segment_bits` is given for cells.
+  std::string Finish(std::optional<int> segment_bits) const;
 
  private:
-  std::string limits_;
+  size_t block_count_ = 0;
+  std::string limits_;  // Of every block.
   std::string sizes_;
   std::string last_limit_;
 };
 
-// Reads an index of that format version. Safe on any bytes.
-std::optional<TableIndex> ParseIndex(std::string_view bytes, uint32_t version, uint64_t data_end);
+// Reads an index of that format version, for the data in `data`. Safe on any bytes.
+std::optional<TableIndex> ParseIndex(std::string_view bytes, uint32_t version, BlockExtent data);
 
 }  // namespace winnow

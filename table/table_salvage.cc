@@ -2,15 +2,14 @@
 
 #include <algorithm>
 #include <optional>
-#include <span>
 #include <string>
 #include <utility>
 
+#include "table/block_finder.h"
 #include "table/file_header.h"
 #include "table/table_check.h"
 #include "table/table_format.h"
 #include "table/table_index.h"
-#include "util/running_checksum.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -20,80 +19,33 @@ std::string_view BytesOf(const BlockExtent& block, std::string_view file) {
   return file.substr(block.begin, block.bytes());
 }
 
-// Finds blocks with no index: a block ends where the bytes since its start match the checksum that
-// follows them.
-class BlockFinder {
- public:
-  BlockFinder(std::string_view bytes, uint64_t identity)
-      : bytes_(bytes), identity_(identity), steps_left_(64 * bytes.size() + (32 << 20)) {}
-
-  std::vector<BlockExtent> FindAll() {
-    std::vector<BlockExtent> blocks;
-    uint64_t expected = kFileHeaderBytes;
-    for (uint64_t begin = expected; begin < bytes_.size() && steps_left_ > 0; ++begin) {
-      const bool is_guess = begin != expected;
-      if (is_guess && !MayBeTrailer(begin - kBlockTrailerBytes, is_guess)) continue;
-      if (const std::optional<uint64_t> end = FindEnd(begin, is_guess)) {
-        blocks.push_back({begin, *end});
-        expected = *end;
-        begin = *end - 1;
-      }
-    }
-    return blocks;
-  }
-
- private:
-  // Past damage the start of a block must be guessed too. That is quadratic, so it looks only for
-  // blocks of known kinds up to this size, and the whole search has a limit on its steps.
-  static constexpr uint64_t kGuessedBlockBytes = 16 << 10;
-
-  bool MayBeTrailer(uint64_t offset, bool is_guess) const {
-    const char tag = bytes_[offset];
-    const std::optional<Section> section = SectionOfTag(tag);
-    const bool is_tag = section ? !is_guess || IsKnownSection(*section)
-                                : IsKnownCompression(static_cast<Compression>(tag));
-    return is_tag && LoadFixed<uint64_t>(&bytes_[offset + 1]) != 0;
-  }
-
-  std::optional<uint64_t> FindEnd(uint64_t begin, bool is_guess) {
-    const uint64_t reach =
-        is_guess ? std::min(begin + kGuessedBlockBytes, bytes_.size()) : bytes_.size();
-    checksum_.Restart();
-    uint64_t added = begin;
-    for (uint64_t tag = begin; tag + kBlockTrailerBytes <= reach && steps_left_ > 0; ++tag) {
-      --steps_left_;
-      if (!MayBeTrailer(tag, is_guess)) continue;
-      checksum_.Add(bytes_.substr(added, tag + 1 - added));
-      added = tag + 1;
-      if (checksum_.Value(identity_ + begin) == LoadFixed<uint64_t>(&bytes_[added])) {
-        return tag + kBlockTrailerBytes;
-      }
-    }
-    return std::nullopt;
-  }
-
-  const std::string_view bytes_;
-  const uint64_t identity_;
-  uint64_t steps_left_;
-  RunningChecksum checksum_;
-};
-
 struct BlockMap {
-  std::vector<BlockExtent> data = {};
+  std::vector<FoundBlock> data = {};
+  uint64_t data_begin = kFileHeaderBytes;
   std::optional<uint64_t> data_end = {};       // None if it is not known.
   std::optional<BlockExtent> tombstones = {};  // Likewise; empty if the table has none.
+  std::vector<BlockExtent> symbols = {};       // Each copy, which may be damaged.
 };
+
+std::optional<Section> SectionOf(const FoundBlock& block, std::string_view file) {
+  return block.is_cell ? std::nullopt : SectionOfTag(file[block.extent.end - kBlockTrailerBytes]);
+}
 
 BlockMap MapByFooter(std::string_view bytes, uint32_t version, uint64_t identity,
                      const SectionDirectory& sections) {
-  const uint64_t data_end = sections.data_end();
-  BlockMap map = {.data_end = data_end, .tombstones = sections.Find(Section::kRangeTombstones)};
+  const BlockExtent data = {sections.data_begin(), sections.data_end()};
+  BlockMap map = {.data_begin = data.begin,
+                  .data_end = data.end,
+                  .tombstones = sections.Find(Section::kRangeTombstones),
+                  .symbols = {sections.Find(Section::kSymbols), {kFileHeaderBytes, data.begin}}};
   const BlockExtent stored = sections.Find(Section::kIndex);
   const auto block = CheckBlock(BytesOf(stored, bytes), identity, stored.begin);
-  const auto index = block.ok() ? ParseIndex(block->bytes, version, data_end) : std::nullopt;
-  if (!index) map.data = BlockFinder(bytes.substr(0, data_end), identity).FindAll();
-  for (size_t i = 0; index && i < index->block_count(); ++i) {
-    map.data.push_back({index->offsets[i], index->offsets[i + 1]});
+  const auto index = block.ok() ? ParseIndex(block->bytes, version, data) : std::nullopt;
+  if (!index) map.data = FindBlocks(bytes.substr(0, data.end), identity);
+  std::erase_if(map.data,
+                [&](const FoundBlock& found) { return SectionOf(found, bytes).has_value(); });
+  for (size_t i = 0; index && i < index->block_count; ++i) {
+    map.data.push_back({index->Extent(i, i + 1), index->has_cells});
   }
   return map;
 }
@@ -101,17 +53,23 @@ BlockMap MapByFooter(std::string_view bytes, uint32_t version, uint64_t identity
 absl::StatusOr<BlockMap> MapBySearch(std::string_view bytes, uint64_t identity) {
   BlockMap map;
   bool past_data = false;
-  for (const BlockExtent& block : BlockFinder(bytes, identity).FindAll()) {
-    const std::optional<Section> section = SectionOfTag(bytes[block.end - kBlockTrailerBytes]);
+  for (const FoundBlock& found : FindBlocks(bytes, identity)) {
+    const BlockExtent block = found.extent;
+    const std::optional<Section> section = SectionOf(found, bytes);
     if (section) WINNOW_RETURN_IF_ERROR(CheckSectionIsUsable(*section));
+    if (section == Section::kSymbols) map.symbols.push_back(block);
     if (past_data) continue;
     if (!section) {
-      map.data.push_back(block);
+      map.data.push_back(found);
+      continue;
+    }
+    if (section == Section::kSymbols && block.begin == kFileHeaderBytes) {
+      map.data_begin = block.end;
       continue;
     }
     // Damage just before a later section may have been the range tombstones.
     const bool follows_data =
-        block.begin == (map.data.empty() ? kFileHeaderBytes : map.data.back().end);
+        block.begin == (map.data.empty() ? map.data_begin : map.data.back().extent.end);
     if (section == Section::kRangeTombstones || follows_data) {
       map.data_end = block.begin;
       map.tombstones = section == Section::kRangeTombstones ? block : BlockExtent{};
@@ -139,7 +97,12 @@ class TableSalvager {
 
   absl::StatusOr<TableSalvage> Run() {
     WINNOW_ASSIGN_OR_RETURN(const BlockMap map, MapBlocks(bytes_, identity_));
-    for (const BlockExtent& block : map.data) WINNOW_RETURN_IF_ERROR(SaveDataBlock(block));
+    for (const BlockExtent& copy : map.symbols) {
+      const auto packed = CheckBlock(BytesOf(copy, bytes_), identity_, copy.begin);
+      if (packed.ok() && !symbols_) symbols_ = Symbols::Parse(packed->bytes);
+    }
+    saved_end_ = map.data_begin;
+    for (const FoundBlock& block : map.data) WINNOW_RETURN_IF_ERROR(SaveDataBlock(block));
     if (map.data_end != saved_end_) AddGapUpTo(range_.end);
     if (!map.tombstones || !SaveTombstones(*map.tombstones) || dropped_entries_) {
       salvage_.gaps.assign(range_.empty() ? 0 : 1, range_);
@@ -149,19 +112,41 @@ class TableSalvager {
 
  private:
   void AddGapUpTo(const std::string& end) {
-    KeyRange gap = {std::max(last_key_, range_.begin), std::min(end, range_.end)};
+    KeyRange gap = {std::max(key_at_saved_end_, range_.begin), std::min(end, range_.end)};
     if (!gap.empty()) salvage_.gaps.push_back(std::move(gap));
   }
 
-  absl::Status SaveDataBlock(const BlockExtent& block) {
-    const absl::StatusOr<PackedBytes> packed =
-        CheckBlock(BytesOf(block, bytes_), identity_, block.begin);
-    if (!packed.ok()) return IsDamage(packed.status()) ? absl::OkStatus() : packed.status();
-    const std::optional<size_t> size = UncompressedSize(*packed);
-    if (!size) return absl::OkStatus();
-    const std::span<char> raw = uncompressed_.Take(*size);
-    if (!Uncompress(*packed, raw)) return absl::OkStatus();
-    const std::optional<DataBlock> data = DataBlock::Parse({raw.data(), raw.size()});
+  // These two give none for a block that is damaged. Of a cell whose head is intact, the deletes
+  // and other entries with no value can still be read, so they are saved here.
+  absl::StatusOr<std::optional<Block>> ReadCell(const BlockExtent& extent) {
+    const std::string_view stored = BytesOf(extent, bytes_);
+    const uint64_t head_bytes = std::min<uint64_t>(Cell::StoredHeadBytes(stored), stored.size());
+    const uint64_t salt = identity_ + extent.begin;
+    const auto head = CheckedCellPart(stored.substr(0, head_bytes), salt);
+    if (!head || !cell_.Parse(WithSlack(*head, head_), symbols_ ? &*symbols_ : nullptr)) {
+      return std::nullopt;
+    }
+    if (cell_.stored_value_bytes() == 0) return Block(cell_, {});
+    auto values = CheckedCellPart(stored.substr(head_bytes), salt + head_bytes);
+    if (values) values = Uncompressed({cell_.compression(), *values}, uncompressed_);
+    if (values) return Block(cell_, *values);
+    if (!cell_.DecodeThoseWithNoValue(group_)) return std::nullopt;
+    for (const Entry& entry : group_.entries()) WINNOW_RETURN_IF_ERROR(SaveEntry(entry));
+    return std::nullopt;
+  }
+
+  absl::StatusOr<std::optional<Block>> ReadWhole(const BlockExtent& extent) {
+    const auto packed = CheckBlock(BytesOf(extent, bytes_), identity_, extent.begin);
+    if (!packed.ok() && !IsDamage(packed.status())) return packed.status();
+    const auto raw = packed.ok() ? Uncompressed(*packed, uncompressed_) : std::nullopt;
+    const auto whole = raw ? DataBlock::Parse(*raw) : std::nullopt;
+    return whole ? std::optional(Block(*whole)) : std::nullopt;
+  }
+
+  absl::Status SaveDataBlock(const FoundBlock& found) {
+    const BlockExtent& block = found.extent;
+    WINNOW_ASSIGN_OR_RETURN(const std::optional<Block> data,
+                            found.is_cell ? ReadCell(block) : ReadWhole(block));
     if (!data || !IsSoundBlock(*data, group_)) return absl::OkStatus();
 
     for (size_t i = 0; i < data->group_count() && data->Decode(i, group_); ++i) {
@@ -172,6 +157,7 @@ class TableSalvager {
       for (const Entry& entry : group_.entries()) WINNOW_RETURN_IF_ERROR(SaveEntry(entry));
     }
     saved_end_ = block.end;
+    key_at_saved_end_ = last_key_;
     return absl::OkStatus();
   }
 
@@ -202,9 +188,13 @@ class TableSalvager {
   const uint64_t identity_;
   const KeyRange& range_;
   const absl::FunctionRef<absl::Status(const Entry&)> keep_;
+  std::optional<Symbols> symbols_;
+  std::string head_;
+  Cell cell_;
   Scratch uncompressed_;
   EntryGroup group_;
-  uint64_t saved_end_ = kFileHeaderBytes;
+  uint64_t saved_end_ = kFileHeaderBytes;  // Of the last block that was saved whole.
+  std::string key_at_saved_end_;
   std::string last_key_;
   Sequence last_sequence_ = kMaxSequence + 1;
   bool dropped_entries_ = false;  // From intact blocks, which only a faulty writer can cause.

@@ -1,6 +1,6 @@
 // Saves what can be proved genuine from a table, however it is damaged. It needs no header, footer
 // or index: a block's checksum is salted with the table's identity and the block's offset, so bytes
-// that pass it are that block, and its tag says what it holds.
+// that pass it are that block, and it says what it holds.
 #pragma once
 
 #include <cstdint>

@@ -84,7 +84,7 @@ class Decoder {
     return 0;
   }
 
-  std::string_view Bytes(uint64_t count) {
+  [[gnu::always_inline]] std::string_view Bytes(uint64_t count) {
     if (count > remaining()) [[unlikely]] {
       Fail();
       return {};
@@ -93,7 +93,7 @@ class Decoder {
     return {next_ - count, count};
   }
 
-  std::string_view Sized() { return Bytes(Varint()); }
+  [[gnu::always_inline]] std::string_view Sized() { return Bytes(Varint()); }
 
   void Fail() {
     ok_ = false;

@@ -184,9 +184,9 @@ class PooledFile final : public ReadableFile {
     const std::shared_lock lock(slot_.mutex);
     if (slot_.file != nullptr) slot_.file->WillRead(offset, bytes);
   }
-  std::shared_ptr<const char> Map(uint64_t bytes) const override {
+  std::shared_ptr<const char> Map(uint64_t bytes, Inheritance inheritance) const override {
     const std::shared_lock lock(slot_.mutex);
-    return slot_.file == nullptr ? nullptr : slot_.file->Map(bytes);
+    return slot_.file == nullptr ? nullptr : slot_.file->Map(bytes, inheritance);
   }
 
  private:

@@ -16,6 +16,7 @@
 #include <sys/types.h>
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "util/mapping.h"
 
 namespace winnow {
 
@@ -29,9 +30,9 @@ class ReadableFile {
 
   // A hint to start reading a range from the disk.
   virtual void WillRead(uint64_t /*offset*/, uint64_t /*bytes*/) const {}
-  // The file's first `bytes`, for reads at random, in memory that outlasts this object. An I/O
-  // error there is SIGBUS. Null if it cannot be mapped.
-  virtual std::shared_ptr<const char> Map(uint64_t /*bytes*/) const { return nullptr; }
+  // The file's first `bytes`, in memory that outlasts this object, and may be read only as
+  // util/mapping.h says. Null if it cannot be mapped.
+  virtual std::shared_ptr<const char> Map(uint64_t /*bytes*/, Inheritance) const { return nullptr; }
 
   // The same file in a form that takes no descriptor, but is slower to read. Null if there is none.
   virtual std::unique_ptr<ReadableFile> Hold() const { return nullptr; }
@@ -43,12 +44,6 @@ class WritableFile {
   virtual ~WritableFile() = default;
   // Hands the bytes to the kernel. After an error, any prefix of them may be in the file.
   virtual absl::Status Append(std::string_view bytes) = 0;
-  // Adds bytes at the end of the file, which later appends overwrite through a mapping, with no
-  // call to the kernel. An I/O error there is SIGBUS. After an error here, any prefix of the bytes
-  // may be in the file.
-  virtual absl::Status Pad(std::string_view /*padding*/) {
-    return absl::UnimplementedError("this file cannot be mapped");
-  }
   // Makes the contents durable, but not the name. After an error the unsynced bytes may never reach
   // the disk, even if they can be read back and a later Sync succeeds.
   virtual absl::Status Sync() = 0;

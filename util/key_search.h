@@ -6,7 +6,6 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "util/keys.h"
 #include "util/page_buffer.h"
@@ -96,56 +95,6 @@ class KeyHeads {
   std::string prefix_;
   PageVector<uint64_t> heads_;
   PageVector<uint64_t> summary_;
-};
-
-// Sorted keys, packed without the prefix that they share.
-class SortedKeys {
- public:
-  SortedKeys() = default;
-  static SortedKeys Of(std::span<const std::string_view> keys);
-
-  size_t size() const { return heads_.heads().size(); }
-  std::string_view prefix() const { return heads_.prefix(); }
-  std::string_view suffix(size_t i) const {
-    return {bytes_.data() + starts_[i], starts_[i + 1] - starts_[i]};
-  }
-  std::string key(size_t i) const { return heads_.prefix() + std::string(suffix(i)); }
-  size_t memory_bytes() const {
-    return heads_.memory_bytes() + tied_.memory_bytes() + bytes_.capacity() +
-           sizeof(size_t) * starts_.capacity();
-  }
-
-  void Prefetch(std::string_view key) const { heads_.Prefetch(key); }
-  // The index of the first key that is not less than `key`, and of the first that is greater.
-  size_t LowerBound(std::string_view key) const { return CountLess<false>(key); }
-  size_t UpperBound(std::string_view key) const { return CountLess<true>(key); }
-
- private:
-  template <bool kOrEqual>
-  size_t CountLess(std::string_view key) const {
-    if (tied_.heads().empty() || !key.starts_with(tied_.prefix())) {
-      return heads_.CountLess<kOrEqual>(key, [this](size_t i) { return TiedSuffix(i); });
-    }
-    return first_tied_ + tied_.CountLess<kOrEqual>(key, [this](size_t i) {
-      return TiedSuffix(first_tied_ + i).substr(tied_.prefix().size() - prefix().size());
-    });
-  }
-
-  // A search among keys whose heads tie will look at the next few too.
-  std::string_view TiedSuffix(size_t i) const {
-    const size_t start = starts_[i];
-    FetchLines(&starts_[i], std::min(3 * kCacheLineBytes, sizeof(size_t) * (size() - i)));
-    FetchLines(bytes_.data() + start, std::min(4 * kCacheLineBytes, bytes_.size() - start));
-    return suffix(i);
-  }
-
-  KeyHeads heads_;
-  // The most keys that have one head, again, after the longer prefix that they share. So a few keys
-  // of another shape, such as a set's records, do not slow the search among the rest.
-  KeyHeads tied_;
-  size_t first_tied_ = 0;
-  PageVector<char> bytes_;
-  PageVector<size_t> starts_;
 };
 
 }  // namespace winnow

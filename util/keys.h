@@ -41,14 +41,20 @@ inline int CompareAfterShared(std::string_view a, std::string_view b, size_t sha
   return CompareAfterShared(a, b, SharedLength(a, b));
 }
 
-inline bool SameKey(std::string_view a, std::string_view b) {
+[[gnu::always_inline]] inline bool SameKey(std::string_view a, std::string_view b) {
+  // Neighbours share their starts, and a branch on their sizes alone would often be mispredicted.
+  if (std::min(a.size(), b.size()) >= 8 &&
+      ((a.size() ^ b.size()) | (LoadFixed<uint64_t>(a.data() + a.size() - 8) ^
+                                LoadFixed<uint64_t>(b.data() + b.size() - 8))) != 0) {
+    return false;
+  }
   return a.size() == b.size() && SharedLength(a, b) == a.size();
 }
 
 // As std::copy for places that do not overlap, but with no call for a short key.
 [[gnu::always_inline]] inline char* CopyKey(std::string_view key, char* to) {
   const size_t size = key.size();
-  const auto copy_both_ends = [&]<size_t kBytes>() {
+  const auto copy_both_ends = [&]<size_t kBytes>() __attribute__((always_inline)) {
     std::memcpy(to, key.data(), kBytes);
     std::memcpy(to + size - kBytes, key.data() + size - kBytes, kBytes);
   };
@@ -60,6 +66,8 @@ inline bool SameKey(std::string_view a, std::string_view b) {
     copy_both_ends.operator()<8>();
   } else if (size <= 32) {
     copy_both_ends.operator()<16>();
+  } else if (size <= 64) {
+    copy_both_ends.operator()<32>();
   } else {
     std::memcpy(to, key.data(), size);
   }
@@ -74,6 +82,17 @@ inline uint64_t KeyHead(std::string_view key, size_t skip) {
     head |= uint64_t{static_cast<uint8_t>(key[i])} << (56 - 8 * (i - skip));
   }
   return head;
+}
+
+// Up to 8 bytes of `key` from `at`, which is within it, as a little-endian integer.
+[[gnu::always_inline]] inline uint64_t WordAt(std::string_view key, size_t at) {
+  if (key.size() >= 8) [[likely]] {
+    const size_t start = std::min(at, key.size() - 8);
+    return LoadFixed<uint64_t>(key.data() + start) >> 8 * (at - start);
+  }
+  uint64_t word = 0;
+  for (size_t i = key.size(); i-- > at;) word = word << 8 | static_cast<uint8_t>(key[i]);
+  return word;
 }
 
 // The least key that is greater than `key`.

@@ -21,8 +21,6 @@
 namespace winnow {
 namespace {
 
-constexpr size_t kHugePageBytes = size_t{2} << 20;
-
 // Buffers below the first size come from the heap, those from the second up get a mapping each,
 // and those between share huge pages. AddressSanitizer guards only the heap.
 #ifdef ABSL_HAVE_ADDRESS_SANITIZER

@@ -11,6 +11,8 @@
 
 namespace winnow {
 
+inline constexpr size_t kHugePageBytes = size_t{2} << 20;
+
 // Zeroed memory, aligned to a cache line, for data that is probed at random. All but small buffers
 // sit on huge pages where the kernel has them, since a TLB miss costs as much as the probe.
 class PageBuffer {

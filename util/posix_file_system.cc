@@ -1,13 +1,11 @@
-// The real file system. An I/O error is a Status, and never a signal but in a mapping.
+// The real file system.
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -45,14 +43,6 @@ absl::StatusOr<std::unique_ptr<File>> OpenAs(const Path& path, int flags, bool l
   return file;
 }
 
-// Null on failure, with errno set.
-std::shared_ptr<char> MapRange(int descriptor, int protection, uint64_t offset, size_t bytes) {
-  void* const start =
-      mmap(nullptr, bytes, protection, MAP_SHARED, descriptor, static_cast<off_t>(offset));
-  if (start == MAP_FAILED) return nullptr;
-  return {static_cast<char*>(start), [bytes](char* mapped) { munmap(mapped, bytes); }};
-}
-
 class PosixReadableFile final : public ReadableFile {
  public:
   explicit PosixReadableFile(std::string path) : file_(std::move(path)) {}
@@ -85,10 +75,8 @@ class PosixReadableFile final : public ReadableFile {
                   POSIX_FADV_WILLNEED);
   }
 
-  std::shared_ptr<const char> Map(uint64_t bytes) const override {
-    const std::shared_ptr<char> mapping = MapRange(file_.number(), PROT_READ, 0, bytes);
-    if (mapping != nullptr) madvise(mapping.get(), bytes, MADV_RANDOM);
-    return mapping;
+  std::shared_ptr<const char> Map(uint64_t bytes, Inheritance inheritance) const override {
+    return MapGuarded(file_.number(), bytes, inheritance);
   }
 
   std::unique_ptr<ReadableFile> Hold() const override {
@@ -105,36 +93,20 @@ class PosixWritableFile final : public WritableFile {
   explicit PosixWritableFile(std::string path) : file_(std::move(path)) {}
   Descriptor& descriptor() { return file_; }
 
-  // A sync write-protects the pages, and a fault would then dirty all of a large one. So a writer
-  // that syncs every append is better off without the mapping.
   absl::Status Append(std::string_view bytes) override {
-    if (std::exchange(follows_sync_, false) || mapping_ == nullptr ||
-        size_ + bytes.size() > padded_size_) {
-      return WriteAt(size_, bytes);
+    while (!bytes.empty()) {
+      // pwrite, unlike write, takes no lock on the file position.
+      const ssize_t count = RetryInterrupted([&] {
+        return pwrite(file_.number(), bytes.data(), bytes.size(), static_cast<off_t>(size_));
+      });
+      if (count < 0) return FileError(file_.path(), "write", errno);
+      size_ += static_cast<size_t>(count);
+      bytes.remove_prefix(static_cast<size_t>(count));
     }
-    std::atomic_thread_fence(std::memory_order_release);  // For readers in other processes.
-    std::ranges::copy(bytes, mapping_.get() + (size_ - mapped_offset_));
-    size_ += bytes.size();
-    return absl::OkStatus();
-  }
-
-  // Writing the padding is what takes the space, so a full disk is an error here.
-  absl::Status Pad(std::string_view padding) override {
-    mapping_ = nullptr;
-    padded_size_ = std::max(padded_size_, size_);
-    WINNOW_RETURN_IF_ERROR(WriteAt(padded_size_, padding));
-    mapped_offset_ = size_ - size_ % static_cast<uint64_t>(sysconf(_SC_PAGESIZE));
-    const size_t bytes = padded_size_ - mapped_offset_;
-    mapping_ = MapRange(file_.number(), PROT_READ | PROT_WRITE, mapped_offset_, bytes);
-    if (mapping_ == nullptr) return FileError(file_.path(), "map", errno);
-#ifdef MADV_POPULATE_WRITE
-    madvise(mapping_.get(), bytes, MADV_POPULATE_WRITE);  // One call in place of many faults.
-#endif
     return absl::OkStatus();
   }
 
   absl::Status Sync() override {
-    follows_sync_ = true;
     return CheckCall(RetryInterrupted([&] { return fdatasync(file_.number()); }), file_.path(),
                      "sync");
   }
@@ -146,26 +118,8 @@ class PosixWritableFile final : public WritableFile {
   }
 
  private:
-  // Moves `offset` past what it writes.
-  absl::Status WriteAt(uint64_t& offset, std::string_view bytes) {
-    while (!bytes.empty()) {
-      // pwrite, unlike write, takes no lock on the file position.
-      const ssize_t count = RetryInterrupted([&] {
-        return pwrite(file_.number(), bytes.data(), bytes.size(), static_cast<off_t>(offset));
-      });
-      if (count < 0) return FileError(file_.path(), "write", errno);
-      offset += static_cast<size_t>(count);
-      bytes.remove_prefix(static_cast<size_t>(count));
-    }
-    return absl::OkStatus();
-  }
-
   Descriptor file_;
-  uint64_t size_ = 0;  // Without the padding.
-  uint64_t padded_size_ = 0;
-  std::shared_ptr<char> mapping_;  // From `mapped_offset_` to the end of the padding.
-  uint64_t mapped_offset_ = 0;
-  bool follows_sync_ = false;
+  uint64_t size_ = 0;
 };
 
 class PosixDirectory final : public Directory {

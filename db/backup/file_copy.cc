@@ -1,20 +1,17 @@
 #include "db/backup/file_copy.h"
 
-#include <algorithm>
 #include <string>
 
 #include "db/format/file_names.h"
 #include "db/recovery/recovery.h"
 #include "db/values/value_scan.h"
+#include "table/block_reader.h"
 #include "table/table.h"
 #include "table/table_check.h"
-#include "util/scratch.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
-
-constexpr uint64_t kReadBytes = uint64_t{1} << 20;
 
 absl::StatusOr<Table> OpenCopy(const Folder& folder, std::string_view name,
                                const ListedTable& listed, uint64_t store_id) {
@@ -79,18 +76,10 @@ absl::Status CheckChecksums(const Folder& folder, std::string_view name, const L
     const bool was_checked = IsKnownSection(item.section) && !IsFilterSection(item.section);
     if (!was_checked) WINNOW_RETURN_IF_ERROR(table.ReadSection(item.section).status());
   }
-  const auto& offsets = table.index().offsets;
-  const size_t blocks = table.index().block_count();
-  Scratch scratch;
-  for (size_t first = 0, end = 0; first < blocks; first = end) {
-    while (end < blocks && offsets[end] - offsets[first] < kReadBytes) ++end;
-    WINNOW_ASSIGN_OR_RETURN(const std::string_view piece,
-                            table.ReadStoredBlocks(first, end, scratch));
-    for (size_t block = first; block < end; ++block) {
-      const std::string_view stored =
-          piece.substr(offsets[block] - offsets[first], offsets[block + 1] - offsets[block]);
-      WINNOW_RETURN_IF_ERROR(table.CheckDataBlock(block, stored).status());
-    }
+  WINNOW_RETURN_IF_ERROR(table.CheckSpareSymbols());
+  BlockReader reader;
+  for (size_t block = 0; block < table.index().block_count; ++block) {
+    WINNOW_RETURN_IF_ERROR(reader.Read(table, block, BlockReader::Access::kForwardScan).status());
   }
   return absl::OkStatus();
 }

@@ -22,7 +22,7 @@ class DB;
 struct Tuning {
   // A copy with each size that is 0 worked out from the write buffer.
   Tuning WithDefaults(const Options& options) const;
-  // A data block ends once it holds this much, before compression.
+  // The scale of data blocks: see TableOptions.
   size_t block_bytes = 2048;
   // A compaction's tables end at this size or more; 0 is a quarter of the write buffer.
   uint64_t table_bytes = 0;
@@ -51,8 +51,10 @@ struct Tuning {
   absl::Duration upkeep_interval = absl::Seconds(1);
   // How soon after a change it sweeps every dead byte away, whatever that costs.
   absl::Duration sweep_interval = absl::Hours(7 * 24);
-  // Whether a full block cache admits a block only on its second miss.
-  bool cache_doorkeeper = true;
+  // A flush or merge of fewer keys codes none with symbols, which take 4 KiB of each table.
+  uint64_t least_keys_for_symbols = 8192;
+  // A batch takes a search that lasts this long to have waited for the disk.
+  absl::Duration least_disk_time = absl::Microseconds(20);
   // An iterator steps over this many versions of one key, and then seeks.
   size_t versions_before_seek = 16;
   // An iterator that skips this many entries between two live keys notes the range as dead.

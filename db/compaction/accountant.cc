@@ -20,12 +20,11 @@ std::string ReadSample(const Table& table) {
   const bool reads_all = table.properties().large_bytes > 0;
   EntrySampler sampler(table.data_bytes() / 128 + 1);
   BlockReader reader;
-  for (size_t i = 0; i < table.index().block_count(); ++i) {
+  for (size_t i = 0; i < table.index().block_count; ++i) {
     const uint64_t bytes = offsets[i + 1] - offsets[i];
     if (!reads_all && sampler.Skips(bytes)) continue;
-    const auto block =
-        reader.Read(table, i, nullptr,
-                    reads_all ? BlockReader::Access::kForwardScan : BlockReader::Access::kRandom);
+    const auto block = reader.Read(
+        table, i, reads_all ? BlockReader::Access::kForwardScan : BlockReader::Access::kRandom);
     if (block.ok()) sampler.AddBlock(*block, bytes);
   }
   return std::move(sampler).Encode();

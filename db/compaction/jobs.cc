@@ -38,6 +38,15 @@ MergeInput MemtableInput(std::span<const std::shared_ptr<const Memtable>> memtab
     memtable->AddCursors(input.cursors);
     memtable->AddRangeTombstones(input.range_tombstones);
   }
+  input.landmarks = [memtables](size_t count) {
+    const KeyRange nearly_all = {"", "\xff\xff\xff"};
+    std::vector<std::string> keys;
+    for (const auto& memtable : memtables) {
+      memtable->Sample(nearly_all, count / memtables.size() + 1,
+                       [&](const Entry& entry, size_t) { keys.emplace_back(entry.key); });
+    }
+    return keys;
+  };
   return input;
 }
 

@@ -20,6 +20,8 @@ namespace {
 // A table also ends after a key for every this many bytes that it may have, which bounds the
 // memory for building its filter when entries are tiny.
 constexpr uint64_t kLeastTableBytesPerKey = 16;
+// So that choosing symbols takes a small part of a job's time and memory.
+constexpr uint64_t kKeysPerSampledPlace = 2048;
 
 struct TableLimits {
   uint64_t bytes = UINT64_MAX;
@@ -33,8 +35,14 @@ TableLimits LimitsFor(const TableOutput& output, const RunSpec& spec) {
 }
 
 TableOptions TableOptionsFor(const TableOutput& output, const RunSpec& spec,
-                             const TableLimits& limits) {
+                             const TableLimits& limits, CompactionStream& stream) {
   TableOptions options = output.options;
+  if (CodesKeys(options.compression)) {
+    options.coder =
+        ChooseSymbols(stream, std::min(spec.input_keys, output.most_table_keys), output.tuning);
+  }
+  // Only where the buffer is small beside the store's other memory.
+  if (output.tuning.table_bytes >= 2 * kHugePageBytes) options.write_bytes = kHugePageBytes;
   options.spare_ribbon_columns +=
       static_cast<int>(std::log2(std::max(spec.store_to_run_ratio, 1.0)));
   const uint64_t keys =
@@ -53,12 +61,12 @@ class RunWriter {
         stream_(stream),
         spec_(spec),
         limits_(LimitsFor(output, spec)),
-        options_(TableOptionsFor(output, spec, limits_)),
         mover_(output.folder, output.file_ids, output.values,
                std::max(output.tuning.value_file_bytes, spec.value_file_bytes), spec.collection),
         later_tombstones_(stream.range_tombstones()) {}
 
   absl::Status Write() {
+    options_ = TableOptionsFor(output_, spec_, limits_, stream_);
     while (const Entry* entry = stream_.Next()) {
       if (spec_.cancel != nullptr && spec_.cancel->load(std::memory_order_relaxed)) {
         return ClosedError(output_.folder.path());
@@ -126,7 +134,7 @@ class RunWriter {
   CompactionStream& stream_;
   const RunSpec& spec_;
   const TableLimits limits_;
-  const TableOptions options_;
+  TableOptions options_;
   ValueMover mover_;
   std::optional<TableBuilder> builder_;
   std::vector<RangeTombstone> open_tombstones_;  // What is left of those that a table has cut.
@@ -135,6 +143,13 @@ class RunWriter {
 };
 
 }  // namespace
+
+std::shared_ptr<const SymbolCoder> ChooseSymbols(CompactionStream& stream, uint64_t table_keys,
+                                                 const Tuning& tuning) {
+  if (table_keys < tuning.least_keys_for_symbols) return nullptr;
+  return SymbolCoder::Train(
+      stream.SampleKeys(std::clamp<size_t>(table_keys / kKeysPerSampledPlace, 16, 192)));
+}
 
 absl::StatusOr<WrittenRun> WriteRun(const TableOutput& output, CompactionStream& stream,
                                     const RunSpec& spec) {

@@ -59,6 +59,10 @@ struct WrittenRun {
   std::vector<ListedValueFile> value_files = {};
 };
 
+// For tables of up to that many of the keys in `stream`, which has not started. It may be null.
+std::shared_ptr<const SymbolCoder> ChooseSymbols(CompactionStream& stream, uint64_t table_keys,
+                                                 const Tuning& tuning);
+
 // Writes what survives in `stream` as a sorted run of synced tables, each with a new filter, and
 // the value files that they need beside those of their input. All
 // versions of a key go in one table, and range tombstones are clipped where tables meet. After an

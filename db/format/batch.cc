@@ -18,10 +18,14 @@ constexpr auto kPutWithTtl = static_cast<EntryKind>(0x80);
 // A kind, two sizes and an expiry.
 constexpr size_t kMostChangeOverheadBytes = 1 + 3 + 5 + 8;
 
-absl::Status CheckSize(std::string_view what, size_t bytes, size_t limit) {
-  if (bytes <= limit) return absl::OkStatus();
+[[gnu::cold]] absl::Status TooLargeError(std::string_view what, size_t bytes, size_t limit) {
   return absl::InvalidArgumentError(
       Cat("a ", what, " of ", bytes, " bytes is over the limit of ", limit, " bytes"));
+}
+
+[[gnu::always_inline]] inline absl::Status CheckSize(std::string_view what, size_t bytes,
+                                                     size_t limit) {
+  return bytes <= limit ? absl::OkStatus() : TooLargeError(what, bytes, limit);
 }
 
 absl::Status CheckChange(const Entry& change, size_t most_key_bytes) {

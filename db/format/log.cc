@@ -11,9 +11,6 @@
 namespace winnow {
 namespace {
 
-// For a larger record, a call to the kernel costs less than writing its place twice.
-constexpr size_t kMostMappedRecordBytes = 8 << 10;
-constexpr uint64_t kMostPaddingBytes = 256 << 10;
 constexpr size_t kKeptRecordBytes = size_t{4} << 20;
 
 uint32_t HeaderCheck(const char* header, uint64_t salt) {
@@ -73,12 +70,11 @@ std::optional<std::string_view> RecordBody(std::string_view bytes, uint64_t iden
   return check == LoadFixed<uint32_t>(bytes.data() + 8) ? std::optional(body) : std::nullopt;
 }
 
-absl::StatusOr<LogWriter> LogWriter::Create(const Folder& folder, const FileId& id,
-                                            bool is_mapped) {
+absl::StatusOr<LogWriter> LogWriter::Create(const Folder& folder, const FileId& id) {
   WINNOW_ASSIGN_OR_RETURN(auto file, folder.CreateFile(LogName(id.number)));
   absl::Status status = file->Append(EncodeFileHeader(FileType::kLog, id));
   if (status.ok()) status = file->Sync();
-  if (status.ok()) return LogWriter(std::move(file), id, is_mapped);
+  if (status.ok()) return LogWriter(std::move(file), id);
   folder.Remove(LogName(id.number)).IgnoreError();
   return status;
 }
@@ -95,29 +91,11 @@ absl::Status LogWriter::Append(Sequence first, std::span<const Changes> group) {
   }
   SealRecord({start, end}, id_.identity, size_);
   const std::string_view record(start, end);
-  if (is_mapped_ && size_ + record.size() > padded_size_) [[unlikely]] {
-    WINNOW_RETURN_IF_ERROR(PadFor(record.size()));
-  }
   absl::Status status = file_->Append(record);
   broken_ = !status.ok();
   if (status.ok()) size_ += record.size();
   record_.Trim(kKeptRecordBytes);
   return status;
-}
-
-// The padding doubles with the log, so that a small log stays small.
-absl::Status LogWriter::PadFor(size_t record_bytes) {
-  if (record_bytes > kMostMappedRecordBytes) return absl::OkStatus();
-  const uint64_t begin = std::max(padded_size_, size_);
-  const uint64_t least_end = size_ + record_bytes + std::min(size_, kMostPaddingBytes);
-  const uint64_t end = least_end + (kPaddingUnitBytes - least_end % kPaddingUnitBytes);
-  const std::span<char> padding = padding_.Take(end - begin);
-  FillWithPadding(padding, id_.identity, begin);
-  broken_ = true;  // Until it is known to have worked, since memory may run out too.
-  WINNOW_RETURN_IF_ERROR(file_->Pad({padding.data(), padding.size()}));
-  broken_ = false;
-  padded_size_ = end;
-  return absl::OkStatus();
 }
 
 absl::Status LogWriter::Sync() {

@@ -39,8 +39,7 @@ std::optional<std::string_view> RecordBody(std::string_view bytes, uint64_t iden
 class LogWriter {
  public:
   // Creates the file and syncs its header. If that fails, the file is removed.
-  static absl::StatusOr<LogWriter> Create(const Folder& folder, const FileId& id,
-                                          bool is_mapped = false);
+  static absl::StatusOr<LogWriter> Create(const Folder& folder, const FileId& id);
 
   // Writes one record with one append to the file.
   absl::Status Append(Sequence first, std::span<const Changes> group);
@@ -55,20 +54,15 @@ class LogWriter {
   bool broken() const { return broken_; }
 
  private:
-  LogWriter(std::unique_ptr<WritableFile> file, const FileId& id, bool is_mapped)
-      : file_(std::move(file)), id_(id), is_mapped_(is_mapped) {}
-
-  absl::Status PadFor(size_t record_bytes);
+  LogWriter(std::unique_ptr<WritableFile> file, const FileId& id)
+      : file_(std::move(file)), id_(id) {}
 
   std::unique_ptr<WritableFile> file_;
   FileId id_;
-  bool is_mapped_;
   uint64_t size_ = kFileHeaderBytes;
-  uint64_t padded_size_ = 0;
   uint64_t synced_bytes_ = kFileHeaderBytes;
   bool broken_ = false;
   Scratch record_;
-  Scratch padding_;
 };
 
 // A log, and how much of it was written when it was opened.

@@ -1,4 +1,4 @@
-// A log that is written through a mapping ends in padding, which later records overwrite. The
+// A log of format version 2 may end in padding, which its writer overwrote through a mapping. The
 // padding's word at each offset that is a multiple of 8 is that offset plus a mix of the log's
 // identity, so no key or value passes for it.
 #pragma once

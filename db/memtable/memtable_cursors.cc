@@ -26,6 +26,8 @@ class SortedCursor final : public Cursor {
         return FetchLine(part_->positions.data() + end_);
       case SeekStep::kFetch:
         return Prefetch(end_, std::min(end_ + 1, part_->positions.size()));
+      case SeekStep::kFindBlock:
+        return;
       case SeekStep::kPosition:
         return LoadNextBatch();
     }

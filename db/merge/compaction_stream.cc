@@ -8,12 +8,30 @@
 #include "table/table_cursor.h"
 
 namespace winnow {
+namespace {
+
+std::vector<std::string> LandmarksOf(std::span<const TableRef> tables, size_t count) {
+  std::vector<std::string> landmarks;
+  const uint64_t all_keys = std::max<uint64_t>(TotalKeys(tables), 1);
+  for (const TableRef& table : tables) {
+    const PrefixCodedKeys& limits = table->index().limits;
+    const size_t share = std::min(count * table->properties().keys / all_keys + 1, limits.size());
+    for (size_t i = 0; i < share; ++i) {
+      const size_t segment = (2 * i + 1) * limits.size() / (2 * share);
+      landmarks.push_back(segment == 0 ? table->range().begin : limits.key(segment - 1));
+    }
+  }
+  return landmarks;
+}
+
+}  // namespace
 
 MergeInput MergeInput::Of(std::span<const TableRef> tables, Horizon horizon,
                           const RangeTombstoneSets& known_tombstones) {
   const KeyRange total = TotalRange(tables);
   MergeInput input = {.shared_key_bytes = SharedLength(total.begin, total.end),
                       .range_tombstones = GatherRangeTombstones(tables),
+                      .landmarks = [tables](size_t count) { return LandmarksOf(tables, count); },
                       .horizon = std::move(horizon)};
   const auto is_deleted = [known_tombstones, visible = input.horizon.oldest_sequence()](
                               const KeyRange& range, Sequence sequence) {
@@ -34,6 +52,7 @@ MergeInput MergeInput::Of(std::span<const TableRef> tables, Horizon horizon,
 
 CompactionStream::CompactionStream(MergeInput input)
     : merged_(std::move(input.cursors), input.shared_key_bytes),
+      landmarks_(std::move(input.landmarks)),
       horizon_(std::move(input.horizon)),
       last_sequence_(input.last_sequence),
       older_(std::move(input.older)),
@@ -64,6 +83,23 @@ void CompactionStream::KeepRangeTombstones(const RangeTombstoneSets& sets) {
       kept_tombstones_.push_back(tombstone);
     }
   }
+}
+
+KeySample CompactionStream::SampleKeys(size_t places) {
+  constexpr size_t kStretchKeys = 16;
+  constexpr size_t kMostKeyBytes = 256;
+  WINNOW_ASSERT(!started_);
+  KeySample sample;
+  if (!landmarks_) return sample;
+  for (const std::string& landmark : landmarks_(places)) {
+    if (range_ && !range_->Contains(landmark)) continue;
+    std::vector<std::string>& keys = sample.emplace_back();
+    for (merged_.Seek(landmark); merged_.Valid() && keys.size() < kStretchKeys; merged_.Step()) {
+      if (range_ && merged_.entry().key >= range_->end) break;
+      keys.emplace_back(merged_.entry().key.substr(0, kMostKeyBytes));
+    }
+  }
+  return sample;
 }
 
 [[gnu::flatten]] const Entry* CompactionStream::Next() {

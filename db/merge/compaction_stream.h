@@ -8,11 +8,13 @@
 #include <unordered_map>
 #include <vector>
 
+#include <string>
 #include "absl/status/status.h"
 #include "db/base/snapshot_list.h"
 #include "db/merge/merged_cursor.h"
 #include "db/merge/range_tombstones.h"
 #include "table/sorted_run.h"
+#include "table/symbol_coder.h"
 #include "util/scratch.h"
 
 namespace winnow {
@@ -48,6 +50,8 @@ struct MergeInput {
   std::vector<std::unique_ptr<Cursor>> cursors = {};
   size_t shared_key_bytes = 0;  // As for MergedCursor.
   RangeTombstoneSets range_tombstones = {};
+  // Gives about that many keys, which are spread evenly over the input.
+  std::function<std::vector<std::string>(size_t count)> landmarks = nullptr;
   Horizon horizon = {};
   OlderTables older = {};
   // If set: whether the key has one of these changes outside the input, which hides the entry.
@@ -72,6 +76,9 @@ class CompactionStream {
  public:
   explicit CompactionStream(MergeInput input);
 
+  // Some of the input's keys from about that many places. Call it before Next, if at all.
+  KeySample SampleKeys(size_t places);
+
   // The next surviving entry, which lasts until the next call. Null at the end or on an error.
   const Entry* Next();
   const absl::Status& status() const { return merged_.status(); }
@@ -87,6 +94,7 @@ class CompactionStream {
   ClaimFate FateOf(ClaimId claim);
 
   MergedCursor merged_;
+  const decltype(MergeInput::landmarks) landmarks_;
   const Horizon horizon_;
   const Sequence last_sequence_;
   const OlderTables older_;

@@ -28,7 +28,7 @@ class MergedCursor {
   // Goes in either direction from wherever `seek` puts each source.
   void SeekEach(bool forward, absl::FunctionRef<void(Cursor&)> seek);
 
-  bool Valid() const { return !heap_.empty(); }
+  bool Valid() const { return !order_.empty(); }
   const absl::Status& status() const { return status_; }
 
   // These need Valid(). The entry lasts until the next move.
@@ -58,7 +58,7 @@ class MergedCursor {
 
   Cursor& front() const {
     WINNOW_ASSERT(Valid());
-    return *heap_.front().source;
+    return *order_.front().source;
   }
 
   // Inverted when going backward, so that the least always comes first.
@@ -72,31 +72,30 @@ class MergedCursor {
     return SortsBefore(a.source->entry(), b.source->entry()) == forward_;
   }
 
-  void SettleFront() {
+  // There are few sources, and the largest is mostly next again, so a heap would compare more.
+  [[gnu::always_inline]] void SettleFront() {
     if (!front().Valid()) [[unlikely]] {
       DropFront();
-    } else if (heap_.size() > 1) {
-      heap_.front().head = HeadOf(front());
+    } else if (order_.size() > 1) {
+      order_.front().head = HeadOf(front());
+      Sink(0);
     }
-    if (heap_.size() > 1) SiftDown(0);
   }
 
-  void SiftDown(size_t at) {
-    const Ranked sinking = heap_[at];
-    for (size_t child = 2 * at + 1; child < heap_.size(); at = child, child = 2 * at + 1) {
-      if (child + 1 < heap_.size()) child += Precedes(heap_[child + 1], heap_[child]) ? 1 : 0;
-      if (Precedes(sinking, heap_[child])) break;
-      heap_[at] = heap_[child];
-    }
-    heap_[at] = sinking;
+  // Those after it are in order.
+  void Sink(size_t at) {
+    const Ranked sinking = order_[at];
+    for (; at + 1 < order_.size() && !Precedes(sinking, order_[at + 1]); ++at)
+      order_[at] = order_[at + 1];
+    order_[at] = sinking;
   }
 
   void DropFront();
-  void BuildHeap();
+  void RankSources();
 
   std::vector<std::unique_ptr<Cursor>> sources_;
   const size_t shared_bytes_;
-  std::vector<Ranked> heap_;
+  std::vector<Ranked> order_;  // The valid sources, by their entries.
   bool forward_ = true;
   absl::Status status_;
 };

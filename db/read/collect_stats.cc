@@ -41,10 +41,9 @@ void AddSlot(const ReaderSlot& slot, Stats& stats) {
   stats.value_reads += slot.value_reads;
   stats.range_filter_skips += slot.range_filter_skips + slot.range_filter_seek_skips;
   stats.remembered_false_positives += slot.remembered_false_positives;
-  stats.block_reads += slot.block_counts.reads;
-  const uint64_t row_cache_hits = slot.row_cache_hits;
-  stats.row_cache_hits += row_cache_hits;
-  stats.block_cache_hits += slot.block_counts.cache_hits + row_cache_hits;
+  stats.block_reads += slot.block_reads + slot.scanned_blocks;
+  stats.row_cache_hits += slot.row_cache_hits;
+  stats.block_cache_hits = stats.row_cache_hits;
 }
 
 // `demands` are those of the run's tables. The probe share is left as the sum of their weights.
@@ -88,7 +87,8 @@ void AddTables(const ViewPublisher& views, const Version& version, double bits_p
     stats.table_keys += level.keys;
     stats.filter_memory_bytes += level.filter_memory_bytes;
     stats.range_filter_memory_bytes += level.range_filter_memory_bytes;
-    for (const TableRef& table : run) stats.index_memory_bytes += table->index().memory_bytes();
+    for (const TableRef& table : run)
+      stats.index_memory_bytes += table->memory_bytes() + table.hint_bytes();
   }
   for (LevelStats& level : stats.levels)
     level.probe_share = RatioOrZero(level.probe_share, all_weights);

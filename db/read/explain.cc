@@ -13,8 +13,7 @@ namespace {
 
 class ExplainingTracer final : public LookupTracer {
  public:
-  explicit ExplainingTracer(const ReadScope& scope)
-      : runs_(scope.view.tree->runs()), blocks_(scope.slot.blocks) {}
+  explicit ExplainingTracer(const ReadScope& scope) : runs_(scope.view.tree->runs()) {}
 
   void OnMemtable(Explanation::Outcome outcome) override {
     const bool sealed = next_memtable_++ > 0;
@@ -22,16 +21,13 @@ class ExplainingTracer final : public LookupTracer {
         {.name = sealed ? "sealed memtable" : "memtable", .outcome = outcome, .filter = "bloom"});
   }
 
-  void OnTable(const Tree::Candidate& candidate, Explanation::Outcome outcome) override {
+  void OnTable(const Tree::Candidate& candidate, Explanation::Outcome outcome,
+               Explanation::Source source) override {
     PassRunsUpTo(candidate.run);
     ++next_run_;
     const TableRef& table = *candidate.table;
     const TableFilterInfo* info = table.filter_info.get();
-    Explanation::Step step = {static_cast<int>(candidate.run), NameOf(table), outcome};
-    if (blocks_.holds_block_of(*table.table)) {
-      step.source =
-          blocks_.came_from_cache() ? Explanation::Source::kCache : Explanation::Source::kDisk;
-    }
+    Explanation::Step step = {static_cast<int>(candidate.run), NameOf(table), outcome, source};
     step.filter = info != nullptr && table.filter != nullptr
                       ? info->Describe(table.filter_columns())
                       : (table.filter_damaged ? "damaged" : "none");
@@ -58,7 +54,6 @@ class ExplainingTracer final : public LookupTracer {
   }
 
   const std::vector<SortedRun>& runs_;
-  const BlockReader& blocks_;
   size_t next_memtable_ = 0;
   size_t next_run_ = 0;
   std::vector<Explanation::Step> steps_;

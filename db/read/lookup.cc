@@ -6,24 +6,25 @@
 namespace winnow {
 
 using Outcome = Explanation::Outcome;
+using Source = Explanation::Source;
 
-void Lookup::FetchTails() const {
+void Lookup::PrepareForSearch() const {
   for (size_t i = 0; i < std::min(candidates_.size(), kStartedProbes); ++i) {
     if (candidates_[i].filter != nullptr) candidates_[i].filter->FetchTail(probes_[i]);
   }
+  (*candidates_.back().table)->index().PrefetchBlocksFor(key_);  // The oldest run has most keys.
 }
 
 void Lookup::SearchMemtable(const ReadScope& scope, const Memtable& memtable) {
   Entry entry;
   const Match match = memtable.Find(key_, scope.sequence, entry);
-  if (match != Match::kNone) NoteMaybe(scope);
   const Sequence range_tombstone =
       match == Match::kFound ? scope.view.NewestRangeTombstone(key_, scope.sequence) : 0;
   const Outcome outcome = Resolve(scope, match, entry, range_tombstone);
   if (scope.tracer != nullptr) scope.tracer->OnMemtable(outcome);
 }
 
-absl::Status Lookup::SearchTable(const ReadScope& scope, BlockReader::Place* place) {
+absl::Status Lookup::SearchTable(const ReadScope& scope, const BlockReader::Place* place) {
   const Tree::Candidate& candidate = next_table();
   ++next_;
   const Table& table = *candidate.table->table;
@@ -32,13 +33,14 @@ absl::Status Lookup::SearchTable(const ReadScope& scope, BlockReader::Place* pla
     return SearchQuarantine(scope, 0, range_tombstone);
   }
   Outcome outcome = Outcome::kDeleted;
+  Source source = Source::kNoRead;
   Entry entry;
   if (range_tombstone != 0 && range_tombstone > table.properties().largest_sequence) {
     // A table that only spans the key may be older than one below it.
     settled_ = !AnyLaterTableIsNewerThan(range_tombstone);
     AddAsOnlyWriter(scope.slot.filter_true_positives[candidate.probe_lane], 1);
   } else {
-    const absl::StatusOr<Match> match = CheckMaybe(scope, candidate, place, entry);
+    const absl::StatusOr<Match> match = CheckMaybe(scope, next_ - 1, place, entry, source);
     if (!match.ok()) {
       settled_ = true;
       return match.status();
@@ -46,7 +48,7 @@ absl::Status Lookup::SearchTable(const ReadScope& scope, BlockReader::Place* pla
     outcome = Resolve(scope, *match, entry, range_tombstone);
   }
   if (outcome == Outcome::kFalsePositive && IsSampled(scope)) CountMisses(next_ - 1);
-  if (scope.tracer != nullptr) scope.tracer->OnTable(candidate, outcome);
+  if (scope.tracer != nullptr) scope.tracer->OnTable(candidate, outcome, source);
   if (!settled_) {
     PassNegatives(scope);
   } else if (candidates_.back().table->is_quarantined()) [[unlikely]] {
@@ -55,38 +57,56 @@ absl::Status Lookup::SearchTable(const ReadScope& scope, BlockReader::Place* pla
   return absl::OkStatus();
 }
 
-absl::StatusOr<Match> Lookup::CheckMaybe(const ReadScope& scope, const Tree::Candidate& candidate,
-                                         BlockReader::Place* place, Entry& entry) const {
+BlockReader::Place Lookup::PlaceIn(size_t candidate) const {
+  const TableFilter* const filter = candidates_[candidate].filter;
+  std::optional<uint32_t> hint;
+  if (filter != nullptr && filter->has_hints()) {
+    hint = filter->Hint(candidate < kStartedProbes ? probes_[candidate] : filter->Start(hash_));
+  }
+  return BlockReader::Place::Of(*candidates_[candidate].table->table, key_, hint);
+}
+
+absl::StatusOr<Match> Lookup::CheckMaybe(const ReadScope& scope, size_t index,
+                                         const BlockReader::Place* place, Entry& entry,
+                                         Source& source) const {
+  const Tree::Candidate& candidate = candidates_[index];
   const Table& table = *candidate.table->table;
   ReaderSlot& slot = scope.slot;
   RowCache& rows = scope.aids.rows;
+  const bool uses_rows = UsesRows(table);
   if (place == nullptr) {
-    rows.Prefetch(RowIn(table));
-    table.index().limits.Prefetch(key_);
+    if (uses_rows) rows.Prefetch(RowIn(table));
+    if (!uses_rows || IsSearchLikely(scope)) table.index().PrefetchBlocksFor(key_);
   }
-  Entry newest;
-  const RowCache::Answer known = rows.Find(RowIn(table), newest, slot.row_value);
-  if (known == RowCache::Answer::kAbsent) {
-    AddAsOnlyWriter(slot.filter_negatives[candidate.probe_lane], 1);
-    AddAsOnlyWriter(slot.remembered_false_positives, 1);
-    return Match::kNone;
-  }
-  // An explanation says where the key's block is.
-  if (known == RowCache::Answer::kPresent && newest.sequence <= scope.sequence &&
-      scope.tracer == nullptr) {
-    AddAsOnlyWriter(slot.filter_true_positives[candidate.probe_lane], 1);
-    AddAsOnlyWriter(slot.row_cache_hits, 1);
-    entry = newest;
-    return Match::kFound;
+  if (uses_rows) {
+    Entry newest;
+    const RowCache::Answer known = rows.Find(RowIn(table), newest, slot.row_value);
+    source = Source::kCache;
+    if (known == RowCache::Answer::kAbsent) {
+      AddAsOnlyWriter(slot.filter_negatives[candidate.probe_lane], 1);
+      AddAsOnlyWriter(slot.remembered_false_positives, 1);
+      return Match::kNone;
+    }
+    if (known == RowCache::Answer::kPresent && newest.sequence <= scope.sequence) {
+      AddAsOnlyWriter(slot.filter_true_positives[candidate.probe_lane], 1);
+      AddAsOnlyWriter(slot.row_cache_hits, 1);
+      entry = newest;
+      return Match::kFound;
+    }
   }
 
-  WINNOW_ASSIGN_OR_RETURN(const Match match,
-                          slot.blocks.Find(table, key_, scope.sequence, scope.cache, entry, place));
-  if (match != Match::kNone) {
+  slot.keys_read_at_search = slot.keys_read.load(std::memory_order_relaxed);
+  const BlockReader::Place start = place != nullptr ? *place : PlaceIn(index);
+  if (place == nullptr) start.FetchBlock(table);
+  absl::StatusOr<Match> match = slot.blocks.Find(table, start, key_, scope.sequence, entry);
+  AddAsOnlyWriter(slot.block_reads, slot.blocks.TakeReadCount());
+  source = start.segment < table.index().segment_count() ? Source::kDisk : Source::kNoRead;
+  if (!match.ok()) return match;
+  if (*match != Match::kNone) {
     AddAsOnlyWriter(slot.filter_true_positives[candidate.probe_lane], 1);
     // Only a read that sees the whole table knows that it has the newest entry.
-    if (IsChosenForRow(scope) && slot.blocks.came_from_cache() &&
-        table.properties().largest_sequence <= scope.sequence && match == Match::kFound &&
+    if (uses_rows && (!HasMappedCells(table) || IsChosenForRow(scope)) &&
+        table.properties().largest_sequence <= scope.sequence && *match == Match::kFound &&
         entry.claim == 0) {
       rows.Add(RowIn(table), &entry);
     }
@@ -94,7 +114,7 @@ absl::StatusOr<Match> Lookup::CheckMaybe(const ReadScope& scope, const Tree::Can
   }
   AddAsOnlyWriter(slot.filter_false_positives[candidate.probe_lane], 1);
   // With no filter loaded every absent key comes here, and would crowd out those of other tables.
-  if (candidate.filter != nullptr) rows.Add(RowIn(table), nullptr);
+  if (uses_rows && candidate.filter != nullptr) rows.Add(RowIn(table), nullptr);
   if (candidate.table->filter_info != nullptr) scope.aids.tuner->NoteFalseRead();
   return match;
 }
@@ -124,8 +144,7 @@ absl::Status Lookup::SearchQuarantine(const ReadScope& scope, Sequence newest,
     const TableRef& table = *candidate.table;
     const Sequence largest = table->properties().largest_sequence;
     if (!table.is_quarantined() || largest <= newest || !table.MayContain(hash_)) continue;
-    const absl::StatusOr<Match> match =
-        blocks.Find(*table.table, key_, scope.sequence, scope.cache, entry);
+    const absl::StatusOr<Match> match = blocks.Find(*table.table, key_, scope.sequence, entry);
     if (!match.ok() && largest > unreadable) {
       error = match.status();
       unreadable = largest;
@@ -138,11 +157,10 @@ absl::Status Lookup::SearchQuarantine(const ReadScope& scope, Sequence newest,
   if (holder == nullptr) return absl::OkStatus();
   found_ = expired_ = is_large_ = false;
   claim_ = 0;
-  WINNOW_ASSIGN_OR_RETURN(
-      const Match match,
-      scope.slot.blocks.Find(*holder->table->table, key_, scope.sequence, scope.cache, entry));
+  WINNOW_ASSIGN_OR_RETURN(const Match match, scope.slot.blocks.Find(*holder->table->table, key_,
+                                                                    scope.sequence, entry));
   const Outcome outcome = Resolve(scope, match, entry, range_tombstone);
-  if (scope.tracer != nullptr) scope.tracer->OnTable(*holder, outcome);
+  if (scope.tracer != nullptr) scope.tracer->OnTable(*holder, outcome, Source::kDisk);
   return absl::OkStatus();
 }
 

@@ -9,11 +9,11 @@
 #include <string_view>
 
 #include "absl/status/status.h"
+#include "absl/time/time.h"
 #include "db/base/store_clock.h"
 #include "db/read/row_cache.h"
 #include "db/tree/read_view.h"
 #include "db/tree/view_publisher.h"
-#include "table/block_cache.h"
 #include "util/counter.h"
 #include "util/hash.h"
 #include "winnow/stats.h"
@@ -25,7 +25,8 @@ class LookupTracer {
  public:
   virtual ~LookupTracer() = default;
   virtual void OnMemtable(Explanation::Outcome outcome) = 0;
-  virtual void OnTable(const Tree::Candidate& candidate, Explanation::Outcome outcome) = 0;
+  virtual void OnTable(const Tree::Candidate& candidate, Explanation::Outcome outcome,
+                       Explanation::Source source) = 0;
 };
 
 class FilterTuner;
@@ -34,6 +35,7 @@ class FilterTuner;
 struct LookupAids {
   RowCache rows;
   alignas(kCacheLineBytes) ReadAheadRoom read_ahead;
+  const absl::Duration least_disk_time;
   // Set before the first lookup. Only a DB makes those, and it owns this.
   FilterTuner* tuner = nullptr;
 };
@@ -42,7 +44,6 @@ struct LookupAids {
 struct ReadScope {
   const ReadView& view;
   ReaderSlot& slot;
-  BlockCache* cache;  // May be null.
   LookupAids& aids;
   StoreClock& clock;
   Sequence sequence;
@@ -73,22 +74,35 @@ class Lookup {
     for (size_t i = 0; i < std::min(candidates_.size(), kStartedProbes); ++i) {
       if (candidates_[i].filter != nullptr) probes_[i] = candidates_[i].filter->Start(hash_);
     }
-    if (ExpectsMaybe(scope)) FetchTails();
   }
 
-  // Whether a filter has said "maybe" so lately that it pays to fetch what a present key needs.
-  static bool ExpectsMaybe(const ReadScope& scope) {
-    constexpr uint64_t kRecentKeys = 24;
-    const ReaderSlot& slot = scope.slot;
-    return slot.keys_read.load(std::memory_order_relaxed) - slot.keys_read_at_maybe < kRecentKeys;
+  // For a key by itself: it may pay to fetch at once what only a search of a table needs.
+  void PrepareIfSearchIsLikely(const ReadScope& scope) const {
+    if (IsSearchLikely(scope) && !candidates_.empty()) PrepareForSearch();
   }
 
-  // Starts to fetch the key's entry from the newest memtable that may hold it.
-  MemtableIndex::Prefetcher PrefetchFromMemtable(const ReadScope& scope) const {
+  // The newest memtable that may hold the key, if any may.
+  const Memtable* FirstMemtable(const ReadScope& scope) const {
     for (const auto& memtable : scope.view.memtables) {
-      if (memtable->MayContain(hash_)) return {memtable->index(), key_};
+      if (memtable->MayContain(hash_)) return memtable.get();
     }
-    return {};
+    return nullptr;
+  }
+
+  // For a key that no memtable holds, these two do the work of SearchMemory, and return as it does.
+  // The first passes the tables whose filters say "absent" at once, and starts to fetch the rest of
+  // the next one's. The second is for after that has returned true.
+  [[gnu::always_inline]] bool PassFilterHeads(const ReadScope& scope) {
+    if (!PassNegatives</*kHeadsOnly=*/true>(scope)) return false;
+    if (next_ < kStartedProbes && next_table().filter != nullptr) {
+      next_table().filter->FetchTail(probes_[next_]);
+    }
+    return true;
+  }
+  [[gnu::always_inline]] bool PassFilterTails(const ReadScope& scope) {
+    const TableFilter* const filter = next_table().filter;
+    return next_ >= kStartedProbes || filter == nullptr || filter->PassesTail(probes_[next_]) ||
+           PassNegatives(scope);
   }
 
   // Searches the memtables, and passes the tables whose filters say "absent". Returns true if a
@@ -110,7 +124,7 @@ class Lookup {
   }
 
   // Searches next_table(), and passes further negatives. Afterwards, ask needs_table() again.
-  absl::Status SearchTable(const ReadScope& scope, BlockReader::Place* place = nullptr);
+  absl::Status SearchTable(const ReadScope& scope, const BlockReader::Place* place = nullptr);
 
   // Searches tables until the answer is known.
   absl::Status SearchTables(const ReadScope& scope) {
@@ -123,6 +137,17 @@ class Lookup {
   const Tree::Candidate& next_table() const {
     WINNOW_ASSERT(needs_table());
     return candidates_[next_];
+  }
+  // Where the search of that table will start.
+  BlockReader::Place PlaceInNextTable() const { return PlaceIn(next_); }
+  static bool HasMappedCells(const Table& table) {
+    return table.mapping() != nullptr && table.index().has_cells;
+  }
+  // Whether a search of `table` costs more than a look in the row cache.
+  static bool UsesRows(const Table& table) {
+    constexpr uint64_t kMostCheapValueBytes = 16;
+    return !HasMappedCells(table) ||
+           table.properties().value_bytes > kMostCheapValueBytes * table.properties().entries;
   }
   RowCache::Key RowIn(const Table& table) const { return {table.id().identity, key_, hash_}; }
   // Whether it met an entry or a tombstone for the key.
@@ -154,9 +179,9 @@ class Lookup {
   // cache line that they share.
   static constexpr uint64_t kLookupsPerSample = 64;
 
-  // Of the entries that are found in cached blocks, one in this many goes to the row cache. A hot
+  // Of the entries that are found in mapped cells, one in this many goes to the row cache. A hot
   // key soon gets there, and the others seldom pay for it.
-  static constexpr uint64_t kCachedHitsPerRow = 16;
+  static constexpr uint64_t kMappedHitsPerRow = 16;
 
   // By both, so that neither a hot key nor a pattern in the order of the keys escapes it.
   uint64_t Lot(const ReadScope& scope) const {
@@ -165,23 +190,25 @@ class Lookup {
   bool IsSampled(const ReadScope& scope) const { return Lot(scope) % kLookupsPerSample == 0; }
   // Mixed, or else keys that come in a cycle would each be chosen always or never.
   bool IsChosenForRow(const ReadScope& scope) const {
-    return Mix(Lot(scope)) % kCachedHitsPerRow == 0;
+    return Mix(Lot(scope)) % kMappedHitsPerRow == 0;
   }
 
+  template <bool kHeadsOnly = false>
   [[gnu::always_inline]] bool PassNegatives(const ReadScope& scope) {
     const size_t first = next_;
     for (; next_ < candidates_.size(); ++next_) {
       const Tree::Candidate& candidate = candidates_[next_];
       if (candidate.filter == nullptr ||
-          (next_ < kStartedProbes ? candidate.filter->Finish(probes_[next_])
+          (next_ < kStartedProbes ? candidate.filter->PassesHead(probes_[next_]) &&
+                                        (kHeadsOnly || candidate.filter->PassesTail(probes_[next_]))
                                   : candidate.filter->MayContain(hash_))) {
         if (IsSampled(scope)) CountMisses(first);
-        NoteMaybe(scope);
         return true;
       }
       AddAsOnlyWriter(scope.slot.filter_negatives[candidate.probe_lane], 1);
       if (scope.tracer != nullptr) [[unlikely]] {
-        scope.tracer->OnTable(candidate, Explanation::Outcome::kFilteredOut);
+        scope.tracer->OnTable(candidate, Explanation::Outcome::kFilteredOut,
+                              Explanation::Source::kNoRead);
       }
     }
     if (IsSampled(scope)) [[unlikely]] {
@@ -190,17 +217,22 @@ class Lookup {
     return false;
   }
 
-  static void NoteMaybe(const ReadScope& scope) {
-    scope.slot.keys_read_at_maybe = scope.slot.keys_read.load(std::memory_order_relaxed);
+  // Whether one of the thread's last few keys needed a block.
+  static bool IsSearchLikely(const ReadScope& scope) {
+    constexpr uint64_t kRecentKeys = 8;
+    const ReaderSlot& slot = scope.slot;
+    return slot.keys_read.load(std::memory_order_relaxed) - slot.keys_read_at_search < kRecentKeys;
   }
-  [[gnu::noinline]] void FetchTails() const;
+  [[gnu::noinline]] void PrepareForSearch() const;
 
   // Of the candidates from `first` up to the next.
   void CountMisses(size_t first) const;
   // Searches a table whose filter said "maybe", unless the row cache has the answer, and counts
   // what the filter's answer was worth.
-  absl::StatusOr<Match> CheckMaybe(const ReadScope& scope, const Tree::Candidate& candidate,
-                                   BlockReader::Place* place, Entry& entry) const;
+  absl::StatusOr<Match> CheckMaybe(const ReadScope& scope, size_t index,
+                                   const BlockReader::Place* place, Entry& entry,
+                                   Explanation::Source& source) const;
+  BlockReader::Place PlaceIn(size_t candidate) const;
 
   void SearchMemtable(const ReadScope& scope, const Memtable& memtable);
   bool AnyLaterTableIsNewerThan(Sequence sequence) const;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <chrono>
 #include <tuple>
 #include <utility>
@@ -13,150 +12,200 @@
 namespace winnow {
 namespace {
 
-// How many indexes are fetched ahead of the one being searched. With a few lines in flight for
-// each, this is about as many misses as a core can have outstanding.
-constexpr size_t kIndexesInFlight = 8;
-constexpr size_t kMostReserved = 1024;
+// Tells when a batch has most likely waited for the disk. Its other blocks are then asked for all
+// at once, which would be a wasted call for each if the kernel had them. Reading the clock costs a
+// part of a search too, so it is done after ever longer stretches of keys.
+class DiskWatch {
+ public:
+  explicit DiskWatch(absl::Duration least_disk_time) : least_disk_time_(least_disk_time) {}
 
-// A search that takes this long has most likely waited for the disk. The batch's other blocks are
-// then asked for all at once, which would be a wasted call for each if the kernel had them.
-using Timer = std::chrono::steady_clock;
-constexpr std::chrono::microseconds kLeastDiskTime(20);
+  bool has_waited() const { return next_look_ == SIZE_MAX; }
 
-struct UnfinishedLookup {
-  Lookup lookup;
-  size_t index;
+  // Call these around each search of a table.
+  void BeforeSearch() {
+    if (searches_ == 0) last_time_ = Timer::now();
+  }
+  void AfterSearch(size_t keys_done) {
+    if (++searches_ != next_look_) return;
+    const Timer::time_point now = Timer::now();
+    const auto keys = static_cast<int64_t>(searches_ == 1 ? 0 : keys_done - last_keys_done_);
+    const auto excess = now - std::exchange(last_time_, now) - keys * kUsualKeyTime;
+    const bool is_slow = absl::FromChrono(excess) > least_disk_time_;
+    last_keys_done_ = keys_done;
+    next_look_ = is_slow ? SIZE_MAX : searches_ + std::min(searches_, kLongestStretch);
+  }
+
+ private:
+  using Timer = std::chrono::steady_clock;
+  static constexpr std::chrono::microseconds kUsualKeyTime{2};
+  static constexpr size_t kLongestStretch = 16;
+
+  absl::Duration least_disk_time_;
+  size_t searches_ = 0;
+  size_t next_look_ = 1;
+  size_t last_keys_done_ = 0;
+  Timer::time_point last_time_;
 };
 
-struct Listeners {
-  void Found(const ReadScope& scope, size_t index, Lookup& lookup) const {
+// Takes each key through a pipeline, in which a stage starts to fetch what the next one needs, and
+// the stages of other keys run meanwhile. A key whose search would wait for more than memory is put
+// off until the end.
+class BatchLookup {
+ public:
+  BatchLookup(const ReadScope& scope, WantsValue wants_value, OnKeyFound on_found,
+              OnKeyFailed on_failed)
+      : scope_(scope), wants_value_(wants_value), on_found_(on_found), on_failed_(on_failed) {}
+  ~BatchLookup() { scope_.slot.blocks.Release(); }
+
+  void Run(std::span<const std::string_view> keys) {
+    for (size_t step = 0; step < keys.size() + kLastStage; ++step) {
+      // In the first steps, the index of a later stage's key wraps round to one past the end.
+      const auto take = [&](size_t stage, auto work) {
+        if (const size_t i = step - stage; i < keys.size()) (this->*work)(flights_[i % kInFlight]);
+      };
+      if (step + kInFlight < keys.size()) FetchLine(keys[step + kInFlight].data());
+      if (step < keys.size()) {
+        flights_[step % kInFlight].index = step;
+        flights_[step % kInFlight].lookup.Start(scope_, keys[step]);
+      }
+      take(kLastStage - 4, &BatchLookup::ProbeFilters);
+      take(kLastStage - 3, &BatchLookup::SearchIndex);
+      take(kLastStage - 2, &BatchLookup::FetchBlock);
+      take(kLastStage, &BatchLookup::Finish);
+    }
+    SearchPutOff();
+  }
+
+ private:
+  // The stages that wait for main memory have two steps to do so.
+  static constexpr size_t kLastStage = 6;
+  static constexpr size_t kInFlight = 8;
+
+  enum class Next : uint8_t { kNothing, kMemtable, kTable };
+
+  struct Flight {
+    const Table& table() const { return *lookup.next_table().table->table; }
+
+    Lookup lookup;
+    size_t index;
+    Next next;
+    MemtableIndex::Prefetcher chain;
+    BlockReader::Place place;
+  };
+
+  [[gnu::always_inline]] void ProbeFilters(Flight& flight) {
+    if (const Memtable* const memtable = flight.lookup.FirstMemtable(scope_)) {
+      flight.next = Next::kMemtable;
+      flight.chain = {memtable->index(), flight.lookup.key()};
+    } else if (flight.lookup.PassFilterHeads(scope_)) {
+      flight.next = Next::kTable;
+      flight.table().index().PrefetchSegmentFor(flight.lookup.key());
+    } else {
+      flight.next = Next::kNothing;
+    }
+  }
+
+  [[gnu::always_inline]] void SearchIndex(Flight& flight) {
+    if (flight.next == Next::kMemtable) return flight.chain.Step();
+    if (flight.next == Next::kNothing) return;
+    if (!flight.lookup.PassFilterTails(scope_)) {
+      flight.next = Next::kNothing;
+      return;
+    }
+    flight.place = flight.lookup.PlaceInNextTable();
+    flight.place.FetchOffset(flight.table());
+  }
+
+  [[gnu::always_inline]] void FetchBlock(Flight& flight) {
+    if (flight.next == Next::kMemtable) return flight.chain.Step();
+    if (flight.next == Next::kNothing) return;
+    const Table& table = flight.table();
+    flight.place.FetchBlock(table);
+    if (Lookup::UsesRows(table)) scope_.aids.rows.Prefetch(flight.lookup.RowIn(table));
+  }
+
+  [[gnu::always_inline]] void Finish(Flight& flight) {
+    if (flight.next == Next::kNothing) return;
+    if (flight.next == Next::kMemtable) {
+      if (!flight.lookup.SearchMemory(scope_)) return Report(flight);
+      flight.place = flight.lookup.PlaceInNextTable();
+    }
+    // Only after a false positive is there another table to search.
+    while (Lookup::HasMappedCells(flight.table()) && !disk_.has_waited()) {
+      if (SearchTable(flight, flight.index)) return;
+    }
+    put_off_.push_back(flight);
+  }
+
+  // Returns whether that settled it.
+  bool SearchTable(Flight& flight, size_t keys_done) {
+    disk_.BeforeSearch();
+    const absl::Status status = flight.lookup.SearchTable(scope_, &flight.place);
+    disk_.AfterSearch(keys_done);
+    if (!status.ok()) {
+      on_failed_(flight.index, status);
+    } else if (flight.lookup.needs_table()) {
+      flight.place = flight.lookup.PlaceInNextTable();
+      return false;
+    } else {
+      Report(flight);
+    }
+    return true;
+  }
+
+  // In the order of their blocks, so that each is read once.
+  void SearchPutOff() {
+    if (put_off_.empty()) return;
+    std::vector<Flight*> flights;
+    flights.reserve(put_off_.size());
+    for (Flight& flight : put_off_) flights.push_back(&flight);
+    if (!disk_.has_waited()) disk_ = DiskWatch(scope_.aids.least_disk_time);
+    while (!flights.empty()) {
+      std::ranges::sort(flights, [](const Flight* a, const Flight* b) {
+        return std::tie(a->table().id().identity, a->place.block) <
+               std::tie(b->table().id().identity, b->place.block);
+      });
+      bool has_asked_disk = false;
+      for (size_t i = 0; i < flights.size(); ++i) {
+        if (disk_.has_waited() && !std::exchange(has_asked_disk, true)) {
+          for (const Flight* later : std::span(flights).subspan(i))
+            later->place.WillRead(later->table());
+        }
+        if (SearchTable(*flights[i], ++searches_put_off_)) flights[i] = nullptr;
+      }
+      std::erase(flights, nullptr);
+    }
+  }
+
+  void Report(Flight& flight) const {
+    Lookup& lookup = flight.lookup;
+    if (!lookup.found()) return;
     if (lookup.claim() != 0) {
-      if (const absl::Status status = lookup.JudgeClaim(scope); !status.ok())
-        return on_failed(index, status);
+      const absl::Status status = lookup.JudgeClaim(scope_);
+      if (!status.ok()) return on_failed_(flight.index, status);
       if (lookup.expired()) return;
     }
-    if (!lookup.is_large() || !wants_value(index)) return on_found(index, lookup);
-    const absl::Cleanup release = [&] { scope.slot.values.Release(); };
-    const absl::Status status = lookup.LoadValue(scope);
-    status.ok() ? on_found(index, lookup) : on_failed(index, status);
+    if (!lookup.is_large() || !wants_value_(flight.index)) return on_found_(flight.index, lookup);
+    const absl::Cleanup release = [&] { scope_.slot.values.Release(); };
+    const absl::Status status = lookup.LoadValue(scope_);
+    status.ok() ? on_found_(flight.index, lookup) : on_failed_(flight.index, status);
   }
 
-  WantsValue wants_value;
-  OnKeyFound on_found;
-  OnKeyFailed on_failed;
+  const ReadScope& scope_;
+  const WantsValue wants_value_;
+  const OnKeyFound on_found_;
+  const OnKeyFailed on_failed_;
+  DiskWatch disk_{scope_.aids.least_disk_time};
+  std::array<Flight, kInFlight> flights_;
+  std::vector<Flight> put_off_;
+  size_t searches_put_off_ = 0;
 };
-
-// A lookup, and where its key is in the table that it must search next.
-struct TableSearch {
-  UnfinishedLookup* of;
-  const Table* table = nullptr;
-  uint64_t table_identity = 0;
-  size_t block = 0;
-};
-
-// Puts the searches in the order of their blocks, so that the keys of one block come together.
-void Locate(std::span<TableSearch> searches) {
-  for (size_t i = 0; i < searches.size(); ++i) {
-    if (i + kIndexesInFlight < searches.size()) {
-      const TableSearch& later = searches[i + kIndexesInFlight];
-      later.table->index().limits.Prefetch(later.of->lookup.key());
-    }
-    searches[i].block = searches[i].table->index().limits.LowerBound(searches[i].of->lookup.key());
-  }
-  std::ranges::sort(searches, [](const TableSearch& a, const TableSearch& b) {
-    return std::tie(a.table_identity, a.block) < std::tie(b.table_identity, b.block);
-  });
-}
-
-// Each search gets its cache slot, and then its block, fetched while earlier ones are made.
-void SearchBlocks(const ReadScope& scope, std::span<const TableSearch> searches,
-                  const Listeners& listeners) {
-  constexpr size_t kAhead = 4;
-  std::array<BlockReader::Place, kAhead> places;
-  bool has_asked_disk = false;
-  for (size_t step = 0; step < searches.size() + 2 * kAhead; ++step) {
-    if (step >= 2 * kAhead) {
-      const size_t i = step - 2 * kAhead;
-      BlockReader::Place& place = places[i % kAhead];
-      const bool is_timed = !place.cached && !has_asked_disk;
-      const auto start = is_timed ? Timer::now() : Timer::time_point();
-      UnfinishedLookup& each = *searches[i].of;
-      const absl::Status status = each.lookup.SearchTable(scope, &place);
-      if (is_timed && Timer::now() - start > kLeastDiskTime) {
-        for (const TableSearch& later : searches.subspan(i + 1)) later.table->WillRead(later.block);
-        has_asked_disk = true;
-      }
-      if (!status.ok()) {
-        listeners.on_failed(each.index, status);
-      } else if (each.lookup.found()) {
-        listeners.Found(scope, each.index, each.lookup);
-      }
-    }
-    if (step >= kAhead && step - kAhead < searches.size()) {
-      const TableSearch& search = searches[step - kAhead];
-      scope.aids.rows.Prefetch(search.of->lookup.RowIn(*search.table));
-      places[step % kAhead] = BlockReader::Approach(*search.table, search.block, scope.cache);
-    }
-    if (step < searches.size()) {
-      BlockReader::Prefetch(*searches[step].table, searches[step].block, scope.cache);
-      FetchLines(searches[step].of, 2 * kCacheLineBytes);
-    }
-  }
-}
-
-// Only a false positive needs a second round.
-void FinishInTables(const ReadScope& scope, std::vector<UnfinishedLookup>& unfinished,
-                    const Listeners& listeners) {
-  const absl::Cleanup release = [&] { scope.slot.blocks.Release(); };
-  std::vector<TableSearch> searches;
-  searches.reserve(unfinished.size());
-  for (UnfinishedLookup& each : unfinished) searches.push_back({&each});
-  while (!searches.empty()) {
-    for (TableSearch& search : searches) {
-      search.table = search.of->lookup.next_table().table->table.get();
-      search.table_identity = search.table->id().identity;
-    }
-    Locate(searches);
-    SearchBlocks(scope, searches, listeners);
-    std::erase_if(searches, [](const TableSearch& each) { return !each.of->lookup.needs_table(); });
-  }
-}
 
 }  // namespace
 
 void LookUpAll(const ReadScope& scope, std::span<const std::string_view> keys,
                WantsValue wants_value, OnKeyFound on_found, OnKeyFailed on_failed) {
-  const Listeners listeners = {wants_value, on_found, on_failed};
-  std::vector<UnfinishedLookup> unfinished;
-  // A key takes a stage every few steps, so that what one stage fetches has come by the next.
-  constexpr size_t kStepsPerStage = 2;
-  constexpr size_t kLastStage = 4;
-  constexpr size_t kRing = std::bit_ceil(kLastStage * kStepsPerStage + 1);
-  std::array<Lookup, kRing> lookups;
-  std::array<MemtableIndex::Prefetcher, kRing> prefetchers;
-  for (size_t step = 0; step < keys.size() + kLastStage * kStepsPerStage; ++step) {
-    // In the first steps this wraps round, to an index past the end.
-    const auto key_at_stage = [&](size_t stage) { return step - stage * kStepsPerStage; };
-    if (step + kRing < keys.size()) FetchLine(keys[step + kRing].data());
-    if (step < keys.size()) lookups[step % kRing].Start(scope, keys[step]);
-    if (Lookup::ExpectsMaybe(scope)) {
-      if (const size_t i = key_at_stage(1); i < keys.size()) {
-        prefetchers[i % kRing] = lookups[i % kRing].PrefetchFromMemtable(scope);
-      }
-      prefetchers[key_at_stage(2) % kRing].Step();
-      prefetchers[key_at_stage(3) % kRing].Step();
-    }
-    const size_t i = key_at_stage(kLastStage);
-    if (i >= keys.size()) continue;
-    Lookup& lookup = lookups[i % kRing];
-    if (lookup.SearchMemory(scope)) {
-      if (unfinished.empty()) unfinished.reserve(std::min(keys.size() - i, kMostReserved));
-      unfinished.push_back({lookup, i});
-    } else if (lookup.found()) {
-      listeners.Found(scope, i, lookup);
-    }
-  }
-  if (!unfinished.empty()) FinishInTables(scope, unfinished, listeners);
+  BatchLookup(scope, wants_value, on_found, on_failed).Run(keys);
 }
 
 }  // namespace winnow

@@ -17,7 +17,7 @@ using OnKeyFailed = absl::FunctionRef<void(size_t index, const absl::Status&)>;
 // Whether that lookup should load a large value.
 using WantsValue = absl::FunctionRef<bool(size_t index)>;
 
-// Looks up many keys so that their cache misses overlap, and reads each block that they need once.
+// Looks up many keys so that their cache misses overlap, and so do their reads from the disk.
 // Nothing is called for any other absent key.
 void LookUpAll(const ReadScope& scope, std::span<const std::string_view> keys,
                WantsValue wants_value, OnKeyFound on_found, OnKeyFailed on_failed);

@@ -21,24 +21,21 @@
 #include "db/tree/memory_budget.h"
 #include "db/tree/read_state.h"
 #include "db/tree/view_publisher.h"
-#include "table/block_cache.h"
 #include "winnow/iterator.h"
 
 namespace winnow {
 
-// A store's read side: the calls that read what has been published, and the block cache.
+// A store's read side: the calls that read what has been published, and the row cache.
 // Thread-safe. Iterators share in owning it, so that they may outlive their DB.
 class Reader : public std::enable_shared_from_this<Reader> {
  public:
-  // `cache` may be null.
   Reader(std::string directory, const Tuning& tuning, std::shared_ptr<ReadState> state,
-         std::unique_ptr<BlockCache> cache, const MemoryShares& memory, EventReporter events)
+         const MemoryShares& memory, EventReporter events)
       : state_(std::move(state)),
-        cache_(std::move(cache)),
         directory_(std::move(directory)),
         events_(std::move(events)),
         tuning_(tuning),
-        aids_{RowCache(memory.row_cache_bytes), memory.read_ahead_bytes},
+        aids_{RowCache(memory.row_cache_bytes), memory.read_ahead_bytes, tuning.least_disk_time},
         dead_ranges_(tuning.dead_range_bytes > 0 ? tuning.dead_range_bytes
                                                  : memory.dead_range_bytes) {}
 
@@ -60,6 +57,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
                                              bool wants_value, const Use& use) {
     Lookup lookup;
     lookup.Start(scope, key);
+    lookup.PrepareIfSearchIsLikely(scope);
     if (!lookup.SearchMemory(scope)) return Answer(scope, lookup, wants_value, use);
     const absl::Cleanup release = [&] { scope.slot.blocks.Release(); };
     if (const absl::Status status = lookup.SearchTables(scope); !status.ok()) {
@@ -115,7 +113,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
       sequence = taken->moment.sequence;
       time = taken->moment.time;
     }
-    return read(ReadScope{*view, pin.slot(), cache_.get(), aids_, state.clock, sequence, time});
+    return read(ReadScope{*view, pin.slot(), aids_, state.clock, sequence, time});
   }
 
   // As WithScope, with the time fixed, and with a view that holds every change up to the sequence.
@@ -129,8 +127,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
   bool is_open() const { return !is_inherited() && !state_->views.closed(); }
   absl::Status NotOpenError() const;
 
-  BlockCache* cache() const { return cache_.get(); }
-  size_t cache_memory_bytes() const { return cache_ == nullptr ? 0 : cache_->memory_bytes(); }
+  size_t cache_memory_bytes() const { return aids_.rows.memory_bytes(); }
 
   // For iterators.
   const Tuning& tuning() const { return tuning_; }
@@ -166,7 +163,6 @@ class Reader : public std::enable_shared_from_this<Reader> {
   absl::Status ForeignSnapshotError() const;
 
   const std::shared_ptr<ReadState> state_;
-  const std::unique_ptr<BlockCache> cache_;
   const std::string directory_;
   const EventReporter events_;
   const Tuning tuning_;

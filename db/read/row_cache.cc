@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include <bit>
 #include "util/coding.h"
 #include "util/hash.h"
 
@@ -16,6 +17,9 @@ constexpr size_t kBucketWords = kCacheLineBytes / kRowWordBytes;
 constexpr int kTagBits = 12;
 constexpr uint64_t kTagMask = (uint64_t{1} << kTagBits) - 1;
 constexpr size_t kLeastRowsInRing = 16;
+constexpr size_t kFirstBuckets = 1024;
+// The index doubles once the rows have this many words for each of its own.
+constexpr size_t kRowWordsPerIndexWord = 4;
 
 // A row is the table's identity, the sizes of the key and the value in one word, and the key.
 // Unless the value's size is kNoEntry, the entry's tag, expiry and value follow. Bytes are padded
@@ -28,14 +32,6 @@ size_t RowWords(size_t key_bytes, size_t value_bytes) {
   return 2 + WordsFor(key_bytes) + (value_bytes == kNoEntry ? 0 : 2 + WordsFor(value_bytes));
 }
 
-uint64_t WordOf(std::string_view bytes, size_t i) {
-  bytes.remove_prefix(i * kRowWordBytes);
-  if (bytes.size() >= kRowWordBytes) return LoadFixed<uint64_t>(bytes.data());
-  uint64_t word = 0;
-  for (size_t at = bytes.size(); at-- > 0;) word = word << 8 | static_cast<uint8_t>(bytes[at]);
-  return word;
-}
-
 uint64_t LoadWord(uint64_t* word) { return std::atomic_ref(*word).load(std::memory_order_acquire); }
 
 void StoreWord(uint64_t* word, uint64_t value) {
@@ -43,14 +39,15 @@ void StoreWord(uint64_t* word, uint64_t value) {
 }
 
 uint64_t* StoreWords(uint64_t* next, std::string_view bytes) {
-  for (size_t i = 0; i < WordsFor(bytes.size()); ++i) StoreWord(next++, WordOf(bytes, i));
+  for (size_t i = 0; i < WordsFor(bytes.size()); ++i)
+    StoreWord(next++, WordAt(bytes, i * kRowWordBytes));
   return next;
 }
 
 struct IndexPlace {
-  IndexPlace(const RowCache::Key& key, size_t index_words) {
+  IndexPlace(const RowCache::Key& key, size_t buckets) {
     const uint64_t hash = Mix(key.hash + key.table_identity);
-    bucket = Reduce(hash, index_words / kBucketWords) * kBucketWords;
+    bucket = (hash >> kTagBits & (buckets - 1)) * kBucketWords;
     tag = (hash & kTagMask) | 1;
   }
 
@@ -61,17 +58,22 @@ struct IndexPlace {
 }  // namespace
 
 RowCache::RowCache(size_t capacity_bytes)
-    : index_words_(capacity_bytes / 4 / kCacheLineBytes * kBucketWords),
-      ring_words_(3 * index_words_) {}
+    : index_words_(std::bit_floor(capacity_bytes / 4 / kCacheLineBytes) * kBucketWords),
+      ring_words_(index_words_ == 0 ? 0 : capacity_bytes / kRowWordBytes - index_words_) {}
 
-void RowCache::Prefetch(const Key& key) const {
-  if (!has_memory_.load(std::memory_order_acquire)) return;
-  FetchLine(index() + IndexPlace(key, index_words_).bucket);
+size_t RowCache::memory_bytes() const {
+  return buckets_ * kCacheLineBytes + std::min<size_t>(end_, ring_words_) * kRowWordBytes;
 }
 
-RowCache::Answer RowCache::Find(const Key& key, Entry& newest, ValueBuffer& value) const {
-  if (!has_memory_.load(std::memory_order_acquire)) return Answer::kUnknown;
-  const IndexPlace place(key, index_words_);
+void RowCache::Prefetch(const Key& key) const {
+  const size_t buckets = buckets_.load(std::memory_order_acquire);
+  if (buckets > 0) FetchLine(index() + IndexPlace(key, buckets).bucket);
+}
+
+RowCache::Answer RowCache::Find(const Key& key, Entry& newest, Scratch& value) const {
+  const size_t buckets = buckets_.load(std::memory_order_acquire);
+  if (buckets == 0) return Answer::kUnknown;
+  const IndexPlace place(key, buckets);
   for (size_t i = place.bucket; i < place.bucket + kBucketWords; ++i) {
     const uint64_t entry = LoadWord(index() + i);
     if (entry == 0) break;
@@ -84,7 +86,7 @@ RowCache::Answer RowCache::Find(const Key& key, Entry& newest, ValueBuffer& valu
 
 // A later row may be overwriting this one, so no word is trusted until the end.
 RowCache::Answer RowCache::ReadRow(uint64_t position, const Key& key, Entry& newest,
-                                   ValueBuffer& value) const {
+                                   Scratch& value) const {
   const size_t first = position % ring_words_;
   uint64_t* next = ring() + first;
   FetchLines(next + kBucketWords, 2 * kCacheLineBytes);
@@ -97,7 +99,7 @@ RowCache::Answer RowCache::ReadRow(uint64_t position, const Key& key, Entry& new
     return Answer::kUnknown;
   }
   for (size_t i = 0; i < WordsFor(key.bytes.size()); ++i) {
-    if (LoadWord(next++) != WordOf(key.bytes, i)) return Answer::kUnknown;
+    if (LoadWord(next++) != WordAt(key.bytes, i * kRowWordBytes)) return Answer::kUnknown;
   }
   Entry entry = {key.bytes};
   if (value_bytes != kNoEntry) {
@@ -105,8 +107,10 @@ RowCache::Answer RowCache::ReadRow(uint64_t position, const Key& key, Entry& new
     entry.sequence = TagSequence(tag);
     entry.kind = TagKind(tag);
     entry.expiry = static_cast<Micros>(LoadWord(next++));
-    for (size_t i = 0; i < WordsFor(value_bytes); ++i) value[i] = LoadWord(next++);
-    entry.value = {reinterpret_cast<const char*>(value.data()), value_bytes};
+    char* const copy = value.Take(value_bytes + kRowWordBytes).data();
+    for (size_t at = 0; at < value_bytes; at += kRowWordBytes)
+      StoreFixed(copy + at, LoadWord(next++));
+    entry.value = {copy, value_bytes};
   }
   // If any of those words was of a later row, this sees the end that was raised for it.
   if (end_.load(std::memory_order_relaxed) - position > ring_words_) return Answer::kUnknown;
@@ -120,15 +124,20 @@ void RowCache::Add(const Key& key, const Entry* newest) {
   const size_t value_bytes = newest == nullptr ? kNoEntry : newest->value.size();
   const size_t words = RowWords(key.bytes.size(), value_bytes);
   if (words > ring_words_ / kLeastRowsInRing) return;
-  const std::lock_guard lock(mutex_);
-  if (!has_memory_.load(std::memory_order_relaxed)) {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;
+  if (buckets_ == 0) {
     absl::StatusOr<PageBuffer> memory =
         PageBuffer::Reserve((index_words_ + ring_words_) * kRowWordBytes);
     if (!memory.ok()) return;
     memory_ = *std::move(memory);
-    has_memory_.store(true, std::memory_order_release);
+    buckets_ = std::min(kFirstBuckets, index_words_ / kBucketWords);
   }
   uint64_t position = end_.load(std::memory_order_relaxed);
+  if (const size_t in_use = buckets_ * kBucketWords;
+      in_use < index_words_ && position > in_use * kRowWordsPerIndexWord) {
+    buckets_ = 2 * buckets_;
+  }
   if (const size_t left = ring_words_ - position % ring_words_; words > left) position += left;
   end_.store(position + words, std::memory_order_relaxed);
 
@@ -141,7 +150,7 @@ void RowCache::Add(const Key& key, const Entry* newest) {
     StoreWord(next++, static_cast<uint64_t>(newest->expiry));
     StoreWords(next, newest->value);
   }
-  const IndexPlace place(key, index_words_);
+  const IndexPlace place(key, buckets_);
   uint64_t* const bucket = index() + place.bucket;  // Only this thread writes it now.
   StoreWord(std::min_element(bucket, bucket + kBucketWords), position << kTagBits | place.tag);
 }

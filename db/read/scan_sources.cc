@@ -137,8 +137,8 @@ ScanSources::ScanSources(const ReadScope& scope, ChosenSources chosen)
     return DeletesAll(range_tombstones_, visible, range, sequence);
   };
   for (const SortedRun tables : chosen.runs) {
-    cursors_.push_back(std::make_unique<TableCursor>(
-        tables, is_deleted, scope.cache, &scope.slot.block_counts, &scope.aids.read_ahead));
+    cursors_.push_back(std::make_unique<TableCursor>(tables, is_deleted, &scope.slot.scanned_blocks,
+                                                     &scope.aids.read_ahead));
     runs_.emplace_back(cursors_.back().get(), tables);
   }
 }

@@ -135,8 +135,8 @@ class StoreIterator final : public Iterator {
     return is_committed.value_or(true);
   }
 
-  void EndMove() {
-    shown_key_ = valid_ && map_.Changes(key_) ? map_.KeyOf(key_, mapped_key_) : key_;
+  [[gnu::always_inline]] void EndMove() {
+    if (valid_ && is_key_mapped_) shown_key_ = map_.KeyOf(key_, mapped_key_);
     if (!merged_.status().ok() || !commit_error_.ok()) [[unlikely]] {
       valid_ = false;
       status_ = reader_->ReadError(commit_error_.ok() ? merged_.status() : commit_error_);
@@ -153,7 +153,7 @@ class StoreIterator final : public Iterator {
   }
 
   // Now and not in value(), since a failure must end the scan.
-  void LoadValue() {
+  [[gnu::noinline]] void LoadValue() {
     reader_->CountScannedValue();
     shown_.key = key_;
     const absl::StatusOr<std::string_view> value = view_->values->Read(shown_, values_);
@@ -162,9 +162,12 @@ class StoreIterator final : public Iterator {
     if (!valid_) status_ = reader_->ReadError(value.status());
   }
 
-  void HoldKey(std::string_view key) {
+  [[gnu::always_inline]] void HoldKey(std::string_view key) {
+    is_key_mapped_ = map_.Changes(key);  // To read the copy so soon would stall the processor.
     char* copy = key_bytes_.Take(key.size() + 1).data();
-    key_ = {copy, CopyKey(key, copy)};
+    CopyKey(key, copy);
+    key_ = {copy, key.size()};
+    shown_key_ = {copy, key.size()};
   }
 
   // The sequences that may be live where those below `oldest` are dead.
@@ -268,7 +271,7 @@ class StoreIterator final : public Iterator {
   std::string_view TargetAfter(std::string_view key) { return target_.assign(key).append(1, '\0'); }
 
   // Moves on from an entry of `key_` to the first of the next key, and returns the steps it took.
-  size_t SkipOlderVersions() {
+  [[gnu::always_inline]] size_t SkipOlderVersions() {
     size_t steps = 0;
     do {
       if (++steps <= versions_before_seek_) {
@@ -288,7 +291,7 @@ class StoreIterator final : public Iterator {
     forward_ ? SeekSources(target_) : SeekSourcesBefore(target_);
   }
 
-  void FindNextLive() {
+  [[gnu::always_inline]] void FindNextLive() {
     forward_ = true;
     while (true) {
       waiting_.SeekThoseDue();
@@ -371,6 +374,7 @@ class StoreIterator final : public Iterator {
 
   bool valid_ = false;
   bool forward_ = true;
+  bool is_key_mapped_ = false;
   std::string_view key_;
   std::string_view shown_key_;
   std::string mapped_key_;

@@ -25,8 +25,8 @@ bool AnyTableHas(std::span<const TableRef> tables, const Entry& entry) {
   return std::ranges::any_of(tables, [&](const TableRef& table) {
     Entry found;
     return table->range().begin <= entry.key && entry.key < table->range().end &&
-           blocks.Find(*table.table, entry.key, entry.sequence, nullptr, found)
-                   .value_or(Match::kNone) == Match::kFound &&
+           blocks.Find(*table.table, entry.key, entry.sequence, found).value_or(Match::kNone) ==
+               Match::kFound &&
            found.sequence == entry.sequence;
   });
 }

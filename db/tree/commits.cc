@@ -24,8 +24,7 @@ absl::StatusOr<Sequence> FindCommit(const ReadView& view, ClaimId claim) {
   for (const Tree::Candidate& candidate : view.tree->CandidatesFor(key)) {
     const TableRef& table = *candidate.table;
     if (table->properties().largest_sequence <= claim || !table.MayContain(hash)) continue;
-    WINNOW_ASSIGN_OR_RETURN(const Match match,
-                            blocks.Find(*table.table, key, kMaxSequence, nullptr, entry));
+    WINNOW_ASSIGN_OR_RETURN(const Match match, blocks.Find(*table.table, key, kMaxSequence, entry));
     if (match == Match::kFound) return entry.sequence;
   }
   return 0;

@@ -126,6 +126,25 @@ std::vector<bool> ChooseRangeFilters(std::span<const FilterDemand> demands,
   return chosen;
 }
 
+// The oldest runs come first, since their tables last longest.
+std::vector<bool> ChooseHints(std::span<const FilterDemand> demands, std::span<const int> columns,
+                              const std::vector<bool>& range_filters,
+                              const FilterOptions& options) {
+  double limit_left = MemoryLimit(options);
+  for (size_t i = 0; i < demands.size(); ++i) {
+    if (columns[i] > 0)
+      limit_left -= static_cast<double>(demands[i].filter->MemoryBytes(columns[i]));
+    if (range_filters[i]) limit_left -= static_cast<double>(demands[i].range_filter.memory_bytes);
+  }
+  std::vector<bool> chosen(demands.size());
+  for (size_t i = demands.size(); i-- > 0;) {
+    const auto bytes = static_cast<double>(columns[i] > 0 ? demands[i].filter->HintBytes() : 0);
+    chosen[i] = bytes > 0 && bytes <= limit_left;
+    if (chosen[i]) limit_left -= bytes;
+  }
+  return chosen;
+}
+
 double PredictFalseReads(std::span<const FilterDemand> demands, double memory_factor) {
   double keys = 0;
   double ribbon_keys = 0;

@@ -42,6 +42,10 @@ std::vector<int> ChooseFilterColumns(std::span<const FilterDemand> demands,
 std::vector<bool> ChooseRangeFilters(std::span<const FilterDemand> demands,
                                      std::span<const int> columns, const FilterOptions& options);
 
+// Whose hints to load beside all those, within what is still left of `memory_limit`.
+std::vector<bool> ChooseHints(std::span<const FilterDemand> demands, std::span<const int> columns,
+                              const std::vector<bool>& range_filters, const FilterOptions& options);
+
 // False reads for each absent key that is spread like the stored ones, if the loaded filters had
 // `memory_factor` times their memory.
 double PredictFalseReads(std::span<const FilterDemand> demands, double memory_factor);

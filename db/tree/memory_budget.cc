@@ -14,14 +14,12 @@ constexpr size_t kWriteBuffersInUse = 3;
 constexpr size_t kWriteBufferPerDeadRanges = 16;
 constexpr size_t kBudgetPerCompactions = 12;
 constexpr size_t kBuildingBytesPerKey = 40;
-constexpr size_t kMostRowCacheBytes = 4 << 20;
-constexpr size_t kBudgetPerRowCache = 128;
+constexpr size_t kBudgetPerRowCache = 16;
 constexpr size_t kBudgetPerReadAhead = 32;
 
 size_t WriteBufferBytes(const Options& options) {
   if (options.memory_budget == 0) return options.write_buffer_size;
   // A large memtable takes whole huge pages.
-  constexpr size_t kHugePageBytes = 2 << 20;
   size_t share = options.memory_budget / kBudgetPerWriteBuffer;
   if (share > kHugePageBytes) share -= share % kHugePageBytes;
   return std::min(options.write_buffer_size, share);
@@ -33,7 +31,7 @@ MemoryShares MemoryShares::Of(const Options& options) {
   const size_t buffer = WriteBufferBytes(options);
   MemoryShares shares = {.write_buffer_bytes = buffer,
                          .dead_range_bytes = buffer / kWriteBufferPerDeadRanges,
-                         .row_cache_bytes = kMostRowCacheBytes,
+                         .row_cache_bytes = options.block_cache_size,
                          .most_table_keys = std::max<uint64_t>(4 << 20, buffer / 64),
                          .room_bytes = UINT64_MAX};
   const size_t budget = options.memory_budget;
@@ -54,19 +52,15 @@ MemoryShares MemoryShares::Of(const Options& options) {
 }
 
 Options SizedForBudget(Options options) {
-  const MemoryShares shares = MemoryShares::Of(options);
-  options.write_buffer_size = shares.write_buffer_bytes;
-  options.block_cache_size = std::min(options.block_cache_size, shares.room_bytes);
+  options.write_buffer_size = WriteBufferBytes(options);
   return options;
 }
 
-MemoryBudget::MemoryBudget(std::string directory, const Options& options, BlockCache* cache)
+MemoryBudget::MemoryBudget(std::string directory, const Options& options)
     : directory_(std::move(directory)),
       budget_bytes_(options.memory_budget),
       room_bytes_(MemoryShares::Of(options).room_bytes),
-      filter_(options.filter),
-      most_cache_bytes_(options.block_cache_size),
-      cache_(cache) {
+      filter_(options.filter) {
   if (budget_bytes_ > 0) small_pages_.emplace();
 }
 
@@ -77,13 +71,6 @@ FilterOptions MemoryBudget::FilterOptionsBeside(uint64_t index_bytes) const {
   const uint64_t left = std::max<uint64_t>(room_bytes_ - std::min(index_bytes, room_bytes_), 1);
   filter.memory_limit = filter.memory_limit == 0 ? left : std::min(filter.memory_limit, left);
   return filter;
-}
-
-void MemoryBudget::SetTableBytes(uint64_t index_bytes, uint64_t filter_bytes) {
-  if (budget_bytes_ == 0) return;
-  index_bytes_.store(index_bytes, std::memory_order_relaxed);
-  const uint64_t left = room_bytes_ - std::min(index_bytes + filter_bytes, room_bytes_);
-  if (cache_ != nullptr) cache_->SetCapacity(std::min(most_cache_bytes_, left));
 }
 
 absl::Status MemoryBudget::TooSmallError() const {

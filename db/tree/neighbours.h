@@ -37,7 +37,7 @@ class Neighbours {
   bool IsWorthAsking(const Tree::Candidate& candidate, uint64_t hash) const;
   absl::StatusOr<Match> Find(const Tree::Candidate& candidate, std::string_view key,
                              Sequence sequence, Entry& found) {
-    return blocks_[candidate.run].Find(*candidate.table->table, key, sequence, nullptr, found);
+    return blocks_[candidate.run].Find(*candidate.table->table, key, sequence, found);
   }
 
   const std::shared_ptr<const Tree> tree_;

@@ -80,7 +80,7 @@ void Tree::PlaceFences() {
     }
     starts_.push_back(candidates_.size());
   }
-  fences_ = SortedKeys::Of(edges);
+  fences_ = KeyLayers(edges);
 }
 
 bool ReadView::MayHold(std::string_view key) const {

@@ -14,7 +14,7 @@
 #include "db/merge/range_tombstones.h"
 #include "db/tree/version.h"
 #include "db/values/value_files.h"
-#include "util/key_search.h"
+#include "util/key_layers.h"
 
 namespace winnow {
 
@@ -45,13 +45,13 @@ class Tree {
 
   // The tables whose range holds `key`, in the order of their runs.
   std::span<const Candidate> CandidatesFor(std::string_view key) const {
-    return CandidatesIn(fences_.UpperBound(key));
+    return CandidatesIn(fences_.Find(key).upper);
   }
   // The same for all the keys in [begin, end). None if those differ in their tables.
   std::optional<std::span<const Candidate>> CandidatesFor(std::string_view begin,
                                                           std::string_view end) const {
-    const size_t stretch = fences_.UpperBound(begin);
-    if (fences_.LowerBound(end) > stretch) return std::nullopt;
+    const size_t stretch = fences_.Find(begin).upper;
+    if (fences_.Find(end).lower > stretch) return std::nullopt;
     return CandidatesIn(stretch);
   }
 
@@ -81,7 +81,7 @@ class Tree {
   const std::vector<SortedRun> runs_;
   RangeTombstoneSets range_tombstones_;
   std::vector<std::vector<const Table*>> tombstone_sources_;  // Of each of those sets.
-  SortedKeys fences_;
+  KeyLayers fences_;
   std::vector<size_t> starts_;  // Where the candidates for the stretch before each fence start.
   std::vector<Candidate> candidates_;
 };

@@ -23,13 +23,17 @@ TableMemory MemoryOf(const Version& version) {
   TableMemory memory;
   const auto add = [&](std::span<const TableRef> tables) {
     for (const TableRef& table : tables) {
-      memory.index_bytes += table->index().memory_bytes() + table->properties().sample.size();
+      memory.index_bytes += table->memory_bytes() + table->properties().sample.size();
       memory.filter_bytes += table.filter_bytes() + table.range_filter_bytes();
     }
   };
   for (const Run& run : version.runs) add(run.tables);
   add(version.quarantine);
   return memory;
+}
+
+int LoadedColumns(const TableRef& table) {
+  return table.filter_columns() + (table.has_hints() ? table.filter_info->hint_columns : 0);
 }
 
 }  // namespace
@@ -45,7 +49,7 @@ absl::StatusOr<TableRef> TableLoader::OpenNew(const ListedTable& written) const 
 absl::StatusOr<TableRef> TableLoader::Open(const ListedTable& listed, bool is_listed) const {
   WINNOW_ASSIGN_OR_RETURN(Table opened,
                           Table::Open(folder_.files(), folder_ / TableName(listed.number)));
-  if (maps_files_) opened.Map();
+  if (mapping_) opened.Map(*mapping_);
   TableRef table = {reaper_.Track(std::move(opened), FileOf(listed).name, is_listed),
                     listed.place.standing};
   table.misses = std::make_shared<MissCount>();
@@ -82,6 +86,7 @@ bool TableLoader::LoadFilters(Version& version) const {
   const std::vector<FilterDemand> demands = FilterDemands(version);
   const std::vector<int> chosen = ChooseFilterColumns(demands, options);
   const std::vector<bool> chosen_ranges = ChooseRangeFilters(demands, chosen, options);
+  const std::vector<bool> chosen_hints = ChooseHints(demands, chosen, chosen_ranges, options);
   const std::vector<TableRef*> tables = version.MutableTables();
   const uint64_t most_replaced =
       std::max(memory.filter_bytes / kFilterBytesPerReplacedByte, kLeastReplacedBytes);
@@ -90,15 +95,21 @@ bool TableLoader::LoadFilters(Version& version) const {
   for (const bool narrowing : {true, false}) {
     for (size_t i = 0; i < tables.size(); ++i) {
       TableRef& table = *tables[i];
-      const int before = table.filter_columns();
-      if (chosen[i] == before || (chosen[i] < before) != narrowing) continue;
+      const RibbonColumns wanted = {chosen[i],
+                                    chosen_hints[i] ? table.filter_info->hint_columns : 0};
+      const int before = LoadedColumns(table);
+      if ((chosen[i] == table.filter_columns() && chosen_hints[i] == table.has_hints()) ||
+          (wanted.total() < before) != narrowing) {
+        continue;
+      }
       if (before > 0 && replaced >= most_replaced) {
         is_unfinished = true;
         continue;
       }
       const uint64_t bytes = table.filter_bytes();
-      SetWidth(table, chosen[i]);
-      if (table.filter_columns() != before) replaced += bytes;
+      const TableFilter* const old = table.filter.get();
+      SetWidth(table, wanted);
+      if (table.filter.get() != old || LoadedColumns(table) != before) replaced += bytes;
     }
   }
   for (size_t i = 0; i < tables.size(); ++i) {
@@ -113,20 +124,21 @@ bool TableLoader::LoadFilters(Version& version) const {
 }
 
 void TableLoader::ChargeBudget(const Version& version) const noexcept {
-  const TableMemory memory = MemoryOf(version);
-  budget_.SetTableBytes(memory.index_bytes, memory.filter_bytes);
+  budget_.SetIndexBytes(MemoryOf(version).index_bytes);
 }
 
 // If a wider filter cannot be read now, the narrower one serves until the next try.
-void TableLoader::SetWidth(TableRef& table, int columns) const {
-  if (columns < table.filter_columns()) table.filter = nullptr;
-  if (columns == 0) return;
+void TableLoader::SetWidth(TableRef& table, RibbonColumns columns) const {
+  if (columns.total() < LoadedColumns(table)) table.filter = nullptr;
+  if (columns.fingerprint == 0) return;
   NoteFilterDamage(table, Section::kFilter, LoadFilter(table, columns)).IgnoreError();
 }
 
-absl::Status TableLoader::LoadFilter(TableRef& table, int columns) const {
+absl::Status TableLoader::LoadFilter(TableRef& table, RibbonColumns columns) const {
   WINNOW_ASSIGN_OR_RETURN(const std::string block, table->ReadSection(Section::kFilter));
-  absl::StatusOr<TableFilter> filter = TableFilter::Load(block, columns);
+  absl::StatusOr<TableFilter> filter = columns.hint > 0
+                                           ? TableFilter::LoadWithHints(block, columns.fingerprint)
+                                           : TableFilter::Load(block, columns.fingerprint);
   if (!filter.ok()) return InFile(table->path(), filter.status());
   table.filter = std::make_shared<const TableFilter>(*std::move(filter));
   return absl::OkStatus();

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include <optional>
 #include "absl/status/statusor.h"
 #include "db/base/event_reporter.h"
 #include "db/base/file_reaper.h"
@@ -15,10 +16,11 @@ namespace winnow {
 // unknown is counted and reported, and is no error. Thread-safe.
 class TableLoader {
  public:
-  TableLoader(Folder folder, bool maps_files, MemoryBudget& budget, FileReaper& reaper,
-              EventReporter events, StoreCounters& counters)
+  // Tables are mapped if `mapping` is given.
+  TableLoader(Folder folder, std::optional<Inheritance> mapping, MemoryBudget& budget,
+              FileReaper& reaper, EventReporter events, StoreCounters& counters)
       : folder_(std::move(folder)),
-        maps_files_(maps_files),
+        mapping_(mapping),
         budget_(budget),
         reaper_(reaper),
         events_(std::move(events)),
@@ -46,14 +48,14 @@ class TableLoader {
   absl::StatusOr<TableRef> Open(const ListedTable& listed, bool is_listed) const;
   absl::Status ReadFilterInfo(TableRef& table) const;
   absl::Status ReadRangeFilterInfo(TableRef& table) const;
-  void SetWidth(TableRef& table, int columns) const;
-  absl::Status LoadFilter(TableRef& table, int columns) const;
+  void SetWidth(TableRef& table, RibbonColumns columns) const;
+  absl::Status LoadFilter(TableRef& table, RibbonColumns columns) const;
   absl::Status LoadRangeFilter(TableRef& table) const;
   // Takes that filter away if `status` says that it is damaged. Returns any other error.
   absl::Status NoteFilterDamage(TableRef& table, Section filter, const absl::Status& status) const;
 
   const Folder folder_;
-  const bool maps_files_;
+  const std::optional<Inheritance> mapping_;
   MemoryBudget& budget_;
   FileReaper& reaper_;
   const EventReporter events_;

@@ -1,6 +1,7 @@
 #include "db/tree/version.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <string>
 #include <utility>
@@ -28,6 +29,32 @@ std::map<const Table*, TableRef> RemoveTables(const VersionEdit& edit, Version& 
   for (Run& run : version.runs) found += std::erase_if(run.tables, take);
   WINNOW_ASSERT(found == removed.size());
   return removed;
+}
+
+// Roughly how far `key` lies from `low` toward `high`, from 0 to 1. Their first bytes that differ
+// are read as digits, in the least base that holds them.
+double FractionBetween(std::string_view low, std::string_view key, std::string_view high) {
+  if (key <= low || key >= high) return key <= low ? 0 : 1;
+  constexpr size_t kDigits = 4;
+  const size_t shared = SharedLength(low, high);
+  int least = UINT8_MAX;
+  int greatest = 0;
+  for (std::string_view* const each : {&low, &key, &high}) {
+    *each = each->substr(shared, kDigits);
+    for (const char byte : *each) {
+      least = std::min<int>(least, static_cast<uint8_t>(byte));
+      greatest = std::max<int>(greatest, static_cast<uint8_t>(byte));
+    }
+  }
+  const auto number = [&](std::string_view digits) {
+    double value = 0;
+    for (size_t i = 0; i < kDigits; ++i) {
+      value = value * (greatest - least + 2) +
+              (i < digits.size() ? static_cast<uint8_t>(digits[i]) - least + 1 : 0);
+    }
+    return value;
+  };
+  return (number(key) - number(low)) / (number(high) - number(low));
 }
 
 }  // namespace
@@ -132,16 +159,18 @@ ListedTable ListingOf(const Table& table, Place place) {
 
 double ShareInRange(const Table& table, const KeyRange& range) {
   if (!range.Overlaps(table.range())) return 0;
-  const PrefixCodedKeys& limits = table.index().limits;
-  if (limits.size() == 0) return 1;
-  // An edge inside the table counts as the middle of its block.
-  const auto blocks = static_cast<double>(limits.size());
-  const auto position = [&](const std::string& key) {
-    if (key <= table.range().begin) return 0.0;
-    if (key >= table.range().end) return blocks;
-    return std::min(static_cast<double>(limits.LowerBound(key)) + 0.5, blocks);
+  const TableIndex& index = table.index();
+  if (index.block_count == 0) return 1;
+  const auto blocks_before = [&](const std::string& key) {
+    const size_t segment = index.limits.LowerBound(key);
+    const auto first = static_cast<double>(index.FirstBlockOf(segment));
+    if (segment == index.segment_count()) return first;
+    const std::string low = segment == 0 ? table.range().begin : index.limits.key(segment - 1);
+    return std::lerp(first, static_cast<double>(index.FirstBlockOf(segment + 1)),
+                     FractionBetween(low, key, index.limits.key(segment)));
   };
-  return (position(range.end) - position(range.begin)) / blocks;
+  return std::max(blocks_before(range.end) - blocks_before(range.begin), 0.0) /
+         static_cast<double>(index.block_count);
 }
 
 }  // namespace winnow

@@ -23,7 +23,7 @@ struct alignas(kCacheLineBytes) ReaderSlot {
 
   std::atomic<const ReadView*> pinned = nullptr;  // Null while the slot is free.
   std::atomic<uint64_t> keys_read = 0;
-  uint64_t keys_read_at_maybe = 0;  // When a filter last said "maybe".
+  uint64_t keys_read_at_search = 0;  // When a table was last searched.
   PerLane filter_negatives = {};
   PerLane filter_false_positives = {};
   PerLane filter_true_positives = {};
@@ -35,13 +35,14 @@ struct alignas(kCacheLineBytes) ReaderSlot {
   // An iterator adds to these after it has left the slot.
   std::atomic<uint64_t> range_filter_seek_skips = 0;
   std::atomic<uint64_t> surplus_seeks = 0;  // Of sorted runs, beyond the one that a seek needs.
-  BlockCounts block_counts;
-  BlockReader blocks{&block_counts};
+  std::atomic<uint64_t> scanned_blocks = 0;
+  std::atomic<uint64_t> block_reads = 0;
+  BlockReader blocks;
   std::atomic<uint64_t> value_reads = 0;
   ValueReader values;
   std::atomic<uint64_t> row_cache_hits = 0;
   CommitCache commits{8192};
-  std::array<uint64_t, 64> row_value;  // Of the last row that came from the row cache.
+  Scratch row_value;  // Of the last row that came from the row cache.
 };
 
 // Hands the current view to readers with no lock, and no write to a shared cache line.

@@ -8,15 +8,6 @@
 
 namespace winnow {
 
-void ReadSet::Key::Apply(const Entry& change) {
-  if (needs_value) value = change.value;
-  is_known = true;
-  is_present = change.kind != EntryKind::kDelete && change.claim == 0;
-  is_held = false;
-  expiry = is_present ? change.expiry : kNever;
-  claim = change.claim;
-}
-
 ReadSet::ReadSet(size_t most_keys) {
   keys_.reserve(most_keys);
   if (most_keys > kMostUnindexed) slots_.resize(4 * most_keys);

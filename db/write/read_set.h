@@ -19,7 +19,14 @@ class ReadSet {
  public:
   struct Key {
     // Takes on the effect of a put or a delete.
-    void Apply(const Entry& change);
+    void Apply(const Entry& change) {
+      if (needs_value) value = change.value;
+      is_known = true;
+      is_present = change.kind != EntryKind::kDelete && change.claim == 0;
+      is_held = false;
+      expiry = is_present ? change.expiry : kNever;
+      claim = change.claim;
+    }
 
     std::string_view key = {};
     bool needs_value = false;

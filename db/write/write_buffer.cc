@@ -146,7 +146,7 @@ absl::Status WriteBuffer::SwitchLog(std::shared_ptr<Memtable> new_memtable, bool
     WINNOW_ASSIGN_OR_RETURN(values, ValueLog::Create(folder_, value_loader_, id, value_options_));
     edit.new_value_files = {{values->file(), values->size()}};
   }
-  WINNOW_ASSIGN_OR_RETURN(LogWriter log, LogWriter::Create(folder_, id, maps_logs_));
+  WINNOW_ASSIGN_OR_RETURN(LogWriter log, LogWriter::Create(folder_, id));
   if (absl::Status status = installer_.Install(edit); !status.ok()) {
     // After a halt, the manifest that survives may be the one that lists it.
     if (installer_.halted().ok()) folder_.Remove(LogName(id.number)).IgnoreError();

@@ -39,7 +39,6 @@ class WriteBuffer {
         bell_(*state.bell),
         counters_(counters),
         memtable_bytes_(options.write_buffer_size),
-        maps_logs_(options.map_files),
         value_options_({options.large_value_bytes, options.compression}),
         memtable_(std::move(memtable)) {}
 
@@ -88,7 +87,6 @@ class WriteBuffer {
   Bell& bell_;
   StoreCounters& counters_;
   const size_t memtable_bytes_;
-  const bool maps_logs_;
   const ValueOptions value_options_;
   std::shared_ptr<Memtable> memtable_;
   std::optional<LogWriter> log_;    // None until the first write.

@@ -86,9 +86,9 @@ struct Options {
   // The size of a memtable, from 16 KiB to 4 GiB. Two may be in memory. The least sizes of tables
   // follow from it.
   size_t write_buffer_size = size_t{64} << 20;
-  // Bytes of uncompressed blocks to keep; 0 is no cache.
+  // Bytes of entries that lookups have lately found to keep; 0 is no cache.
   size_t block_cache_size = size_t{64} << 20;
-  Compression compression = Compression::kSnappy;
+  Compression compression = Compression::kLz4;
   FilterOptions filter = {};
   // How many tables stay open at once. All stores that leave it at 0 share half of the process's
   // descriptor limit.
@@ -105,15 +105,16 @@ struct Options {
   // How long Open waits for another writer to let go of the store.
   absl::Duration lock_timeout = {};
   // One cap in bytes on buffers, caches, filters and indexes: 0 for none, or at least 1 MiB. It
-  // lowers the sizes above to fit. As the store grows the block cache shrinks, and then the filters
-  // narrow. Once the indexes alone do not fit, Open and writes fail with ResourceExhausted.
+  // lowers the sizes above to fit. As the store grows lookups do without hints, and then the
+  // filters narrow. Mapped pages do not count. Once the indexes alone do not fit, Open and writes
+  // fail with ResourceExhausted.
   size_t memory_budget = 0;
   // Values of this size or more are written once, to value files, and compaction moves only their
   // addresses. 0 is never.
   size_t large_value_bytes = 4096;
-  // Maps tables and logs into memory, which makes reads and small writes faster. But an I/O error
-  // in such a file, or another program that cuts it short, then kills the process with SIGBUS.
-  bool map_files = false;
+  // Reads tables through mappings wherever an I/O error can be kept from killing the process,
+  // which takes a handler for SIGBUS. If false, every read is a system call.
+  bool map_files = true;
 };
 
 struct WriteOptions {

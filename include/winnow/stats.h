@@ -42,7 +42,7 @@ struct Stats {
   uint64_t prefix_filter_skips = 0;     // Tables that prefix scans did not have to read.
   uint64_t damaged_filters = 0;
 
-  // Data blocks that lookups and iterators read from files, and found in the cache.
+  // Segments of tables that lookups and iterators read, and lookups that the row cache answered.
   uint64_t block_reads = 0;
   uint64_t block_cache_hits = 0;
 

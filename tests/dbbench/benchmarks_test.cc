@@ -163,8 +163,9 @@ TEST(Dbbench, SavesNoReadsWithoutFilters) {
 }
 
 TEST(Dbbench, ColdReadsFindAnEmptyCache) {
-  const ToolResult run =
-      Dbbench("--json --num=3000 --warmup=9000 --benchmarks=fillseq,flush,readhot,readrandom:cold");
+  const ToolResult run = Dbbench(
+      "--json --num=3000 --warmup=9000 --map_files=0 "
+      "--benchmarks=fillseq,flush,readhot,readrandom:cold");
   EXPECT_EQ(FigureOf(run, "readhot", "block_reads_per_1000"), 0);
   EXPECT_GT(FigureOf(run, "readrandom:cold", "block_reads_per_1000"), 10);
 }

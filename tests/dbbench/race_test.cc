@@ -68,12 +68,16 @@ TEST_F(RaceScript, SlowRunsEveryWorkloadAndRendersTheSameAgain) {
   EXPECT_EQ(Race("--render-only").out, run.out);
 }
 
-TEST_F(RaceScript, SlowRunsEveryJobAlsoMappedAndOnAHashSet) {
-  const ToolResult run =
-      Race("jobs --job-scale 0.002 --engines winnow,mapped,hashset --seconds 0.02");
+TEST_F(RaceScript, SlowRunsEveryJobAlsoOnAHashSet) {
+  std::ofstream keys(folder_ / "keys");
+  for (int i = 0; i < 10'000; ++i) keys << "usr/share/doc/" << i << "\n";
+  keys.close();
+  const ToolResult run = Race(Cat("jobs --job-scale 0.001 --engines winnow,hashset --seconds 0.02 ",
+                                  "--real-keys ", folder_ / "keys"));
   ASSERT_EQ(run.exit_code, 0) << run;
-  EXPECT_THAT(run.out, HasSubstr("| Winnow | with `map_files` | hash set |"));
-  for (const char* row : {"batches of 1,000", "digests", "queue", "large values", "empty ranges"}) {
+  EXPECT_THAT(run.out, HasSubstr("| Winnow | hash set |"));
+  for (const char* row :
+       {"50M calls", "real keys", "digests", "queue", "large values", "empty ranges"}) {
     EXPECT_THAT(run.out, HasSubstr(Cat(row, " (ns)")));
   }
 }
@@ -111,6 +115,7 @@ TEST_F(RaceScript, SlowPlotsRangeFilters) {
 
 TEST_F(RaceScript, RefusesWhatItDoesNotKnow) {
   EXPECT_THAT(Race("--workloads absnet"), IsRefusedWith("'absnet' is not one of"));
+  EXPECT_THAT(Race("jobs --engines winnow --jobs seenreal"), IsRefusedWith("needs --real-keys"));
   EXPECT_THAT(Race("--render-only"), IsRefusedWith("holds no results"));
 }
 

@@ -77,7 +77,9 @@ def test_about_one_range_in_a_thousand_holds_a_key(engine: str, shape: str) -> N
         assert engine == "lmdb" or ranges["blocks_touched_per_1000"] > 900
 
 
-@pytest.mark.parametrize("engine", ["winnow", "winnow --map_files", "rocksdb", "leveldb", "lmdb"])
+@pytest.mark.parametrize(
+    "engine", ["winnow", "winnow --map_files=false", "rocksdb", "leveldb", "lmdb"]
+)
 @pytest.mark.parametrize(
     ("flags", "new_share"),
     [
@@ -126,7 +128,7 @@ def test_updates_and_mixed_writes_reach_the_store() -> None:
 
 
 def test_seek_nexts_sets_how_far_a_seek_reads() -> None:
-    steps = "fillseq,flush,seekrandom:seek_nexts=0,seekrandom:seek_nexts=200"
+    steps = "fillseq,flush,seekrandom:seek_nexts=0,seekrandom:seek_nexts=600"
     *_, short, long = results(f"--num=2000 --reads=100 --cache_size=0 --benchmarks={steps}")
     assert short["block_reads_per_1000"] < 1500
     assert long["block_reads_per_1000"] > 8000

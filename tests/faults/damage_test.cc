@@ -13,7 +13,8 @@ class DamagedStore : public FaultFixture {
 
   // Three tables, in which deletes and a range tombstone hide older values, and a log.
   void SetUp() override {
-    tuning_ = {.block_bytes = 150, .automatic_compaction = false};
+    tuning_ = {.block_bytes = 150, .automatic_compaction = false, .least_keys_for_symbols = 30};
+    files_->AllowMappings();
     options_.filter.prefix = PrefixRule::FixedLength(9);
     options_.compression = Compression::kSnappy;
     Open();
@@ -33,6 +34,7 @@ class DamagedStore : public FaultFixture {
     image_ = TakeImage();
     tables_ = NamesEndingIn(".sst");
     ASSERT_EQ(tables_.size(), 3);
+    ASSERT_GT(SectionsOf(tables_.front()).Find(Section::kSymbols).bytes(), 0);
     ASSERT_EQ(NamesEndingIn(".log").size(), 1);
   }
 
@@ -93,6 +95,7 @@ class DamagedStore : public FaultFixture {
 TEST_F(DamagedStore, SlowAFlippedBitInAnyByteIsNoticedAndNeverGivesAWrongAnswer) {
   for (const auto& [name, bytes] : image_) {
     const bool is_table = name.ends_with(".sst");
+    const size_t data_begin = is_table ? SectionsOf(name).data_begin() : 0;
     const size_t data_end = is_table ? SectionsOf(name).data_end() : 0;
     const auto filter = is_table ? FilterBlockOf(name) : std::pair<size_t, size_t>();
     for (size_t offset = 0; offset < bytes.size() && !HasFailure(); ++offset) {
@@ -100,7 +103,12 @@ TEST_F(DamagedStore, SlowAFlippedBitInAnyByteIsNoticedAndNeverGivesAWrongAnswer)
       Restore(image_);
       FlipBit(name, offset, offset);
       EXPECT_EQ(Need(VerifyIn(NewEnvironment(), kStore)).ok(), name == "LOCK");
-      const bool in_data = offset >= kFileHeaderBytes && offset < data_end;
+      const bool in_data = offset >= data_begin && offset < data_end;
+      if (offset >= kFileHeaderBytes && offset < data_begin) {  // The spare symbols.
+        Open();
+        EXPECT_EQ(ExpectRightAnswersOrErrors(name), 0);
+        continue;
+      }
       if (!in_data && (offset < filter.first || offset >= filter.second) && name != "LOCK") {
         ExpectRefusal(name);
         continue;
@@ -207,7 +215,7 @@ TEST_F(DamagedStore, ATableWithADamagedFilterIsRewrittenWithNoCall) {
 
 TEST_F(DamagedStore, ADamagedBlockFailsOnlyTheReadsThatNeedItAndItsTableIsKept) {
   tuning_ = {.flushed_runs_to_merge = 2};
-  FlipBit(tables_[0], kFileHeaderBytes);
+  FlipBit(tables_[0], SectionsOf(tables_[0]).data_begin());
   Open();
   executor_->RunFor(absl::Minutes(1));
   EXPECT_ERROR(db_->Get(NumberedKey(0)), kDataLoss, tables_[0]);
@@ -216,7 +224,7 @@ TEST_F(DamagedStore, ADamagedBlockFailsOnlyTheReadsThatNeedItAndItsTableIsKept) 
   EXPECT_EQ(db_->GetStats().quarantined_tables, 1);
   EXPECT_THAT(EventsOf(Event::Kind::kDamage), testing::Not(testing::IsEmpty()));
   db_.reset();
-  FlipBit(tables_[0], kFileHeaderBytes);
+  FlipBit(tables_[0], SectionsOf(tables_[0]).data_begin());
   Open();
   EXPECT_TRUE(HoldsAcknowledged());
 }

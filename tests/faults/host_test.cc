@@ -82,7 +82,7 @@ TEST_F(Host, AChildCanDoNothingWithAnInheritedStoreAndDestroyingItTouchesNothing
 }
 
 TEST_F(Host, AChildThatIsForkedInATransactionCommitsNothing) {
-  const auto db = Need(DB::Open(store_, {.map_files = true}));
+  const auto db = Need(DB::Open(store_));
   PutKeys(*db, 0, 2);
   const Image before = ImageOf(store_);
   pid_t child = 0;

@@ -3,6 +3,7 @@
 
 #include "db/format/manifest.h"
 #include "table/file_header.h"
+#include "table/table_check.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/sim_file_system.h"
 #include "tests/support/test_util.h"
@@ -107,8 +108,9 @@ TEST_F(Quarantine, ARangeDeleteOfItsKeysOutlastsCompaction) {
 TEST_F(Quarantine, EndsOnceTheDamagedRangeIsDeleted) {
   WriteOn();
   EXPECT_ERROR(db_->Compact(), kDataLoss, table_);
-  const int first = std::stoi(damaged_.front().substr(3));
-  DeleteRange(NumberedKey(first - 1), NumberedKey(first + static_cast<int>(damaged_.size()) + 1));
+  const TableCheck check = Need(CheckTable(Need(Table::Open(*files_, PathOf(table_)))));
+  const KeyRange range = check.damage.at(0).unreadable.value();
+  DeleteRange(range.begin, range.end);
   EXPECT_TRUE(HoldsAcknowledged());
   EXPECT_NE(Scan(), "");
   ASSERT_OK(db_->Compact());

@@ -118,12 +118,43 @@ TEST_F(TableFilterTest, VectorAndPortableProbesAgree) {
   }
 }
 
+TEST_F(TableFilterTest, GivesBackEachKeysHintAtAnyWidth) {
+  for (int hint_columns = 1; hint_columns <= kMaxHintColumns; ++hint_columns) {
+    const std::vector<uint64_t> hashes = RandomHashes(5000, random_);
+    const uint64_t mask = RibbonColumns{.hint = hint_columns}.hint_mask();
+    const std::string block = Build(hashes, {.ribbon_columns = 26, .hint_columns = hint_columns});
+    for (const InstructionSet set : {InstructionSet::kPortable, BestInstructionSet()}) {
+      for (const int columns : {1, 5, 8, 9, 17, 26}) {
+        const TableFilter hinted = TableFilter::LoadWithHints(block, columns, set).value();
+        const TableFilter plain = TableFilter::Load(block, columns, set).value();
+        ASSERT_FALSE(plain.has_hints());
+        for (const uint64_t hash : hashes) {
+          // A reader's hash has its own bits where the writer's had the hint.
+          const uint64_t asked = hash ^ (random_() & mask);
+          ASSERT_TRUE(hinted.MayContain(asked) && plain.MayContain(asked));
+          ASSERT_EQ(hinted.Hint(hinted.Start(asked)), hash & mask) << columns;
+          ASSERT_EQ(hinted.MayContain(~hash), plain.MayContain(~hash));
+        }
+      }
+    }
+  }
+}
+
+TEST_F(TableFilterTest, TakesEqualHashesWithDifferentHints) {
+  std::vector<uint64_t> hashes = RandomHashes(3000, random_);
+  for (size_t i = 0; i < 3000; ++i) hashes.push_back(hashes[i % 100] ^ (i % 64));
+  const std::string block = Build(hashes, {.hint_columns = 6});
+  EXPECT_LT(block.size(), 3000 * 22 / 8 * 1.2);
+  const TableFilter filter = TableFilter::LoadWithHints(block, 16).value();
+  for (const uint64_t hash : hashes) ASSERT_TRUE(filter.MayContain(hash));
+}
+
 TEST_F(TableFilterTest, ARibbonIsTheSameFromAnyOrderAndInstructionSet) {
   std::vector<uint64_t> hashes = RandomHashes(20'000, random_);
   std::string encoded[2];
   for (const InstructionSet set : {InstructionSet::kPortable, BestInstructionSet()}) {
     std::shuffle(hashes.begin(), hashes.end(), random_);
-    ASSERT_OK_AND_ASSIGN(const Ribbon::Built built, Ribbon::Build(hashes, 23, 5, set));
+    ASSERT_OK_AND_ASSIGN(const Ribbon::Built built, Ribbon::Build(hashes, {23}, 5, set));
     built.ribbon.AppendTo(encoded[encoded[0].empty() ? 0 : 1]);
   }
   EXPECT_TRUE(encoded[0] == encoded[1]);

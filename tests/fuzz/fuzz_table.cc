@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <algorithm>
 #include "table/table_builder.h"
 #include "table/table_check.h"
 #include "table/table_cursor.h"
@@ -50,17 +51,24 @@ absl::StatusOr<Table> OpenBytes(std::string_view bytes) {
 }
 
 struct TableParts {
-  std::vector<std::string> blocks;  // Not compressed.
+  std::vector<std::string> blocks;  // Not compressed; or the heads of cells.
+  std::vector<std::string> values;  // Of cells, as they are stored after their checks.
   std::vector<std::string> limits;
+  int segment_bits = 0;
   std::vector<std::pair<Section, std::string>> sections;
 };
 
-TableParts ValidParts() {
+// Its blocks are cells, or under zstd whole ones.
+TableParts ValidParts(Compression compression) {
   std::string bytes;
   FilterOptions filter = {.prefix = PrefixRule::FixedLength(4)};
   filter.range_bits_per_key = 12;
-  TableBuilder builder(std::make_unique<StringFile>(bytes), kTableId,
-                       {400, Compression::kNone, filter});
+  TableBuilder builder(
+      std::make_unique<StringFile>(bytes), kTableId,
+      {.block_bytes = 200,
+       .compression = compression,
+       .filter = filter,
+       .coder = SymbolCoder::Train({{"key10", "key11key12key13"}, {"key2"}, {"key3"}})});
   for (uint64_t i = 0; i < 72; ++i) {
     const auto kind = static_cast<EntryKind>(i % 3);
     const std::string key = Cat("key", 10 + i / 3);
@@ -74,12 +82,22 @@ TableParts ValidParts() {
   Require(builder.Finish().ok());
 
   const Table table = OpenBytes(bytes).value();
-  const auto& offsets = table.index().offsets;
+  const TableIndex& index = table.index();
+  Require(!index.has_cells || (table.symbols() != nullptr && index.segment_bits > 0));
   TableParts parts;
-  for (size_t i = 0; i < table.index().block_count(); ++i) {
-    parts.blocks.push_back(
-        bytes.substr(offsets[i], offsets[i + 1] - offsets[i] - kBlockTrailerBytes));
-    parts.limits.push_back(table.index().limits.key(i));
+  parts.segment_bits = index.segment_bits;
+  Scratch scratch;
+  for (size_t i = 0; i < index.block_count; ++i) {
+    const std::string stored = bytes.substr(index.offsets[i], index.Extent(i, i + 1).bytes());
+    if (index.has_cells) {
+      const size_t head_bytes = Cell::StoredHeadBytes(stored);
+      parts.blocks.push_back(stored.substr(kCellCheckBytes, head_bytes - kCellCheckBytes));
+      parts.values.push_back(stored.substr(std::min(head_bytes + kCellCheckBytes, stored.size())));
+    } else {
+      const PackedBytes packed = CheckBlock(stored, kTableId.identity, index.offsets[i]).value();
+      parts.blocks.emplace_back(Uncompressed(packed, scratch).value());
+    }
+    parts.limits.push_back(index.limits.key(index.SegmentOf(i)));
   }
   for (const SectionDirectory::Item& item : table.sections().items) {
     parts.sections.emplace_back(item.section, table.ReadSection(item.section).value());
@@ -89,10 +107,14 @@ TableParts ValidParts() {
 
 // Edits the one part that the input chooses, and then computes the checksums over it.
 std::string MakeTable(Decoder input) {
-  static const TableParts valid = ValidParts();
+  static const TableParts whole = ValidParts(Compression::kZstd);
+  static const TableParts cells = ValidParts(Compression::kLz4);
   const auto compression = static_cast<Compression>(input.Fixed<uint8_t>() % 4);
-  const uint32_t version = 1 + input.Fixed<uint8_t>() % kFormatVersion;
-  int parts_before_choice = input.Fixed<uint8_t>() % 20;
+  const uint32_t layout = 1 + input.Fixed<uint8_t>() % (2 * kFormatVersion);
+  const uint32_t version = std::min(layout, kFormatVersion);
+  const bool has_cells = layout > kFormatVersion;
+  const TableParts& valid = has_cells ? cells : whole;
+  int parts_before_choice = input.Fixed<uint8_t>() % 40;
   const auto part = [&](std::string_view bytes) {
     return parts_before_choice-- == 0 ? test::EditedBytes({std::string(bytes)}, input)
                                       : std::string(bytes);
@@ -103,15 +125,29 @@ std::string MakeTable(Decoder input) {
   TableIndexBuilder index;
   std::vector<uint64_t> sizes;
   Scratch scratch;
+  for (const auto& [section, bytes] : valid.sections) {
+    if (section != Section::kSymbols) continue;
+    AppendSection(file, section, part(bytes), kTableId.identity, file.size());
+  }
   for (size_t i = 0; i < valid.blocks.size(); ++i) {
     const std::string raw = part(valid.blocks[i]);
-    const PackedBytes packed = Compress(compression, raw, scratch);
     const size_t offset = file.size();
-    AppendBlock(file, {packed.compression, part(packed.bytes)}, kTableId.identity, offset);
+    if (has_cells) {
+      for (const std::string& bytes : {raw, part(valid.values[i])}) {
+        if (!bytes.empty()) AppendFixed(file, CellCheck(bytes, kTableId.identity + file.size()));
+        file += bytes;
+      }
+    } else {
+      const PackedBytes packed = Compress(compression, raw, scratch);
+      const std::string stored = part(packed.bytes);
+      AppendBlockTrailer(file += stored, {packed.compression, stored}, kTableId.identity, offset);
+    }
     index.Add(sizes.emplace_back(file.size() - offset), valid.limits[i], std::nullopt);
   }
   const std::string index_bytes =
-      version == 1 ? test::Version1Index(valid.limits, sizes) : index.Finish();
+      version == 1   ? test::Version1Index(valid.limits, sizes)
+      : version == 2 ? test::Version2Index(index)
+                     : index.Finish(has_cells ? std::optional(valid.segment_bits) : std::nullopt);
   std::string directory;
   const auto add_section = [&](Section section, std::string_view bytes) {
     if (version > 1) AppendFixed(directory, section);
@@ -131,6 +167,7 @@ std::string MakeTable(Decoder input) {
 }
 
 void ReadTable(Table opened, uint64_t salvaged) {
+  opened.Map(Inheritance::kNone);
   const TableRef run[] = {{std::make_shared<const Table>(std::move(opened))}};
   const Table& table = *run[0].table;
   const absl::StatusOr<TableCheck> check = CheckTable(table);
@@ -142,8 +179,8 @@ void ReadTable(Table opened, uint64_t salvaged) {
   for (cursor.Seek({}); cursor.Valid(); cursor.Next()) {
     const Entry& entry = cursor.entry();
     Entry found;
-    const absl::StatusOr<Match> match =
-        reader.Find(table, entry.key, entry.sequence, nullptr, found);
+    const auto place = BlockReader::Place::Of(table, entry.key, forward % 8);
+    const absl::StatusOr<Match> match = reader.Find(table, place, entry.key, entry.sequence, found);
     Require(!sound || (match.value() == Match::kFound && found.value == entry.value));
     if (forward++ % 16 != 0) continue;
     seeker.SeekBefore(entry.key);

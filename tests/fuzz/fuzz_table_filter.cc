@@ -17,6 +17,8 @@ std::vector<std::string> ValidBlocks() {
     blocks.push_back(BuildTableFilter(hashes, {.kind = TableFilterKind::kBloom}).value());
     for (const int columns : {3, 19}) {
       blocks.push_back(BuildTableFilter(hashes, {.ribbon_columns = columns}).value());
+      blocks.push_back(
+          BuildTableFilter(hashes, {.ribbon_columns = columns, .hint_columns = 6}).value());
     }
   }
   return blocks;
@@ -29,11 +31,13 @@ void ProbeBlock(const std::string& block) {
     const double rate = info->FalsePositiveRate(columns);
     if (!(rate >= 0 && rate <= 1) || info->Describe(columns).empty()) std::abort();
     if (info->MemoryBytes(columns) > block.size() + 1024) std::abort();
-    const TableFilter fast = TableFilter::Load(block, columns).value();
+    const TableFilter fast = TableFilter::LoadWithHints(block, columns).value();
     const TableFilter portable =
-        TableFilter::Load(block, columns, InstructionSet::kPortable).value();
+        TableFilter::LoadWithHints(block, columns, InstructionSet::kPortable).value();
     for (uint64_t hash = 0; hash < 64; ++hash) {
       if (fast.MayContain(hash) != portable.MayContain(hash)) std::abort();
+      if (fast.has_hints() && fast.Hint(fast.Start(hash)) != portable.Hint(portable.Start(hash)))
+        std::abort();
     }
   }
 }

@@ -4,6 +4,7 @@
 #include "db/base/environment.h"
 #include "db/format/manifest.h"
 #include "filter/table_filter.h"
+#include "table/block_reader.h"
 #include "table/table.h"
 #include "tests/golden/sample_store.h"
 #include "tests/support/sim_clock.h"
@@ -71,16 +72,24 @@ TEST(GoldenStoreOfVersion2, HasARunForEachOfTwoTablesThatOverlapInLevel1) {
 TEST_P(GoldenStore, HasEveryCompressionAndFilterKind) {
   std::set<Compression> compressions;
   std::set<int> filters;
+  bool has_symbols = false;
+  bool has_hints = false;
   for (const auto& file : std::filesystem::directory_iterator(path_)) {
     if (file.path().extension() != ".sst") continue;
     ASSERT_OK_AND_ASSIGN(const Table table, Table::Open(*PosixFileSystem(), file.path().string()));
     EXPECT_EQ(table.format_version(), GetParam());
-    Scratch scratch;
-    const std::string_view stored = table.ReadStoredBlocks(0, 1, scratch).value();
-    compressions.insert(table.CheckDataBlock(0, stored).value().packed.compression);
+    BlockReader reader;
+    for (size_t block = 0; block < table.index().block_count; ++block) {
+      ASSERT_OK(reader.Read(table, block));
+      compressions.insert(reader.compression());
+    }
     const auto filter = TableFilterInfo::Parse(table.ReadSection(Section::kFilter).value());
     filters.insert(filter.ok() ? static_cast<int>(filter->kind) : 0);
+    has_symbols |= table.symbols() != nullptr;
+    has_hints |= filter.ok() && filter->hint_columns > 0;
   }
+  EXPECT_EQ(has_symbols, GetParam() >= 3);
+  EXPECT_EQ(has_hints, GetParam() >= 3);
   EXPECT_EQ(compressions.size(), 4);
   EXPECT_EQ(filters.size(), 3);
 }

@@ -83,11 +83,12 @@ absl::Status WriteSampleStore(const std::string& path) {
   clock->Jump(kSampleTime - clock->Now());
   std::map<std::string, std::string> contents;
   for (int round = 0; round < kRounds; ++round) {
-    const Environment environment = {PosixFileSystem(),
-                                     clock,
-                                     std::make_shared<SimExecutor>(clock),
-                                     round,
-                                     {.automatic_compaction = false}};
+    const Environment environment = {
+        PosixFileSystem(),
+        clock,
+        std::make_shared<SimExecutor>(clock),
+        round,
+        {.block_bytes = 512, .automatic_compaction = false, .least_keys_for_symbols = 8}};
     WINNOW_ASSIGN_OR_RETURN(const auto db, OpenIn(environment, path, RoundOptions(round)));
     WriteBatch batch;
     AddRound(round, batch, contents);

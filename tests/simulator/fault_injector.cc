@@ -38,6 +38,7 @@ FaultInjector::Truce::~Truce() {
 FaultInjector::FaultInjector(std::shared_ptr<SimFileSystem> files, uint64_t seed,
                              std::ostream* trace)
     : files_(std::move(files)), random_(seed), trace_(trace) {
+  files_->AllowMappings();
   files_->SetHook([this](const FileCall& call) { return OnCall(call); });
 }
 
@@ -57,6 +58,7 @@ void FaultInjector::Expose(absl::FunctionRef<void()> call) {
 }
 
 void FaultInjector::StartTrouble() {
+  if (random_.OneIn(3)) files_->ZeroMappings(".sst", random_.Below(2000));
   if (random_.OneIn(4)) {
     is_memory_short_ = true;
   } else if (random_.OneIn(3)) {

@@ -39,7 +39,10 @@ class FaultInjector {
   // Leaves the disk that much room, until Heal.
   void LimitDisk(uint64_t room);
   // Makes every read of the file with this name fail as on a bad sector, until Heal.
-  void MakeUnreadable(std::string name) { unreadable_ = std::move(name); }
+  void MakeUnreadable(std::string name) {
+    files_->ZeroMappings(name);
+    unreadable_ = std::move(name);
+  }
   void Heal();
   // Makes a call to the store, during which allocations may fail.
   void Expose(absl::FunctionRef<void()> call);

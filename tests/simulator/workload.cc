@@ -125,7 +125,7 @@ Options Workload::StoreOptions() {
   options.max_open_files = random_.Pick({0, 0, 1, 3});
   options.background_threads = random_.Pick({1, 2, 4});
   options.large_value_bytes = random_.Pick<size_t>({0, 4096, 4096, 1, value_bytes_ / 2});
-  options.map_files = random_.OneIn(3);
+  options.map_files = !random_.OneIn(3);
   return options;
 }
 
@@ -141,7 +141,8 @@ Tuning Workload::StoreTuning() {
   tuning.stop_runs = tuning.slowdown_runs + random_.Between(1, 3);
   tuning.most_flushed_runs_merged = random_.Pick<size_t>({1, 2, 24});
   tuning.automatic_compaction = !random_.OneIn(10);
-  tuning.cache_doorkeeper = random_.OneIn(2);
+  tuning.least_keys_for_symbols = random_.Pick<uint64_t>({8, 100, 8192});
+  tuning.least_disk_time = absl::InfiniteDuration() * (random_.OneIn(3) ? -1 : 1);
   tuning.versions_before_seek = random_.Pick<size_t>({1, 2, 16});
   tuning.skips_before_note = random_.Pick<size_t>({1, 1, 3, 16});
   tuning.dead_range_bytes = random_.Pick<size_t>({0, 1 << 20, 1 << 20});

@@ -1,5 +1,6 @@
 #include <filesystem>
 
+#include "table/block_reader.h"
 #include "tests/sstdump/sample_tables.h"
 #include "tests/table/table_bytes.h"
 
@@ -16,7 +17,10 @@ class SstdumpDamage : public SampleTables {
     ASSERT_OK_AND_ASSIGN(const Table table, Table::Open(*PosixFileSystem(), large_));
     offsets_ = {table.index().offsets[3], table.index().offsets[40],
                 table.sections().Find(Section::kFilter).begin};
-    key_in_bad_block_ = table.index().limits.key(3);
+    BlockReader reader;
+    EntryGroup group;
+    ASSERT_TRUE(reader.Read(table, 3).value().Decode(0, group));
+    key_in_bad_block_ = group.entries().back().key;
     for (const uint64_t offset : offsets_) FlipBit(large_, offset + 5);
   }
 

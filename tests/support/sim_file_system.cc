@@ -93,6 +93,14 @@ struct SimFileSystem::Machine {
   std::array<uint64_t, FileCall::kAny + 1> counts = {};
   std::optional<std::vector<TracedRead>> reads;
   std::atomic<uint64_t> read_hints = 0;
+
+  struct Mapping {
+    std::string path;
+    const SimNode* node;
+    std::weak_ptr<std::string> bytes;  // A copy, which SetContents keeps up to date.
+  };
+  bool can_map = false;
+  std::vector<Mapping> mappings;
   std::atomic<uint64_t> sync_hints = 0;
 };
 
@@ -160,12 +168,13 @@ class SimReadableFile final : public ReadableFile, SimDescriptor {
 
   void WillRead(uint64_t /*offset*/, uint64_t /*bytes*/) const override { ++machine_->read_hints; }
 
-  // A copy, so it shows no later damage.
-  std::shared_ptr<const char> Map(uint64_t bytes) const override {
+  std::shared_ptr<const char> Map(uint64_t bytes, Inheritance) const override {
     const SparedAllocations spared;
     const std::lock_guard lock(machine_->mutex);
-    if (bytes > node_->bytes.size()) return nullptr;
-    const auto copy = std::make_shared<const std::string>(node_->bytes, 0, bytes);
+    if (!machine_->can_map || bytes > node_->bytes.size()) return nullptr;
+    const auto copy = std::make_shared<std::string>(node_->bytes, 0, bytes);
+    std::erase_if(machine_->mappings, [](const auto& each) { return each.bytes.expired(); });
+    machine_->mappings.push_back({path_, node_.get(), copy});
     return {copy, copy->data()};
   }
 
@@ -184,46 +193,24 @@ class SimWritableFile final : public WritableFile, SimDescriptor {
   absl::Status Append(std::string_view bytes) override {
     const auto turn = Begin(FileCall::kAppend, appended_bytes_, bytes.size());
     appended_bytes_ += bytes.size();
-    return Write(turn, bytes, /*is_padding=*/false);
+    if (!turn.status.ok() && !turn.fault) return turn.status;
+    if (machine_->read_only) return turn.Fail(EROFS);
+    const uint64_t room = std::min<uint64_t>(machine_->FreeBytes(), bytes.size());
+    node_->bytes += bytes.substr(0, turn.fault ? std::min(room, turn.fault->bytes_written) : room);
+    return turn.status.ok() && room < bytes.size() ? turn.Fail(ENOSPC) : turn.status;
   }
 
-  absl::Status Pad(std::string_view padding) override {
-    const auto turn = Begin(FileCall::kAppend, appended_bytes_ + padding_bytes_, padding.size());
-    return Write(turn, padding, /*is_padding=*/true);
-  }
-
-  // Padding never counts as synced, since what replaces it is not.
   absl::Status Sync() override {
     const auto turn = Begin(FileCall::kSyncFile);
-    if (turn.fault) node_->never_stored.emplace_back(node_->synced_bytes, end());
-    if (turn.status.ok()) node_->synced_bytes = end();
+    if (turn.fault) node_->never_stored.emplace_back(node_->synced_bytes, node_->bytes.size());
+    if (turn.status.ok()) node_->synced_bytes = node_->bytes.size();
     return turn.status;
   }
 
   void StartWriteBack(uint64_t /*offset*/, uint64_t /*bytes*/) override {}
 
  private:
-  size_t end() const { return node_->bytes.size() - std::min(padding_bytes_, node_->bytes.size()); }
-
-  absl::Status Write(const Machine::Turn& turn, std::string_view bytes, bool is_padding) {
-    if (!turn.status.ok() && !turn.fault) return turn.status;
-    if (machine_->read_only) return turn.Fail(EROFS);
-    const size_t replaced = is_padding ? 0 : std::min(padding_bytes_, bytes.size());
-    const uint64_t room = replaced + std::min<uint64_t>(machine_->FreeBytes(), bytes.size());
-    const std::string_view written =
-        bytes.substr(0, turn.fault ? std::min(room, turn.fault->bytes_written) : room);
-    if (is_padding) {
-      node_->bytes += written;
-      padding_bytes_ += written.size();
-    } else {
-      node_->bytes.replace(end(), written.size(), written);
-      padding_bytes_ -= std::min(padding_bytes_, written.size());
-    }
-    return turn.status.ok() && room < bytes.size() ? turn.Fail(ENOSPC) : turn.status;
-  }
-
   uint64_t appended_bytes_ = 0;
-  size_t padding_bytes_ = 0;
 };
 
 class SimDirectory final : public Directory, SimDescriptor {
@@ -571,6 +558,26 @@ void SimFileSystem::SetContents(std::string_view path, std::string contents) {
   file->bytes = std::move(contents);
   file->synced_bytes = file->bytes.size();
   file->never_stored.clear();
+  for (const Machine::Mapping& mapping : machine_->mappings) {
+    const auto bytes = mapping.bytes.lock();
+    if (bytes == nullptr || mapping.node != file.get()) continue;
+    std::ranges::fill(*bytes, '\0');
+    file->bytes.copy(bytes->data(), bytes->size());
+  }
+}
+
+void SimFileSystem::AllowMappings() {
+  const std::lock_guard lock(machine_->mutex);
+  machine_->can_map = true;
+}
+
+void SimFileSystem::ZeroMappings(std::string_view path_ending, uint64_t offset) {
+  const std::lock_guard lock(machine_->mutex);
+  for (const Machine::Mapping& mapping : machine_->mappings) {
+    const auto bytes = mapping.bytes.lock();
+    if (bytes == nullptr || !mapping.path.ends_with(path_ending)) continue;
+    std::ranges::fill(std::span(*bytes).subspan(std::min(offset, bytes->size())), '\0');
+  }
 }
 
 void SimFileSystem::Erase(std::string_view path) {

@@ -117,6 +117,11 @@ class SimFileSystem final : public FileSystem {
   // Makes every change fail with EROFS.
   void SetReadOnly(bool read_only);
 
+  // Until this is called no file can be mapped, so that every read is a call.
+  void AllowMappings();
+  // Turns those mappings to zeros from `offset` on, as a fault or a cut does. The files stay whole.
+  void ZeroMappings(std::string_view path_ending, uint64_t offset = 0);
+
   uint64_t UsedBytes() const;
   uint64_t OpenDescriptors() const;
   // Calls so far, failed ones included.

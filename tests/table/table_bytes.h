@@ -8,6 +8,7 @@
 
 #include "table/file_header.h"
 #include "table/table_format.h"
+#include "table/table_index.h"
 #include "util/coding.h"
 #include "util/hash.h"
 #include "util/keys.h"
@@ -24,6 +25,10 @@ inline std::string Version1Index(const std::vector<std::string>& limits,
     AppendSized(index, limits[i].substr(shared));
   }
   return index;
+}
+
+inline std::string Version2Index(const TableIndexBuilder& builder) {
+  return builder.Finish(std::nullopt).substr(1);
 }
 
 // Gives a table's filter another tag, as if a later Winnow had written that section in its place.

@@ -70,9 +70,13 @@ TEST_F(TableCost, TheIndexOfUrlsTakesTenBytesForABlock) {
       Add(Cat("https://www.example.com/articles/", absl::Hex(Mix(i), absl::kZeroPad16),
               "/summary"));
     }
-    const Table& table = Write();
-    EXPECT_LT(IndexBytes(table), 10 * table.index().block_count() + 200) << keys;
-    EXPECT_LT(IndexBytes(table), keys / 6);
+    const std::vector<Entry> entries = entries_;
+    const Table& whole = Write(Compression::kZstd);
+    EXPECT_LT(IndexBytes(whole), 10 * whole.index().block_count + 200) << keys;
+    EXPECT_LT(IndexBytes(whole), keys / 6);
+    entries_ = entries;
+    const Table& cells = Write();
+    EXPECT_LT(IndexBytes(cells), 6 * cells.index().block_count) << keys;
   }
 }
 
@@ -112,8 +116,7 @@ TEST_F(TableCost, SmallEntriesAreReadWithoutTheirBigNeighbour) {
     const Table& table = Write();
     for (const char* key : {"250", "251"}) {
       Entry found;
-      EXPECT_EQ(BlockReader().Find(table, key, kMaxSequence, nullptr, found).value(),
-                Match::kFound);
+      EXPECT_EQ(BlockReader().Find(table, key, kMaxSequence, found).value(), Match::kFound);
       EXPECT_LT(TakeBytesRead(), 2500) << key;
     }
     // Nor does a scan that stops short of it read ahead into it.
@@ -134,7 +137,7 @@ TEST_F(TableCost, ZstdCompressesAValueThatRepeatsFromAfar) {
     EXPECT_LT(table.file_bytes(), value.size() / 240) << period;
     BlockReader reader;
     Entry found;
-    ASSERT_EQ(reader.Find(table, "key", kMaxSequence, nullptr, found).value(), Match::kFound);
+    ASSERT_EQ(reader.Find(table, "key", kMaxSequence, found).value(), Match::kFound);
     EXPECT_TRUE(found.value == value);
   }
 }
@@ -148,7 +151,7 @@ TEST_F(TableCost, FindingOneVersionOfAKeyReadsFewOfItsBlocks) {
     for (Sequence sequence = 1; sequence <= 2 * versions; ++sequence) {
       BlockReader reader;
       Entry found;
-      const Match match = reader.Find(table, "hot", sequence, nullptr, found).value();
+      const Match match = reader.Find(table, "hot", sequence, found).value();
       ASSERT_EQ(match, sequence == 1 ? Match::kTooNew : Match::kFound);
       ASSERT_TRUE(sequence == 1 || found.value.starts_with(Cat(sequence / 2, "v"))) << sequence;
       ASSERT_LE(files_.TakeReads().size(), sequence == 2 * versions ? 1 : most_reads) << sequence;
@@ -160,10 +163,10 @@ TEST_F(TableCost, AFailedReadAmongAKeysVersionsIsAnError) {
   for (Sequence i = 1; i <= 100; ++i) Add("hot", std::string(500, 'v'), i);
   const Table& table = Write();
   Entry found;
-  ASSERT_EQ(BlockReader().Find(table, "hot", 20, nullptr, found).value(), Match::kFound);
+  ASSERT_EQ(BlockReader().Find(table, "hot", 20, found).value(), Match::kFound);
   for (size_t nth = files_.TakeReads().size(); nth > 0; --nth) {
     files_.FailNth(FileCall::kRead, nth);
-    EXPECT_FALSE(BlockReader().Find(table, "hot", 20, nullptr, found).ok()) << nth;
+    EXPECT_FALSE(BlockReader().Find(table, "hot", 20, found).ok()) << nth;
   }
 }
 

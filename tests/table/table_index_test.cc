@@ -20,7 +20,7 @@ std::string RandomLimit(SimRandom& random, std::string key) {
   return key;
 }
 
-TEST(TableIndex, OfEitherVersionSearchesLikeTheStandardLibrary) {
+TEST(TableIndex, OfAnyVersionSearchesLikeTheStandardLibrary) {
   const uint64_t seed = TestSeed();
   SCOPED_TRACE(Cat("WINNOW_SEED=", seed));
   SimRandom random(seed);
@@ -38,11 +38,13 @@ TEST(TableIndex, OfEitherVersionSearchesLikeTheStandardLibrary) {
       offsets.push_back(offsets.back() + sizes.back());
       builder.Add(sizes.back(), limit, std::nullopt);
     }
-    for (const uint32_t version : {1, 2}) {
-      const auto index = ParseIndex(version == 1 ? Version1Index(limits, sizes) : builder.Finish(),
-                                    version, offsets.back());
+    for (const uint32_t version : {1, 2, 3}) {
+      const auto index = ParseIndex(version == 1   ? Version1Index(limits, sizes)
+                                    : version == 2 ? Version2Index(builder)
+                                                   : builder.Finish(std::nullopt),
+                                    version, {kFileHeaderBytes, offsets.back()});
       ASSERT_TRUE(index.has_value());
-      ASSERT_EQ(index->block_count(), count);
+      ASSERT_EQ(index->block_count, count);
       for (size_t i = 0; i <= count; ++i) ASSERT_EQ(index->offsets[i], offsets[i]);
       for (size_t i = 0; i < count; ++i) ASSERT_EQ(index->limits.key(i), limits[i]);
       for (int i = 0; i < 1000; ++i) {
@@ -52,6 +54,16 @@ TEST(TableIndex, OfEitherVersionSearchesLikeTheStandardLibrary) {
                   std::lower_bound(limits.begin(), limits.end(), key) - limits.begin());
         ASSERT_EQ(index->limits.UpperBound(key),
                   std::upper_bound(limits.begin(), limits.end(), key) - limits.begin());
+      }
+    }
+    for (int bits = 0; bits <= 6; ++bits) {
+      const auto index =
+          ParseIndex(builder.Finish(bits), kFormatVersion, {kFileHeaderBytes, offsets.back()});
+      ASSERT_TRUE(index.has_value());
+      for (int i = 0; i < 200; ++i) {
+        const std::string key = RandomLimit(random, prefix);
+        const size_t block = std::lower_bound(limits.begin(), limits.end(), key) - limits.begin();
+        ASSERT_EQ(index->SegmentFor(key), block == count ? index->segment_count() : block >> bits);
       }
     }
   }
@@ -64,9 +76,9 @@ TEST(TableIndex, TakesNoMoreForEachBlockWhenItsLimitsAreLonger) {
     for (size_t i = 0; i < kBlocks; ++i) {
       builder.Add(100, Cat(std::string(key_bytes, i < kBlocks / 2 ? 'a' : 'b'), 1000 + i), {});
     }
-    const std::string stored = builder.Finish();
+    const std::string stored = builder.Finish(std::nullopt);
     EXPECT_LT(stored.size(), 2 * key_bytes + 6 * kBlocks);
-    const auto index = ParseIndex(stored, kFormatVersion, kFileHeaderBytes + 100 * kBlocks);
+    const auto index = ParseIndex(stored, kFormatVersion, {0, 100 * kBlocks});
     ASSERT_TRUE(index.has_value());
     EXPECT_LT(index->memory_bytes(), 3 * key_bytes + 25 * kBlocks) << key_bytes;
   }
@@ -86,10 +98,10 @@ TEST(TableIndex, RefusesKeysThatASearchWouldMisread) {
 
 TEST(TableIndex, RefusesSizesThatDoNotAddUpToTheData) {
   const std::string_view index = "\3\0\1m\x20"sv;
-  EXPECT_TRUE(ParseIndex(index, 2, kFileHeaderBytes + 0x20));
-  EXPECT_FALSE(ParseIndex(index, 2, kFileHeaderBytes + 0x21));
-  EXPECT_FALSE(ParseIndex(index, 2, kFileHeaderBytes + 0x1f));
-  EXPECT_FALSE(ParseIndex(Cat(index, " "), 2, kFileHeaderBytes + 0x20));
+  EXPECT_TRUE(ParseIndex(index, 2, {0, 0x20}));
+  EXPECT_FALSE(ParseIndex(index, 2, {0, 0x21}));
+  EXPECT_FALSE(ParseIndex(index, 2, {0, 0x1f}));
+  EXPECT_FALSE(ParseIndex(Cat(index, " "), 2, {0, 0x20}));
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 
 #include "table/table.h"
 #include "table/table_builder.h"
+#include "table/table_check.h"
 #include "table/table_cursor.h"
+#include "table/table_salvage.h"
 #include "tests/support/sim_file_system.h"
 #include "tests/support/sim_random.h"
 #include "tests/support/test_util.h"
@@ -21,7 +23,7 @@ std::string Show(const Entry& entry) {
 class TableFile : public testing::Test {
  protected:
   std::string RandomKey() {
-    std::string key(random_.Pick({0, 0, 12}), 'p');
+    std::string key(random_.Pick({0, 0, 12, 300}), 'p');
     for (uint64_t left = random_.Below(7); left > 0; --left) {
       key += random_.Pick({'\0', 'a', '\xff'});
     }
@@ -32,6 +34,7 @@ class TableFile : public testing::Test {
   void MakeEntries(size_t keys) {
     std::set<std::string> sorted;
     while (sorted.size() < keys) sorted.insert(RandomKey());
+    keys_.assign(sorted.begin(), sorted.end());
     entries_.clear();
     for (const std::string& key : sorted) {
       for (Sequence sequence = random_.OneIn(20) ? 80 : random_.Between(1, 2); sequence > 0;
@@ -70,7 +73,10 @@ class TableFile : public testing::Test {
     const auto visible = first_from(sequence);
     BlockReader reader;
     Entry found;
-    const Match match = reader.Find(table, key, sequence, nullptr, found).value();
+    // No hint may change the answer, whether or not it is right.
+    const auto place = BlockReader::Place::Of(
+        table, key, random_.OneIn(3) ? std::nullopt : std::optional<uint32_t>(random_.Below(8)));
+    const Match match = reader.Find(table, place, key, sequence, found).value();
     if (visible != entries_.end() && visible->key == key) {
       ASSERT_EQ(match, Match::kFound);
       ASSERT_EQ(Show(found), Show(*visible));
@@ -83,6 +89,7 @@ class TableFile : public testing::Test {
   SimRandom random_{seed_};
   SimFileSystem files_;
   std::deque<std::string> text_;
+  std::vector<std::string> keys_;
   std::vector<Entry> entries_;
 };
 
@@ -91,7 +98,9 @@ TEST_F(TableFile, ReadsBackEveryEntryInEveryWay) {
   for (int round = 0; round < 24; ++round) {
     MakeEntries(random_.Pick({1, 30, 400}));
     const Table table = Write({.block_bytes = random_.Pick<size_t>({1, 300, 8000}),
-                               .compression = static_cast<Compression>(round % 4)});
+                               .compression = static_cast<Compression>(round % 4),
+                               .coder = round % 8 < 4 ? nullptr : SymbolCoder::Train({keys_})});
+    ASSERT_THAT(CheckTable(table).value().damage, testing::IsEmpty());
     const TableRef run[] = {{Table::OpenShared(files_, "/t.sst").value()}};
     TableCursor cursor(run);
     size_t i = 0;
@@ -117,8 +126,44 @@ TEST_F(TableFile, ABlockInTheWrongPlaceFails) {
   bytes.replace(offsets[0], offsets[1] - offsets[0],
                 bytes.substr(offsets[1], offsets[2] - offsets[1]));
   files_.SetContents("/t.sst", bytes);
-  EXPECT_ERROR(BlockReader().Read(table, 0, nullptr), kDataLoss,
+  EXPECT_ERROR(BlockReader().Read(table, 0), kDataLoss,
                "/t.sst: checksum mismatch in the data block at offset 48");
+}
+
+TEST_F(TableFile, ASalvageLosesOnlyTheCellsThatAreDamagedOrCutOff) {
+  SCOPED_TRACE(Cat("WINNOW_SEED=", seed_));
+  MakeEntries(300);
+  const Table table = Write({.block_bytes = 300, .coder = SymbolCoder::Train({keys_})});
+  ASSERT_NE(table.symbols(), nullptr);
+  const std::string whole = files_.Contents("/t.sst");
+  const auto salvaged = [&](std::string_view bytes) {
+    size_t count = 0;
+    EXPECT_OK(SalvageTable(bytes, table.id().identity, table.range(), [&](const Entry&) {
+      ++count;
+      return absl::OkStatus();
+    }));
+    return count;
+  };
+  const auto flipped = [](std::string bytes, size_t offset) {
+    bytes[offset] ^= 1;
+    return bytes;
+  };
+  const SectionDirectory& sections = table.sections();
+  EXPECT_EQ(salvaged(flipped(whole, kFileHeaderBytes + 3)), entries_.size());
+  EXPECT_EQ(salvaged(flipped(whole, sections.Find(Section::kSymbols).begin + 3)), entries_.size());
+  for (const std::string& bytes : {whole, whole.substr(0, sections.data_end()),
+                                   flipped(whole, sections.Find(Section::kIndex).begin)}) {
+    EXPECT_EQ(salvaged(bytes), entries_.size());
+    for (int round = 0; round < 10; ++round) {
+      const size_t block = random_.Below(table.index().block_count);
+      const BlockExtent extent = table.index().Extent(block, block + 1);
+      BlockReader reader;
+      EntryGroup group;
+      ASSERT_TRUE(reader.Read(table, block).value().Decode(0, group));
+      EXPECT_EQ(salvaged(flipped(bytes, extent.begin + random_.Below(extent.bytes()))),
+                entries_.size() - group.entries().size());
+    }
+  }
 }
 
 TEST_F(TableFile, RefusesEntriesOutOfOrder) {

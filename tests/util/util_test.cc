@@ -13,7 +13,7 @@
 #include "util/executor.h"
 #include "util/folder.h"
 #include "util/hash.h"
-#include "util/key_search.h"
+#include "util/key_layers.h"
 #include "util/page_buffer.h"
 
 namespace winnow::test {
@@ -39,29 +39,33 @@ TEST(Hash, KeepsTheValuesThatFilesDependOn) {
   EXPECT_NE(Checksum("block", 1), Checksum("block", 2));
 }
 
-TEST(SortedKeys, SearchesLikeTheStandardLibrary) {
+TEST(KeyLayers, SearchesLikeTheStandardLibrary) {
   const uint64_t seed = TestSeed();
   SCOPED_TRACE(Cat("WINNOW_SEED=", seed));
   SimRandom random(seed);
-  for (const size_t count : {0, 1, 2, 33, 511, 512, 544, 3000}) {
+  for (const size_t count : {0, 1, 2, 33, 40, 511, 3000}) {
     const std::string prefix(random.Below(20), 'p');
     const auto random_key = [&](std::string key) {
-      key.append(random.Pick({0, 7, 8, 9}), 'm');
-      for (uint64_t left = random.Below(6); left > 0; --left) {
-        key += random.Pick({'\0', 'm', '\xff'});
+      for (uint64_t parts = random.Between(1, 3); parts > 0; --parts) {
+        key.append(random.Pick({0, 0, 7, 8, 13, 14, 15, 16}), 'm');
+        for (uint64_t left = random.Below(6); left > 0; --left) {
+          key += random.Pick({'\0', 'm', '\xff'});
+        }
       }
       return key;
     };
     std::vector<std::string> keys(count);
     for (std::string& key : keys) key = random_key(prefix);
     std::sort(keys.begin(), keys.end());
-    const SortedKeys sorted =
-        SortedKeys::Of(std::vector<std::string_view>(keys.begin(), keys.end()));
+    const KeyLayers sorted(std::vector<std::string_view>(keys.begin(), keys.end()));
     for (int i = 0; i < 2000; ++i) {
-      const std::string key = random_key(prefix.substr(random.OneIn(8) ? prefix.size() / 2 : 0));
-      ASSERT_EQ(sorted.LowerBound(key),
+      const std::string key =
+          count > 0 && i % 2 == 0
+              ? keys[random.Below(count)]
+              : random_key(prefix.substr(random.OneIn(8) ? prefix.size() / 2 : 0));
+      ASSERT_EQ(sorted.Find(key).lower,
                 std::lower_bound(keys.begin(), keys.end(), key) - keys.begin());
-      ASSERT_EQ(sorted.UpperBound(key),
+      ASSERT_EQ(sorted.Find(key).upper,
                 std::upper_bound(keys.begin(), keys.end(), key) - keys.begin());
     }
   }

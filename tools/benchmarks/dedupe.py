@@ -8,7 +8,7 @@ if winnow is less than seven times as fast, or passes the limit. $TMPDIR needs 1
 size.
 
 With --urls, the job is instead whole lines of about 55 bytes, half of them repeats, against
-LC_ALL=C sort -u. The exit code is 1 if winnow's time is over three quarters of sort's.
+LC_ALL=C sort -u. The exit code is 1 if winnow's time is over half of sort's.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ LEAST_SPEED_UP = 7
 LARGE_FACTOR = 10
 TURNS = 5
 REPEATED_SHARE = 0.3
-MOST_SHARE_OF_SORT = 0.75
+MOST_SHARE_OF_SORT = 0.5
 URL_ENDINGS = ("/", ".html", "?ref=feed", "/comments")
 
 # The quickest form that was found: jq prints only the ids, and awk reads the rows beside them, so

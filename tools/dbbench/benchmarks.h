@@ -61,7 +61,7 @@ struct Benchmark {
   }
   // Whether the flags of these names apply.
   bool takes_rounds() const { return only_writes() && action == Action::kPut; }
-  bool takes_writes() const { return takes_rounds() || sized_by_writes; }
+  bool takes_writes() const { return takes_rounds() || sized_by_writes || is_seen_set(); }
   bool takes_seek_nexts() const {
     return action == Action::kSeek && fewest_entries == most_entries;
   }

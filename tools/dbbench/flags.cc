@@ -74,9 +74,6 @@ absl::Status CheckEngineCan(std::string_view engine, const Settings& settings) {
   if (store.filter == FilterKind::kRibbon) {
     return BadInput("leveldb has no ribbon filter");
   }
-  if (store.compression > Compression::kSnappy) {
-    return BadInput("leveldb has no compression but snappy");
-  }
   if (store.bits_per_key != std::floor(store.bits_per_key)) {
     return BadInput("leveldb takes only a whole number for --bloom_bits");
   }
@@ -151,14 +148,15 @@ void DeclareStore(CommandLine& line, StoreSettings& store) {
       Cat("Values from this size go to value files, or to\nRocksDB's blob files; 0 is never (",
           store.large_value_bytes, ")"));
   line.Custom("--compression_type NAME", OneOf<Compression>(kCompressionNames, &store.compression),
-              "none, snappy, lz4 or zstd (snappy)");
+              "none, snappy, lz4 or zstd (lz4, but snappy for\nleveldb)");
   line.Custom("--cache_size SIZE", SizeIn(0, size_t{1} << 40, &store.cache_size),
-              "The block cache (64MiB)");
+              "A peer's block cache, or Winnow's row cache\n(64MiB)");
   line.Custom("--write_buffer_size SIZE",
               SizeIn(16 << 10, size_t{4} << 30, &store.write_buffer_size), "One memtable (64MiB)");
   line.Custom("--memory_budget SIZE", SizeIn(0, size_t{1} << 50, &store.memory_budget),
               "One cap on Winnow's memory; 0 is none (0)");
-  line.Flag("--map_files", &store.map_files, "Winnow maps its files into memory");
+  line.Flag("--map_files", &store.map_files,
+            "Winnow maps its tables; =0 makes every read a\nsystem call (1)");
 }
 
 }  // namespace
@@ -230,6 +228,10 @@ absl::Status Flags::CheckFeaturesHaveAnEngine(const Settings& settings) const {
   const auto runs = [&settings](std::string_view name) {
     return std::ranges::count(settings.engines, name, &EngineType::name) > 0;
   };
+  if (line_.WasGiven("--compression_type") && runs("leveldb") &&
+      settings.store.compression > Compression::kSnappy) {
+    return BadInput("leveldb has no compression but snappy");
+  }
   for (const char* flag : {"--range_bits_per_key", "--map_files"}) {
     if (line_.WasGiven(flag) && !runs("winnow")) return BadInput(flag, " is only for winnow");
   }

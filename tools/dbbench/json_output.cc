@@ -26,7 +26,7 @@ Json SettingsJson(const Run& run) {
       .Field("write_buffer_size", store.write_buffer_size)
       .Field("seed", run.settings.seed);
   if (store.memory_budget != 0) json.Field("memory_budget", store.memory_budget);
-  if (store.map_files) json.Field("map_files", true);
+  json.Field("map_files", store.map_files);
   return json;
 }
 

@@ -1,6 +1,8 @@
 #include "tools/dbbench/key_set.h"
 
 #include <algorithm>
+#include <deque>
+#include <iterator>
 
 #include "absl/container/flat_hash_set.h"
 #include "tools/common/errors.h"
@@ -66,7 +68,8 @@ absl::StatusOr<KeySet> KeySet::Create(const DataSettings& data, bool count_given
 
 absl::Status KeySet::ReadFile(const std::string& path, uint64_t most_keys) {
   WINNOW_ASSIGN_OR_RETURN(LineReader lines, LineReader::Open(path));
-  absl::flat_hash_set<std::string> distinct;
+  std::deque<std::string> keys;  // In the order of the file, which is often nearly sorted.
+  absl::flat_hash_set<std::string_view> distinct;
   for (std::string_view line; distinct.size() < most_keys && lines.Next(&line);) {
     if (line.find('\0') != std::string_view::npos) {
       return lines.Error("a NUL byte; a keys file is text, one key a line");
@@ -75,13 +78,13 @@ absl::Status KeySet::ReadFile(const std::string& path, uint64_t most_keys) {
       return lines.Error(Cat("a key of ", line.size(), " bytes; the limit is ", kLongestFileKey));
     }
     line = line.substr(0, line.find_last_not_of(" \t") + 1);
-    if (!line.empty()) distinct.emplace(line);
+    if (!line.empty() && !distinct.contains(line)) distinct.insert(keys.emplace_back(line));
   }
   WINNOW_RETURN_IF_ERROR(lines.status());
   if (distinct.empty()) return BadInput(path, " holds no keys");
 
-  file_keys_.assign(distinct.begin(), distinct.end());
-  std::sort(file_keys_.begin(), file_keys_.end());
+  file_keys_.assign(std::make_move_iterator(keys.begin()), std::make_move_iterator(keys.end()));
+  std::stable_sort(file_keys_.begin(), file_keys_.end());
   count_ = file_keys_.size();
   uint64_t checksum = 0;
   for (const std::string& key : file_keys_) checksum = Checksum(key, checksum);

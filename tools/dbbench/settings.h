@@ -73,13 +73,13 @@ struct LargeValues {
 struct StoreSettings {
   size_t write_buffer_size = Options{}.write_buffer_size;
   size_t cache_size = Options{}.block_cache_size;
-  Compression compression = Compression::kSnappy;
+  Compression compression = Options{}.compression;  // LevelDB has only Snappy.
   FilterKind filter = FilterKind::kAuto;
   double bits_per_key = 10;  // Real bits. Above 0 unless `filter` is kNone.
   bool transactions = false;
-  size_t memory_budget = 0;       // Only Winnow has one.
-  double range_bits_per_key = 0;  // Only Winnow has range filters.
-  bool map_files = false;         // For Winnow.
+  size_t memory_budget = 0;              // Only Winnow has one.
+  double range_bits_per_key = 0;         // Only Winnow has range filters.
+  bool map_files = Options{}.map_files;  // For Winnow.
   size_t large_value_bytes = Options{}.large_value_bytes;
   std::optional<LargeValues> large_values = {};  // Set if this run's values reach that size.
 };

@@ -107,7 +107,7 @@ std::string SettingsText(const Run& run) {
     text += "Large:   the values go to winnow's value files, and to rocksdb's blob files\n";
   }
   if (store.memory_budget != 0) text += Cat("Budget:  ", FormatSize(store.memory_budget), "\n");
-  if (store.map_files) text += "Files:   mapped\n";
+  if (!store.map_files) text += "Files:   not mapped\n";
 #ifndef NDEBUG
   text += "Warning: this is not a release build, so its times mean little\n";
 #endif

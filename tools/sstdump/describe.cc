@@ -69,13 +69,19 @@ std::vector<Part> PartsOf(const Table& table) {
     const BlockExtent extent = sections.Find(section);
     return Part{std::move(name), extent.begin, extent.bytes(), section};
   };
-  std::vector<Part> parts = {{"header", 0, kFileHeaderBytes},
-                             {"data", kFileHeaderBytes, sections.data_end() - kFileHeaderBytes},
-                             part("range tombstones", Section::kRangeTombstones),
-                             part("filter", Section::kFilter),
-                             part("index", Section::kIndex),
-                             part("properties", Section::kProperties),
-                             {"footer", sections.footer.begin, sections.footer.bytes()}};
+  std::vector<Part> parts = {
+      {"header", 0, kFileHeaderBytes},
+      {"data", sections.data_begin(), sections.data_end() - sections.data_begin()},
+      part("range tombstones", Section::kRangeTombstones),
+      part("filter", Section::kFilter),
+      part("index", Section::kIndex),
+      part("properties", Section::kProperties),
+      {"footer", sections.footer.begin, sections.footer.bytes()}};
+  if (table.symbols() != nullptr) {
+    parts.push_back(
+        {kSpareSymbolsPart, kFileHeaderBytes, sections.data_begin() - kFileHeaderBytes});
+    parts.push_back(part("symbols", Section::kSymbols));
+  }
   for (const SectionDirectory::Item& item : sections.items) {
     if (item.section < Section::kFirstOptional) continue;
     parts.push_back(part(SectionName(item.section), item.section));

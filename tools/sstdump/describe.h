@@ -42,6 +42,7 @@ struct Part {
 // and then any optional sections.
 std::vector<Part> PartsOf(const Table& table);
 inline constexpr size_t kDataPart = 1;
+inline constexpr char kSpareSymbolsPart[] = "spare symbols";
 
 struct StoredFilter {
   // None if the table has no filter.

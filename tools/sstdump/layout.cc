@@ -19,11 +19,8 @@ struct BlockFacts {
 };
 
 absl::StatusOr<BlockFacts> Examine(const Table& table, size_t block, BlockReader& reader) {
-  Scratch scratch;
-  WINNOW_ASSIGN_OR_RETURN(const auto stored, table.ReadStoredBlocks(block, block + 1, scratch));
-  WINNOW_ASSIGN_OR_RETURN(const auto checked, table.CheckDataBlock(block, stored));
-  BlockFacts facts = {checked.packed.compression, checked.size};
-  WINNOW_ASSIGN_OR_RETURN(const DataBlock data, reader.Read(table, block, /*cache=*/nullptr));
+  WINNOW_ASSIGN_OR_RETURN(const Block data, reader.Read(table, block));
+  BlockFacts facts = {reader.compression(), data.size_bytes()};
   EntryGroup decoded;
   for (size_t group = 0; group < data.group_count(); ++group) {
     if (!data.Decode(group, decoded)) return table.MalformedBlock(block);
@@ -35,6 +32,7 @@ absl::StatusOr<BlockFacts> Examine(const Table& table, size_t block, BlockReader
 
 // Opening the table has checked all but its filters and the sections that it does not know.
 absl::Status Check(const Table& table, const Part& part) {
+  if (part.name == kSpareSymbolsPart) return table.CheckSpareSymbols();
   if (part.section == Section::kFilter) return StoredFilter::Read(table).status();
   if (part.section == Section::kRangeFilter) return StoredRangeFilter::Read(table).status();
   if (!part.section || IsKnownSection(*part.section)) return absl::OkStatus();
@@ -66,7 +64,7 @@ class Layout final : public Command {
   void PrintDataBlocks(const Table& table) {
     const PackedOffsets& offsets = table.index().offsets;
     BlockReader reader;
-    for (size_t block = 0; block < table.index().block_count() && Stdout().good(); ++block) {
+    for (size_t block = 0; block < table.index().block_count && Stdout().good(); ++block) {
       const absl::StatusOr<BlockFacts> facts = Examine(table, block, reader);
       Print(table, {"data", offsets[block], offsets[block + 1] - offsets[block]},
             facts.ok() ? &*facts : nullptr, facts.status());
@@ -90,6 +88,7 @@ class Layout final : public Command {
                             facts->entries, Abridged(facts->first_key, request_.hex, 27));
       json.Field("compression", codec)
           .Field("raw_bytes", facts->raw_bytes)
+          .Field("layout", table.index().has_cells ? "cell" : "whole")
           .Field("entries", facts->entries)
           .Bytes("first_key", facts->first_key, request_.hex);
     }

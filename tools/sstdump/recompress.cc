@@ -4,6 +4,8 @@
 #include <string_view>
 
 #include "absl/strings/str_format.h"
+#include "db/compaction/run_writer.h"
+#include "filter/table_filter.h"
 #include "table/compression.h"
 #include "table/table_builder.h"
 #include "table/table_check.h"
@@ -22,21 +24,44 @@ class DiscardingFile final : public WritableFile {
   void StartWriteBack(uint64_t /*offset*/, uint64_t /*bytes*/) override {}
 };
 
-// Filters depend on neither the codec nor the block size, so they are counted and not built again.
-uint64_t UnchangedSectionBytes(const Table& table) {
+// A ribbon's hints depend on the blocks, so it is built again. None for any other filter.
+absl::StatusOr<FilterOptions> RibbonOf(const Table& table) {
+  WINNOW_ASSIGN_OR_RETURN(const std::string block, table.ReadSection(Section::kFilter));
+  const absl::StatusOr<TableFilterInfo> info = TableFilterInfo::Parse(block);
+  if (!info.ok() || info->kind != TableFilterKind::kRibbon)
+    return FilterOptions{.kind = FilterKind::kNone};
+  return FilterOptions{.kind = FilterKind::kRibbon,
+                       .bits_per_key = static_cast<double>(info->stored_columns),
+                       .prefix = info->prefix};
+}
+
+// Other filters depend on neither the codec nor the block size, so they are only counted.
+uint64_t UnchangedSectionBytes(const Table& table, bool rebuilds_filter) {
   uint64_t bytes = 0;
   for (const auto& [section, extent] : table.sections().items) {
     const bool rebuilt = section == Section::kRangeTombstones || section == Section::kIndex ||
-                         section == Section::kProperties;
+                         section == Section::kProperties || section == Section::kSymbols ||
+                         (section == Section::kFilter && rebuilds_filter);
     if (!rebuilt) bytes += extent.end - extent.begin;
   }
   return bytes;
 }
 
+// As a merge of the table would choose them.
+std::shared_ptr<const SymbolCoder> SymbolsFor(const Table& table) {
+  const TableRef tables[] = {{std::shared_ptr<const Table>(std::shared_ptr<void>(), &table)}};
+  CompactionStream stream(MergeInput::Of(tables, {}, {}));
+  return ChooseSymbols(stream, table.properties().keys, Tuning());
+}
+
 absl::StatusOr<uint64_t> RebuiltBytes(const Table& table, Compression codec, size_t block_bytes) {
-  TableBuilder builder(
-      std::make_unique<DiscardingFile>(), table.id(),
-      {.block_bytes = block_bytes, .compression = codec, .filter = {.kind = FilterKind::kNone}});
+  WINNOW_ASSIGN_OR_RETURN(const FilterOptions ribbon, RibbonOf(table));
+  TableBuilder builder(std::make_unique<DiscardingFile>(), table.id(),
+                       {.block_bytes = block_bytes,
+                        .compression = codec,
+                        .filter = ribbon,
+                        .spare_ribbon_columns = 0,
+                        .coder = CodesKeys(codec) ? SymbolsFor(table) : nullptr});
   absl::Status status;
   const auto add = [&](const Entry& entry) {
     if (status.ok()) status = InFile(table.path(), builder.Add(entry));
@@ -50,7 +75,7 @@ absl::StatusOr<uint64_t> RebuiltBytes(const Table& table, Compression codec, siz
     builder.AddRangeTombstone(tombstone);
   }
   WINNOW_RETURN_IF_ERROR(builder.Finish());
-  return builder.file_bytes() + UnchangedSectionBytes(table);
+  return builder.file_bytes() + UnchangedSectionBytes(table, ribbon.kind != FilterKind::kNone);
 }
 
 class Recompress final : public Command {

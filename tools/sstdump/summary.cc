@@ -15,8 +15,9 @@ namespace {
 
 // Of the data blocks: their size before compression over their size in the file.
 double CompressionRatio(const Table& table) {
-  const uint64_t stored =
-      PartsOf(table)[kDataPart].bytes - kBlockTrailerBytes * table.index().block_count();
+  const TableIndex& index = table.index();
+  const uint64_t stored = PartsOf(table)[kDataPart].bytes -
+                          (index.has_cells ? 0 : kBlockTrailerBytes * index.block_count);
   return stored == 0 ? 1 : Ratio(table.properties().uncompressed_data_bytes, stored);
 }
 
@@ -51,7 +52,9 @@ void PrintOtherProperties(const Table& table) {
   PrintField("key bytes", FormatCount(properties.key_bytes));
   PrintField("value bytes", FormatCount(properties.value_bytes));
   PrintField("block bytes", FormatCount(properties.uncompressed_data_bytes), " before compression");
-  PrintField("index memory", FormatSize(table.index().memory_bytes()));
+  PrintField("index memory", FormatSize(table.memory_bytes()));
+  PrintField("segments", FormatCount(table.index().segment_count()));
+  PrintField("symbols", table.symbols() != nullptr ? table.symbols()->count() : 0);
   PrintField("format", "version ", table.format_version());
   PrintField("file number", table.id().number);
   PrintField("identity", absl::Hex(table.id().identity, absl::kZeroPad16));
@@ -100,7 +103,7 @@ class Summary final : public Command {
                CountOf(table.range_tombstones().size(), "range"));
     PrintField("sequences", properties.smallest_sequence, " to ", properties.largest_sequence);
     PrintField("size", FormatSize(table.file_bytes()), ", with ",
-               CountOf(table.index().block_count(), "data block"));
+               CountOf(table.index().block_count, table.index().has_cells ? "cell" : "data block"));
     PrintField("compression", CompressionName(properties.compression),
                absl::StrFormat(", %.2f to 1", CompressionRatio(table)));
     if (properties.large_bytes > 0) {
@@ -148,7 +151,10 @@ class Summary final : public Command {
         .Field("value_bytes", properties.value_bytes)
         .Field("large_value_bytes", properties.large_bytes)
         .Field("value_files", properties.value_file_uses.size())
-        .Field("data_blocks", table.index().block_count())
+        .Field("data_blocks", table.index().block_count)
+        .Field("layout", table.index().has_cells ? "cell" : "whole")
+        .Field("segments", table.index().segment_count())
+        .Field("symbols", table.symbols() != nullptr ? table.symbols()->count() : 0)
         .Field("compression", CompressionName(properties.compression))
         .Field("compression_ratio", CompressionRatio(table))
         .Field("filter", filter_text)

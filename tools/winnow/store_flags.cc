@@ -63,7 +63,7 @@ void StoreFlags::AddWriterFlagsTo(Command& command) {
   command.Size("--write-buffer", &options.write_buffer_size,
                "Each of two memtables (default 64MiB)");
   command.Custom("--compression KIND", OneOf<Compression>(kCompressionNames, &options.compression),
-                 "snappy (default), lz4, zstd or none");
+                 "lz4 (default), snappy, zstd or none");
   command.Custom("--filter KIND", OneOf<FilterKind>(kTableFilterNames, &options.filter.kind),
                  "auto (default), bloom, ribbon or none");
   command.Size("--large-value-bytes", &options.large_value_bytes,

@@ -33,7 +33,7 @@ def open(
     filter_prefix: int | tuple[bytes | str, int] | None = None,
     filter_range_bits_per_key: float | None = None,
     large_value_bytes: int | None = None,
-    map_files: bool = False,
+    map_files: bool = True,
     max_open_files: int | None = None,
     background_threads: int | None = None,
     rewind_time: bool = False,
@@ -50,7 +50,7 @@ def open(
         lock_timeout: How long to wait for another writer to let go. Ctrl-C ends the wait.
         memory_budget: One cap on buffers, caches, filters and indexes, which it sizes.
         write_buffer_size: The size of a memtable. Two may be in memory.
-        block_cache_size: How much of the tables to keep in memory.
+        block_cache_size: How much memory may hold the entries that lookups have lately found.
         compression: That of new tables.
         filter_kind: That of new tables' filters.
         filter_bits_per_key: The filters' memory for each key, averaged over the store.
@@ -59,8 +59,8 @@ def open(
             It is a length, or a delimiter and its occurrence: `("/", 3)` is a URL's host.
         filter_range_bits_per_key: The memory for filters that let bounded scans skip tables.
         large_value_bytes: The size from which values go to value files; 0 is never.
-        map_files: Map tables and logs into memory. It is faster, but an I/O error in one of them
-            kills the process with SIGBUS.
+        map_files: Read tables through mappings, which takes a handler for SIGBUS. If False, every
+            read is a system call.
         max_open_files: How many tables stay open at once.
         background_threads: How many compactions may run at once.
         rewind_time: Set the store's time back, if a wrong clock has left it ahead.

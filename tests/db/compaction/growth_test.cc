@@ -47,7 +47,7 @@ class Growth : public StoreFixture {
 TEST_F(Growth, TablesGrowWithTheStoreSoAnInstallDoesNot) {
   tuning_.tables_per_run = 16;
   for (const bool in_order : {true, false}) {
-    const auto [small, large] = AtTwoSizes(5000, [&](uint64_t keys) {
+    const auto [small, large] = AtTwoSizes(6000, [&](uint64_t keys) {
       FillEven(keys, in_order);
       Settle();
       return files_->Contents(PathOf("MANIFEST")).size();

@@ -1,6 +1,7 @@
 #include "db/format/log.h"
 #include "db/format/file_names.h"
 #include "db/format/log_padding.h"
+#include "tests/db/format/padded_log.h"
 #include "tests/support/sim_file_system.h"
 #include "tests/support/test_util.h"
 
@@ -37,7 +38,7 @@ TEST(LogReading, LeavesOutPaddingButNoByteOfARecord) {
   const auto files = std::make_shared<SimFileSystem>();
   const Folder folder = Folder::Open(files, "/").value();
   const FileId id = {1, 2, 3};
-  ASSERT_OK_AND_ASSIGN(LogWriter log, LogWriter::Create(folder, id, /*is_mapped=*/true));
+  ASSERT_OK_AND_ASSIGN(LogWriter log, LogWriter::Create(folder, id));
   for (Sequence sequence = 1; sequence <= 300; ++sequence) {
     std::string value(sequence % 100 == 0 ? 20'000 : sequence % 23, 'v');
     WriteBatch batch;
@@ -51,10 +52,12 @@ TEST(LogReading, LeavesOutPaddingButNoByteOfARecord) {
     batch.Put("key", value.replace(value.size() - same, same, padding, end - same, same));
     ASSERT_OK(log.Append(sequence, std::array{BatchAccess::ChangesOf(batch)}));
 
-    ASSERT_OK_AND_ASSIGN(const OpenedLog opened, OpenedLog::Open(folder, id.number, id.identity));
+    const std::string padded = Padded(files->Contents(LogName(id.number)), id.identity);
+    files->SetContents(LogName(9), padded);
+    ASSERT_OK_AND_ASSIGN(const OpenedLog opened, OpenedLog::Open(folder, 9, id.identity));
     ASSERT_GE(opened.size, log.size());
     ASSERT_LT(opened.size, log.size() + 16);
-    for (const std::string& bytes : {*opened.ReadFrom(0), files->Contents(LogName(id.number))}) {
+    for (const std::string& bytes : {*opened.ReadFrom(0), padded}) {
       ASSERT_OK_AND_ASSIGN(const LogContents contents, ParseLog(bytes, id, {}, true));
       ASSERT_EQ(contents.records.size(), sequence);
       ASSERT_EQ(contents.dropped_bytes, 0);
@@ -80,8 +83,7 @@ TEST(LogReading, DropsAllOfATailUnlessAllOfItIsPadding) {
 TEST(LogReading, CallsItDamageIfASyncedRecordIsPaddingAgain) {
   const auto files = std::make_shared<SimFileSystem>();
   const FileId id = {1, 2, 3};
-  ASSERT_OK_AND_ASSIGN(LogWriter log,
-                       LogWriter::Create(Folder::Open(files, "/").value(), id, true));
+  ASSERT_OK_AND_ASSIGN(LogWriter log, LogWriter::Create(Folder::Open(files, "/").value(), id));
   WriteBatch batch;
   batch.Put("key", std::string(100, 'v'));
   for (Sequence sequence = 1; sequence <= 2; ++sequence) {

@@ -20,7 +20,7 @@ class AbsentRows {
   }
   bool Has(uint64_t table, std::string_view key, uint64_t hash) const {
     Entry entry;
-    RowCache::ValueBuffer value;
+    Scratch value;
     return rows_.Find({table, key, hash}, entry, value) == RowCache::Answer::kAbsent;
   }
 
@@ -94,7 +94,7 @@ TEST(RowCaching, ConcurrentReadersSeeOnlyWholeEntries) {
   uint64_t hits = 0;
   for (uint64_t i = 0; !done || i % 200 != 0 || hits == 0; ++i) {
     Entry entry;
-    RowCache::ValueBuffer value;
+    Scratch value;
     if (rows.Find({i % 200, "key", 0}, entry, value) == RowCache::Answer::kUnknown) continue;
     ++hits;
     ASSERT_EQ(std::tuple(entry.value, entry.sequence, entry.kind, entry.expiry),
@@ -104,7 +104,11 @@ TEST(RowCaching, ConcurrentReadersSeeOnlyWholeEntries) {
 
 class HotKeys : public StoreFixture {
  protected:
-  HotKeys() { options_.block_cache_size = 1 << 20; }
+  HotKeys() {
+    options_.block_cache_size = 1 << 20;
+    options_.large_value_bytes = 0;
+    files_->AllowMappings();
+  }
 
   void ExpectOften(std::string_view key, std::string_view value, const Snapshot* at = nullptr) {
     for (int i = 0; i < 300; ++i) ASSERT_EQ(Get(key, at), value);
@@ -124,6 +128,7 @@ TEST_F(HotKeys, AllReachTheRowCacheThoughTheyComeInACycle) {
 }
 
 TEST_F(HotKeys, KeepTheirVersionsApartAndStillExpire) {
+  options_.map_files = false;
   Open();
   Put("key", "old");
   const Snapshot snapshot = db_->GetSnapshot();
@@ -139,7 +144,8 @@ TEST_F(HotKeys, KeepTheirVersionsApartAndStillExpire) {
 
 TEST_F(HotKeys, MayHaveValuesOfAnySize) {
   Open();
-  for (const size_t bytes : {0U, 511U, 512U, 513U, 5000U}) Put(Cat(bytes), Noise(1, bytes));
+  for (const size_t bytes : {0U, 511U, 4095U, 4096U, 4097U, 5000U})
+    Put(Cat(bytes), Noise(1, bytes));
   Flush();
   for (const auto& [key, stored] : acknowledged_) ExpectOften(key, stored.value);
 }
@@ -148,6 +154,7 @@ using RememberedFalsePositives = StoreFixture;
 
 TEST_F(RememberedFalsePositives, CostNoSecondReadAndHideNoLaterWrite) {
   options_.filter.bits_per_key = 4;
+  options_.block_cache_size = 4 << 20;
   Open();
   FillEven(10'000, false);
   Settle();

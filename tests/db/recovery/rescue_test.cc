@@ -102,6 +102,13 @@ TEST_F(Rescue, LeavesASoundStoreAlone) {
   EXPECT_EQ(files_->ContentsOfDirectory("/store"), before);
 }
 
+TEST_F(Rescue, ADeleteOutlastsDamageToTheValuesOfItsCell) {
+  Flip(newer_, OpenTable(newer_).index().offsets[1] - 1);
+  EXPECT_GT(CountChangedKeys(Repaired()), 0);
+  Open();
+  EXPECT_EQ(Get(NumberKey(1)), kAbsent);
+}
+
 TEST_F(Rescue, RefusesAStoreInUseAndAFolderThatIsNoStore) {
   Open();
   EXPECT_ERROR(RepairIn(NewEnvironment(), "/store"), kFailedPrecondition, "locked");

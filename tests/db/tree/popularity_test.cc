@@ -33,7 +33,7 @@ class FilterWidths : public StoreFixture {
 
   FilterWidths() {
     options_.filter.bits_per_key = 5;
-    tuning_.table_bytes = 2000 * 16;
+    tuning_.table_bytes = 2000 * 5;
   }
 
   void FillCompacted() {
@@ -90,6 +90,7 @@ TEST_F(FilterWidths, StayAsTheyAreUnderUniformQueries) {
 }
 
 TEST_F(FilterWidths, DoNotChaseAPassThroughTheKeysInOrder) {
+  options_.block_cache_size = 4 << 20;
   FillCompacted();
   const auto pass = [&] {
     const Stats before = db_->GetStats();
@@ -116,6 +117,7 @@ TEST_F(FilterWidths, AreInheritedByTheTablesOfACompaction) {
 
 TEST_F(FilterWidths, StatsTellEachRunsShareOfProbesAndWhatOtherBudgetsWouldGive) {
   options_.filter.bits_per_key = 6;
+  tuning_.table_bytes = 2000 * 32;
   Open();
   FillEven(kKeys, false);
   Settle();

@@ -9,7 +9,8 @@ bool any_failed = false;
 
 void PrintHelp() {
   std::puts(
-      "Times Winnow's filters. --billion adds BillionKeys, which takes 1.2 GB and some ten "
+      "Times Winnow's filters and tables. --billion adds BillionKeys, which takes 1.2 GB and some "
+      "ten "
       "minutes.\n"
       "Example: microbench --benchmark_filter=TableFilter\n");
   benchmark::PrintDefaultHelp();

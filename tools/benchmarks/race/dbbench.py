@@ -44,10 +44,10 @@ def build(peers: Path | None) -> Path:
 
 def run(program: Path, engine: str, benchmarks: list[str], flags: list[str]) -> Json:
     """Returns the engine's part of dbbench's JSON."""
-    choice = ["--engine=winnow", "--map_files"] if engine == "mapped" else [f"--engine={engine}"]
-    command = [str(program), "--json", *choice, f"--benchmarks={','.join(benchmarks)}", *flags]
+    command = [str(program), "--json", f"--engine={engine}", *flags]
+    command.append(f"--benchmarks={','.join(benchmarks)}")
     environment = dict(os.environ)
-    if engine not in ("winnow", "mapped"):  # Winnow asks for its own huge pages.
+    if engine != "winnow":  # Winnow asks for its own huge pages.
         environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False, env=environment)
     if done.returncode != 0:

@@ -1,10 +1,14 @@
 """The jobs that Winnow is for, as arguments for dbbench. Each runs on a store of its own."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from workloads import ENGINES
 
 STORES = tuple(engine for engine in ENGINES if engine != "hashset")
+IN_MEMORY_RACE = ("winnow", "hashset")
 URL_SET = "--key_shape=url --value_size=0"
 
 
@@ -12,27 +16,37 @@ URL_SET = "--key_shape=url --value_size=0"
 class Job:
     name: str
     title: str
-    count: int  # dbbench's --num.
+    count: int  # dbbench's --num, or with real keys its --writes.
     benchmarks: str  # The last one is timed.
     data_flags: str = ""
     winnow_flags: str = ""
     engines: tuple[str, ...] = STORES
+    write_buffer: str = "16MiB"
+    has_real_keys: bool = False
 
-    def flags(self, engine: str, scale: float) -> list[str]:
-        own = self.winnow_flags if engine in ("winnow", "mapped") else ""
-        sizes = f"--num={round(self.count * scale)} --write_buffer_size=16MiB --cache_size=64MiB"
-        return f"{sizes} {self.data_flags} {own}".split()
+    def flags(self, engine: str, scale: float, real_keys: Path | None) -> list[str]:
+        count = round(self.count * scale)
+        keys = [f"--num={count}"]
+        if self.has_real_keys:
+            keys = [f"--keys_file={real_keys}", f"--writes={count}"]
+        own = self.winnow_flags if engine == "winnow" else ""
+        return keys + f"--write_buffer_size={self.write_buffer} {self.data_flags} {own}".split()
+
+
+def seen_set(name: str, title: str, count: int, batch: int, engines: tuple[str, ...]) -> Job:
+    """Under default options."""
+    step = f"seenset:batch_size={batch}"
+    return Job(name, title, count, step, URL_SET, engines=engines, write_buffer="64MiB")
 
 
 JOBS = (
-    Job("seenset", "seen-set", 5_000_000, "seenset", URL_SET, engines=tuple(ENGINES)),
-    Job(
-        "seenbatch",
-        "seen-set in batches of 1,000",
-        5_000_000,
-        "seenset:batch_size=1000",
-        URL_SET,
-        engines=tuple(ENGINES),
+    seen_set("seenset", "seen-set, one key at a time", 5_000_000, 1, tuple(ENGINES)),
+    seen_set("seenbatch", "seen-set in batches, 5M calls", 5_000_000, 1000, tuple(ENGINES)),
+    seen_set("seenlarge", "seen-set in batches, 50M calls", 50_000_000, 1000, IN_MEMORY_RACE),
+    replace(
+        seen_set("seenreal", "seen-set in batches, real keys", 18_000_000, 1000, IN_MEMORY_RACE),
+        data_flags="--value_size=0",
+        has_real_keys=True,
     ),
     Job(
         "digests",

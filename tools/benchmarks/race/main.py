@@ -108,6 +108,7 @@ def parse_arguments() -> argparse.Namespace:
         )
     jobs = [job.name for job in JOBS]
     add("--jobs", type=list_of(jobs), metavar="LIST", help=f"some of: {', '.join(jobs)}")
+    add("--real-keys", type=Path, metavar="FILE", help="one to a line, for the job seenreal")
     add("--job-scale", type=positive, default=1, help="a factor on the jobs' sizes (1)")
     add("--seconds", type=positive, default=1.3, help="how long to time each workload (1.3)")
     add(
@@ -152,13 +153,16 @@ def measure(arguments: argparse.Namespace) -> None:
     race = Race(program, arguments.output, arguments.seconds)
     key_counts = arguments.sizes or [2_000_000, 10_000_000]
     is_whole = not arguments.sizes and len(arguments.workloads) == len(WORKLOADS)
-    job_names = arguments.jobs or [job.name for job in JOBS if is_whole or arguments.mode == "jobs"]
+    possible = [job.name for job in JOBS if arguments.real_keys or not job.has_real_keys]
+    job_names = arguments.jobs or (possible if is_whole or arguments.mode == "jobs" else [])
+    if impossible := [name for name in job_names if name not in possible]:
+        raise RaceError(f"the job {impossible[0]} needs --real-keys")
     stores = [engine for engine in engines if engine != "hashset" and arguments.mode == "speed"]
     # Rounds come outermost, so that a slow spell of the machine spoils only one sample of a figure.
     for _ in range(arguments.rounds):
         for job, engine in itertools.product(JOBS, engines):
             if job.name in job_names and engine in job.engines:
-                race.run_job(job, engine, arguments.job_scale)
+                race.run_job(job, engine, arguments.job_scale, arguments.real_keys)
         for keys, shape, engine in itertools.product(key_counts, arguments.shapes, stores):
             race.run(Configuration(keys, shape), engine, arguments.workloads)
 

@@ -19,7 +19,6 @@ from workloads import ENGINES, WORKLOADS, Configuration
 # These can be told apart with any kind of colour vision.
 ENGINE_COLOURS = {
     "winnow": "#0072b2",
-    "mapped": "#56b4e9",
     "rocksdb": "#e69f00",
     "leveldb": "#009e73",
     "lmdb": "#cc79a7",

@@ -107,10 +107,10 @@ class Race:
         names = [workload.name for workload in chosen]
         self._keep(path, configuration, engine, output, names)
 
-    def run_job(self, job: Job, engine: str, scale: float) -> None:
+    def run_job(self, job: Job, engine: str, scale: float, real_keys: Path | None) -> None:
         steps = job.benchmarks.format(seconds=self.seconds).split(",")
         start = time.monotonic()
-        output = dbbench.run(self.program, engine, steps, job.flags(engine, scale))
+        output = dbbench.run(self.program, engine, steps, job.flags(engine, scale, real_keys))
         dbbench.say(f"{job.title}, {engine}: {time.monotonic() - start:.0f} s")
         del output["results"][:-1]
         self._keep(

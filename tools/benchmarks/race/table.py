@@ -84,7 +84,9 @@ def job_rows(heat: Heat) -> Iterator[Row]:
     for job in JOBS:
         nanos = gather(heat, partial(heat.nanos, workload=job.name))
         yield Row(f"{job.title} (ns)", nanos, heat.speedup(job.name))
-    yield Row("seen-set, peak memory (MiB)", field(heat, "seenset", "peak_memory_bytes", unit=MIB))
+    for name, calls in (("seenbatch", "5M"), ("seenlarge", "50M")):
+        memory = field(heat, name, "peak_memory_bytes", unit=MIB)
+        yield Row(f"seen-set, {calls} calls, peak memory (MiB)", memory)
     yield Row("digests, on disk (MiB)", field(heat, "digests", "disk_bytes", unit=MIB), digits=3)
     yield Row("large values, write amplification", field(heat, "large", "write_amplification"))
 
@@ -130,7 +132,7 @@ def describe_runs(heats: list[Heat]) -> str:
 
 def provenance(heats: list[Heat]) -> str:
     files = [heat.files[engine] for heat in heats for engine in heat.engines]
-    stores = [file for file in files if file["engine"] not in ("mapped", "hashset")] or files
+    stores = [file for file in files if file["engine"] != "hashset"] or files
     versions = dict.fromkeys(f"{ENGINES[file['engine']]} {file['version']}" for file in stores)
     machines = dict.fromkeys(file["machine"] for file in files)
     results = [result for file in files for result in file["results"].values()]

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 ENGINES = {
     "winnow": "Winnow",
-    "mapped": "with `map_files`",
     "rocksdb": "RocksDB",
     "leveldb": "LevelDB",
     "lmdb": "LMDB",
@@ -73,7 +72,7 @@ class Workload:
             return f"{step}:reads={configuration.keys // 40}"
         if self.planned:
             step += f":reads={min(self.planned, configuration.keys)}"
-        # The first reads of present keys also fill the block cache, at 2 KiB a block or more.
+        # The first reads of present keys also fill a peer's block cache, at 2 KiB a block or more.
         warmup = configuration.cache_size // 2048 if self.name == "present" else self.warmup
         step += f":warmup={warmup}"
         return f"{step}:duration={seconds}" if self.timed else step

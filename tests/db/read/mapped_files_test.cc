@@ -3,16 +3,20 @@
 #include <thread>
 #include <utility>
 
+#include "table/file_header.h"
+#include "tests/db/format/padded_log.h"
 #include "tests/fixture/store_fixture.h"
 #include "winnow/verify.h"
 
 namespace winnow::test {
 namespace {
 
-using MappedFiles = StoreFixture;
+class MappedFiles : public StoreFixture {
+ protected:
+  MappedFiles() { files_->AllowMappings(); }
+};
 
 TEST_F(MappedFiles, ALookupMakesNoCallToTheFileSystem) {
-  options_.map_files = true;
   Open();
   Need(FillTable(0, 1000));
   const uint64_t calls = files_->Count(FileCall::kAny);
@@ -21,7 +25,6 @@ TEST_F(MappedFiles, ALookupMakesNoCallToTheFileSystem) {
 }
 
 TEST_F(MappedFiles, ChecksumsAreStillVerified) {
-  options_.map_files = true;
   Open();
   Need(FillTable(0, 1000));
   db_.reset();
@@ -30,14 +33,35 @@ TEST_F(MappedFiles, ChecksumsAreStillVerified) {
   EXPECT_ERROR(db_->Get(NumberedKey(0)), kDataLoss, ".sst");
 }
 
+TEST_F(MappedFiles, ZerosInAMappingAreNoAnswer) {
+  Open();
+  Need(FillTable(0, 2000));
+  for (const uint64_t offset : {3000, 0}) {
+    files_->ZeroMappings(".sst", offset);
+    EXPECT_TRUE(HoldsAcknowledged());
+  }
+  files_->FailAll(FileCall::kRead);
+  EXPECT_ERROR(db_->Get(NumberedKey(7)), kInternal, "Input/output error");
+}
+
+TEST_F(MappedFiles, AreNotUsedIfTheOptionsSaySo) {
+  options_.map_files = false;
+  Open();
+  Need(FillTable(0, 10));
+  const uint64_t reads = files_->Count(FileCall::kRead);
+  EXPECT_NE(Get(NumberedKey(7)), kAbsent);
+  EXPECT_EQ(files_->Count(FileCall::kRead), reads + 1);
+}
+
 TEST_F(MappedFiles, PaddingIsNoLossToOpenVerifyOrRepair) {
-  options_.map_files = true;
   Open();
   Need(Fill(0, 100));
   Kill();
+  const std::string log = PathOf(NamesEndingIn(".log").back());
+  files_->SetContents(
+      log, Padded(files_->Contents(log), UncheckedFileId(files_->Contents(log)).identity));
   const Image image = TakeImage();
   EXPECT_TRUE(Need(VerifyIn(NewEnvironment(), kStore)).ok());
-  options_.map_files = false;
   Open();
   EXPECT_TRUE(HoldsAcknowledged());
   EXPECT_THAT(EventsOf(Event::Kind::kRecoveryLoss), testing::IsEmpty());
@@ -51,21 +75,7 @@ TEST_F(MappedFiles, PaddingIsNoLossToOpenVerifyOrRepair) {
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
-TEST_F(MappedFiles, AFullDiskIsAnErrorAndLosesNothing) {
-  options_.map_files = true;
-  Open();
-  Put("first", "1");
-  files_->SetCapacity(files_->UsedBytes() + 1000);
-  EXPECT_ERROR(Fill(0, 1000), kResourceExhausted, "No space");
-  files_->SetCapacity(SimFileSystem::kUnlimited);
-  Put("last", "2");
-  Kill();
-  Open();
-  EXPECT_TRUE(HoldsAcknowledged());
-}
-
 TEST_F(MappedFiles, AReaderTakesNoRecordThatIsNewerThanItsPictureOfTheValueFile) {
-  options_.map_files = true;
   options_.large_value_bytes = 100;
   Open();
   Need(Fill(0, 3, 200, {.sync = true}));
@@ -93,8 +103,7 @@ TEST(RealMappedFiles, ConcurrentReadersSeeAPrefixOfTheWritesAndNoDamage) {
   constexpr uint64_t kKeys = 6000;
   const TempDirectory folder;
   const auto value_of = [](uint64_t i) { return Noise(i, i % 50 == 0 ? 5000 : i % 200); };
-  const auto writer =
-      Need(DB::Open(folder.path(), {.write_buffer_size = 512 << 10, .map_files = true}));
+  const auto writer = Need(DB::Open(folder.path(), {.write_buffer_size = 512 << 10}));
   std::atomic<uint64_t> written = 0;
   const std::jthread writing([&] {
     for (; written < kKeys; ++written) {
@@ -102,8 +111,7 @@ TEST(RealMappedFiles, ConcurrentReadersSeeAPrefixOfTheWritesAndNoDamage) {
     }
   });
   const auto on_event = [](const Event& event) { EXPECT_OK(event.status); };
-  const auto reader =
-      Need(DB::Open(folder.path(), {.read_only = true, .on_event = on_event, .map_files = true}));
+  const auto reader = Need(DB::Open(folder.path(), {.read_only = true, .on_event = on_event}));
   for (uint64_t seen = 0; seen < kKeys;) {
     const uint64_t least = written;
     ASSERT_OK(reader->Refresh());

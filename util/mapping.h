@@ -1,0 +1,27 @@
+// Mappings of files that cannot kill the process.
+//
+// Where a mapped page cannot be read, because of an I/O error or because the file was cut short,
+// Linux raises SIGBUS. A handler then puts zeros in place of that whole mapping, and the read goes
+// on. It passes every other SIGBUS to the handler that was there before.
+//
+// So any mapped byte may turn to zero at any moment. A reader copies bytes out, checks the copy,
+// and if the check fails reads them again by a system call, which gives the real error.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+namespace winnow {
+
+// Whether a forked child gets a mapping too, and so keeps its file from being freed.
+enum class Inheritance : uint8_t { kNone, kByChildren };
+
+// Maps the start of an open file for reads at random. Null if the file is not on a local file
+// system, if the process's address space is limited, or if it cannot have another mapping.
+std::shared_ptr<const char> MapGuarded(int descriptor, uint64_t bytes, Inheritance inheritance);
+
+// Whether this thread may read those mappings now. It may not while it blocks SIGBUS, or after the
+// host has replaced the handler. The kernel is asked if the thread's last answer is 10 ms old.
+bool MayReadMappings();
+
+}  // namespace winnow
