@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "absl/strings/str_join.h"
+#include "collections/frontier/records.h"
 #include "collections/set_state.h"
 #include "util/out_of_memory.h"
 #include "util/quote.h"
@@ -16,21 +17,6 @@ namespace winnow {
 namespace {
 
 using SharedState = std::shared_ptr<Set::State>;
-
-// None if there is no such set. There is always a set "".
-absl::StatusOr<std::optional<SetDescription>> ReadDescription(const Spaces& store,
-                                                              std::string_view name) {
-  if (name.size() > kMaxSetNameBytes) {
-    return absl::InvalidArgumentError(Cat("a set's name of ", name.size(),
-                                          " bytes is over the limit of ", kMaxSetNameBytes,
-                                          " bytes"));
-  }
-  WINNOW_ASSIGN_OR_RETURN(const auto record, ReadRecord(store, SetDescription::KeyOf(name)));
-  if (!record) return name.empty() ? std::optional(SetDescription()) : std::nullopt;
-  const absl::StatusOr<SetDescription> description = SetDescription::Parse(*record);
-  if (!description.ok()) return WithContext(store.path(), description.status());
-  return std::optional(*description);
-}
 
 std::string DescribeKeys(const KeyRule& rule) {
   if (rule.exact_lines == true) return "lines, byte for byte";
@@ -110,6 +96,18 @@ absl::Status Record(const Set::State& set, const std::optional<SetDescription>& 
   return set.ChangeAndSetCount(0, [](Update&, SetTally&) { return absl::OkStatus(); });
 }
 
+// One write empties one space, and a set with a frontier has two. Its items go first, since tasks
+// that outlive them lose nothing. Returns the space that is left to empty.
+absl::StatusOr<KeySpace> ClearBeforeTasks(const Spaces& store, std::string_view name,
+                                          const SetDescription& description) {
+  const KeySpace tasks = KeySpace::Tasks(description.number);
+  const auto tally = ReadTaskRecord(store, tasks, kFrontierTallyKey);
+  if (!IsDamage(tally.status())) WINNOW_RETURN_IF_ERROR(tally.status());
+  if (tally.ok() && !*tally) return description.space();
+  WINNOW_RETURN_IF_ERROR(Set::State(store, name, description, /*sync=*/false).Clear());
+  return tasks;
+}
+
 }  // namespace
 
 absl::StatusOr<Set> Set::Open(DB& db, std::string_view name, const SetOptions& options) {
@@ -150,7 +148,8 @@ absl::StatusOr<bool> Set::Drop(DB& db, std::string_view name) {
     if (!existed) return absl::OkStatus();
     const KeySpace space = description->space();
     store.claims().ReleaseAllIn(space);
-    return store.Apply({space}, [&](winnow::Update& update) {
+    WINNOW_ASSIGN_OR_RETURN(const KeySpace last, ClearBeforeTasks(store, name, *description));
+    return store.Apply({last}, [&](winnow::Update& update) {
       update.DeleteAll();
       update.DeleteIn(KeySpace::Records(), SetDescription::KeyOf(name));
       update.DeleteIn(KeySpace::Records(), SetTally::KeyOf(description->number));

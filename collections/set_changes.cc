@@ -166,13 +166,7 @@ Set::Flags Set::DiscardMany(const Items& items) {
 }
 
 absl::Status Set::Clear() {
-  return state_->store.RunAlone([&] {
-    state_->store.claims().ReleaseAllIn(state_->space);
-    return state_->ChangeAndSetCount(0, [](winnow::Update& update, SetTally&) {
-      update.DeleteAll();
-      return absl::OkStatus();
-    });
-  });
+  return state_->store.RunAlone([&] { return state_->Clear(); });
 }
 
 absl::StatusOr<bool> Set::WriteIf(const WriteBatch& batch, const AddOptions& options) {

@@ -59,12 +59,34 @@ absl::Status Set::State::ChangeAndSetCount(uint64_t count, Decide decide) const 
   });
 }
 
+absl::Status Set::State::Clear() const {
+  store.claims().ReleaseAllIn(space);
+  return ChangeAndSetCount(0, [](winnow::Update& update, SetTally&) {
+    update.DeleteAll();
+    return absl::OkStatus();
+  });
+}
+
 absl::StatusOr<std::optional<std::string>> ReadRecord(const Spaces& store, std::string_view key,
                                                       const ReadOptions& options) {
   std::optional<std::string> record;
   WINNOW_RETURN_IF_ERROR(store.Find(KeySpace::Records(), {&key, 1}, 0, options,
                                     [&](size_t, std::string_view value) { record = value; }));
   return record;
+}
+
+absl::StatusOr<std::optional<SetDescription>> ReadDescription(const Spaces& store,
+                                                              std::string_view name) {
+  if (name.size() > kMaxSetNameBytes) {
+    return absl::InvalidArgumentError(Cat("a set's name of ", name.size(),
+                                          " bytes is over the limit of ", kMaxSetNameBytes,
+                                          " bytes"));
+  }
+  WINNOW_ASSIGN_OR_RETURN(const auto record, ReadRecord(store, SetDescription::KeyOf(name)));
+  if (!record) return name.empty() ? std::optional(SetDescription()) : std::nullopt;
+  const absl::StatusOr<SetDescription> description = SetDescription::Parse(*record);
+  if (!description.ok()) return WithContext(store.path(), description.status());
+  return std::optional(*description);
 }
 
 }  // namespace winnow

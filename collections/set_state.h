@@ -34,6 +34,8 @@ struct Set::State {
   // For a change that runs alone, and knows that the set has `count` items of which none can
   // expire.
   absl::Status ChangeAndSetCount(uint64_t count, Decide decide) const;
+  // It runs alone.
+  absl::Status Clear() const;
 
   const Spaces store;
   const std::string name;
@@ -51,5 +53,9 @@ struct Set::State {
 // The value of one record.
 absl::StatusOr<std::optional<std::string>> ReadRecord(const Spaces& store, std::string_view key,
                                                       const ReadOptions& options = {});
+
+// None if there is no such set. There is always a set "".
+absl::StatusOr<std::optional<SetDescription>> ReadDescription(const Spaces& store,
+                                                              std::string_view name);
 
 }  // namespace winnow

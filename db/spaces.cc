@@ -75,6 +75,12 @@ bool Spaces::has_written_own_keys() const {
 
 bool Spaces::keeps_time() const { return parts_->state->clock.is_running(); }
 
+Micros Spaces::Now() const {
+  StoreClock& clock = parts_->state->clock;
+  if (!clock.is_running()) clock.Start();
+  return clock.Now();
+}
+
 OpenClaims& Spaces::claims() const { return parts_->state->claims; }
 
 }  // namespace winnow

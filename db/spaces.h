@@ -53,6 +53,8 @@ class Spaces {
   // Whether any key can expire, or has expired and may still be stored. After a crash and a clock
   // that went back, such a key may live again.
   bool keeps_time() const;
+  // The store's time, which runs from the first call on.
+  Micros Now() const;
   // Not for a store that is inherited.
   OpenClaims& claims() const;
 

@@ -30,6 +30,7 @@ KeyRange ReservedPrefix::range() const {
 }
 
 KeySpace KeySpace::Numbered(uint64_t number) { return KeySpace(OrderedNumber(number)); }
+KeySpace KeySpace::Tasks(uint64_t number) { return KeySpace("\x02" + OrderedNumber(number)); }
 
 std::string OrderedNumber(uint64_t number) {
   const int bytes = (static_cast<int>(std::bit_width(number)) + 7) / 8;

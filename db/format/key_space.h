@@ -54,6 +54,8 @@ class KeySpace {
   // What collections note about themselves, and the two keys below.
   static KeySpace Records() { return KeySpace("\x01"); }
   static KeySpace Numbered(uint64_t number);
+  // The tasks of the frontier that belongs to the set of this number.
+  static KeySpace Tasks(uint64_t number);
 
   KeySpace() = default;
   bool operator==(const KeySpace&) const = default;

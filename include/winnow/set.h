@@ -115,8 +115,8 @@ class Set {
   // In order, and without "".
   static absl::StatusOr<std::vector<std::string>> List(const DB& db);
   // Forgets a set's items, TTL and key rule, at a cost that does not depend on its size, and
-  // returns whether there was such a set. Its claims are released. A handle to it fails at its next
-  // change, except that there is always a set "".
+  // returns whether there was such a set. Its claims are released, and its frontier goes with it. A
+  // handle to it fails at its next change, except that there is always a set "".
   static absl::StatusOr<bool> Drop(DB& db, std::string_view name);
 
   const std::string& name() const;
@@ -174,6 +174,8 @@ class Set {
   struct State;
 
  private:
+  friend class Frontier;
+
   explicit Set(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
   std::shared_ptr<State> state_;

@@ -1,7 +1,8 @@
 """An embedded key-value store for programs that mostly ask "have I seen this key?".
 
-`SeenSet` is an exact set on disk. `open` gives a store, which is a mapping of bytes kept in one
-folder, and holds any number of such sets. The filters are approximate sets in memory.
+`SeenSet` is an exact set on disk, and `Frontier` is a crawler's queue with such a set. `open` gives
+a store, which is a mapping of bytes kept in one folder, and holds any number of both. The filters
+are approximate sets in memory.
 """
 
 from ._batch import Transaction, WriteBatch
@@ -36,6 +37,7 @@ from ._filters import (
     ScalableBloomFilter,
 )
 from ._folders import list_backups, prune_backups, repair, restore, verify
+from ._frontier import FailedTask, Frontier, FrontierCounts, Task
 from ._native import VERSION as _VERSION
 from ._open import open
 from ._reader import Snapshot
@@ -78,7 +80,10 @@ __all__ = [
     "Event",
     "Explanation",
     "FailedPreconditionError",
+    "FailedTask",
     "Filter",
+    "Frontier",
+    "FrontierCounts",
     "InternalError",
     "InvalidArgumentError",
     "LevelStats",
@@ -99,6 +104,7 @@ __all__ = [
     "Snapshot",
     "Stats",
     "Store",
+    "Task",
     "Transaction",
     "UnavailableError",
     "UnimplementedError",

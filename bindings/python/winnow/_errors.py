@@ -50,7 +50,7 @@ class LockedError(FailedPreconditionError, TimeoutError):
 
 
 class AbortedError(Error, RuntimeError):
-    """A transaction's body keeps changing, other than through its transaction, what it reads."""
+    """A claim or a lease has ended, or a transaction's body keeps changing what it reads."""
 
 
 class OutOfRangeError(Error, OverflowError):

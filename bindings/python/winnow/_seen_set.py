@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import itertools
 import math
-import os
-import re
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from . import _native
 from ._claim import Claim
-from ._errors import FailedPreconditionError, InvalidArgumentError, UnimplementedError
+from ._errors import InvalidArgumentError, UnimplementedError
 from ._filters import BloomFilter
 from ._receipts import answered_or_undone
 from ._reports import SetStats
 from ._scan import Keys, Range
-from ._values import Data, NotPicklable, Path, SetTtl, number, set_name, set_ttl_seconds
+from ._values import Data, NotPicklable, Path, SetTtl, importing_redis, number, set_name, set_ttl_seconds, url_in
 
 if TYPE_CHECKING:
     from ._store import Store
@@ -29,12 +27,8 @@ _ITEMS_UPDATED_AT_ONCE = 10_000
 def _open_valkey_set(url: str, ttl: float | None, options: Iterable[str]) -> ValkeySet:
     for name in options:
         raise InvalidArgumentError(f"{name} is an option of a set in a folder, not of one at a URL")
-    try:
+    with importing_redis():
         from ._valkey_set import ValkeySet
-    except ModuleNotFoundError as error:
-        raise FailedPreconditionError(
-            "a set at a URL needs redis-py: install python3-redis, or winnow[valkey] with pip"
-        ) from error
     return ValkeySet(url, ttl)
 
 
@@ -80,7 +74,7 @@ class SeenSet(NotPicklable):
 
         self._name = name
         encoded_name, seconds = set_name(name), set_ttl_seconds(ttl)
-        if re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", url := os.fsdecode(where)):
+        if url := url_in(where):
             given = [option for option, value in (("name", name), ("sync", sync)) if value]
             self._store = self._set = _open_valkey_set(url, seconds, [*given, *options])
             return

@@ -10,6 +10,7 @@ from ._batch import Transaction, WriteBatch
 from ._copies import Copies, StoreKeys, instruction_of_caller
 from ._events import Events
 from ._filters import BloomFilter
+from ._frontier import Frontier, rules_of
 from ._reader import Reader, Snapshot
 from ._receipts import answered_or_undone
 from ._reports import BackupReport, RangeEstimate, Stats
@@ -94,8 +95,25 @@ class Store(Reader, MutableMapping[Any, bytes]):
         """Return the names of the store's sets in order, without ""."""
         return [name.decode(errors="surrogateescape") for name in self._source.sets()]
 
+    def frontier(
+        self,
+        name: str = "",
+        lease: Duration | None = 300,
+        attempts: int | None = 5,
+        revisit: Duration | None = None,
+        delay: Duration = 0,
+        *,
+        sync: bool = False,
+    ) -> Frontier:
+        """Return one of the store's frontiers, and create it if need be. See `Frontier`."""
+        return Frontier._within(self, name, rules_of(lease, attempts, revisit, delay), sync)
+
+    def frontiers(self) -> list[str]:
+        """Return the names of the store's frontiers in order."""
+        return [name.decode(errors="surrogateescape") for name in self._source.frontiers()]
+
     def drop_set(self, name: str) -> bool:
-        """Forget a set at once, whatever its size, and return whether there was one."""
+        """Forget a set and its frontier at once, and return whether there was such a set."""
         return self._source.drop_set(set_name(name))
 
     def keys(

@@ -28,8 +28,10 @@ class Outcome:
 class Client:
     """Thread-safe. A command is its name, its one key and the rest, and must be safe to repeat."""
 
-    def __init__(self, url: SetUrl) -> None:
+    def __init__(self, url: SetUrl, *, waits_for_replicas: bool = False) -> None:
+        """If it `waits_for_replicas` and the URL gives no number, it waits for all that are up."""
         self.url = url
+        self._counts_replicas = waits_for_replicas and url.replicas_to_wait_for is None
         self.timeout = url.timeout
         self.pool = Pool(url, db=url.database, **url.login)
         self.servers = Servers(url)
@@ -75,7 +77,7 @@ class Client:
 
     def check_open(self) -> None:
         if self.is_closed:
-            raise ClosedError(f"{self.url.without_secrets}: the set is closed")
+            raise ClosedError(f"{self.url.without_secrets}: it is closed")
 
     def close(self) -> None:
         self.is_closed = True
@@ -106,8 +108,8 @@ class Client:
                 pipelines[address].append((None, ("ASKING",)))
             pipelines[address].append((index, commands[index]))
 
-        waits = writes and self.url.replicas_to_wait_for > 0
-        wait = ("WAIT", self.url.replicas_to_wait_for, math.ceil(self.timeout * 1000 / 8))
+        waits = writes and (self._counts_replicas or bool(self.url.replicas_to_wait_for))
+        wait = self._wait_for(self.url.replicas_to_wait_for)
         connections = [self.pool.take(address) for address in pipelines]
         try:
             for connection, pipeline in zip(connections, pipelines.values()):
@@ -130,16 +132,25 @@ class Client:
         if connection.has_failed:
             self.servers.note_failure(connection.address)
 
+    def _wait_for(self, replicas: int | None) -> Command:
+        """With no number, the first step is to ask for it."""
+        if replicas is None:
+            return ("FRONTIER.REPLICAS",)
+        return ("WAIT", replicas, math.ceil(self.timeout * 1000 / 8))
+
     def _failure_of_wait(self, connection: Connection) -> Failure | None:
-        reply, wanted = connection.receive(), self.url.replicas_to_wait_for
+        reply, wanted = connection.receive(), self.url.replicas_to_wait_for or 0
+        if self._counts_replicas and not isinstance(reply, Failure) and (wanted := reply):
+            connection.send([self._wait_for(wanted)])
+            reply = connection.receive()
         if isinstance(reply, Failure):
             failure = Failure(connection.address, reply.message, may_have_run=True)
-            if reply.word == "NOPERM":
+            if reply.word in ("NOPERM", "unknown"):
                 failure.kind = reply.kind
             return failure
         if reply >= wanted:
             return None
-        message = f"{reply} replicas have confirmed the change, and the URL waits for {wanted}"
+        message = f"{reply} replicas have confirmed the change, and the client waits for {wanted}"
         return Failure(connection.address, message, may_have_run=True)
 
 

@@ -62,10 +62,14 @@ class Batch:
         return answers
 
 
+def bytes_of(data: Data) -> bytes:
+    return data.encode() if isinstance(data, str) else bytes(memoryview(data))
+
+
 def _all_bytes(items: Iterable[Data]) -> list[bytes]:
     if isinstance(items, (str, bytes, bytearray, memoryview)):
         raise TypeError("expected an iterable of items, not a single one")
-    data = [item.encode() if isinstance(item, str) else bytes(memoryview(item)) for item in items]
+    data = list(map(bytes_of, items))
     if (size := max(map(len, data), default=0)) > _MAX_ITEM_BYTES:
         raise InvalidArgumentError(f"an item has {size} bytes, and the limit is {_MAX_ITEM_BYTES}")
     return data

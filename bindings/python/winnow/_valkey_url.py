@@ -6,7 +6,7 @@ import math
 import re
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
 from ._errors import InvalidArgumentError
 
@@ -25,7 +25,7 @@ class SetUrl:
     name: str
     without_secrets: str
     timeout: float
-    replicas_to_wait_for: int
+    replicas_to_wait_for: int | None
     database: int
     # The name under which Sentinels know the primary, if the URL gives it.
     sentinel: str | None
@@ -61,7 +61,7 @@ def parse_url(url: str) -> SetUrl:
         name=name,
         without_secrets=f"{scheme}://{hosts}/{name}",
         timeout=_timeout_of(query.pop("timeout", _DEFAULT_TIMEOUT)),
-        replicas_to_wait_for=_count_of("wait", query.pop("wait", "0")),
+        replicas_to_wait_for=_count_of("wait", query.pop("wait")) if "wait" in query else None,
         database=_count_of("db", query.pop("db", "0")),
         sentinel=sentinel,
         tls=tls,
@@ -71,6 +71,13 @@ def parse_url(url: str) -> SetUrl:
     for unknown in query:
         raise InvalidArgumentError(f"this {scheme}:// URL has no parameter {unknown!r}")
     return parsed
+
+
+def url_within(url: str, name: bytes) -> str:
+    """The URL of one of several sets or frontiers that share `url`."""
+    parse_url(url)
+    start, mark, query = url.partition("?")
+    return f"{start}:{quote(name)}{mark}{query}" if name else url
 
 
 def _address_of(host: str, usual_port: int) -> Address:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import numbers
 import operator
 import os
+import re
+from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING, NoReturn, Optional, SupportsIndex, Union
 
-from ._errors import InvalidArgumentError
+from ._errors import FailedPreconditionError, InvalidArgumentError
 
 if TYPE_CHECKING:
     from types import EllipsisType
@@ -21,6 +24,14 @@ Path = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 SetTtl = Union[Duration, None, "EllipsisType"]
 # A TTL in seconds, sync, and keep_ttl.
 WriteOptions = tuple[Optional[float], bool, bool]
+# A frontier's lease, attempts, revisit and delay. Times are in seconds, and infinity is never.
+Rules = tuple[float, int, float, float]
+# A key, payload, priority, group, delay of its own, and whether to queue it even if it is done.
+NewTask = tuple[Data, Data, int, Data, Optional[float], bool]
+# A key, payload, priority, group, attempt and reason.
+TaskFields = tuple[bytes, bytes, int, bytes, int, bytes]
+# A reason, and perhaps a new payload and priority.
+Setback = tuple[Data, Optional[Data], Optional[int]]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _MICROSECOND = timedelta(microseconds=1)
@@ -73,6 +84,22 @@ def set_name(name: str | bytes) -> bytes:
     if not isinstance(name, (str, bytes)):
         raise TypeError(f"a set's name must be a str, not {type(name).__name__}")
     return name.encode(errors="surrogateescape") if isinstance(name, str) else name
+
+
+def url_in(where: Path) -> str | None:
+    """None for a folder."""
+    text = os.fsdecode(where)
+    return text if re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", text) else None
+
+
+@contextlib.contextmanager
+def importing_redis() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise FailedPreconditionError(
+            "a URL needs redis-py: install python3-redis, or winnow[valkey] with pip"
+        ) from error
 
 
 def path_bytes(path: Path) -> bytes:
