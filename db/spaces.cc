@@ -46,6 +46,10 @@ absl::StatusOr<Explanation> Spaces::Explain(const KeySpace& space, std::string_v
 
 Snapshot Spaces::GetSnapshot() const { return SnapshotOf(*parts_); }
 
+KeyMap Spaces::MapOf(const KeySpace& space) const {
+  return {parts_->write_side->writer.reserved(), space};
+}
+
 absl::Status Spaces::Apply(const UpdateRequest& request, Update::Decide decide) const {
   return WithWriter(*parts_, [&](Writer& writer) { return writer.Apply(request, decide); });
 }
@@ -53,6 +57,10 @@ absl::Status Spaces::Apply(const UpdateRequest& request, Update::Decide decide) 
 absl::Status Spaces::Commit(ClaimId claim, const UpdateRequest& request,
                             Update::Decide decide) const {
   return WithWriter(*parts_, [&](Writer& writer) { return writer.Commit(claim, request, decide); });
+}
+
+absl::Status Spaces::Write(const Changes& changes, bool sync) const {
+  return WithWriter(*parts_, [&](Writer&) { return parts_->write_side->queue.Write(changes, sync); });
 }
 
 absl::StatusOr<bool> Spaces::WriteIf(const KeySpace& space, const WriteBatch& batch,

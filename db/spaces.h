@@ -36,10 +36,15 @@ class Spaces {
   absl::StatusOr<Explanation> Explain(const KeySpace& space, std::string_view key,
                                       const ReadOptions& options) const;
   Snapshot GetSnapshot() const;
+  // Only for a store that is open for writing.
+  KeyMap MapOf(const KeySpace& space) const;
 
   // Neither counts as a write of the store's own calls, even in its own space.
   absl::Status Apply(const UpdateRequest& request, Update::Decide decide) const;
   absl::Status Commit(ClaimId claim, const UpdateRequest& request, Update::Decide decide) const;
+  // Plain puts and deletes of keys as they are stored, for a caller that has read them while it runs
+  // alone. They must not be the store's own.
+  absl::Status Write(const Changes& changes, bool sync) const;
   // This one does count.
   absl::StatusOr<bool> WriteIf(const KeySpace& space, const WriteBatch& batch,
                                const WriteOptions& options) const;

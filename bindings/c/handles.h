@@ -5,6 +5,7 @@
 
 #include "winnow/c.h"
 #include "winnow/db.h"
+#include "winnow/frontier.h"
 #include "winnow/set.h"
 
 struct winnow_db {
@@ -54,6 +55,19 @@ struct winnow_set {
 
 struct winnow_claim {
   winnow::Claim value;
+};
+
+struct winnow_frontier_options {
+  winnow::FrontierOptions value;
+};
+
+struct winnow_frontier {
+  winnow::Frontier value;
+};
+
+struct winnow_task {
+  winnow::Task value;
+  winnow::Frontier frontier;
 };
 
 namespace winnow::c {

@@ -10,6 +10,7 @@
 
 #include "bindings/valkey/bloom_commands.h"
 #include "bindings/valkey/claim_commands.h"
+#include "bindings/valkey/frontier_commands.h"
 #include "bindings/valkey/item_commands.h"
 #include "bindings/valkey/node.h"
 #include "bindings/valkey/set_type.h"
@@ -45,6 +46,22 @@ constexpr Command kCommands[] = {
     {"seen.commit", SeenCommit, kSettles, 3, 3},
     {"seen.release", SeenRelease, kSettles, 2, 2},
     {"seen.renew", SeenRenew, kHasNoKey, 1},
+    {"frontier.push", FrontierPush, kAdds, 7},
+    {"frontier.take", FrontierTake, kAdds, 11, 11},
+    {"frontier.peek", FrontierPeek, kSettles, 1, 1},
+    {"frontier.pop", FrontierPop, kSettles, 6, 6},
+    {"frontier.done", FrontierDone, kSettles, 4, 4},
+    {"frontier.retry", FrontierRetry, kSettles, 5, 9},
+    {"frontier.fail", FrontierFail, kSettles, 4, 8},
+    {"frontier.release", FrontierRelease, kSettles, 3, 3},
+    {"frontier.forget", FrontierForget, kSettles, 3, 3},
+    {"frontier.extend", FrontierExtend, kSettles, 4, 4},
+    {"frontier.leave", FrontierLeave, kSettles, 2, 2},
+    {"frontier.retryfailed", FrontierRetryFailed, kSettles, 1, 1},
+    {"frontier.has", FrontierHas, kReads, 2, 2},
+    {"frontier.counts", FrontierCount, kReads, 1, 1},
+    {"frontier.failed", FrontierFailed, kReads, 2, 2},
+    {"frontier.replicas", FrontierReplicas, kHasNoKey, 0, 0},
     {"bf.reserve", BloomReserve, kAdds, 3},
     {"bf.add", BloomAdd, kAdds, 2, 2},
     {"bf.madd", SeenAdd, kAdds, 2},

@@ -219,7 +219,7 @@ void SeenPut(Context* context, Arguments arguments) {
 }
 
 void SeenLoad(Context* context, Arguments arguments) {
-  constexpr auto kLastKind = static_cast<uint64_t>(Piece::kReservation);
+  constexpr auto kLastKind = static_cast<uint64_t>(kLastPiece);
   const Piece kind =
       arguments.size() < 3
           ? Piece::kMembers

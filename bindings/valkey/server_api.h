@@ -166,6 +166,7 @@ using KeyspaceListener = int (*)(Context*, int type, const char* event, String* 
   CALL(Call, CallReply*(Context*, const char* command, const char* format, ...))                  \
   CALL(CallReplyArrayElement, CallReply*(CallReply*, size_t index))                               \
   CALL(CallReplyInteger, long long(CallReply*))                                                   \
+  CALL(CallReplyLength, size_t(CallReply*))                                                       \
   CALL(CallReplyType, int(CallReply*))                                                            \
   CALL(FreeCallReply, void(CallReply*))                                                           \
   CALL(IsModuleNameBusy, int(const char* name))                                                   \

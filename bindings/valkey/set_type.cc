@@ -42,6 +42,7 @@ void ReadWholeSet(const void* value, absl::FunctionRef<void(Piece, std::string_v
   };
   if (set.members) read(Piece::kMembers);
   if (!set.claims.empty()) read(Piece::kHeld);
+  if (set.frontier) read(Piece::kTasks);
   if (set.reservation != Reservation()) use(Piece::kReservation, set.reservation.Encode());
   if (is_empty && set.is_transient) {
     // An item that has expired makes the copy transient too.
@@ -114,7 +115,7 @@ void MakeRoomForLoad() try {
 
 void LoadPiece(StoredSet& set, uint64_t tag, std::string_view bytes) {
   const uint64_t kind = tag >= kPacked ? tag - kPacked : tag;
-  if (kind == kEnd || kind > static_cast<uint64_t>(Piece::kReservation))
+  if (kind == kEnd || kind > static_cast<uint64_t>(kLastPiece))
     throw Error("it is damaged");
   const std::string unpacked = tag >= kPacked ? Unpack(bytes) : "";
   node->store.PutPiece(set, static_cast<Piece>(kind), tag >= kPacked ? unpacked : bytes,

@@ -1,5 +1,4 @@
 // The calls about a frontier's tasks.
-#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -41,7 +40,7 @@ absl::Status PushTasks(Frontier::State& frontier, std::span<const NewTask> tasks
       WINNOW_RETURN_IF_ERROR(lifecycle.draft().WriteIfLarge());
       WINNOW_ASSIGN_OR_RETURN(const std::optional<StoredTask> stored, lifecycle.Admit(tasks[i]));
       was_queued[i] = stored.has_value();
-      if (stored) WINNOW_RETURN_IF_ERROR(lifecycle.queue().Add(*stored, TaskQueue::End::kBack));
+      if (stored) WINNOW_RETURN_IF_ERROR(lifecycle.queue().Add(*stored, LaneEnd::kBack));
     }
     return absl::OkStatus();
   });
@@ -101,17 +100,9 @@ absl::StatusOr<FrontierOutlook> Frontier::Peek() {
     const Micros now = state_->Now();
     WINNOW_RETURN_IF_ERROR(tasks.CatchUp(now));
     outlook.counts = tasks.draft().tally().counts;
-    WINNOW_ASSIGN_OR_RETURN(const auto* const ready, tasks.draft().First(TaskTag::kReady));
-    if (ready != nullptr) {
-      outlook.priority = PriorityInReadyKey(ready->first);
-      return absl::OkStatus();
-    }
-    outlook.wait = absl::InfiniteDuration();
-    for (const TaskTag tag : {TaskTag::kResting, TaskTag::kDeadline}) {
-      WINNOW_ASSIGN_OR_RETURN(const auto* const first, tasks.draft().First(tag));
-      if (first == nullptr) continue;
-      outlook.wait = std::min(outlook.wait, absl::Microseconds(TimeInKey(first->first) - now));
-    }
+    WINNOW_ASSIGN_OR_RETURN(outlook.priority, tasks.queue().BestPriority(now));
+    WINNOW_ASSIGN_OR_RETURN(const Micros next, outlook.priority ? now : tasks.NextTimer());
+    outlook.wait = next == kNever ? absl::InfiniteDuration() : absl::Microseconds(next - now);
     return absl::OkStatus();
   }));
   return outlook;
@@ -130,7 +121,7 @@ absl::Status Frontier::Retry(const Lease& lease, absl::Duration after, const Set
     WINNOW_RETURN_IF_ERROR(NoteSetback(setback, stored.task));
     std::optional<Micros> due;
     if (after > absl::ZeroDuration()) due = TimeAfter(state_->Now(), MicrosIn(after));
-    return tasks.Retry(std::move(stored), TaskQueue::End::kBack, due);
+    return tasks.Retry(std::move(stored), LaneEnd::kBack, due);
   });
 }
 
@@ -180,23 +171,18 @@ absl::StatusOr<FrontierCounts> Frontier::Counts() const {
   });
 }
 
-absl::StatusOr<std::vector<Task>> Frontier::Failed(std::string_view from, size_t most) const {
-  constexpr size_t kEnoughBytes = 1 << 20;
-  return CatchOutOfMemory([&]() -> absl::StatusOr<std::vector<Task>> {
+absl::Status Frontier::ForEachFailure(absl::FunctionRef<bool(const Task&)> visit,
+                                      std::string_view first_key) const {
+  return CatchOutOfMemory([&]() -> absl::Status {
     WINNOW_RETURN_IF_ERROR(state_->CheckOpen());
     const TaskStore& store = *state_->store;
     const auto records =
         store.set->store.NewIterator(store.space, {.prefix = TaggedKey(TaskTag::kFailed)});
-    std::vector<Task> page;
-    size_t bytes = 0;
-    for (records->Seek(TaggedKey(TaskTag::kFailed, from));
-         records->Valid() && page.size() < most && bytes < kEnoughBytes; records->Next()) {
-      WINNOW_ASSIGN_OR_RETURN(StoredTask stored, StoredTask::Parse(records->value()));
-      page.push_back(std::move(stored.task));
-      bytes += records->value().size();
+    for (records->Seek(TaggedKey(TaskTag::kFailed, first_key)); records->Valid(); records->Next()) {
+      WINNOW_ASSIGN_OR_RETURN(const StoredTask stored, StoredTask::Parse(records->value()));
+      if (!visit(stored.task)) break;
     }
-    WINNOW_RETURN_IF_ERROR(records->status());
-    return page;
+    return records->status();
   });
 }
 

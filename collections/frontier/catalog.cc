@@ -41,10 +41,10 @@ absl::Status PrepareFrontier(TaskStore& store) {
   const Frontier::ChangeSink no_sink;
   TaskDraft draft(store, std::move(tally), no_sink);
   TaskLifecycle tasks(draft);
-  if (!record) draft.Put(std::string(kFrontierTallyKey), "");  // Write gives it its value.
+  if (!record) draft.NoteTallyChanged();
   if (last_repair && last_repair != whole_at) {
     WINNOW_RETURN_IF_ERROR(tasks.Rebuild());
-    draft.Put(std::string(kFrontierRepairKey), *last_repair);
+    draft.Put(kFrontierRepairKey, *last_repair);
   }
   WINNOW_RETURN_IF_ERROR(tasks.EndOrphanedLeases());
   return draft.Write();
@@ -155,14 +155,7 @@ absl::Status Frontier::Import(std::string_view changes) {
       const bool is_mark = change.kind == TaskChange::Kind::kMarkDone;
       if (!in.ok() || (is_mark && std::exchange(has_mark, true)))
         return absl::InvalidArgumentError("the changes to a frontier are malformed");
-      std::string key(change.key);
-      if (is_mark) {
-        draft.MarkDone(std::move(key), change.expiry);
-      } else if (change.kind == TaskChange::Kind::kPut) {
-        draft.Put(std::move(key), std::string(change.value));
-      } else {
-        draft.Delete(std::move(key));
-      }
+      draft.Add(change);
     }
     return draft.WriteAsGiven();
   });

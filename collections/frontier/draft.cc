@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "collections/item_changes.h"
+#include "util/hash.h"
 #include "util/keys.h"
 #include "util/quote.h"
 #include "util/status.h"
@@ -11,11 +12,13 @@
 namespace winnow {
 namespace {
 
-constexpr TaskTag kTagsWithFronts[] = {TaskTag::kReady, TaskTag::kResting, TaskTag::kDeadline};
+constexpr TaskTag kTagsWithFronts[] = {TaskTag::kResting, TaskTag::kDeadline};
 // A front is read this many records at a time, and may grow to twice as many.
 constexpr size_t kFrontRecords = 512;
 // A write or a scan ends once it has this much.
 constexpr size_t kEnoughTaskBytes = 256 << 10;
+// A read looks at each change that is not written yet.
+constexpr size_t kEnoughTaskChanges = 256;
 
 // Null for a record of any other kind.
 std::optional<TaskStretch>* FrontOf(TaskStore& store, std::string_view key) {
@@ -25,12 +28,12 @@ std::optional<TaskStretch>* FrontOf(TaskStore& store, std::string_view key) {
   return nullptr;
 }
 
-void Overlay(TaskStretch& stretch, const std::string& key,
-             const std::optional<std::string>& value) {
-  if (value) {
-    stretch.records.insert_or_assign(key, *value);
-  } else {
-    stretch.records.erase(key);
+// `change` may lie in the record that it deletes.
+void Overlay(TaskStretch& stretch, const TaskChange& change) {
+  if (change.kind == TaskChange::Kind::kPut) {
+    stretch.records.insert_or_assign(std::string(change.key), change.value);
+  } else if (const auto found = stretch.records.find(change.key); found != stretch.records.end()) {
+    stretch.records.erase(found);
   }
 }
 
@@ -54,12 +57,20 @@ TaskDraft::TaskDraft(TaskStore& store, FrontierTally tally, const Frontier::Chan
 
 // The fronts have followed changes that will never be written.
 TaskDraft::~TaskDraft() {
-  if (bytes_ > 0) store_.fronts = {};
+  if (!store_.changes.empty()) store_.fronts = {};
+  Clear();
 }
 
 absl::StatusOr<std::optional<std::string>> TaskDraft::Get(std::string_view key) const {
-  const auto change = changes_.find(key);
-  return change != changes_.end() ? change->second : store_.Read(key);
+  const uint64_t hash = store_.keys.empty() ? 0 : HashKey(key);
+  for (auto place = store_.keys.rbegin(); place != store_.keys.rend(); ++place) {
+    if (place->hash != hash) continue;
+    const TaskChange change = ChangeAt(*place);
+    if (change.key != key) continue;
+    return change.kind == TaskChange::Kind::kPut ? std::optional<std::string>(change.value)
+                                                 : std::nullopt;
+  }
+  return store_.Read(key);
 }
 
 absl::StatusOr<TaskStretch> TaskDraft::Scan(std::string_view prefix, size_t most,
@@ -71,7 +82,7 @@ absl::StatusOr<TaskStretch> TaskDraft::Scan(std::string_view prefix, size_t most
       store_.space, {.lower_bound = stretch.end, .upper_bound = last});
   stored->SeekToFirst();
   while (stretch.records.empty() && stretch.end != last) {
-    auto change = changes_.lower_bound(stretch.end);
+    const std::string begin = stretch.end;
     for (size_t bytes = 0;
          stored->Valid() && stretch.records.size() < most && bytes < kEnoughTaskBytes;
          stored->Next()) {
@@ -80,8 +91,10 @@ absl::StatusOr<TaskStretch> TaskDraft::Scan(std::string_view prefix, size_t most
     }
     WINNOW_RETURN_IF_ERROR(stored->status());
     stretch.end = stored->Valid() ? stored->key() : last;
-    for (; change != changes_.end() && change->first < stretch.end; ++change)
-      Overlay(stretch, change->first, change->second);
+    for (const TaskStore::KeyPlace& place : store_.keys) {
+      const TaskChange change = ChangeAt(place);
+      if (begin <= change.key && change.key < stretch.end) Overlay(stretch, change);
+    }
   }
   return stretch;
 }
@@ -95,70 +108,90 @@ absl::StatusOr<const TaskStretch::Records::value_type*> TaskDraft::First(TaskTag
   return front->records.empty() ? nullptr : &*front->records.begin();
 }
 
-void TaskDraft::Change(std::string key, std::optional<std::string> value) {
-  bytes_ += 1 + key.size() + (value ? value->size() : 0);
-  std::optional<TaskStretch>* const front = FrontOf(store_, key);
-  if (front != nullptr && *front && key < (*front)->end) {
-    TaskStretch& stretch = **front;
-    Overlay(stretch, key, value);
-    if (stretch.records.size() > 2 * kFrontRecords)
-      stretch.end = std::move(stretch.records.extract(std::prev(stretch.records.end())).key());
+void TaskDraft::Add(const TaskChange& change) {
+  const size_t start = store_.changes.size();
+  change.AppendTo(store_.changes);
+  if (change.kind == TaskChange::Kind::kMarkDone) {
+    mark_start_ = start;
+    return;
   }
-  changes_.insert_or_assign(std::move(key), std::move(value));
+  store_.keys.push_back({start, HashKey(change.key)});
+  std::optional<TaskStretch>* const front = FrontOf(store_, change.key);
+  if (front == nullptr || !*front || change.key >= (*front)->end) return;
+  TaskStretch& stretch = **front;
+  Overlay(stretch, change);
+  if (stretch.records.size() > 2 * kFrontRecords)
+    stretch.end = std::move(stretch.records.extract(std::prev(stretch.records.end())).key());
 }
 
-absl::Status TaskDraft::Write() {
-  if (bytes_ > 0) {
+absl::Status TaskDraft::WriteIfLarge() {
+  if (store_.keys.size() < kEnoughTaskChanges && store_.changes.size() < kEnoughTaskBytes)
+    return absl::OkStatus();
+  return WriteWithTally(/*sync=*/false);  // The call's last write syncs this one too.
+}
+
+TaskChange TaskDraft::ChangeAt(const TaskStore::KeyPlace& place) const {
+  Decoder in(std::string_view{store_.changes}.substr(place.start));
+  return TaskChange::Take(in);
+}
+
+absl::Status TaskDraft::WriteWithTally(bool sync) {
+  if (!store_.changes.empty()) {
     tally_.version = store_.set->store.last_sequence() + 1;
-    Put(std::string(kFrontierTallyKey), tally_.Encode());
+    Put(kFrontierTallyKey, tally_.Encode());
   }
-  WINNOW_RETURN_IF_ERROR(WriteAsGiven());
+  WINNOW_RETURN_IF_ERROR(Commit(sync));
   store_.version = tally_.version;
   return absl::OkStatus();
 }
 
-absl::Status TaskDraft::WriteIfLarge() {
-  return bytes_ < kEnoughTaskBytes ? absl::OkStatus() : Write();
-}
-
-absl::Status TaskDraft::WriteAsGiven() {
-  // An answer that rests on earlier writes must be as durable as one that rests on this one.
-  if (bytes_ == 0 && !mark_ && !store_.set->sync) return absl::OkStatus();
-  const std::string encoded = sink_ ? EncodeChanges() : "";
-  WINNOW_RETURN_IF_ERROR(Apply());
-  changes_.clear();
-  mark_.reset();
-  bytes_ = 0;
-  if (!encoded.empty()) sink_(encoded);
+absl::Status TaskDraft::Commit(bool sync) {
+  // An answer that rests on earlier writes must be as durable as one that rests on a new one.
+  if (store_.changes.empty()) return sync ? WritePlainly(sync) : absl::OkStatus();
+  WINNOW_RETURN_IF_ERROR(mark_start_ ? WriteWithMark(ChangeAt({*mark_start_, 0}))
+                                     : WritePlainly(sync));
+  if (sink_) sink_(store_.changes);
+  Clear();
   return absl::OkStatus();
 }
 
-absl::Status TaskDraft::Apply() const {
-  const Set::State& set = *store_.set;
-  const auto change_tasks = [&](Update& update) {
-    for (const auto& [key, value] : changes_)
-      value ? update.PutIn(store_.space, key, *value) : update.DeleteIn(store_.space, key);
-    return absl::OkStatus();
-  };
-  if (!mark_) return set.store.Apply({.space = store_.space, .sync = set.sync}, change_tasks);
+absl::Status TaskDraft::WritePlainly(bool sync) const {
+  const Spaces& spaces = store_.set->store;
+  std::string stored_key = spaces.MapOf(store_.space).Stored("");
+  const size_t prefix_bytes = stored_key.size();
+  store_.stored_changes.clear();
+  for (const TaskStore::KeyPlace& place : store_.keys) {
+    const TaskChange change = ChangeAt(place);
+    stored_key.resize(prefix_bytes);
+    stored_key += change.key;
+    AppendChange(store_.stored_changes,
+                 change.kind == TaskChange::Kind::kPut
+                     ? Entry{stored_key, change.value}
+                     : Entry{.key = stored_key, .kind = EntryKind::kDelete});
+  }
+  return spaces.Write({store_.stored_changes, store_.keys.size()}, sync);
+}
 
-  const std::string_view key = mark_->first;
-  const Micros expiry = mark_->second;
-  return set.Change({&key, 1}, 0, nullptr, [&](Update& update, SetTally& tally) {
+absl::Status TaskDraft::WriteWithMark(const TaskChange& mark) const {
+  return store_.set->Change({&mark.key, 1}, 0, nullptr, [&](Update& update, SetTally& tally) {
     const ReadSet::Key& found = update.key(0);
-    update.Put(0, found.is_present ? found.value : "", expiry);
-    CountChange{!found.is_present, found.is_held || expiry != kNever}.ApplyTo(tally);
-    return change_tasks(update);
+    update.Put(0, found.is_present ? found.value : "", mark.expiry);
+    CountChange{!found.is_present, found.is_held || mark.expiry != kNever}.ApplyTo(tally);
+    for (const TaskStore::KeyPlace& place : store_.keys) {
+      const TaskChange change = ChangeAt(place);
+      change.kind == TaskChange::Kind::kPut ? update.PutIn(store_.space, change.key, change.value)
+                                            : update.DeleteIn(store_.space, change.key);
+    }
+    return absl::OkStatus();
   });
 }
 
-std::string TaskDraft::EncodeChanges() const {
-  using enum TaskChange::Kind;
-  std::string encoded;
-  for (const auto& [key, value] : changes_)
-    (value ? TaskChange{kPut, key, *value} : TaskChange{kDelete, key}).AppendTo(encoded);
-  if (mark_) TaskChange{kMarkDone, mark_->first, {}, mark_->second}.AppendTo(encoded);
-  return encoded;
+void TaskDraft::Clear() {
+  mark_start_.reset();
+  store_.keys.clear();
+  for (std::string* const buffer : {&store_.changes, &store_.stored_changes}) {
+    buffer->capacity() > kEnoughTaskBytes ? std::string().swap(*buffer) : buffer->clear();
+  }
 }
 
 }  // namespace winnow

@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "collections/frontier/records.h"
 #include "collections/set_state.h"
@@ -26,6 +27,12 @@ struct TaskStretch {
 
 // Where one frontier is stored, and the little of it that is kept in memory.
 struct TaskStore {
+  // Where a change begins in `changes`, and enough of its key to tell it from nearly any other.
+  struct KeyPlace {
+    size_t start;
+    uint64_t hash;
+  };
+
   explicit TaskStore(std::shared_ptr<Set::State> owner)
       : set(std::move(owner)), space(KeySpace::Tasks(set->description.number)) {}
 
@@ -38,10 +45,15 @@ struct TaskStore {
   const std::shared_ptr<Set::State> set;
   const KeySpace space;
 
-  // The first few of the ready groups, the resting ones and the deadlines, as of one version of the
-  // tally. They spare nearly every pop a seek. Only a draft uses them.
-  std::array<std::optional<TaskStretch>, 3> fronts = {};
+  // The rest is for drafts.
+
+  // The first few kResting and kDeadline records, as of one version of the tally.
+  std::array<std::optional<TaskStretch>, 2> fronts = {};
   uint64_t version = 0;
+  // Their memory is used again.
+  std::string changes = {};
+  std::vector<KeyPlace> keys = {};
+  std::string stored_changes = {};
 };
 
 // Changes that are not written yet, and reads that see them. It must live within Spaces::RunAlone.
@@ -55,38 +67,42 @@ class TaskDraft {
   const TaskStore& store() const { return store_; }
   // It is written with any other change.
   FrontierTally& tally() { return tally_; }
+  void NoteTallyChanged() { Put(kFrontierTallyKey, tally_.Encode()); }
 
   absl::StatusOr<std::optional<std::string>> Get(std::string_view key) const;
   // Up to about `most` of the first records that have `prefix`, from the key `from` on. It is empty
   // only if there are none.
   absl::StatusOr<TaskStretch> Scan(std::string_view prefix, size_t most,
                                    std::string_view from = {}) const;
-  // The first record of kReady, kResting or kDeadline, or null. It lasts until the next change.
+  // The first record of kResting or kDeadline, or null. It lasts until the next change.
   absl::StatusOr<const TaskStretch::Records::value_type*> First(TaskTag tag);
 
-  void Put(std::string key, std::string value) { Change(std::move(key), std::move(value)); }
-  void Delete(std::string key) { Change(std::move(key), std::nullopt); }
-  // Makes a key a member of the set. One write has room for one.
-  void MarkDone(std::string key, Micros expiry) { mark_.emplace(std::move(key), expiry); }
+  void Put(std::string_view key, std::string_view value) {
+    Add({TaskChange::Kind::kPut, key, value});
+  }
+  void Delete(std::string_view key) { Add({TaskChange::Kind::kDelete, key}); }
+  // One write has room for one kMarkDone.
+  void Add(const TaskChange& change);
 
   // Each of these makes one write, or none if nothing has changed.
-  absl::Status Write();
+  absl::Status Write() { return WriteWithTally(store_.set->sync); }
   // For long work, at the points where the records agree with each other.
   absl::Status WriteIfLarge();
   // For changes that another frontier has made, which bring their own tally.
-  absl::Status WriteAsGiven();
+  absl::Status WriteAsGiven() { return Commit(store_.set->sync); }
 
  private:
-  void Change(std::string key, std::optional<std::string> value);
-  absl::Status Apply() const;
-  std::string EncodeChanges() const;
+  TaskChange ChangeAt(const TaskStore::KeyPlace& place) const;
+  absl::Status WriteWithTally(bool sync);
+  absl::Status Commit(bool sync);
+  absl::Status WritePlainly(bool sync) const;
+  absl::Status WriteWithMark(const TaskChange& mark) const;
+  void Clear();
 
   TaskStore& store_;
   FrontierTally tally_;
   const Frontier::ChangeSink& sink_;
-  std::map<std::string, std::optional<std::string>, std::less<>> changes_;
-  std::optional<std::pair<std::string, Micros>> mark_;
-  size_t bytes_ = 0;
+  std::optional<size_t> mark_start_;
 };
 
 }  // namespace winnow

@@ -19,10 +19,10 @@ TaskLifecycle::MaybeStored TaskLifecycle::Admit(const NewTask& task) {
     WINNOW_ASSIGN_OR_RETURN(const bool is_done, IsTaskDone(draft_.store(), task.key));
     if (is_done) return std::optional<StoredTask>();
   }
-  std::string known = TaggedKey(TaskTag::kKnown, task.key);
+  const std::string known = TaggedKey(TaskTag::kKnown, task.key);
   WINNOW_ASSIGN_OR_RETURN(const auto record, draft_.Get(known));
   if (record) return std::optional<StoredTask>();
-  draft_.Put(std::move(known), "");
+  draft_.Put(known, "");
   StoredTask stored = {
       {std::string(task.key), std::string(task.payload), task.priority, std::string(task.group)}};
   if (task.delay) stored.delay = MicrosIn(*task.delay);
@@ -30,14 +30,16 @@ TaskLifecycle::MaybeStored TaskLifecycle::Admit(const NewTask& task) {
 }
 
 TaskLifecycle::MaybeStored TaskLifecycle::TakeBack(const Lease& lease) {
-  std::string key = LeasedKey(lease);
+  const std::string key = LeasedKey(lease);
   WINNOW_ASSIGN_OR_RETURN(const auto record, draft_.Get(key));
   if (!record) return std::optional<StoredTask>();
   WINNOW_ASSIGN_OR_RETURN(StoredTask stored, StoredTask::Parse(*record));
-  draft_.Delete(std::move(key));
-  if (stored.deadline != kNever)
-    draft_.Delete(DeadlineKey(std::exchange(stored.deadline, kNever), lease));
-  CountLease(lease.owner, /*begins=*/false);
+  draft_.Delete(key);
+  stored.deadline = kNever;
+  FrontierTally& tally = draft_.tally();
+  --(lease.owner == kNobody ? tally.counts.queued : tally.counts.leased);
+  const auto owner = FindOwner(lease.owner);
+  if (owner != tally.owners.end() && --owner->leases == 0) tally.owners.erase(owner);
   return std::optional(std::move(stored));
 }
 
@@ -54,11 +56,19 @@ void TaskLifecycle::Lend(StoredTask& stored, const Lease& lease, Micros deadline
   stored.task.lease = lease;
   stored.deadline = deadline;
   draft_.Put(LeasedKey(lease), stored.Encode());
-  if (deadline != kNever) draft_.Put(DeadlineKey(deadline, lease), "");
-  CountLease(lease.owner, /*begins=*/true);
+  FrontierTally& tally = draft_.tally();
+  if (lease.owner == kNobody) {
+    ++tally.counts.queued;
+    return draft_.Put(DeadlineKey(deadline, lease), "");
+  }
+  ++tally.counts.leased;
+  auto owner = FindOwner(lease.owner);
+  if (owner == tally.owners.end()) owner = tally.owners.insert(owner, {lease.owner, 0, kNever});
+  ++owner->leases;
+  owner->indexed_until = std::min(owner->indexed_until, deadline);
 }
 
-absl::Status TaskLifecycle::Retry(StoredTask stored, TaskQueue::End end,
+absl::Status TaskLifecycle::Retry(StoredTask stored, LaneEnd end,
                                   std::optional<Micros> due) {
   if (stored.is_last_attempt) {
     Fail(std::move(stored));
@@ -72,7 +82,7 @@ absl::Status TaskLifecycle::Retry(StoredTask stored, TaskQueue::End end,
 
 absl::Status TaskLifecycle::GiveBack(StoredTask stored) {
   --stored.task.attempt;
-  return queue_.Add(stored, TaskQueue::End::kFront);
+  return queue_.Add(stored, LaneEnd::kFront);
 }
 
 void TaskLifecycle::Fail(StoredTask stored) {
@@ -87,36 +97,68 @@ void TaskLifecycle::Forget(const StoredTask& stored) {
 
 void TaskLifecycle::Finish(const StoredTask& stored, Micros expiry) {
   Forget(stored);
-  draft_.MarkDone(stored.task.key, expiry);
+  draft_.Add({TaskChange::Kind::kMarkDone, stored.task.key, {}, expiry});
   ++draft_.tally().counts.done;
 }
 
 absl::Status TaskLifecycle::CatchUp(Micros now) {
   WINNOW_RETURN_IF_ERROR(EndOrphanedLeases());
+  for (size_t i = 0; i < draft_.tally().owners.size(); ++i) {
+    if (draft_.tally().owners[i].indexed_until <= now) WINNOW_RETURN_IF_ERROR(IndexDeadlines(i));
+  }
   while (true) {
     WINNOW_ASSIGN_OR_RETURN(const auto* const first, draft_.First(TaskTag::kDeadline));
     if (first == nullptr || TimeInKey(first->first) > now) return queue_.Wake(now);
     const Lease lease = LeaseInKey(first->first);
     draft_.Delete(first->first);
-    WINNOW_ASSIGN_OR_RETURN(std::optional<StoredTask> stored, TakeBack(lease));
-    if (!stored) return MissingTaskRecordError(draft_.store());
-    const bool has_lapsed = lease.owner != kNobody;
-    if (has_lapsed) stored->task.reason = "its lease lapsed";
-    WINNOW_RETURN_IF_ERROR(
-        Retry(*std::move(stored), has_lapsed ? TaskQueue::End::kFront : TaskQueue::End::kBack));
+    WINNOW_RETURN_IF_ERROR(EndIfDue(lease, now));
     WINNOW_RETURN_IF_ERROR(draft_.WriteIfLarge());
   }
 }
 
+absl::StatusOr<Micros> TaskLifecycle::NextTimer() {
+  Micros next = kNever;
+  for (const FrontierTally::Owner& owner : draft_.tally().owners)
+    next = std::min(next, owner.indexed_until);
+  for (const TaskTag tag : {TaskTag::kResting, TaskTag::kDeadline}) {
+    WINNOW_ASSIGN_OR_RETURN(const auto* const first, draft_.First(tag));
+    if (first != nullptr) next = std::min(next, TimeInKey(first->first));
+  }
+  return next;
+}
+
+absl::Status TaskLifecycle::IndexDeadlines(size_t owner) {
+  const auto index = [&](const std::string& key, const std::string& value) -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(const StoredTask stored, StoredTask::Parse(value));
+    if (stored.deadline != kNever) draft_.Put(DeadlineKey(stored.deadline, LeaseInKey(key)), "");
+    return absl::OkStatus();
+  };
+  WINNOW_RETURN_IF_ERROR(ForEach(LeasesPrefix(draft_.tally().owners[owner].number), index));
+  draft_.tally().owners[owner].indexed_until = kNever;
+  draft_.NoteTallyChanged();
+  return absl::OkStatus();
+}
+
+// The lease may have ended or been extended since its deadline was indexed.
+absl::Status TaskLifecycle::EndIfDue(const Lease& lease, Micros now) {
+  WINNOW_ASSIGN_OR_RETURN(const auto record, draft_.Get(LeasedKey(lease)));
+  if (!record) return absl::OkStatus();
+  WINNOW_ASSIGN_OR_RETURN(const StoredTask leased, StoredTask::Parse(*record));
+  if (leased.deadline > now) return absl::OkStatus();
+  WINNOW_ASSIGN_OR_RETURN(std::optional<StoredTask> stored, TakeBack(lease));
+  if (lease.owner == kNobody) return queue_.Add(*stored, LaneEnd::kBack);
+  stored->task.reason = "its lease lapsed";
+  return Retry(*std::move(stored), LaneEnd::kFront);
+}
+
 absl::Status TaskLifecycle::EndLeasesOf(uint64_t owner, Departure departure) {
-  const auto is_it = [&](const FrontierTally::Owner& each) { return each.number == owner; };
-  if (std::ranges::none_of(draft_.tally().owners, is_it)) return absl::OkStatus();
+  if (FindOwner(owner) == draft_.tally().owners.end()) return absl::OkStatus();
   return ForEach(LeasesPrefix(owner), [&](const std::string& key, const std::string&) {
     absl::StatusOr<StoredTask> stored = TakeBackHeld(LeaseInKey(key));
     if (!stored.ok()) return stored.status();
     if (departure == Departure::kClosed) return GiveBack(*std::move(stored));
     stored->task.reason = "its worker died";
-    return Retry(*std::move(stored), TaskQueue::End::kFront);
+    return Retry(*std::move(stored), LaneEnd::kFront);
   });
 }
 
@@ -138,7 +180,7 @@ absl::StatusOr<uint64_t> TaskLifecycle::RetryFailed() {
     draft_.Delete(key);
     --draft_.tally().counts.failed;
     ++count;
-    return queue_.Add(stored, TaskQueue::End::kBack);
+    return queue_.Add(stored, LaneEnd::kBack);
   };
   if (draft_.tally().counts.failed > 0)
     WINNOW_RETURN_IF_ERROR(ForEach(TaggedKey(TaskTag::kFailed), queue_again));
@@ -150,7 +192,7 @@ absl::StatusOr<uint64_t> TaskLifecycle::RetryFailed() {
 absl::Status TaskLifecycle::Rebuild() {
   using enum TaskTag;
   for (const TaskTag tag :
-       {kQueued, kLeased, kFailed, kKnown, kGroup, kLane, kReady, kResting, kDeadline}) {
+       {kQueued, kLeased, kFailed, kKnown, kGroup, kLane, kTurn, kTurnLane, kResting, kDeadline}) {
     const auto salvage = [&](const std::string& key, const std::string& value) -> absl::Status {
       draft_.Delete(key);
       if (tag != kQueued && tag != kLeased && tag != kFailed) return absl::OkStatus();
@@ -162,13 +204,14 @@ absl::Status TaskLifecycle::Rebuild() {
   }
   FrontierTally& tally = draft_.tally();
   tally.counts = {.done = tally.counts.done};
+  tally.turns = {};
   tally.owners.clear();
   const auto queue_again = [&](const std::string& key, const std::string& value) -> absl::Status {
     WINNOW_ASSIGN_OR_RETURN(StoredTask stored, StoredTask::Parse(value));
     stored.task.attempt = 0;
     draft_.Delete(key);
     draft_.Put(TaggedKey(kKnown, stored.task.key), "");
-    return queue_.Add(stored, TaskQueue::End::kBack);
+    return queue_.Add(stored, LaneEnd::kBack);
   };
   return ForEach(TaggedKey(kSalvaged), queue_again);
 }
@@ -178,20 +221,16 @@ absl::Status TaskLifecycle::ForEach(std::string_view prefix, Visit visit) {
   TaskStretch stretch;
   do {
     WINNOW_ASSIGN_OR_RETURN(stretch, draft_.Scan(prefix, kRecordsAtOnce, stretch.end));
-    for (const auto& [key, value] : stretch.records) WINNOW_RETURN_IF_ERROR(visit(key, value));
-    WINNOW_RETURN_IF_ERROR(draft_.WriteIfLarge());
+    for (const auto& [key, value] : stretch.records) {
+      WINNOW_RETURN_IF_ERROR(visit(key, value));
+      WINNOW_RETURN_IF_ERROR(draft_.WriteIfLarge());
+    }
   } while (!stretch.records.empty());
   return absl::OkStatus();
 }
 
-void TaskLifecycle::CountLease(uint64_t owner, bool begins) {
-  FrontierTally& tally = draft_.tally();
-  const uint64_t step = begins ? 1 : -uint64_t{1};
-  (owner == kNobody ? tally.counts.queued : tally.counts.leased) += step;
-  if (owner == kNobody) return;
-  auto found = std::ranges::find(tally.owners, owner, &FrontierTally::Owner::number);
-  if (found == tally.owners.end()) found = tally.owners.insert(found, {owner, 0});
-  if ((found->leases += step) == 0) tally.owners.erase(found);
+std::vector<FrontierTally::Owner>::iterator TaskLifecycle::FindOwner(uint64_t number) {
+  return std::ranges::find(draft_.tally().owners, number, &FrontierTally::Owner::number);
 }
 
 }  // namespace winnow

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "collections/frontier/draft.h"
@@ -31,7 +32,7 @@ class TaskLifecycle {
   // These put a task somewhere.
   void Lend(StoredTask& stored, const Lease& lease, Micros deadline);
   // Queues it for another attempt, at once or from `due`, unless it has had its last.
-  absl::Status Retry(StoredTask stored, TaskQueue::End end, std::optional<Micros> due = {});
+  absl::Status Retry(StoredTask stored, LaneEnd end, std::optional<Micros> due = {});
   absl::Status GiveBack(StoredTask stored);
   void Fail(StoredTask stored);
   void Forget(const StoredTask& stored);
@@ -41,6 +42,8 @@ class TaskLifecycle {
 
   // Acts on all that has come due: lapsed leases, retries, and the ends of rests.
   absl::Status CatchUp(Micros now);
+  // When there may next be something to catch up with.
+  absl::StatusOr<Micros> NextTimer();
   enum class Departure : uint8_t { kClosed, kDied };
   absl::Status EndLeasesOf(uint64_t owner, Departure departure);
   // Those of the owners in this folder that have died.
@@ -52,7 +55,10 @@ class TaskLifecycle {
  private:
   using Visit = absl::FunctionRef<absl::Status(const std::string& key, const std::string& value)>;
   absl::Status ForEach(std::string_view prefix, Visit visit);
-  void CountLease(uint64_t owner, bool begins);
+  // Takes a place among the tally's owners.
+  absl::Status IndexDeadlines(size_t owner);
+  absl::Status EndIfDue(const Lease& lease, Micros now);
+  std::vector<FrontierTally::Owner>::iterator FindOwner(uint64_t number);
 
   TaskDraft& draft_;
   TaskQueue queue_;

@@ -1,49 +1,34 @@
 #include "collections/frontier/queue.h"
 
-#include <string>
 #include <utility>
 
 #include "util/status.h"
 
 namespace winnow {
+namespace {
 
-absl::Status MissingTaskRecordError(const TaskStore& store) {
-  return store.Error(absl::StatusCode::kDataLoss,
-                     "lacks one of its records; `winnow repair` rebuilds it from the rest");
+std::string TurnKey(int64_t priority, int64_t place) {
+  return PlaceKey(TaskTag::kTurn, {}, priority, place);
 }
 
-absl::Status TaskQueue::Add(const StoredTask& stored, End end) {
+}  // namespace
+
+absl::Status TaskQueue::Add(const StoredTask& stored, LaneEnd end) {
   const std::string& name = stored.task.group;
   const int64_t priority = stored.task.priority;
-  const auto join = [&](TaskLane& lane) {
-    const uint64_t place = end == End::kFront ? --lane.head : lane.tail++;
-    draft_.Put(QueuedKey(name, priority, place), stored.Encode());
-    ++draft_.tally().counts.queued;
-  };
-  WINNOW_ASSIGN_OR_RETURN(StoredGroup group, ReadGroup(name));
+  WINNOW_ASSIGN_OR_RETURN(std::optional<StoredGroup> found, ReadGroup(name));
+  const bool is_new = !found;
+  StoredGroup& group = is_new ? found.emplace() : *found;
+  WINNOW_ASSIGN_OR_RETURN(
+      const int64_t place,
+      LaneKeeper(draft_, group.lanes, TaskTag::kLane, name).Join(priority, end));
+  draft_.Put(PlaceKey(TaskTag::kQueued, name, priority, place), stored.Encode());
+  ++draft_.tally().counts.queued;
 
-  if (group.best.empty() || priority > group.best.priority) {
-    if (!group.best.empty()) {
-      draft_.Put(LaneKey(name, group.best.priority), group.best.Encode());
-      ++group.other_lanes;
-      if (!group.is_resting) draft_.Delete(ReadyKey(group.best.priority, group.turn));
-    }
-    group.best = {priority};
-    join(group.best);
-    if (!group.is_resting) {
-      MakeReady(name, group);
-      return absl::OkStatus();
-    }
-  } else if (priority == group.best.priority) {
-    join(group.best);
-  } else {
-    WINNOW_ASSIGN_OR_RETURN(const auto record, draft_.Get(LaneKey(name, priority)));
-    WINNOW_ASSIGN_OR_RETURN(TaskLane lane, record ? TaskLane::Parse(*record) : TaskLane{priority});
-    join(lane);
-    draft_.Put(LaneKey(name, priority), lane.Encode());
-    if (record) return absl::OkStatus();
-    ++group.other_lanes;
-  }
+  const bool outranks_its_turn = group.turn && priority > group.turn->priority;
+  // That leaves a hole in the lane, which FindFirstReady passes over.
+  if (outranks_its_turn) draft_.Delete(TurnKey(group.turn->priority, group.turn->place));
+  if (is_new || outranks_its_turn) return GiveTurn(name, group);
   draft_.Put(TaggedKey(TaskTag::kGroup, name), group.Encode());
   return absl::OkStatus();
 }
@@ -54,62 +39,94 @@ absl::Status TaskQueue::Wake(Micros now) {
     if (first == nullptr || TimeInKey(first->first) > now) return absl::OkStatus();
     const std::string name(GroupInRestingKey(first->first));
     draft_.Delete(first->first);
-    WINNOW_ASSIGN_OR_RETURN(const StoredGroup group, ReadGroup(name));
-    MakeReady(name, group);
+    WINNOW_ASSIGN_OR_RETURN(std::optional<StoredGroup> group, ReadGroup(name));
+    if (!group) return MissingTaskRecordError(draft_.store());
+    WINNOW_RETURN_IF_ERROR(GiveTurn(name, *group));
     WINNOW_RETURN_IF_ERROR(draft_.WriteIfLarge());
   }
 }
 
-absl::StatusOr<std::optional<StoredTask>> TaskQueue::TakeBest(Micros now, Micros usual_delay) {
-  WINNOW_ASSIGN_OR_RETURN(const auto* const first, draft_.First(TaskTag::kReady));
-  if (first == nullptr) return std::optional<StoredTask>();
-  const std::string name = first->second;
-  draft_.Delete(first->first);
+absl::StatusOr<std::optional<int64_t>> TaskQueue::BestPriority(Micros now) {
+  WINNOW_ASSIGN_OR_RETURN(const std::optional<Group> first, FindFirstReady(now));
+  return first ? std::optional(first->stored.lanes.best.front().priority) : std::nullopt;
+}
 
-  WINNOW_ASSIGN_OR_RETURN(StoredGroup group, ReadGroup(name));
-  std::string key = QueuedKey(name, group.best.priority, group.best.head++);
+absl::StatusOr<std::optional<StoredTask>> TaskQueue::TakeBest(Micros now, Micros usual_delay) {
+  WINNOW_ASSIGN_OR_RETURN(std::optional<Group> first, FindFirstReady(now));
+  if (!first) return std::optional<StoredTask>();
+  auto& [name, group] = *first;
+  WINNOW_RETURN_IF_ERROR(EndFirstTurn());
+
+  const TaskLane& lane = group.lanes.best.front();
+  const std::string key = PlaceKey(TaskTag::kQueued, name, lane.priority, lane.head);
   WINNOW_ASSIGN_OR_RETURN(const auto record, draft_.Get(key));
   if (!record) return MissingTaskRecordError(draft_.store());
   WINNOW_ASSIGN_OR_RETURN(StoredTask stored, StoredTask::Parse(*record));
-  draft_.Delete(std::move(key));
+  draft_.Delete(key);
   --draft_.tally().counts.queued;
-  if (group.best.empty() && group.other_lanes > 0)
-    WINNOW_RETURN_IF_ERROR(MoveToNextLane(name, group));
+  WINNOW_RETURN_IF_ERROR(LaneKeeper(draft_, group.lanes, TaskTag::kLane, name).Advance());
 
-  if (const Micros delay = stored.delay.value_or(usual_delay); delay > 0 && !name.empty()) {
-    group.is_resting = true;
-    draft_.Put(RestingKey(TimeAfter(now, delay), name), "");
-    draft_.Put(TaggedKey(TaskTag::kGroup, name), group.Encode());
+  const Micros delay = name.empty() ? 0 : stored.delay.value_or(usual_delay);
+  group.rest_end = delay > 0 ? TimeAfter(now, delay) : 0;
+  if (group.lanes.best.empty() && delay > 0) {
+    SetAside(name, group);
   } else {
-    MakeReady(name, group);
+    WINNOW_RETURN_IF_ERROR(GiveTurn(name, group));
   }
   return std::optional(std::move(stored));
 }
 
-absl::StatusOr<StoredGroup> TaskQueue::ReadGroup(std::string_view name) const {
+absl::StatusOr<std::optional<StoredGroup>> TaskQueue::ReadGroup(std::string_view name) const {
   if (name.size() > kMaxTaskGroupBytes) return MissingTaskRecordError(draft_.store());
   WINNOW_ASSIGN_OR_RETURN(const auto record, draft_.Get(TaggedKey(TaskTag::kGroup, name)));
-  return record ? StoredGroup::Parse(*record) : StoredGroup();
+  if (!record) return std::optional<StoredGroup>();
+  WINNOW_ASSIGN_OR_RETURN(StoredGroup group, StoredGroup::Parse(*record));
+  return std::optional(std::move(group));
 }
 
-void TaskQueue::MakeReady(std::string_view name, StoredGroup group) {
-  if (group.best.empty()) return draft_.Delete(TaggedKey(TaskTag::kGroup, name));
-  group.is_resting = false;
-  group.turn = ++draft_.tally().last_number;
-  draft_.Put(ReadyKey(group.best.priority, group.turn), std::string(name));
-  draft_.Put(TaggedKey(TaskTag::kGroup, name), group.Encode());
+absl::StatusOr<std::optional<TaskQueue::Group>> TaskQueue::FindFirstReady(Micros now) {
+  const TaskLanes& turns = draft_.tally().turns;
+  while (!turns.best.empty()) {
+    WINNOW_ASSIGN_OR_RETURN(
+        auto name, draft_.Get(TurnKey(turns.best.front().priority, turns.best.front().head)));
+    if (name) {
+      WINNOW_ASSIGN_OR_RETURN(std::optional<StoredGroup> group, ReadGroup(*name));
+      if (!group || group->lanes.best.empty()) return MissingTaskRecordError(draft_.store());
+      if (group->rest_end <= now) return std::optional(Group{*std::move(name), *std::move(group)});
+      SetAside(*name, *group);
+    }
+    WINNOW_RETURN_IF_ERROR(EndFirstTurn());
+    WINNOW_RETURN_IF_ERROR(draft_.WriteIfLarge());
+  }
+  return std::optional<Group>();
 }
 
-absl::Status TaskQueue::MoveToNextLane(std::string_view name, StoredGroup& group) {
-  // The lanes of higher priority are all gone, and a seek from the start would pass over them.
-  const std::string from = LaneKey(name, group.best.priority);
-  WINNOW_ASSIGN_OR_RETURN(const TaskStretch lanes, draft_.Scan(LanesPrefix(name), 1, from));
-  if (lanes.records.empty()) return MissingTaskRecordError(draft_.store());
-  const auto& [key, record] = *lanes.records.begin();
-  WINNOW_ASSIGN_OR_RETURN(group.best, TaskLane::Parse(record));
-  --group.other_lanes;
-  draft_.Delete(key);
+absl::Status TaskQueue::EndFirstTurn() {
+  TaskLanes& turns = draft_.tally().turns;
+  draft_.Delete(TurnKey(turns.best.front().priority, turns.best.front().head));
+  return LaneKeeper(draft_, turns, TaskTag::kTurnLane).Advance();
+}
+
+absl::Status TaskQueue::GiveTurn(std::string_view name, StoredGroup& group) {
+  const std::string key = TaggedKey(TaskTag::kGroup, name);
+  if (group.lanes.best.empty()) {
+    draft_.Delete(key);
+    return absl::OkStatus();
+  }
+  const int64_t priority = group.lanes.best.front().priority;
+  WINNOW_ASSIGN_OR_RETURN(
+      const int64_t place,
+      LaneKeeper(draft_, draft_.tally().turns, TaskTag::kTurnLane).Join(priority, LaneEnd::kBack));
+  group.turn = {priority, place};
+  draft_.Put(TurnKey(priority, place), name);
+  draft_.Put(key, group.Encode());
   return absl::OkStatus();
+}
+
+void TaskQueue::SetAside(std::string_view name, StoredGroup& group) {
+  group.turn.reset();
+  draft_.Put(RestingKey(group.rest_end, name), "");
+  draft_.Put(TaggedKey(TaskTag::kGroup, name), group.Encode());
 }
 
 }  // namespace winnow

@@ -25,14 +25,12 @@ void AppendSortable(std::string& out, uint64_t number) {
   AppendFixed(out, __builtin_bswap64(number));
 }
 
-void AppendPriority(std::string& out, int64_t priority) {
-  AppendSortable(out, static_cast<uint64_t>(priority) ^ kPriorityFlip);
+// So that a small negative number is short too.
+uint64_t Zigzag(int64_t number) {
+  return static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63);
 }
 
-// Zigzag, so that a small negative number is short too.
-void AppendSigned(std::string& out, int64_t number) {
-  AppendVarint(out, static_cast<uint64_t>(number) << 1 ^ static_cast<uint64_t>(number >> 63));
-}
+void AppendSigned(std::string& out, int64_t number) { AppendVarint(out, Zigzag(number)); }
 
 int64_t TakeSigned(Decoder& in) {
   const uint64_t zigzag = in.Varint();
@@ -52,14 +50,29 @@ std::optional<Micros> TakeMicros(Decoder& in) {
 
 void AppendLane(std::string& out, const TaskLane& lane) {
   AppendSigned(out, lane.priority);
-  AppendVarint(out, lane.head);
-  AppendVarint(out, lane.tail - lane.head);
+  AppendSigned(out, lane.head);
+  AppendSigned(out, lane.tail);
 }
 
 TaskLane TakeLane(Decoder& in) {
-  TaskLane lane = {TakeSigned(in), in.Varint()};
-  lane.tail = lane.head + in.Varint();
+  constexpr int64_t kMostPlaces = int64_t{1} << 62;
+  const TaskLane lane = {TakeSigned(in), TakeSigned(in), TakeSigned(in)};
+  if (lane.head < -kMostPlaces || lane.head >= lane.tail || lane.tail > kMostPlaces) in.Fail();
   return lane;
+}
+
+void AppendLanes(std::string& out, const TaskLanes& lanes) {
+  AppendVarint(out, lanes.best.size());
+  for (const TaskLane& lane : lanes.best) AppendLane(out, lane);
+  AppendVarint(out, lanes.others);
+}
+
+TaskLanes TakeLanes(Decoder& in) {
+  TaskLanes lanes;
+  for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) lanes.best.push_back(TakeLane(in));
+  lanes.others = in.Varint();
+  if (lanes.best.empty() && lanes.others > 0) in.Fail();
+  return lanes;
 }
 
 // With room for `group` and three numbers, so that it is allocated once.
@@ -75,21 +88,24 @@ std::string NewKey(TaskTag tag, std::string_view group = {}) {
 absl::StatusOr<FrontierTally> FrontierTally::Parse(std::string_view bytes) {
   Decoder in(bytes);
   FrontierTally tally = {in.Varint(), in.Varint(),
-                         {in.Varint(), in.Varint(), in.Varint(), in.Varint()}};
-  while (!in.empty()) tally.owners.push_back({in.Varint(), in.Varint()});
+                         {in.Varint(), in.Varint(), in.Varint(), in.Varint()}, TakeLanes(in)};
+  while (!in.empty())
+    tally.owners.push_back({in.Varint(), in.Varint(), TakeMicros(in).value_or(kNever)});
   return IfFinished(in, std::move(tally));
 }
 
 std::string FrontierTally::Encode() const {
   std::string out;
-  out.reserve(4 * kNumberBytes);
+  out.reserve(8 * kNumberBytes);
   for (const uint64_t number :
        {version, last_number, counts.queued, counts.leased, counts.done, counts.failed}) {
     AppendVarint(out, number);
   }
+  AppendLanes(out, turns);
   for (const Owner& owner : owners) {
     AppendVarint(out, owner.number);
     AppendVarint(out, owner.leases);
+    AppendMicros(out, owner.indexed_until);
   }
   return out;
 }
@@ -136,15 +152,20 @@ std::string TaskLane::Encode() const {
 
 absl::StatusOr<StoredGroup> StoredGroup::Parse(std::string_view bytes) {
   Decoder in(bytes);
-  const StoredGroup group = {TakeLane(in), in.Varint(), in.Varint() != 0, in.Varint()};
-  return IfFinished(in, group);
+  StoredGroup group = {TakeLanes(in), TakeMicros(in).value_or(0)};
+  if (!in.empty()) group.turn = {TakeSigned(in), TakeSigned(in)};
+  return IfFinished(in, std::move(group));
 }
 
 std::string StoredGroup::Encode() const {
-  std::string out = best.Encode();
-  AppendVarint(out, other_lanes);
-  AppendVarint(out, is_resting);
-  AppendVarint(out, turn);
+  std::string out;
+  out.reserve(4 * kNumberBytes);
+  AppendLanes(out, lanes);
+  AppendMicros(out, rest_end);
+  if (turn) {
+    AppendSigned(out, turn->priority);
+    AppendSigned(out, turn->place);
+  }
   return out;
 }
 
@@ -154,30 +175,22 @@ std::string TaggedKey(TaskTag tag, std::string_view rest) {
   return key;
 }
 
-std::string QueuedKey(std::string_view group, int64_t priority, uint64_t place) {
-  std::string key = NewKey(TaskTag::kQueued, group);
+std::string PlaceKey(TaskTag tag, std::string_view group, int64_t priority, int64_t place) {
+  std::string key = LanesPrefix(tag, group);
+  AppendSigned(key, priority);
+  key += OrderedNumber(Zigzag(place));
+  return key;
+}
+
+std::string LanesPrefix(TaskTag tag, std::string_view group) {
+  std::string key = NewKey(tag, group);
   AppendSized(key, group);
-  AppendPriority(key, priority);
-  AppendSortable(key, place);
   return key;
 }
 
-std::string LanesPrefix(std::string_view group) {
-  std::string key = NewKey(TaskTag::kLane, group);
-  AppendSized(key, group);
-  return key;
-}
-
-std::string LaneKey(std::string_view group, int64_t priority) {
-  std::string key = LanesPrefix(group);
-  AppendPriority(key, priority);
-  return key;
-}
-
-std::string ReadyKey(int64_t priority, uint64_t turn) {
-  std::string key = NewKey(TaskTag::kReady);
-  AppendPriority(key, priority);
-  AppendSortable(key, turn);
+std::string LaneKey(TaskTag tag, std::string_view group, int64_t priority) {
+  std::string key = LanesPrefix(tag, group);
+  AppendSortable(key, static_cast<uint64_t>(priority) ^ kPriorityFlip);
   return key;
 }
 
@@ -205,10 +218,6 @@ std::string DeadlineKey(Micros deadline, const Lease& lease) {
   for (const uint64_t number : {static_cast<uint64_t>(deadline), lease.owner, lease.number})
     AppendSortable(key, number);
   return key;
-}
-
-int64_t PriorityInReadyKey(std::string_view key) {
-  return static_cast<int64_t>(KeyHead(key, 1) ^ kPriorityFlip);
 }
 
 Micros TimeInKey(std::string_view resting_or_deadline_key) {

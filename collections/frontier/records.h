@@ -1,7 +1,7 @@
 // What a frontier stores, in KeySpace::Tasks. The keys that are done are in its set.
 //
-// A group's tasks of one priority are a lane, in which they have consecutive places. So the next
-// task is found by a lookup, and never by a seek past the deleted ones before it.
+// A group's tasks of one priority are a lane, in which they have consecutive places, and so are the
+// groups whose best tasks have one priority. So a pop makes only lookups, and never a seek.
 #pragma once
 
 #include <cstdint>
@@ -27,10 +27,11 @@ enum class TaskTag : char {
   // These follow from the tasks.
   kKnown = 'k',     // The key of each task; nothing.
   kGroup = 'g',     // A group that has tasks or is resting; a StoredGroup.
-  kLane = 'p',      // A group and a priority other than its highest; a TaskLane.
-  kReady = 'r',     // The highest priority and the turn of a group that is not resting; the group.
-  kResting = 'w',   // When a group's rest ends, and the group; nothing.
-  kDeadline = 'd',  // When a lease lapses, and the lease; nothing.
+  kLane = 'p',      // A group and one of its lower priorities; a TaskLane.
+  kTurn = 'r',      // The priority and place of a group's turn; the group.
+  kTurnLane = 'o',  // One of the lower priorities of turns; a TaskLane.
+  kResting = 'w',   // When the rest ends of a group that has no turn, and the group; nothing.
+  kDeadline = 'd',  // When a lease may lapse, and the lease; nothing.
 };
 
 inline constexpr std::string_view kFrontierTallyKey = "h";
@@ -39,11 +40,28 @@ inline constexpr std::string_view kFrontierRepairKey = "x";
 
 inline constexpr uint64_t kNobody = 0;
 
+struct TaskLane {
+  static absl::StatusOr<TaskLane> Parse(std::string_view bytes);
+  std::string Encode() const;
+
+  int64_t priority = 0;
+  int64_t head = 0;
+  int64_t tail = 0;  // One past the last.
+};
+
+// The lanes of a group's tasks, or of all the turns. None is empty.
+struct TaskLanes {
+  std::vector<TaskLane> best = {};  // From the highest priority. Empty only if there are no others.
+  uint64_t others = 0;              // They are lower than those, and have records of their own.
+};
+
 // What each change to a frontier reads, and keeps true in the same write.
 struct FrontierTally {
   struct Owner {
     uint64_t number;
     uint64_t leases;
+    // Its leases that end before this have kDeadline records. Most end before they need one.
+    Micros indexed_until;
   };
 
   static absl::StatusOr<FrontierTally> Parse(std::string_view bytes);
@@ -51,9 +69,10 @@ struct FrontierTally {
 
   // It differs after each write, which tells a handle whether what it has in memory still holds.
   uint64_t version = 0;
-  // The last number that was given to a group's turn or to a lease.
+  // The last number that was given to a lease.
   uint64_t last_number = 0;
   FrontierCounts counts = {};
+  TaskLanes turns = {};
   std::vector<Owner> owners = {};  // Those that have leases.
 };
 
@@ -68,41 +87,33 @@ struct StoredTask {
   bool is_last_attempt = false;
 };
 
-struct TaskLane {
-  // There is room before it for the tasks that are given back.
-  static constexpr uint64_t kFirstPlace = uint64_t{1} << 39;
-
-  static absl::StatusOr<TaskLane> Parse(std::string_view bytes);
-  std::string Encode() const;
-  bool empty() const { return head == tail; }
-
-  int64_t priority = 0;
-  uint64_t head = kFirstPlace;
-  uint64_t tail = kFirstPlace;  // One past the last task.
-};
-
 struct StoredGroup {
+  struct Turn {
+    int64_t priority;
+    int64_t place;
+  };
+
   static absl::StatusOr<StoredGroup> Parse(std::string_view bytes);
   std::string Encode() const;
 
-  TaskLane best = {};  // Empty only if the group has no tasks.
-  uint64_t other_lanes = 0;
-  bool is_resting = false;
-  uint64_t turn = 0;  // If it is ready.
+  TaskLanes lanes = {};
+  Micros rest_end = 0;
+  // One that is stored has either a turn or a kResting record.
+  std::optional<Turn> turn = {};
 };
 
 std::string TaggedKey(TaskTag tag, std::string_view rest = {});
-std::string QueuedKey(std::string_view group, int64_t priority, uint64_t place);
-std::string LanesPrefix(std::string_view group);
-std::string LaneKey(std::string_view group, int64_t priority);
-std::string ReadyKey(int64_t priority, uint64_t turn);
+// The tag is kQueued, or kTurn with no group.
+std::string PlaceKey(TaskTag tag, std::string_view group, int64_t priority, int64_t place);
+// The tag is kLane, or kTurnLane with no group.
+std::string LanesPrefix(TaskTag tag, std::string_view group);
+std::string LaneKey(TaskTag tag, std::string_view group, int64_t priority);
 std::string RestingKey(Micros until, std::string_view group);
 std::string LeasesPrefix(uint64_t owner);
 std::string LeasedKey(const Lease& lease);
 std::string DeadlineKey(Micros deadline, const Lease& lease);
 
 // These take keys apart, and give some answer even for one that is malformed.
-int64_t PriorityInReadyKey(std::string_view key);
 Micros TimeInKey(std::string_view resting_or_deadline_key);
 std::string_view GroupInRestingKey(std::string_view key);
 Lease LeaseInKey(std::string_view leased_or_deadline_key);

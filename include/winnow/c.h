@@ -4,8 +4,8 @@
  *   winnow_db* db;
  *   if (winnow_open("seen", NULL, &db) != WINNOW_OK) puts(winnow_error_message());
  *
- * Each call does what its namesake in <winnow/set.h>, <winnow/db.h> or <winnow/filter.h> does, and
- * these rules hold for all of them:
+ * Each call does what its namesake in <winnow/set.h>, <winnow/frontier.h>, <winnow/db.h> or
+ * <winnow/filter.h> does, and these rules hold for all of them:
  *
  * - A call that can fail returns a code, and winnow_error_message then says why.
  * - Results go through the last arguments, which are zero or NULL after a failure. The exception is
@@ -14,8 +14,8 @@
  *   is WINNOW_INVALID_ARGUMENT, unless the call says otherwise.
  * - No call keeps a pointer to the caller's bytes. Handles may be freed in any order, and freeing
  *   NULL does nothing.
- * - Any number of threads may use a store, a set or a claim at once, or a handle that is passed as
- *   const.
+ * - Any number of threads may use a store, a set, a claim or a frontier at once, or a handle that
+ *   is passed as const.
  *
  * Later versions of libwinnow.so.1 only add functions and constants. */
 #ifndef WINNOW_C_H_
@@ -42,15 +42,26 @@ typedef struct winnow_filter winnow_filter;
 typedef struct winnow_set winnow_set;
 typedef struct winnow_set_options winnow_set_options;
 typedef struct winnow_claim winnow_claim;
+typedef struct winnow_frontier winnow_frontier;
+typedef struct winnow_frontier_options winnow_frontier_options;
+typedef struct winnow_task winnow_task;
 
 typedef struct winnow_bytes {
   const void* data;
   size_t size;
 } winnow_bytes;
 
+typedef struct winnow_new_task {
+  winnow_bytes key;
+  winnow_bytes payload;
+  int64_t priority;
+  winnow_bytes group; /* Empty is none. */
+} winnow_new_task;
+
 typedef int winnow_code;
 typedef winnow_code (*winnow_transaction_body)(winnow_transaction* transaction, void* context);
 typedef void (*winnow_name_visitor)(const char* name, size_t size, void* context);
+typedef void (*winnow_task_visitor)(const winnow_task* task, void* context);
 typedef void (*winnow_statistic_visitor)(const char* name, int run, double value, void* context);
 /* NOLINTEND(modernize-use-using) */
 
@@ -342,6 +353,63 @@ winnow_code winnow_claim_add_many(winnow_claim* claim, const winnow_bytes* items
                                   int64_t ttl, bool* is_new);
 winnow_code winnow_claim_commit(winnow_claim* claim);
 winnow_code winnow_claim_release(winnow_claim* claim);
+
+/* ---- Frontiers ---- */
+
+winnow_code winnow_frontier_options_new(winnow_frontier_options** options);
+void winnow_frontier_options_free(winnow_frontier_options* options);
+winnow_code winnow_frontier_options_set_lease(winnow_frontier_options* options, int64_t micros);
+winnow_code winnow_frontier_options_set_attempts(winnow_frontier_options* options,
+                                                 uint64_t attempts);
+winnow_code winnow_frontier_options_set_revisit(winnow_frontier_options* options, int64_t micros);
+winnow_code winnow_frontier_options_set_delay(winnow_frontier_options* options, int64_t micros);
+winnow_code winnow_frontier_options_set_sync(winnow_frontier_options* options, bool sync);
+winnow_code winnow_frontier_options_set_create_if_missing(winnow_frontier_options* options,
+                                                          bool create);
+
+winnow_code winnow_frontier_open(winnow_db* db, const void* name, size_t name_size,
+                                 const winnow_frontier_options* options,
+                                 winnow_frontier** frontier);
+/* Gives back its leases, as freeing the last of the frontier and its tasks does. */
+winnow_code winnow_frontier_close(winnow_frontier* frontier);
+void winnow_frontier_free(winnow_frontier* frontier);
+winnow_code winnow_list_frontiers(const winnow_db* db, winnow_name_visitor visit, void* context);
+
+winnow_code winnow_frontier_push(winnow_frontier* frontier, const winnow_new_task* task,
+                                 bool* was_queued);
+winnow_code winnow_frontier_push_many(winnow_frontier* frontier, const winnow_new_task* tasks,
+                                      size_t count, bool* was_queued);
+/* These two give NULL if there is no task to be had, and else one for winnow_task_free. */
+winnow_code winnow_frontier_pop(winnow_frontier* frontier, winnow_task** task);
+winnow_code winnow_frontier_take(winnow_frontier* frontier, const winnow_new_task* new_task,
+                                 winnow_task** task);
+/* The time until a task may be due: 0 if one is, and WINNOW_FOREVER if nothing is awaited. */
+winnow_code winnow_frontier_next_due(winnow_frontier* frontier, int64_t* micros);
+winnow_code winnow_frontier_contains(const winnow_frontier* frontier, const void* key,
+                                     size_t key_size, bool* is_known);
+winnow_code winnow_frontier_counts(const winnow_frontier* frontier, uint64_t* queued,
+                                   uint64_t* leased, uint64_t* done, uint64_t* failed);
+/* Calls `visit` with each failure, which lasts until it returns. */
+winnow_code winnow_frontier_failed(const winnow_frontier* frontier, winnow_task_visitor visit,
+                                   void* context);
+winnow_code winnow_frontier_retry_failed(winnow_frontier* frontier, uint64_t* count);
+
+/* It does not end the lease. */
+void winnow_task_free(winnow_task* task);
+/* For NULL these are empty or 0. The bytes last as long as the task, and a NUL follows them. */
+winnow_bytes winnow_task_key(const winnow_task* task);
+winnow_bytes winnow_task_payload(const winnow_task* task);
+winnow_bytes winnow_task_group(const winnow_task* task);
+winnow_bytes winnow_task_reason(const winnow_task* task);
+int64_t winnow_task_priority(const winnow_task* task);
+uint64_t winnow_task_attempt(const winnow_task* task);
+/* These are WINNOW_ABORTED if the lease has ended. A reason may be NULL. */
+winnow_code winnow_task_done(winnow_task* task);
+winnow_code winnow_task_retry(winnow_task* task, int64_t after_micros, const char* reason);
+winnow_code winnow_task_fail(winnow_task* task, const char* reason);
+winnow_code winnow_task_extend(winnow_task* task);
+winnow_code winnow_task_release(winnow_task* task);
+winnow_code winnow_task_forget(winnow_task* task);
 
 /* ---- Filters. A call that a kind does not have is WINNOW_FAILED_PRECONDITION. ---- */
 

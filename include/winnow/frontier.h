@@ -16,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
@@ -147,9 +148,9 @@ class Frontier {
   // Whether Push would pass the key over.
   absl::StatusOr<bool> Contains(std::string_view key) const;
   absl::StatusOr<FrontierCounts> Counts() const;
-  // The failures in the order of their keys, starting at `from`. A page ends at `most` tasks or
-  // at about a megabyte, and is empty only if there are no more.
-  absl::StatusOr<std::vector<Task>> Failed(std::string_view from = "", size_t most = 1000) const;
+  // Visits the failures of one moment in the order of their keys, until `visit` returns false.
+  absl::Status ForEachFailure(absl::FunctionRef<bool(const Task&)> visit,
+                              std::string_view first_key = {}) const;
   // Queues the failures again with all their attempts, and returns how many there were.
   absl::StatusOr<uint64_t> RetryFailed();
 

@@ -61,6 +61,5 @@ int main(int, char** argv) {
 ]])
 add_executable(examples ${CMAKE_CURRENT_BINARY_DIR}/examples.cc)
 target_compile_options(examples PRIVATE -O0 -Wall -Wextra)
-target_include_directories(examples PRIVATE ${PROJECT_SOURCE_DIR}/docs/examples)
 target_link_libraries(examples PRIVATE winnow)
 set_target_properties(examples PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

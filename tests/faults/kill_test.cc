@@ -1,14 +1,16 @@
 // Real processes with many threads, killed with SIGKILL.
 #include <array>
 #include <atomic>
+#include <bit>
 #include <functional>
 #include <map>
+#include <set>
 
-#include "docs/examples/frontier.h"
 #include "tests/faults/child_process.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/sim_random.h"
 #include "tests/support/test_util.h"
+#include "winnow/frontier.h"
 
 namespace winnow::test {
 namespace {
@@ -224,44 +226,47 @@ TEST(RealProcess, SlowTransfersKeepTheirSumAcrossTwoHundredKills) {
   EXPECT_GT(*acknowledged, 10'000);
 }
 
-TEST(RealProcess, SlowTheCrawlerExampleLosesNoUrlAcrossTwoHundredKills) {
+TEST(RealProcess, SlowAFrontierLosesNoPageAcrossTwoHundredKills) {
   const uint64_t seed = TestSeed();
   SCOPED_TRACE(Cat("WINNOW_SEED=", seed));
   SimRandom random(seed);
   const TempDirectory directory;
-  const auto keys_with = [](const DB& db, const std::string& prefix) {
-    int64_t keys = 0;
-    const auto iterator = db.NewIterator({.prefix = prefix});
-    for (iterator->SeekToFirst(); iterator->Valid(); iterator->Next()) ++keys;
-    return keys;
+  // A web with no end, in which the page N links to 2N and 2N + 1.
+  const auto crawl = [](Frontier& frontier, const Task& task) {
+    for (const int64_t link : {2 * std::stoll(task.key), 2 * std::stoll(task.key) + 1}) {
+      const auto depth = static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(link)));
+      Need(frontier.Push({Cat(link), "", -depth, Cat("host", link % 50)}));
+    }
+    Need(frontier.Done(task.lease));
   };
-  ASSERT_OK(DB::Open(directory.path()));
-  int64_t done = 0;
-  for (int kill = 0; kill < 200 && !HasFailure(); ++kill) {
+  const auto open = [&] { return Need(DB::Open(directory.path(), {.write_buffer_size = 64 << 10})); };
+  for (int kill = 0; kill < 200; ++kill) {
     KillDuring(random, 60, [&](ChildProcess::Progress& steps) {
-      const auto db = Need(DB::Open(directory.path(), {.write_buffer_size = 64 << 10}));
-      crawler::Frontier frontier(*db, absl::Hours(1), absl::Milliseconds(20));
-      Need(frontier.Discover({"https://host0/0"}));
-      // A web with no end.
+      const auto db = open();
+      Frontier frontier = Need(Frontier::Open(*db, "pages", {.attempts = 1000}));
+      Need(frontier.Push({"1"}));
       RunThreads(4, [&](int) {
-        Need(frontier.Crawl([&](const std::string& url) {
-          ++steps;
-          const auto link = [](uint64_t page) {
-            return Cat("https://host", page % 50, "/", page % 1'000'000);
-          };
-          return std::vector{link(Mix(HashKey(url))), link(HashKey(url)), url};
-        }));
+        for (;; ++steps) {
+          if (const std::optional<Task> task = Need(frontier.Pop())) crawl(frontier, *task);
+        }
       });
     });
-    const auto db = Need(DB::Open(directory.path(), {.read_only = true}));
-    const auto counter = [&](const char* name) {
-      return std::stoll(Need(db->Get(name)).value_or("0"));
-    };
-    done = counter("count/done");
-    ASSERT_EQ(keys_with(*db, "seen/"), counter("count/seen")) << "after kill " << kill;
-    ASSERT_EQ(counter("count/seen"), keys_with(*db, "queue/") + done) << "after kill " << kill;
   }
-  EXPECT_GT(done, 1000);
+
+  const auto db = open();
+  Frontier frontier = Need(Frontier::Open(*db, "pages"));
+  const FrontierCounts counts = Need(frontier.Counts());
+  std::set<int64_t> pages;
+  const auto done = Need(Set::Open(*db, "pages")).NewIterator();
+  for (done->SeekToFirst(); done->Valid(); done->Next())
+    pages.insert(std::stoll(std::string(done->key())));
+  const std::set<int64_t> done_pages = pages;
+  while (const std::optional<Task> task = Need(frontier.Pop()))
+    ASSERT_TRUE(pages.insert(std::stoll(task->key)).second) << task->key << " came twice";
+  EXPECT_EQ(counts, (FrontierCounts{pages.size() - done_pages.size(), 0, done_pages.size(), 0}));
+  EXPECT_GT(counts.done, 1000);
+  for (const int64_t page : done_pages)
+    ASSERT_TRUE(pages.contains(2 * page) && pages.contains(2 * page + 1)) << page;
 }
 
 }  // namespace

@@ -13,6 +13,7 @@ void AddCompareCommands(Command& program);  // diff, intersect
 void AddLoadCommand(Command& program);
 void AddDedupeCommands(Command& program);  // dedupe, query
 void AddSetsCommand(Command& program);
+void AddFrontierCommand(Command& program);
 void AddStatsCommand(Command& program);
 void AddCompactCommand(Command& program);
 void AddBackupCommands(Command& program);  // backup, restore

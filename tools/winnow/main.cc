@@ -12,6 +12,7 @@ int main(int argc, char** argv) {
   tools::AddLoadCommand(program);
   tools::AddDedupeCommands(program);
   tools::AddSetsCommand(program);
+  tools::AddFrontierCommand(program);
   tools::AddStatsCommand(program);
   tools::AddCompactCommand(program);
   tools::AddBackupCommands(program);

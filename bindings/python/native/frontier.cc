@@ -65,13 +65,16 @@ py::object PushTasks(OpenFrontier& self, const std::vector<TaskTuple>& tuples) {
 }
 
 py::list AllFailures(const OpenFrontier& self) {
+  std::vector<Task> tasks;
+  Await([&] {
+    return self.frontier.ForEachFailure([&](const Task& task) {
+      tasks.push_back(task);
+      return true;
+    });
+  });
   py::list failures;
-  for (std::string from;;) {
-    const std::vector<Task> page = Await([&] { return self.frontier.Failed(from); });
-    if (page.empty()) return failures;
-    for (const Task& task : page) failures.append(FieldsOf(task));
-    from = page.back().key + '\0';
-  }
+  for (const Task& task : tasks) failures.append(FieldsOf(task));
+  return failures;
 }
 
 }  // namespace

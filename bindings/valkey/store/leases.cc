@@ -65,6 +65,19 @@ bool Leases::MeetOwner(const std::string& claim) {
   return false;
 }
 
+bool Leases::Watch(const std::string& owner) {
+  if (HasEnded(owner)) return false;
+  Lease& lease = open_.try_emplace(owner, Lease{.deadline = now_ + lease_}).first->second;
+  lease.deadline = std::min(lease.deadline, now_ + lease_);
+  return true;
+}
+
+void Leases::Revive(const std::string& owner, uint64_t client) {
+  ended_.erase(owner);
+  open_[owner].has_ended = false;
+  Hear(owner, client);
+}
+
 void Leases::Advance(Duration elapsed, bool is_replica) {
   now_ += elapsed;
   for (auto& [claim, lease] : open_) {
@@ -75,6 +88,9 @@ void Leases::Advance(Duration elapsed, bool is_replica) {
       End(claim);
     }
   }
+  absl::erase_if(open_, [](const auto& each) {
+    return each.second.has_ended && each.second.sets.empty();
+  });
   while (!ended_in_order_.empty() && now_ - ended_in_order_.front().first > kEndIsRemembered) {
     ended_.erase(ended_in_order_.front().second);
     ended_in_order_.pop_front();

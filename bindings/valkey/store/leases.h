@@ -36,6 +36,12 @@ class Leases {
   // For an add that finds an item held. Returns whether the owner is known to be alive.
   bool MeetOwner(const std::string& claim);
 
+  // For the owner of a frontier's tasks, which is renewed as a claim is, but holds no items. Returns
+  // whether it may be alive.
+  bool Watch(const std::string& owner);
+  // The same for one that is taking a task, and so is alive even if it had been given up.
+  void Revive(const std::string& owner, uint64_t client);
+
   // Ends the claims whose time is up. A replica leaves that to its primary.
   void Advance(Duration elapsed, bool is_replica);
   // Some of the claims that have ended and still hold items, each with one of its sets.
@@ -45,8 +51,8 @@ class Leases {
 
  private:
   struct Lease {
-    absl::flat_hash_set<SetId> sets;
-    std::optional<uint64_t> client;
+    absl::flat_hash_set<SetId> sets{};
+    std::optional<uint64_t> client{};
     Duration heard{};
     Duration deadline{};
     bool has_ended = false;

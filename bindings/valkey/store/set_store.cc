@@ -30,6 +30,10 @@ std::vector<SharedSet> SetStore::Recover() {
     if (SetId id = 0; absl::SimpleAtoi(name, &id))
       set_of(id).members = Check(Set::Open(*db_, name));
   }
+  for (const std::string& name : Check(Frontier::List(*db_))) {
+    if (SetId id = 0; absl::SimpleAtoi(name, &id))
+      set_of(id).frontier = Check(Frontier::Open(*db_, name));
+  }
   const std::unique_ptr<Iterator> at = db_->NewIterator({.prefix = std::string(kKeyRecord)});
   for (at->SeekToFirst(); at->Valid(); at->Next()) {
     std::string_view id = at->key().substr(kKeyRecord.size());
@@ -85,6 +89,12 @@ HeldItems& SetStore::HeldToChange(StoredSet& set) {
   return held_;
 }
 
+Frontier& SetStore::FrontierToChange(StoredSet& set) {
+  const std::string& name = MembersToChange(set).name();
+  if (!set.frontier) set.frontier = Check(Frontier::Open(*db_, name));
+  return *set.frontier;
+}
+
 Flags SetStore::Put(StoredSet& set, std::span<const Member> members, IfPresent if_present) {
   absl::Time last_expiry = absl::InfinitePast();
   for (const Member& member : members) {
@@ -112,6 +122,8 @@ void SetStore::PutPiece(StoredSet& set, Piece kind, std::string_view bytes, IfPr
       set.reservation = Reservation::Take(bytes);
       NoteRecord(set);
       return;
+    case Piece::kTasks:
+      return Check(FrontierToChange(set).Import(bytes));
   }
 }
 
@@ -190,7 +202,7 @@ bool SetStore::LookForEmptySet(absl::FunctionRef<void(StoredSet&)> on_empty) {
   if (looks_.empty() || looks_.begin()->first > now) return false;
   StoredSet& set = *Find(looks_.extract(looks_.begin()).value().second);
   set.next_look.reset();
-  if (set.is_incomplete) return true;
+  if (set.is_incomplete || set.frontier) return true;
   if (set.last_expiry > now || !set.claims.empty()) {
     LookLater(set, set.last_expiry);
     return true;
@@ -234,10 +246,11 @@ bool SetStore::RemoveOneReleased() {
 }
 
 SetStore::Moment SetStore::GetMoment() const {
-  Moment moment = {db_->GetSnapshot(), {}};
+  Moment moment = {db_->GetSnapshot(), {}, {}};
   moment.sets.reserve(sets_.size());
   for (const auto& [id, set] : sets_) {
     if (set->members) moment.sets.emplace(id, *set->members);
+    if (set->frontier) moment.frontiers.emplace(id, *set->frontier);
   }
   return moment;
 }
@@ -245,6 +258,11 @@ SetStore::Moment SetStore::GetMoment() const {
 void SetStore::ReadChunks(SetId set, Piece kind, const Moment* moment, ChunkSink sink) const {
   const Snapshot* const snapshot = moment == nullptr ? nullptr : &moment->snapshot;
   if (kind == Piece::kHeld) return held_.ReadChunks(set, snapshot, sink);
+  if (kind == Piece::kTasks) {
+    const Frontier& frontier =
+        moment == nullptr ? Find(set)->frontier.value() : moment->frontiers.at(set);
+    return Check(frontier.Export(sink, {snapshot}));
+  }
   const Set& members = moment == nullptr ? Find(set)->members.value() : moment->sets.at(set);
   const std::unique_ptr<Iterator> at = members.NewIterator({.snapshot = snapshot});
   ChunkWriter writer(sink);

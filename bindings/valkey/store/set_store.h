@@ -28,7 +28,8 @@
 namespace winnow::valkey {
 
 // A set leaves a node as pieces of these kinds. The numbers are in RDB files.
-enum class Piece : uint8_t { kMembers = 1, kHeld = 2, kReservation = 3 };
+enum class Piece : uint8_t { kMembers = 1, kHeld = 2, kReservation = 3, kTasks = 4 };
+inline constexpr Piece kLastPiece = Piece::kTasks;
 
 // It is for the server's main thread, which is the only one to change a set, so nothing comes
 // between a lookup and the write that follows from it. A method that fails throws.
@@ -47,6 +48,7 @@ class SetStore {
   // Each change to a set goes through one of these.
   Set& MembersToChange(StoredSet& set);
   HeldItems& HeldToChange(StoredSet& set);
+  Frontier& FrontierToChange(StoredSet& set);
   // Each must have an expiry, if only InfiniteFuture. Returns 1 for each that was new.
   Flags Put(StoredSet& set, std::span<const Member> members, IfPresent if_present);
   void PutPiece(StoredSet& set, Piece kind, std::string_view bytes, IfPresent if_present);
@@ -80,9 +82,10 @@ class SetStore {
   struct Moment {
     Snapshot snapshot;
     absl::flat_hash_map<SetId, Set> sets;
+    absl::flat_hash_map<SetId, Frontier> frontiers;
   };
   Moment GetMoment() const;
-  // Gives the pieces of a set that are chunks. With no moment it reads the present.
+  // Gives the pieces of a set that come in chunks. With no moment it reads the present.
   void ReadChunks(SetId set, Piece kind, const Moment* moment, ChunkSink sink) const;
 
   DB& db() const { return *db_; }

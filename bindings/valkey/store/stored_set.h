@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "absl/time/time.h"
+#include "winnow/frontier.h"
 #include "winnow/set.h"
 
 namespace winnow::valkey {
@@ -41,6 +42,7 @@ struct StoredSet {
 
   SetId id = 0;
   std::optional<Set> members = {};       // None until its first change.
+  std::optional<Frontier> frontier = {};  // Its members are then the keys that are done.
   std::vector<std::string> claims = {};  // Those that hold some of its items.
   Reservation reservation = {};
 
