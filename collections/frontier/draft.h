@@ -45,8 +45,11 @@ struct TaskStore {
   const std::shared_ptr<Set::State> set;
   const KeySpace space;
 
-  // The rest is for drafts.
+  // The rest is only for calls that run alone.
 
+  // The tally as the last call left it, which holds until the store's next write.
+  std::optional<FrontierTally> last_tally = {};
+  Sequence last_sequence = 0;
   // The first few kResting and kDeadline records, as of one version of the tally.
   std::array<std::optional<TaskStretch>, 2> fronts = {};
   uint64_t version = 0;

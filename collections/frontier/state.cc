@@ -18,11 +18,18 @@ absl::Status Frontier::State::CheckOpen() const {
 absl::Status Frontier::State::Change(Work work) {
   return store->set->store.RunAlone([&]() -> absl::Status {
     WINNOW_RETURN_IF_ERROR(CheckOpen());
-    WINNOW_ASSIGN_OR_RETURN(FrontierTally tally, store->ReadTally());
-    TaskDraft draft(*store, std::move(tally), sink);
+    const Spaces& spaces = store->set->store;
+    std::optional<FrontierTally> tally = std::exchange(store->last_tally, {});
+    if (!tally || store->last_sequence != spaces.last_sequence()) {
+      WINNOW_ASSIGN_OR_RETURN(tally, store->ReadTally());
+    }
+    TaskDraft draft(*store, *std::move(tally), sink);
     TaskLifecycle tasks(draft);
     WINNOW_RETURN_IF_ERROR(work(tasks));
-    return draft.Write();
+    WINNOW_RETURN_IF_ERROR(draft.Write());
+    store->last_tally = std::move(draft.tally());
+    store->last_sequence = spaces.last_sequence();
+    return absl::OkStatus();
   });
 }
 

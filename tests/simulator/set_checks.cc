@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "tests/simulator/frontier_checks.h"
 #include "tests/simulator/read_checks.h"
 #include "util/status.h"
 #include "winnow/set.h"
@@ -34,6 +35,7 @@ Picture TakePicture(DB& db) {
       throw Violation(Cat("the set ", Show(name), " counts ", count, " items, but has ", items));
     }
   }
+  AddFrontierTo(picture.sets, db);
   return picture;
 }
 

@@ -12,6 +12,7 @@
 
 #include "absl/strings/str_join.h"
 #include "db/spaces.h"
+#include "tests/simulator/frontier_checks.h"
 #include "tests/simulator/set_checks.h"
 #include "util/status.h"
 
@@ -81,7 +82,8 @@ void SimulatedStore::CheckRecovery() {
     if (!faults.may_fail()) of.ForgetFailedWrites();
     // Only Close promises to save the store's time, and only while some key can expire.
     for (const auto& [key, stored] : contents) {
-      if (closed_cleanly_ && stored.expiry <= clock->highest()) {
+      const bool only_notes_a_time = &of == &set_history && IsTimeOfFrontier(key);
+      if (closed_cleanly_ && stored.expiry <= clock->highest() && !only_notes_a_time) {
         throw Violation(Cat(Show(key), " has come back to life"));
       }
     }

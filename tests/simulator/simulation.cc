@@ -12,6 +12,7 @@
 #include "table/table_builder.h"
 #include "tests/simulator/damaged_copy.h"
 #include "tests/simulator/observer.h"
+#include "tests/simulator/simulated_frontier.h"
 #include "tests/simulator/simulated_sets.h"
 #include "tests/simulator/simulated_store.h"
 #include "util/status.h"
@@ -26,6 +27,7 @@ class Simulation {
     Offer(&Simulation::Write, random_.OneIn(6) ? 1 : 60);
     OfferSometimes(&Simulation::ChangeASet, 10);
     OfferSometimes(&Simulation::UseAClaim, 14);
+    OfferSometimes(&Simulation::UseTheFrontier, 8);
     Offer(&Simulation::Read<&Simulation::ReadASet>, 3);
     Offer(&Simulation::Read<&Simulation::LookUp>, 12);
     Offer(&Simulation::Read<&Simulation::Scan>, 3);
@@ -110,6 +112,7 @@ class Simulation {
     iterators_.clear();
     snapshots_.clear();
     sets_.ForgetHandles();
+    frontier_.ForgetHandles();
     if (random_.OneIn(4)) CheckWholeStore();
   }
 
@@ -155,6 +158,7 @@ class Simulation {
     observer_.CheckForDeadFiles();
     Close();
     sets_.ForgetHandles();
+    frontier_.ForgetHandles();
     if (store_.files->OpenDescriptors() != 0) throw Violation("a descriptor outlived its store");
     observer_.Verify(SimulatedStore::kPath);
     report_.failed_calls = faults_.faults() - report_.crashes;
@@ -163,6 +167,8 @@ class Simulation {
     report_.conflicts = store_.conflicts;
     report_.commits = sets_.commits();
     report_.claims_ended_by_reopening = sets_.ended_by_reopening();
+    report_.tasks_done = frontier_.tasks_done();
+    report_.leases_taken_back = frontier_.leases_taken_back();
     report_.digest = faults_.digest();
     for (const auto& [name, bytes] : store_.files->ContentsOfDirectory(SimulatedStore::kPath)) {
       if (name != "LOCK") report_.digest ^= std::hash<std::string>()(bytes);
@@ -183,6 +189,7 @@ class Simulation {
   void Transact() { store_.Transact(); }
   void ChangeASet() { sets_.ChangeASet(); }
   void UseAClaim() { sets_.UseAClaim(); }
+  void UseTheFrontier() { frontier_.Use(); }
   void ReadASet() { sets_.Read(); }
   void Maintain() { store_.Maintain(); }
   void RunTask() {
@@ -316,6 +323,7 @@ class Simulation {
   SteppedClock& clock_ = *store_.clock;
   Observer observer_{store_};
   SimulatedSets sets_{store_};
+  SimulatedFrontier frontier_{store_};
   std::vector<Action> lottery_;
   std::list<HeldSnapshot> snapshots_;
   std::list<CheckedIterator> iterators_;

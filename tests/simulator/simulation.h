@@ -32,6 +32,8 @@ struct SimulationReport {
   uint64_t conflicts = 0;
   uint64_t commits = 0;  // Of claims.
   uint64_t claims_ended_by_reopening = 0;
+  uint64_t tasks_done = 0;
+  uint64_t leases_taken_back = 0;
   uint64_t repairs = 0;
   uint64_t full_disks = 0;   // That the store came back from by itself.
   uint64_t value_reads = 0;  // From value files.

@@ -35,6 +35,8 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
     total.conflicts += report->conflicts;
     total.commits += report->commits;
     total.claims_ended_by_reopening += report->claims_ended_by_reopening;
+    total.tasks_done += report->tasks_done;
+    total.leases_taken_back += report->leases_taken_back;
     total.repairs += report->repairs;
     total.full_disks += report->full_disks;
     total.value_reads += report->value_reads;
@@ -50,7 +52,7 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
             << " compactions, up to " << total.most_runs << " sorted runs, " << total.memory_faults
             << " failed allocations, " << total.grouped_writes << " writes in groups, "
             << total.conflicts << " conflicts, " << total.commits << " claims committed and "
-            << total.claims_ended_by_reopening << " ended by reopening, " << total.quarantines
+            << total.claims_ended_by_reopening << " ended by reopening, " << total.tasks_done << " tasks done, " << total.leases_taken_back << " leases taken back, " << total.quarantines
             << " quarantines, " << total.repairs << " repairs, " << total.full_disks
             << " full disks, " << total.shared_budgets << " shared filter budgets, "
             << total.value_reads << " reads of value files, " << total.range_filter_skips
@@ -69,6 +71,8 @@ TEST(Model, SlowAgreesWithTheStoreOverManySeeds) {
   EXPECT_GE(total.most_runs, 4);
   EXPECT_GT(total.conflicts, 20);
   EXPECT_GT(total.commits, 500);
+  EXPECT_GT(total.tasks_done, 200);
+  EXPECT_GT(total.leases_taken_back, 100);
   EXPECT_GT(total.value_reads, 10'000);
   EXPECT_GT(total.range_filter_skips, 100);
   EXPECT_GT(total.remembered_false_positives, 100);
@@ -87,6 +91,8 @@ TEST(Crashes, SlowLeaveSuchAPrefixOverManySeeds) {
   EXPECT_GT(total.memory_faults, 100);
   EXPECT_GT(total.grouped_writes, 500);
   EXPECT_GT(total.commits, 500);
+  EXPECT_GT(total.tasks_done, 200);
+  EXPECT_GT(total.leases_taken_back, 100);
   EXPECT_GT(total.claims_ended_by_reopening, 200);
   EXPECT_GT(total.quarantines, 20);
   EXPECT_GT(total.repairs, 100);
