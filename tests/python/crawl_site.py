@@ -5,13 +5,25 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+import pytest
 
 PAGES = 40
 EVERY_PAGE = list(range(PAGES))
 
+# tools/crawl_test.sh sets it.
+IS_LONG = bool(os.environ.get("WINNOW_CRAWL_LONG"))
+long_form = pytest.mark.skipif(not IS_LONG, reason="tools/crawl_test.sh runs it")
+
+SCHEDULER = {"SCHEDULER": "winnow.scrapy.Scheduler"}
+FILTER = {"DUPEFILTER_CLASS": "winnow.scrapy.DupeFilter"}
+either_way = pytest.mark.parametrize("way", [SCHEDULER, FILTER], ids=["scheduler", "filter"])
+
+# A test may add methods, or define another class of this name.
 SPIDER = """
 import scrapy
 
@@ -27,62 +39,103 @@ class Spider(scrapy.Spider):
 
 
 class Page(BaseHTTPRequestHandler):
-    """Each page has links to it from several others."""
-
     def do_GET(self) -> None:
-        page = int(self.path[1:])
-        self.server.fetched.append(page)
-        links = (0, page, page + 1, 2 * page, 3 * page + 2)
-        self.send_response(200)
-        self.send_header("Content-Type", "text/html")
+        site, page = self.server.site, int(self.path[1:])
+        site.arrivals.append((time.monotonic(), page))
+        site.on_fetch(page)
+        status, headers, body = site.answer(page)
+        self.send_response(status)
+        for name, value in {"Content-Type": "text/html", **headers}.items():
+            self.send_header(name, value)
         self.end_headers()
-        self.wfile.write("".join(f'<a href="/{to % PAGES}">link</a>' for to in links).encode())
+        self.wfile.write(body.encode())
 
     def log_message(self, *_: object) -> None:
         pass
 
 
-class Site(ThreadingHTTPServer):
+class Host(ThreadingHTTPServer):
     request_queue_size = 64
-    fetched: list[int]
 
-    def crawl(self, **settings: object) -> list[int]:
-        """Returns the pages that were fetched, and leaves Scrapy's log in `log`."""
-        self.fetched = []
-        self.log = self.run_spider(Path.cwd(), 0, **settings)
-        return sorted(self.fetched)
+    def handle_error(self, *_: object) -> None:
+        """Crawlers are killed in the middle of their requests."""
 
-    def run_spider(self, folder: Path, first_page: int, **settings: object) -> str:
-        """Returns Scrapy's log."""
+
+class Site:
+    """Each page is linked from just one before it, so a page that is lost takes others with it."""
+
+    def __init__(self, hosts: list[Host], pages: int) -> None:
+        self.hosts, self.pages = hosts, pages
+        self.arrivals: list[tuple[float, int]] = []
+        self.on_fetch: Callable[[int], None] = lambda page: None
+        # A status, headers and a body, for the pages that are not as usual.
+        self.special: dict[int, tuple[int, dict[str, str], str]] = {}
+        self.log = ""
+
+    @property
+    def fetched(self) -> list[int]:
+        return [page for _, page in self.arrivals]
+
+    def url(self, page: int) -> str:
+        return "http://{}:{}/{}".format(*self.hosts[page % len(self.hosts)].server_address, page)
+
+    def answer(self, page: int) -> tuple[int, dict[str, str], str]:
+        links = [to for to in (0, page, *range(3 * page + 1, 3 * page + 4)) if to < self.pages]
+        usual = "".join(f'<a href="{self.url(to)}">link</a>' for to in links)
+        return self.special.get(page, (200, {}, usual))
+
+    def start_spider(
+        self, folder: Path = Path(), first_page: int = 0, code: str = SPIDER, **settings: object
+    ) -> subprocess.Popen:
+        """Its log is the file `crawl.log` in the folder."""
         (folder / "temporary").mkdir(parents=True, exist_ok=True)
-        (folder / "spider.py").write_text(SPIDER)
+        (folder / "spider.py").write_text(code)
         settings = {
-            "DUPEFILTER_CLASS": "winnow.scrapy.DupeFilter",
-            "CONCURRENT_REQUESTS": 2,
+            "CONCURRENT_REQUESTS": 4,
             "HTTPPROXY_ENABLED": False,
+            "REQUEST_FINGERPRINTER_IMPLEMENTATION": "2.7",
             "TELNETCONSOLE_ENABLED": False,
             **settings,
         }
-        log = subprocess.run(
-            [sys.executable, "-m", "scrapy", "runspider", "spider.py"]
-            + [f"-afirst=http://127.0.0.1:{self.server_port}/{first_page}"]
-            + [f"--set={name}={value}" for name, value in settings.items()],
-            cwd=folder,
-            env={**os.environ, "TMPDIR": str(folder / "temporary")},
-            capture_output=True,
-            text=True,
-            timeout=300,
-        ).stderr
-        print(log)
-        return log
+        with open(folder / "crawl.log", "w") as log:
+            return subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", sys.executable, "-m", "scrapy", "runspider"]
+                + ["spider.py", f"-afirst={self.url(first_page)}"]
+                + [f"--set={name}={value}" for name, value in settings.items()],
+                cwd=folder,
+                env={**os.environ, "TMPDIR": str((folder / "temporary").resolve())},
+                stderr=log,
+            )
+
+    def crawl(self, code: str = SPIDER, kill_at: int | None = None, **settings: object) -> list[int]:
+        """Returns the pages that were fetched, and leaves Scrapy's log in `log`."""
+        self.arrivals = []
+        spider = self.start_spider(code=code, **settings)
+        if kill_at is not None:
+            self.on_fetch = lambda page: page == kill_at and spider.kill()
+        self.log = log_at_end(spider)
+        self.on_fetch = lambda page: None
+        return sorted(self.fetched)
+
+
+def log_at_end(spider: subprocess.Popen, folder: Path = Path()) -> str:
+    try:
+        spider.wait(timeout=150)
+    finally:
+        spider.kill()
+        log = (folder / "crawl.log").read_text()
+        print(log[-6000:])
+    return log
 
 
 @contextlib.contextmanager
-def serve_site(page: type[Page] = Page) -> Iterator[Site]:
-    with Site(("127.0.0.1", 0), page) as server:
-        server.fetched = []
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
+def serve_site(pages: int = PAGES, hosts: int = 1) -> Iterator[Site]:
+    with contextlib.ExitStack() as stack:
+        site = Site([], pages)
+        for number in range(hosts):
+            host = stack.enter_context(Host((f"127.0.0.{number + 1}", 0), Page))
+            host.site = site
+            site.hosts.append(host)
+            threading.Thread(target=host.serve_forever, args=[0.01]).start()
+            stack.callback(host.shutdown)
+        yield site

@@ -1,13 +1,10 @@
-"""winnow.SeenSet and Scrapy's filter, at a URL."""
+"""winnow.SeenSet at a URL."""
 
-import threading
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from crawl_site import EVERY_PAGE, PAGES, Page, serve_site
 from workload import catch_up, follow, scan, url_of
 
 import winnow
@@ -163,25 +160,3 @@ def test_set_gives_up_on_a_server_that_stays_down(start: Start) -> None:
         server.kill()
         with pytest.raises(winnow.UnavailableError, match=str(server.port)):
             seen.add("item")
-
-
-def test_two_crawlers_fetch_each_page_once_between_them(cluster: Cluster, tmp_path: Path) -> None:
-    firsts = (0, PAGES // 2)
-    both_have_begun = threading.Barrier(2, timeout=300)
-
-    class PatientPage(Page):
-        def do_GET(self) -> None:
-            if int(self.path[1:]) in firsts:
-                both_have_begun.wait()
-            super().do_GET()
-
-    with serve_site(PatientPage) as site, ThreadPoolExecutor(2) as pool:
-        crawls = [
-            pool.submit(
-                site.run_spider, tmp_path / str(first), first, WINNOW_SEEN=cluster.url("crawl")
-            )
-            for first in firsts
-        ]
-        logs = [crawl.result() for crawl in crawls]
-    assert sorted(site.fetched) == EVERY_PAGE
-    assert all("Crawled (200)" in log and "ERROR" not in log for log in logs)
