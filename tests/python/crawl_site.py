@@ -41,7 +41,7 @@ class Spider(scrapy.Spider):
 class Page(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         site, page = self.server.site, int(self.path[1:])
-        site.arrivals.append((time.monotonic(), page))
+        site.runs[int(self.headers["User-Agent"])].append((time.monotonic(), page))
         site.on_fetch(page)
         status, headers, body = site.answer(page)
         self.send_response(status)
@@ -66,11 +66,16 @@ class Site:
 
     def __init__(self, hosts: list[Host], pages: int) -> None:
         self.hosts, self.pages = hosts, pages
-        self.arrivals: list[tuple[float, int]] = []
+        # When each page was asked for. A request may arrive after its run has been killed.
+        self.runs: list[list[tuple[float, int]]] = [[]]
         self.on_fetch: Callable[[int], None] = lambda page: None
         # A status, headers and a body, for the pages that are not as usual.
         self.special: dict[int, tuple[int, dict[str, str], str]] = {}
         self.log = ""
+
+    @property
+    def arrivals(self) -> list[tuple[float, int]]:
+        return self.runs[-1]
 
     @property
     def fetched(self) -> list[int]:
@@ -95,6 +100,7 @@ class Site:
             "HTTPPROXY_ENABLED": False,
             "REQUEST_FINGERPRINTER_IMPLEMENTATION": "2.7",
             "TELNETCONSOLE_ENABLED": False,
+            "USER_AGENT": len(self.runs) - 1,
             **settings,
         }
         with open(folder / "crawl.log", "w") as log:
@@ -109,7 +115,7 @@ class Site:
 
     def crawl(self, code: str = SPIDER, kill_at: int | None = None, **settings: object) -> list[int]:
         """Returns the pages that were fetched, and leaves Scrapy's log in `log`."""
-        self.arrivals = []
+        self.runs.append([])
         spider = self.start_spider(code=code, **settings)
         if kill_at is not None:
             self.on_fetch = lambda page: page == kill_at and spider.kill()

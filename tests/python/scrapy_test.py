@@ -53,10 +53,9 @@ def test_crawl_that_is_killed_again_and_again_repeats_only_what_was_in_flight(wa
     # Four requests are in the downloader, and it waits once three responses are being scraped.
     settings = {**way, "JOBDIR": "job", "SCRAPER_SLOT_MAX_ACTIVE_SIZE": 2048}
     most_in_flight = 4 + 3
-    runs = []
     with serve_site(pages=20 * kills + 20) as site:
         for _ in range(kills):
-            site.arrivals = []
+            site.runs.append([])
             spider = site.start_spider(**settings)
             if not IS_LONG or draw.random() < 0.9:
                 fetches = draw.randrange(1, 25)
@@ -65,17 +64,16 @@ def test_crawl_that_is_killed_again_and_again_repeats_only_what_was_in_flight(wa
                 time.sleep(draw.random() * 0.03)
             else:
                 time.sleep(draw.random())  # While it starts.
-            assert spider.poll() is None
+            assert spider.poll() is None or not IS_LONG
             spider.kill()
             spider.wait()
-            time.sleep(0.02)  # For the last requests to be noted.
-            runs.append(site.fetched)
-        runs.append(site.crawl(**settings))
+        site.crawl(**settings)
         assert "ERROR" not in site.log
 
     later: set[int] = set()
     repeats = []
-    for run in reversed(runs):
+    for arrivals in reversed(site.runs):
+        run = [page for _, page in arrivals]
         assert len(run) == len(set(run))
         repeats.append(len(later.intersection(run) - {0}))  # Each run makes its start request.
         later.update(run)

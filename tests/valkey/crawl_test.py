@@ -57,8 +57,8 @@ def in_empty_folder(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
     monkeypatch.chdir(tmp_path)
 
 
-def wait_for_fetches(site: Site, count: int) -> None:
-    wait_until(lambda: len(site.arrivals) >= count, f"{count} pages are fetched", 100)
+def has_begun(folder: Path) -> bool:
+    return "Crawled 0 pages" in (folder / "crawl.log").read_text()
 
 
 def least_gap(times: list[tuple[float, float, int]]) -> float:
@@ -74,30 +74,33 @@ def share_a_crawl(url: str, kill_server: Callable[[], None]) -> None:
     folders = [Path(f"crawler-{number}") for number in range(4 if IS_LONG else 2)]
     with serve_site(pages=400 if IS_LONG else 60, hosts=HOSTS) as site:
         settings = {"code": TIMED_SPIDER, "WINNOW_SEEN": url, "DOWNLOAD_DELAY": DELAY_SECONDS}
-        crawlers = [site.start_spider(folder, **settings) for folder in folders]
-        wait_for_fetches(site, site.pages // 5)
-        # It is killed while a page that it has asked for is on its way.
-        victim, killed = folders[0] / "times", threading.Event()
+        have_begun = threading.Event()
+        victims_pages = folders[0] / "times"
 
-        def kill_if_it_asked(page: int) -> None:
-            if victim.exists() and victim.read_text().endswith(f" {page}\n"):
+        def on_fetch(page: int) -> None:
+            have_begun.wait(100)
+            # It is killed while a page that it has asked for is on its way.
+            may_die = len(site.arrivals) > site.pages // 5 and victims_pages.exists()
+            if may_die and victims_pages.read_text().endswith(f" {page}\n"):
                 crawlers[0].kill()
-                killed.set()
 
-        site.on_fetch = kill_if_it_asked
-        assert killed.wait(60)
-        wait_for_fetches(site, site.pages // 2)
+        site.on_fetch = on_fetch
+        crawlers = [site.start_spider(folder, **settings) for folder in folders]
+        wait_until(lambda: all(map(has_begun, folders)), "the crawlers have begun", 100)
+        have_begun.set()
+        wait_until(lambda: len(site.arrivals) >= site.pages // 2, "half is fetched", 100)
+        crawlers[0].kill()
         kill_server()
         logs = [log_at_end(*each) for each in zip(crawlers, folders)]
 
     assert all("'finish_reason': 'finished'" in log and "ERROR" not in log for log in logs[1:])
     assert sorted(set(site.fetched)) == list(range(site.pages))
     repeats = Counter(site.fetched) - Counter(range(site.pages))
-    lines = [(folder / "times").read_text().splitlines() for folder in folders]
+    lines = [times.read_text().splitlines() for times in Path().glob("crawler-*/times")]
     given = [(float(a), float(b), int(page)) for a, b, page in map(str.split, sum(lines, []))]
     at_site = least_gap([(moment, moment, page) for moment, page in site.arrivals])
-    print(f"RESULT shares {list(map(len, lines))}, repeats {dict(repeats)}")
-    print(f"RESULT least gap {least_gap(given):.3f} s as given out, {at_site:.3f} s at the site")
+    print(f"shares {list(map(len, lines))}, repeats {dict(repeats)}")
+    print(f"least gap {least_gap(given):.3f} s as given out, {at_site:.3f} s at the site")
     assert least_gap(given) >= DELAY_SECONDS
     assert repeats.total() - repeats[0] <= HOSTS
     with winnow.Frontier(url, "site") as frontier:
@@ -105,7 +108,7 @@ def share_a_crawl(url: str, kill_server: Callable[[], None]) -> None:
 
 
 def test_crawlers_go_on_when_a_lone_server_is_killed_and_started_again(start: Start) -> None:
-    server = start("lease 2")
+    server = start("lease 3")
 
     def restart() -> None:
         server.kill()

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 import zlib
 from collections.abc import Callable, Iterator
 
@@ -89,6 +90,20 @@ def test_change_counts_only_once_the_replicas_have_it(start: Start) -> None:
         with pytest.raises(winnow.UnavailableError):
             careful.push("a")
         assert hasty.push("b")
+
+
+def test_replica_that_has_just_gone_is_waited_for_a_while(start: Start) -> None:
+    primary, replica = start(), start()
+    follow(replica, primary)
+    wait_until(lambda: primary("FRONTIER.REPLICAS") == 1, "the replica is up")
+    with Frontier(url_of(primary, "crawl?timeout=3")) as frontier:
+        frontier.push("a")
+        replica("REPLICAOF", "NO", "ONE")  # As a Sentinel begins a failover.
+        wait_until(lambda: primary("FRONTIER.REPLICAS") == 0, "the replica has gone")
+        before = time.monotonic()
+        frontier.push("b")
+        assert time.monotonic() - before >= 0.5
+        assert frontier.push("c")
 
 
 def test_tasks_move_with_their_slot(cluster: Cluster, where: str) -> None:

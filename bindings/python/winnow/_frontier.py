@@ -323,6 +323,8 @@ def _wait_seconds(name: str, wait: Duration) -> float:
 
 
 def _priority(priority: int) -> int:
+    if type(priority) is int and -(2**63) <= priority < 2**63:  # As below, in a third of the time.
+        return priority
     return integer("priority", priority, -(2**63), 2**63 - 1)
 
 

@@ -23,7 +23,7 @@ from scrapy.exceptions import CloseSpider
 from scrapy.utils.httpobj import urlparse_cached
 
 from ._errors import AbortedError
-from ._frontier import LONGEST_SLEEP_SECONDS, Frontier, Task
+from ._frontier import LONGEST_SLEEP_SECONDS, Task
 from ._scrapy_backlog import Backlog, logger
 from ._scrapy_engine import Engine
 from ._scrapy_place import Place
@@ -243,15 +243,17 @@ class Crawl:
         return job
 
     def _finish(self, job: Job) -> None:
-        # A lease is lost only if the servers took this crawler for dead. Another then has the task.
-        with contextlib.suppress(AbortedError):
-            if job.task:
+        if job.fingerprint and not job.failure and not job.task:
+            # If a kill leaves this task, `pop` knows it by its lack of a payload.
+            job.task = self._frontier.take(job.fingerprint, group=job.host)
+            self._tasks_in_hand += job.task is not None
+            if not job.traits.is_start and not self.engine.is_starting:
+                self._fingerprints.discard(job.fingerprint)
+        if job.task:
+            # A lease is lost only if the servers took this crawler for dead, and another has it.
+            with contextlib.suppress(AbortedError):
                 _end_task(job, job.task)
-            elif job.fingerprint and not job.failure:
-                mark_done(self._frontier, job.fingerprint, job.host)
-                if not job.traits.is_start and not self.engine.is_starting:
-                    self._fingerprints.discard(job.fingerprint)
-        self._tasks_in_hand -= job.task is not None
+            self._tasks_in_hand -= 1
         for parent in job.parents:
             parent.failure = parent.failure or job.failure
             self.count_down(parent)
@@ -264,14 +266,6 @@ class Crawl:
 
 def host_of(request: Request) -> str:
     return str(urlparse_cached(request).hostname or "")[:_MOST_HOST_CHARACTERS]
-
-
-def mark_done(frontier: Frontier, fingerprint: bytes, host: str) -> bool:
-    """Return whether it was new. If a kill leaves its task, that has no payload."""
-    task = frontier.take(fingerprint, group=host)
-    if task:
-        task.done()
-    return task is not None
 
 
 def _end_task(job: Job, task: Task) -> None:

@@ -55,9 +55,10 @@ def encode(request: Request, traits: Traits, spider: Spider) -> bytes:
     for name in _CALLBACKS:
         if fields[name] and _method(spider, fields[name]) != getattr(request, name):
             raise ValueError(f"its {name} is not a method of the spider")
-    fields["_class"] = None if type(request) is Request else _name_of(type(request))
-    # Every empty field is the default, and takes no room.
-    fields = {name: value for name, value in fields.items() if value or name == "url"}
+    if type(request) is Request:  # Each of its empty fields is the default.
+        fields = {name: value for name, value in fields.items() if value}
+    else:
+        fields["_class"] = _name_of(type(request))
     try:
         payload = json.dumps([*traits, _to_json(fields)], separators=(",", ":")).encode()
     except RecursionError:
@@ -71,8 +72,8 @@ def decode(payload: bytes, spider: Spider) -> tuple[Request, Traits]:
     """It may raise any exception."""
     is_start, is_filtered, fields = json.loads(payload, object_hook=_from_json)
     kind = _loaded_class(Request, fields.pop("_class")) if "_class" in fields else Request
-    for name in fields.keys() & _CALLBACKS:
-        fields[name] = _method(spider, fields[name])
+    for name in _CALLBACKS:
+        fields[name] = _method(spider, fields[name]) if fields.get(name) else None
     request = kind(**{name: fields[name] for name in kind.attributes if name in fields})
     return request, Traits(bool(is_start), bool(is_filtered))
 

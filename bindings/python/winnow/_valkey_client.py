@@ -32,6 +32,8 @@ class Client:
         """If it `waits_for_replicas` and the URL gives no number, it waits for all that are up."""
         self.url = url
         self._counts_replicas = waits_for_replicas and url.replicas_to_wait_for is None
+        # For each primary, how many replicas it has had, and since when it has had fewer.
+        self._replicas: dict[Address, tuple[int, float | None]] = {}
         self.timeout = url.timeout
         self.pool = Pool(url, db=url.database, **url.login)
         self.servers = Servers(url)
@@ -138,11 +140,23 @@ class Client:
             return ("FRONTIER.REPLICAS",)
         return ("WAIT", replicas, math.ceil(self.timeout * 1000 / 8))
 
+    def _replicas_expected(self, primary: Address, online: int) -> int:
+        """One that has just gone may be taking this primary's place, so it counts for a while."""
+        now = time.monotonic()
+        expected, fewer_since = self._replicas.get(primary, (0, None))
+        if online >= expected or now > (fewer_since or now) + self.timeout / 6:
+            self._replicas[primary] = online, None
+            return online
+        self._replicas[primary] = expected, fewer_since or now
+        return expected
+
     def _failure_of_wait(self, connection: Connection) -> Failure | None:
         reply, wanted = connection.receive(), self.url.replicas_to_wait_for or 0
-        if self._counts_replicas and not isinstance(reply, Failure) and (wanted := reply):
-            connection.send([self._wait_for(wanted)])
-            reply = connection.receive()
+        if self._counts_replicas and not isinstance(reply, Failure):
+            wanted = self._replicas_expected(connection.address, reply)
+            if 0 < wanted <= reply:
+                connection.send([self._wait_for(wanted)])
+                reply = connection.receive()
         if isinstance(reply, Failure):
             failure = Failure(connection.address, reply.message, may_have_run=True)
             if reply.word in ("NOPERM", "unknown"):

@@ -29,7 +29,7 @@ from scrapy.utils.project import data_path
 from scrapy.utils.python import to_bytes
 
 from ._errors import InvalidArgumentError
-from ._scrapy_crawl import Crawl, Job, host_of, mark_done
+from ._scrapy_crawl import Crawl, Job, host_of
 from ._scrapy_place import Place
 from ._values import Duration, Path, SetTtl
 
@@ -99,9 +99,11 @@ class DupeFilter(RFPDupeFilter):  # type: ignore[misc]
         job = self._crawl and self._crawl.job_at_filter
         if self._crawl and job and not job.traits.is_filtered:
             return self._crawl.is_seen(job, fingerprint)
-        return self._place.is_done_apart(fingerprint) or not mark_done(
-            self._place.frontier, fingerprint, host_of(request)
-        )
+        if self._place.is_done_apart(fingerprint):
+            return True
+        if task := self._place.frontier.take(fingerprint, group=host_of(request)):
+            task.done()
+        return task is None
 
     def close(self, reason: str) -> None:
         """Leave the requests that are not done for the next run, and close the frontier."""
