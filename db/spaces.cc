@@ -60,7 +60,8 @@ absl::Status Spaces::Commit(ClaimId claim, const UpdateRequest& request,
 }
 
 absl::Status Spaces::Write(const Changes& changes, bool sync) const {
-  return WithWriter(*parts_, [&](Writer&) { return parts_->write_side->queue.Write(changes, sync); });
+  return WithWriter(*parts_,
+                    [&](Writer&) { return parts_->write_side->queue.Write(changes, sync); });
 }
 
 absl::StatusOr<bool> Spaces::WriteIf(const KeySpace& space, const WriteBatch& batch,

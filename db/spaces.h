@@ -42,8 +42,8 @@ class Spaces {
   // Neither counts as a write of the store's own calls, even in its own space.
   absl::Status Apply(const UpdateRequest& request, Update::Decide decide) const;
   absl::Status Commit(ClaimId claim, const UpdateRequest& request, Update::Decide decide) const;
-  // Plain puts and deletes of keys as they are stored, for a caller that has read them while it runs
-  // alone. They must not be the store's own.
+  // Plain puts and deletes of keys as they are stored, for a caller that has read them while it
+  // runs alone. They must not be the store's own.
   absl::Status Write(const Changes& changes, bool sync) const;
   // This one does count.
   absl::StatusOr<bool> WriteIf(const KeySpace& space, const WriteBatch& batch,

@@ -99,8 +99,9 @@ winnow_code winnow_frontier_open(winnow_db* db, const void* name, size_t name_si
                                  winnow_frontier** frontier) {
   return Guard([&] {
     RESULT(frontier);
-    *frontier = new winnow_frontier{Check(Frontier::Open(
-        *REQUIRED(db).value, BYTES(name, name_size), options ? options->value : FrontierOptions()))};
+    *frontier =
+        new winnow_frontier{Check(Frontier::Open(*REQUIRED(db).value, BYTES(name, name_size),
+                                                 options ? options->value : FrontierOptions()))};
   });
 }
 

@@ -289,7 +289,8 @@ void FrontierReplicas(Context* context, Arguments /*arguments*/) {
     throw Error("the server lacks the command ROLE; give the URL a ?wait");
   const bool is_replica = (server.GetContextFlags(context) & kIsReplica) != 0;
   ReplyWithNumber(
-      context, is_replica ? 0 : server.CallReplyLength(server.CallReplyArrayElement(role.get(), 2)));
+      context,
+      is_replica ? 0 : server.CallReplyLength(server.CallReplyArrayElement(role.get(), 2)));
 }
 
 }  // namespace winnow::valkey

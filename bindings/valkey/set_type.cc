@@ -115,8 +115,7 @@ void MakeRoomForLoad() try {
 
 void LoadPiece(StoredSet& set, uint64_t tag, std::string_view bytes) {
   const uint64_t kind = tag >= kPacked ? tag - kPacked : tag;
-  if (kind == kEnd || kind > static_cast<uint64_t>(kLastPiece))
-    throw Error("it is damaged");
+  if (kind == kEnd || kind > static_cast<uint64_t>(kLastPiece)) throw Error("it is damaged");
   const std::string unpacked = tag >= kPacked ? Unpack(bytes) : "";
   node->store.PutPiece(set, static_cast<Piece>(kind), tag >= kPacked ? unpacked : bytes,
                        IfPresent::kKeep);

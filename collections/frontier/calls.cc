@@ -15,8 +15,8 @@ namespace {
 
 absl::Status CheckTaskPart(std::string_view part, std::string_view bytes, size_t most) {
   if (bytes.size() <= most) return absl::OkStatus();
-  return absl::InvalidArgumentError(Cat("a task's ", part, " of ", bytes.size(),
-                                        " bytes is over the limit of ", most, " bytes"));
+  return absl::InvalidArgumentError(
+      Cat("a task's ", part, " of ", bytes.size(), " bytes is over the limit of ", most, " bytes"));
 }
 
 absl::Status CheckTaskWait(std::string_view what, absl::Duration wait) {

@@ -164,10 +164,9 @@ absl::Status TaskDraft::WritePlainly(bool sync) const {
     const TaskChange change = ChangeAt(place);
     stored_key.resize(prefix_bytes);
     stored_key += change.key;
-    AppendChange(store_.stored_changes,
-                 change.kind == TaskChange::Kind::kPut
-                     ? Entry{stored_key, change.value}
-                     : Entry{.key = stored_key, .kind = EntryKind::kDelete});
+    AppendChange(store_.stored_changes, change.kind == TaskChange::Kind::kPut
+                                            ? Entry{stored_key, change.value}
+                                            : Entry{.key = stored_key, .kind = EntryKind::kDelete});
   }
   return spaces.Write({store_.stored_changes, store_.keys.size()}, sync);
 }

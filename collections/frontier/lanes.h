@@ -10,8 +10,8 @@ namespace winnow {
 
 enum class LaneEnd : uint8_t { kFront, kBack };
 
-// Changes the lanes of one group's tasks, or those of the turns. The caller stores `lanes`, and what
-// is in each place.
+// Changes the lanes of one group's tasks, or those of the turns. The caller stores `lanes`, and
+// what is in each place.
 class LaneKeeper {
  public:
   // `tag` and `group` name the records of the lower lanes.

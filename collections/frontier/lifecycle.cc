@@ -68,8 +68,7 @@ void TaskLifecycle::Lend(StoredTask& stored, const Lease& lease, Micros deadline
   owner->indexed_until = std::min(owner->indexed_until, deadline);
 }
 
-absl::Status TaskLifecycle::Retry(StoredTask stored, LaneEnd end,
-                                  std::optional<Micros> due) {
+absl::Status TaskLifecycle::Retry(StoredTask stored, LaneEnd end, std::optional<Micros> due) {
   if (stored.is_last_attempt) {
     Fail(std::move(stored));
   } else if (due) {

@@ -22,7 +22,8 @@ class TaskLifecycle {
   TaskDraft& draft() { return draft_; }
   TaskQueue& queue() { return queue_; }
 
-  // These hand over a task. The first two give none for a key that is known, or a lease that is not.
+  // These hand over a task. The first two give none for a key that is known, or a lease that is
+  // not.
   using MaybeStored = absl::StatusOr<std::optional<StoredTask>>;
   MaybeStored Admit(const NewTask& task);
   MaybeStored TakeBack(const Lease& lease);

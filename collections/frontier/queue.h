@@ -1,7 +1,7 @@
 // The order of a frontier's queued tasks: lanes within a group, and turns and rests among groups.
 //
-// A group that has given a task takes the last turn at once. Only if that turn comes before its rest
-// is over is it set aside, so with many groups a delay costs nothing.
+// A group that has given a task takes the last turn at once. Only if that turn comes before its
+// rest is over is it set aside, so with many groups a delay costs nothing.
 #pragma once
 
 #include <algorithm>

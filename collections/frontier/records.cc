@@ -87,8 +87,10 @@ std::string NewKey(TaskTag tag, std::string_view group = {}) {
 
 absl::StatusOr<FrontierTally> FrontierTally::Parse(std::string_view bytes) {
   Decoder in(bytes);
-  FrontierTally tally = {in.Varint(), in.Varint(),
-                         {in.Varint(), in.Varint(), in.Varint(), in.Varint()}, TakeLanes(in)};
+  FrontierTally tally = {in.Varint(),
+                         in.Varint(),
+                         {in.Varint(), in.Varint(), in.Varint(), in.Varint()},
+                         TakeLanes(in)};
   while (!in.empty())
     tally.owners.push_back({in.Varint(), in.Varint(), TakeMicros(in).value_or(kNever)});
   return IfFinished(in, std::move(tally));

@@ -39,9 +39,9 @@ Frontier::MaybeTask Frontier::State::Lend(
   std::optional<Task> task;
   WINNOW_RETURN_IF_ERROR(Change([&](TaskLifecycle& tasks) -> absl::Status {
     const Micros now = Now();
-    WINNOW_ASSIGN_OR_RETURN(
-        std::optional<StoredTask> stored,
-        clients_lease ? tasks.TakeBack(*clients_lease) : std::optional<StoredTask>());
+    WINNOW_ASSIGN_OR_RETURN(std::optional<StoredTask> stored, clients_lease
+                                                                  ? tasks.TakeBack(*clients_lease)
+                                                                  : std::optional<StoredTask>());
     if (!stored) {
       WINNOW_ASSIGN_OR_RETURN(stored, find(tasks, now));
       if (!stored) return absl::OkStatus();

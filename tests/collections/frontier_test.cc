@@ -71,8 +71,9 @@ TEST_P(FrontierTest, PassesOverWhatItsSetHasAndShowsNothingAmongTheStoresKeys) {
 
 TEST_P(FrontierTest, AGroupThatRestsHoldsUpNoOther) {
   Frontier frontier = OpenFrontier({.delay = absl::Seconds(10)});
-  const NewTask tasks[] = {{"a1", "", 9, "a"}, {"a2", "", 9, "a"}, {"x", "", 1},
-                           {"y", "", 1},       {"b2", "", 0, "b"}, {"b1", "", 1, "b", absl::Seconds(2)}};
+  const NewTask tasks[] = {{"a1", "", 9, "a"}, {"a2", "", 9, "a"},
+                           {"x", "", 1},       {"y", "", 1},
+                           {"b2", "", 0, "b"}, {"b1", "", 1, "b", absl::Seconds(2)}};
   Need(frontier.PushMany(tasks));
   EXPECT_EQ(PopAll(frontier), (Names{"a1", "x", "b1", "y"}));
   EXPECT_EQ(Need(frontier.Peek()).wait, absl::Seconds(2));

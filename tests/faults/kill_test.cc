@@ -239,7 +239,9 @@ TEST(RealProcess, SlowAFrontierLosesNoPageAcrossTwoHundredKills) {
     }
     Need(frontier.Done(task.lease));
   };
-  const auto open = [&] { return Need(DB::Open(directory.path(), {.write_buffer_size = 64 << 10})); };
+  const auto open = [&] {
+    return Need(DB::Open(directory.path(), {.write_buffer_size = 64 << 10}));
+  };
   for (int kill = 0; kill < 200; ++kill) {
     KillDuring(random, 60, [&](ChildProcess::Progress& steps) {
       const auto db = open();

@@ -113,7 +113,9 @@ class Site:
                 stderr=log,
             )
 
-    def crawl(self, code: str = SPIDER, kill_at: int | None = None, **settings: object) -> list[int]:
+    def crawl(
+        self, code: str = SPIDER, kill_at: int | None = None, **settings: object
+    ) -> list[int]:
         """Returns the pages that were fetched, and leaves Scrapy's log in `log`."""
         self.runs.append([])
         spider = self.start_spider(code=code, **settings)

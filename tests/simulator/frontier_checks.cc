@@ -55,7 +55,8 @@ void AddFrontierTo(Contents& sets, const DB& db) {
                                               : counted.failed);
       if (!keys.insert(task.key).second) throw Violation(Cat(Show(task.key), " has two tasks"));
       sets[Cat(kTaskPrefix, task.key)] = {
-          ModelTask{state, is_last, task.priority, task.attempt, task.group, task.payload}.Encode()};
+          ModelTask{state, is_last, task.priority, task.attempt, task.group, task.payload}
+              .Encode()};
       if (tag == TaskTag::kLeased) sets[Cat(kTimerPrefix, task.key)] = until(deadline);
     }
   }

@@ -47,8 +47,8 @@ void SimulatedFrontier::Plan::Retry(const std::string& key, std::optional<absl::
 SimulatedFrontier::Plan SimulatedFrontier::NewPlan() const {
   Plan plan;
   const Contents& all = store_.set_history.latest();
-  for (auto at = all.lower_bound(kTaskPrefix); at != all.end() && at->first.starts_with(kTaskPrefix);
-       ++at) {
+  for (auto at = all.lower_bound(kTaskPrefix);
+       at != all.end() && at->first.starts_with(kTaskPrefix); ++at) {
     plan.tasks[at->first.substr(kTaskPrefix.size())] = ModelTask::Parse(at->second.value);
   }
   return plan;

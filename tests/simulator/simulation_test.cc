@@ -52,13 +52,14 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
             << " compactions, up to " << total.most_runs << " sorted runs, " << total.memory_faults
             << " failed allocations, " << total.grouped_writes << " writes in groups, "
             << total.conflicts << " conflicts, " << total.commits << " claims committed and "
-            << total.claims_ended_by_reopening << " ended by reopening, " << total.tasks_done << " tasks done, " << total.leases_taken_back << " leases taken back, " << total.quarantines
-            << " quarantines, " << total.repairs << " repairs, " << total.full_disks
-            << " full disks, " << total.shared_budgets << " shared filter budgets, "
-            << total.value_reads << " reads of value files, " << total.range_filter_skips
-            << " skips by range filters, " << total.remembered_false_positives
-            << " remembered false positives, " << total.row_cache_hits
-            << " hits in the row cache\n";
+            << total.claims_ended_by_reopening << " ended by reopening, " << total.tasks_done
+            << " tasks done, " << total.leases_taken_back << " leases taken back, "
+            << total.quarantines << " quarantines, " << total.repairs << " repairs, "
+            << total.full_disks << " full disks, " << total.shared_budgets
+            << " shared filter budgets, " << total.value_reads << " reads of value files, "
+            << total.range_filter_skips << " skips by range filters, "
+            << total.remembered_false_positives << " remembered false positives, "
+            << total.row_cache_hits << " hits in the row cache\n";
   return total;
 }
 

@@ -15,7 +15,6 @@ from crawl_site import (
     PAGES,
     SCHEDULER,
     SPIDER,
-    Site,
     either_way,
     log_at_end,
     long_form,

@@ -64,7 +64,14 @@ class Job:
 class Crawl:
     """One run of a spider on a frontier."""
 
-    def __init__(self, crawler: Crawler, place: Place, *, is_only_queue: bool, on_admitted: Callable[[Job], None] = lambda job: None) -> None:
+    def __init__(
+        self,
+        crawler: Crawler,
+        place: Place,
+        *,
+        is_only_queue: bool,
+        on_admitted: Callable[[Job], None] = lambda job: None,
+    ) -> None:
         """Unless the frontier `is_only_queue`, requests are leased as they are stored."""
         settings = crawler.settings
         self.engine = Engine(crawler)

@@ -15,7 +15,17 @@ from ._filters import BloomFilter
 from ._receipts import answered_or_undone
 from ._reports import SetStats
 from ._scan import Keys, Range
-from ._values import Data, NotPicklable, Path, SetTtl, importing_redis, number, set_name, set_ttl_seconds, url_in
+from ._values import (
+    Data,
+    NotPicklable,
+    Path,
+    SetTtl,
+    importing_redis,
+    number,
+    set_name,
+    set_ttl_seconds,
+    url_in,
+)
 
 if TYPE_CHECKING:
     from ._store import Store

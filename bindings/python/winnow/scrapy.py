@@ -208,7 +208,8 @@ class Scheduler(BaseScheduler):  # type: ignore[misc]
             place.close()
             raise
         self._place = place
-        if place.is_shared:  # A random wait in one crawler would bring its fetch close to another's.
+        # A random wait in one crawler would bring its fetch close to another's.
+        if place.is_shared:
             self._crawl.engine.keep_delays_exact()
         if isinstance(self.df, DupeFilter):
             self.df._place, self.df._crawl = place, self._crawl

@@ -88,9 +88,8 @@ void Leases::Advance(Duration elapsed, bool is_replica) {
       End(claim);
     }
   }
-  absl::erase_if(open_, [](const auto& each) {
-    return each.second.has_ended && each.second.sets.empty();
-  });
+  absl::erase_if(
+      open_, [](const auto& each) { return each.second.has_ended && each.second.sets.empty(); });
   while (!ended_in_order_.empty() && now_ - ended_in_order_.front().first > kEndIsRemembered) {
     ended_.erase(ended_in_order_.front().second);
     ended_in_order_.pop_front();

@@ -36,8 +36,8 @@ class Leases {
   // For an add that finds an item held. Returns whether the owner is known to be alive.
   bool MeetOwner(const std::string& claim);
 
-  // For the owner of a frontier's tasks, which is renewed as a claim is, but holds no items. Returns
-  // whether it may be alive.
+  // For the owner of a frontier's tasks, which is renewed as a claim is, but holds no items.
+  // Returns whether it may be alive.
   bool Watch(const std::string& owner);
   // The same for one that is taking a task, and so is alive even if it had been given up.
   void Revive(const std::string& owner, uint64_t client);

@@ -41,9 +41,9 @@ struct StoredSet {
   void CheckComplete() const;
 
   SetId id = 0;
-  std::optional<Set> members = {};       // None until its first change.
+  std::optional<Set> members = {};        // None until its first change.
   std::optional<Frontier> frontier = {};  // Its members are then the keys that are done.
-  std::vector<std::string> claims = {};  // Those that hold some of its items.
+  std::vector<std::string> claims = {};   // Those that hold some of its items.
   Reservation reservation = {};
 
   // Its key, if it `has_key`, and else the last that it had or was loaded for.
