@@ -36,10 +36,15 @@ class Spaces {
   absl::StatusOr<Explanation> Explain(const KeySpace& space, std::string_view key,
                                       const ReadOptions& options) const;
   Snapshot GetSnapshot() const;
+  // Only for a store that is open for writing.
+  KeyMap MapOf(const KeySpace& space) const;
 
   // Neither counts as a write of the store's own calls, even in its own space.
   absl::Status Apply(const UpdateRequest& request, Update::Decide decide) const;
   absl::Status Commit(ClaimId claim, const UpdateRequest& request, Update::Decide decide) const;
+  // Plain puts and deletes of keys as they are stored, for a caller that has read them while it
+  // runs alone. They must not be the store's own.
+  absl::Status Write(const Changes& changes, bool sync) const;
   // This one does count.
   absl::StatusOr<bool> WriteIf(const KeySpace& space, const WriteBatch& batch,
                                const WriteOptions& options) const;
@@ -53,6 +58,8 @@ class Spaces {
   // Whether any key can expire, or has expired and may still be stored. After a crash and a clock
   // that went back, such a key may live again.
   bool keeps_time() const;
+  // The store's time, which runs from the first call on.
+  Micros Now() const;
   // Not for a store that is inherited.
   OpenClaims& claims() const;
 
