@@ -32,11 +32,12 @@ std::map<const Table*, TableRef> RemoveTables(const VersionEdit& edit, Version& 
 }
 
 // Roughly how far `key` lies from `low` toward `high`, from 0 to 1. Their first bytes that differ
-// are read as digits, in the least base that holds them.
+// are read as digits, of the least usual alphabet that holds them.
 double FractionBetween(std::string_view low, std::string_view key, std::string_view high) {
   if (key <= low || key >= high) return key <= low ? 0 : 1;
   constexpr size_t kDigits = 4;
   const size_t shared = SharedLength(low, high);
+  if (shared == 0) return 0.5;  // They may be keys of quite different kinds.
   int least = UINT8_MAX;
   int greatest = 0;
   for (std::string_view* const each : {&low, &key, &high}) {
@@ -46,15 +47,19 @@ double FractionBetween(std::string_view low, std::string_view key, std::string_v
       greatest = std::max<int>(greatest, static_cast<uint8_t>(byte));
     }
   }
+  for (const auto& [first, last] : {std::pair{'0', '9'}, {'A', 'Z'}, {'a', 'z'}}) {
+    if (first <= least && least <= last) least = static_cast<uint8_t>(first);
+    if (first <= greatest && greatest <= last) greatest = static_cast<uint8_t>(last);
+  }
   const auto number = [&](std::string_view digits) {
     double value = 0;
     for (size_t i = 0; i < kDigits; ++i) {
-      value = value * (greatest - least + 2) +
-              (i < digits.size() ? static_cast<uint8_t>(digits[i]) - least + 1 : 0);
+      value = value * (greatest - least + 1) +
+              (i < digits.size() ? static_cast<uint8_t>(digits[i]) - least : 0);
     }
     return value;
   };
-  return (number(key) - number(low)) / (number(high) - number(low));
+  return (number(key) - number(low)) / std::max(number(high) - number(low), 1.0);
 }
 
 }  // namespace

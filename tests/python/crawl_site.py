@@ -41,7 +41,9 @@ class Spider(scrapy.Spider):
 class Page(BaseHTTPRequestHandler):
     def do_GET(self) -> None:
         site, page = self.server.site, int(self.path[1:])
-        site.runs[int(self.headers["User-Agent"])].append((time.monotonic(), page))
+        run = int(self.headers["User-Agent"])
+        # A retry is stored with the headers of the run that made it.
+        site.runs[-1 if run in site.finished_runs else run].append((time.monotonic(), page))
         site.on_fetch(page)
         status, headers, body = site.answer(page)
         self.send_response(status)
@@ -68,6 +70,7 @@ class Site:
         self.hosts, self.pages = hosts, pages
         # When each page was asked for. A request may arrive after its run has been killed.
         self.runs: list[list[tuple[float, int]]] = [[]]
+        self.finished_runs: set[int] = set()
         self.on_fetch: Callable[[int], None] = lambda page: None
         # A status, headers and a body, for the pages that are not as usual.
         self.special: dict[int, tuple[int, dict[str, str], str]] = {}
@@ -122,6 +125,8 @@ class Site:
         if kill_at is not None:
             self.on_fetch = lambda page: page == kill_at and spider.kill()
         self.log = log_at_end(spider)
+        if spider.returncode == 0:
+            self.finished_runs.add(len(self.runs) - 1)
         self.on_fetch = lambda page: None
         return sorted(self.fetched)
 

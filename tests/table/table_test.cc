@@ -160,8 +160,11 @@ TEST_F(TableFile, ASalvageLosesOnlyTheCellsThatAreDamagedOrCutOff) {
       BlockReader reader;
       EntryGroup group;
       ASSERT_TRUE(reader.Read(table, block).value().Decode(0, group));
-      EXPECT_EQ(salvaged(flipped(bytes, extent.begin + random_.Below(extent.bytes()))),
-                entries_.size() - group.entries().size());
+      const uint64_t at = random_.Below(extent.bytes());
+      const bool is_in_head = at < Cell::StoredHeadBytes(whole.substr(extent.begin));
+      const auto is_lost = [&](const Entry& entry) { return is_in_head || !entry.value.empty(); };
+      EXPECT_EQ(salvaged(flipped(bytes, extent.begin + at)),
+                entries_.size() - std::ranges::count_if(group.entries(), is_lost));
     }
   }
 }

@@ -158,7 +158,7 @@ def fill(name: str, folder: str, tasks: int, is_skewed: bool) -> None:
 
 
 def measure(name: str, folder: str, tasks: int, rounds: int) -> list[float]:
-    """Return the microseconds of a pop, a push, a done and all three, their CPU time, and the MB."""
+    """Return the microseconds of a pop, a push, a done and all three, their CPU, and the MB."""
     queue = QUEUES[name](folder)
     clock = time.perf_counter
     popping = pushing = finishing = 0.0

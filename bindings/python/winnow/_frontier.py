@@ -85,7 +85,7 @@ class Task(NotPicklable):
         payload: Data | None = None,
         priority: int | None = None,
     ) -> None:
-        """Queue it again, perhaps with a new payload or priority. After its last attempt it fails."""
+        """Queue it again, perhaps with a new payload or priority, unless it has no attempt left."""
         self._backend.retry(
             self._lease, _wait_seconds("after", after), _setback(reason, payload, priority)
         )

@@ -90,7 +90,7 @@ class Backlog:
                 self._note(error)
                 break
             except Exception:
-                # Its request would be lost if the crawl went on, and the page that made it were done.
+                # Its request would be lost if the crawl went on and finished the page that made it.
                 self._give_up("a request cannot be queued")
                 break
             self._steps.popleft()

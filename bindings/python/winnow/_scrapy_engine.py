@@ -1,4 +1,4 @@
-"""All that the add-on takes from inside Scrapy's engine, which has no signal for a request's end."""
+"""What the add-on takes from inside Scrapy's engine, which has no signal for a request's end."""
 
 from __future__ import annotations
 

@@ -33,7 +33,7 @@ class FilterWidths : public StoreFixture {
 
   FilterWidths() {
     options_.filter.bits_per_key = 5;
-    tuning_.table_bytes = 2000 * 5;
+    tuning_.table_bytes = 2000 * 16;
   }
 
   void FillCompacted() {
@@ -90,7 +90,6 @@ TEST_F(FilterWidths, StayAsTheyAreUnderUniformQueries) {
 }
 
 TEST_F(FilterWidths, DoNotChaseAPassThroughTheKeysInOrder) {
-  options_.block_cache_size = 4 << 20;
   FillCompacted();
   const auto pass = [&] {
     const Stats before = db_->GetStats();
@@ -100,13 +99,16 @@ TEST_F(FilterWidths, DoNotChaseAPassThroughTheKeysInOrder) {
     }
     return db_->GetStats().filter_false_positives - before.filter_false_positives;
   };
-  EXPECT_GT(pass(), 1000);
-  EXPECT_EQ(pass(), 0);
+  const uint64_t first = pass();
+  EXPECT_GT(first, 1000);
+  EXPECT_EQ(pass(), first);
+  EXPECT_EQ(db_->GetStats().predicted_false_reads, equal_widths_);
 }
 
 TEST_F(FilterWidths, AreInheritedByTheTablesOfACompaction) {
   FillCompacted();
   FalseReadRatio(4);
+  ASSERT_LT(FalseReadRatio(4), 0.4);
   const std::vector<std::string> before = NamesEndingIn(".sst");
   for (uint64_t i = 0; i < kKeys; i += 100) Put(NumberKey(2 * i), "new");
   Need(db_->Compact());
