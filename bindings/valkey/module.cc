@@ -30,9 +30,6 @@ constexpr int kApiVersion = 1;
 Options StoreOptions(const Settings& settings, OwnedFolder& folder) {
   Options options;
   options.memory_budget = settings.memory_bytes;
-  // The budget alone limits the cache.
-  if (settings.memory_bytes > 0) options.block_cache_size = settings.memory_bytes;
-  options.compression = Compression::kLz4;  // Most of a node's CPU time goes to compaction.
   options.max_open_files = settings.open_files;
   options.on_event = [&folder](const Event& event) {
     if (event.kind == Event::Kind::kDamage) folder.NoteDamage();

@@ -49,7 +49,7 @@ class DiskWatch {
 
 // Takes each key through a pipeline, in which a stage starts to fetch what the next one needs, and
 // the stages of other keys run meanwhile. A key whose search would wait for more than memory is put
-// off until the end.
+// off.
 class BatchLookup {
  public:
   BatchLookup(const ReadScope& scope, WantsValue wants_value, OnKeyFound on_found,
@@ -72,6 +72,7 @@ class BatchLookup {
       take(kLastStage - 3, &BatchLookup::SearchIndex);
       take(kLastStage - 2, &BatchLookup::FetchBlock);
       take(kLastStage, &BatchLookup::Finish);
+      if (disk_.has_waited() && put_off_.size() >= kMostReadsAtOnce) SearchPutOff();
     }
     SearchPutOff();
   }
@@ -80,6 +81,8 @@ class BatchLookup {
   // The stages that wait for main memory have two steps to do so.
   static constexpr size_t kLastStage = 6;
   static constexpr size_t kInFlight = 8;
+  // After that many the watch starts anew, since the thread may only have lost its core.
+  static constexpr size_t kMostReadsAtOnce = 256;
 
   enum class Next : uint8_t { kNothing, kMemtable, kTable };
 
@@ -175,6 +178,8 @@ class BatchLookup {
       }
       std::erase(flights, nullptr);
     }
+    put_off_.clear();
+    disk_ = DiskWatch(scope_.aids.least_disk_time);
   }
 
   void Report(Flight& flight) const {

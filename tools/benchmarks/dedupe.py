@@ -1,11 +1,12 @@
-"""Times winnow dedupe against other tools. The two take five turns, and their medians are compared.
+"""Times winnow dedupe against other tools. The two take turns, and their medians are compared.
 
 The first job deduplicates JSON Lines by a field, against jq and awk. The rows are events of about
 270 bytes, and 30% of them repeat the id of an earlier row, chosen uniformly. Both outputs must hold
 the same bytes. winnow writes its file with -o, and so syncs it too. Then it takes ten times the
-input under a --memory limit, and its peak resident memory must stay within that. The exit code is 1
+input under a --memory limit, and its memory must stay within that. The exit code is 1
 if winnow is less than seven times as fast, or passes the limit. $TMPDIR needs 19 times the input's
-size.
+size. Memory is what is resident in samples 50 ms apart, but for mapped files, which are the page
+cache.
 
 With --urls, the job is instead whole lines of about 55 bytes, half of them repeats, against
 LC_ALL=C sort -u. The exit code is 1 if winnow's time is over half of sort's.
@@ -14,6 +15,7 @@ LC_ALL=C sort -u. The exit code is 1 if winnow's time is over half of sort's.
 from __future__ import annotations
 
 import argparse
+import contextlib
 import hashlib
 import random
 import shlex
@@ -22,12 +24,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 LEAST_SPEED_UP = 7
 LARGE_FACTOR = 10
-TURNS = 5
 REPEATED_SHARE = 0.3
 MOST_SHARE_OF_SORT = 0.5
 URL_ENDINGS = ("/", ".html", "?ref=feed", "/comments")
@@ -107,15 +109,33 @@ def write_urls(path: Path, count: int) -> Rows:
     return rows
 
 
+def own_kib(process: int) -> int:
+    """With that of its descendants."""
+    total = 0
+    with contextlib.suppress(OSError, IndexError):  # It may have ended.
+        folder = Path(f"/proc/{process}")
+        total = int((folder / "status").read_text().partition("RssAnon:")[2].split()[0])
+        total += sum(
+            map(own_kib, map(int, (folder / f"task/{process}/children").read_text().split()))
+        )
+    return total
+
+
 def measure(command: str, folder: Path) -> Run:
     """Runs a shell command. Its output goes to the file `output`, which -o may then replace."""
     usage, output = folder / "usage", folder / "output"
     timed = shlex.join(
-        ["time", "-f", "%e %U %S %M", "-o", str(usage), "bash", "-o", "pipefail", "-c", command]
+        ["time", "-f", "%e %U %S", "-o", str(usage), "bash", "-o", "pipefail", "-c", command]
     )
     line = f"command {timed} > {shlex.quote(str(output))}"
-    subprocess.run(["bash", "-o", "pipefail", "-c", line], check=True)
-    seconds, user, system, peak_kib = map(float, usage.read_text().split())
+    peak_kib = 0
+    with subprocess.Popen(["bash", "-o", "pipefail", "-c", line]) as shell:
+        while shell.poll() is None:
+            peak_kib = max(peak_kib, own_kib(shell.pid))
+            time.sleep(0.05)
+    if shell.returncode != 0:
+        sys.exit(f"this failed with exit code {shell.returncode}: {command}")
+    seconds, user, system = map(float, usage.read_text().split())
     digest, lines = hashlib.sha256(), 0
     with output.open("rb") as file:
         while block := file.read(1 << 20):
@@ -137,10 +157,12 @@ def report(name: str, rows: Rows, run: Run) -> Run:
     return run
 
 
-def take_turns(peer: str, theirs: str, ours: str, rows: Rows, store: Path) -> tuple[float, bool]:
+def take_turns(
+    peer: str, theirs: str, ours: str, rows: Rows, store: Path, turns: int
+) -> tuple[float, bool]:
     """Returns winnow's median time over the peer's, and whether all outputs were the same."""
     runs: list[Run] = []
-    for _ in range(TURNS):
+    for _ in range(turns):
         for name, command in ((peer, theirs), ("winnow dedupe", ours)):
             runs.append(report(name, rows, measure(command, store.parent)))
         shutil.rmtree(store)
@@ -149,22 +171,22 @@ def take_turns(peer: str, theirs: str, ours: str, rows: Rows, store: Path) -> tu
     return share, len({run.digest for run in runs}) == 1
 
 
-def race_sort(winnow: str, count: int, folder: Path) -> int:
+def race_sort(winnow: str, count: int, folder: Path, turns: int) -> int:
     rows = write_urls(folder / "urls", count)
     store, source = folder / "seen", shlex.quote(str(rows.path))
     ours = f"{shlex.join([winnow, 'dedupe', str(store)])} < {source}"
-    share, _ = take_turns("sort -u", f"LC_ALL=C sort -u {source}", ours, rows, store)
+    share, _ = take_turns("sort -u", f"LC_ALL=C sort -u {source}", ours, rows, store, turns)
     print(f"\nwinnow takes {share:.2f} times as long as sort")
     return 0 if share <= MOST_SHARE_OF_SORT else 1
 
 
-def race_jq(winnow: str, size_bytes: int, memory_mib: int, folder: Path) -> int:
+def race_jq(winnow: str, size_bytes: int, memory_mib: int, folder: Path, turns: int) -> int:
     rows = write_rows(folder / "rows.jsonl", size_bytes)
     store = folder / "seen"
     theirs = JQ_AND_AWK.format(rows=shlex.quote(str(rows.path)))
     ours = shlex.join([winnow, "dedupe", str(store), str(rows.path), "--key", "id"])
     ours += f" -o {shlex.quote(str(folder / 'output'))}"
-    share, agree = take_turns("jq and awk", theirs, ours, rows, store)
+    share, agree = take_turns("jq and awk", theirs, ours, rows, store, turns)
     if not agree:
         sys.exit("the outputs differ")
 
@@ -183,6 +205,7 @@ def main() -> int:
     parser.add_argument("--winnow", default="build/bin/winnow", help="default: %(default)s")
     parser.add_argument("--megabytes", type=int, default=1000, help="default: %(default)s")
     parser.add_argument("--memory-mib", type=int, default=256, help="default: %(default)s")
+    parser.add_argument("--turns", type=int, default=5, help="default: %(default)s")
     parser.add_argument("--urls", type=int, metavar="COUNT", help="such as 5000000")
     flags = parser.parse_args()
 
@@ -190,8 +213,8 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if flags.urls:
-            return race_sort(flags.winnow, flags.urls, folder)
-        return race_jq(flags.winnow, flags.megabytes * 10**6, flags.memory_mib, folder)
+            return race_sort(flags.winnow, flags.urls, folder, flags.turns)
+        return race_jq(flags.winnow, flags.megabytes * 10**6, flags.memory_mib, folder, flags.turns)
 
 
 if __name__ == "__main__":

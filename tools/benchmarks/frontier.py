@@ -14,12 +14,12 @@ import argparse
 import itertools
 import multiprocessing
 import os
-import resource
 import sqlite3
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import winnow
@@ -157,11 +157,17 @@ def fill(name: str, folder: str, tasks: int, is_skewed: bool) -> None:
             db.wait_for_compaction()
 
 
+def own_kib() -> int:
+    """Resident memory, but for mapped files, which are the page cache."""
+    return int(Path("/proc/self/status").read_text().partition("RssAnon:")[2].split()[0])
+
+
 def measure(name: str, folder: str, tasks: int, rounds: int) -> list[float]:
     """Return the microseconds of a pop, a push, a done and all three, their CPU, and the MB."""
     queue = QUEUES[name](folder)
     clock = time.perf_counter
     popping = pushing = finishing = 0.0
+    peak_kib = 0
     cpu_at_start = time.process_time()
     for page in range(tasks, tasks + rounds):
         start = clock()
@@ -176,10 +182,11 @@ def measure(name: str, folder: str, tasks: int, rounds: int) -> list[float]:
         popping += popped - start
         pushing += pushed - found
         assert is_new
+        if page % 1000 == 0:
+            peak_kib = max(peak_kib, own_kib())
     cpu = time.process_time() - cpu_at_start
     queue.close()
     times = popping, pushing, finishing, popping + pushing + finishing, cpu
-    peak_kib = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
     return [*(seconds / rounds * 1e6 for seconds in times), peak_kib * 1024 / 1e6]
 
 

@@ -30,12 +30,6 @@ uint64_t AnonymousMemory() {
   return (resident - file_backed) * getpagesize();
 }
 
-uint64_t PeakResidentMemory() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<uint64_t>(usage.ru_maxrss) << 10;
-}
-
 uint64_t PhysicalMemory() { return static_cast<uint64_t>(sysconf(_SC_PHYS_PAGES)) * getpagesize(); }
 
 // The first sample comes before any worker starts. Otherwise a worker would inherit this thread's

@@ -19,9 +19,6 @@ std::optional<uint64_t> BytesWritten();
 // engine that reads with pread uses just as much.
 uint64_t AnonymousMemory();
 
-// The most memory that has been resident so far, mapped files included.
-uint64_t PeakResidentMemory();
-
 uint64_t PhysicalMemory();
 
 struct MemoryPeaks {

@@ -153,15 +153,17 @@ class Runner {
 
   // The present keys are read after the store has been opened again, which checks that too.
   absl::Status TimeGrowth(const Step& step, uint64_t seed, Figures& figures) {
-    WINNOW_RETURN_IF_ERROR(Grow(step, job_.engine, *engine_, figures));
+    {
+      MemoryWatch memory(*engine_, own_memory_bytes_);
+      WINNOW_RETURN_IF_ERROR(Grow(step, job_.engine, *engine_, figures));
+      figures.memory = memory.Stop();
+    }
     engine_.reset();
     const Stopwatch::time_point start = Stopwatch::now();
     WINNOW_ASSIGN_OR_RETURN(engine_, job_.engine.open(job_.folder.path(), settings_.store, mode_));
     figures.growth->open_seconds = SecondsBetween(start, Stopwatch::now());
     WINNOW_RETURN_IF_ERROR(engine_->Settle());
-    WINNOW_RETURN_IF_ERROR(CheckGrownKeys(step, seed, *engine_, figures));
-    figures.memory.measured = PeakResidentMemory();
-    return absl::OkStatus();
+    return CheckGrownKeys(step, seed, *engine_, figures);
   }
 
   absl::Status TimeQueue(const Step& step, Figures& figures) {

@@ -158,6 +158,7 @@ def measure(server: Server, name: bytes, batches: Batches, count: int) -> dict[s
     rate = connection.rate_of(batches.commands(name, repeats), none_new)
     figures["repeated URLs, thousands a second"] = rate / 1e3
     figures["resident memory, MB"] = memory_of(server, "VmRSS") / 1e6
+    figures["  its own, and not the page cache's"] = memory_of(server, "RssAnon") / 1e6
     figures["resident memory at its peak, MB"] = memory_of(server, "VmHWM") / 1e6
     if isinstance(server, Kvrocks):
         return figures

@@ -229,7 +229,8 @@ class Crawl:
         if not self._tasks_in_hand and time.monotonic() > self._next_sweep:
             self._next_sweep = time.monotonic() + _SECONDS_BETWEEN_SWEEPS
             self.backlog.ask(self._place.release_strays, None)
-        wait = self.backlog.ask(self._frontier.next_due, LONGEST_SLEEP_SECONDS)
+        if_unknown: float | None = LONGEST_SLEEP_SECONDS
+        wait = self.backlog.ask(self._frontier.next_due, if_unknown)
         if wait is None or self.backlog.has_given_up:
             return False
         self.backlog.wake_after(min(wait, LONGEST_SLEEP_SECONDS))

@@ -159,5 +159,5 @@ def _wrap(owner: object, name: str, wrapper: Callable[..., object], *first: obje
 
 def _describe(result: Response | Failure) -> str:
     if isinstance(result, Failure):
-        return f"{result.type.__name__}: {result.getErrorMessage()}".removesuffix(": ")
+        return f"{type(result.value).__name__}: {result.getErrorMessage()}".removesuffix(": ")
     return f"HTTP status {result.status}"

@@ -89,7 +89,7 @@ def _to_json(value: Any) -> Any:  # noqa: ANN401
     kind = type(value)
     if value is None or kind in (str, bool, int, float):
         return value
-    if isinstance(value, str) and not isinstance(value, enum.Enum):
+    if issubclass(kind, str) and not issubclass(kind, enum.Enum):
         return str(value)  # Such as the text that lxml gives.
     if kind is list:
         return list(map(_to_json, value))

@@ -131,7 +131,7 @@ class ValkeyFrontier:
         starts = dict.fromkeys(self._keys, b"")
         while starts:
             pages = self._run([("FRONTIER.FAILED", *each) for each in starts.items()]).replies
-            failures += [tuple(task) for page in pages for task in page]
+            failures += [_fields_of(task) for page in pages for task in page]
             starts = {key: page[-1][0] + b"\0" for key, page in zip(starts, pages) if page}
         return sorted(failures)
 
@@ -184,7 +184,7 @@ class ValkeyFrontier:
             self._keeper.owe(Debt({key: [("FRONTIER.RELEASE", *lease)]}))
             raise
         [task] = outcome.replies
-        return (tuple(task), lease) if task else None, bool(outcome.may_have_run)
+        return (_fields_of(task), lease) if task else None, bool(outcome.may_have_run)
 
     def _live_owner(self) -> int:
         """The keeper renews it as it does a claim. A forked child gets one of its own."""
@@ -234,3 +234,8 @@ def _setback_words(setback: Setback) -> list[object]:
     if priority is not None:
         words += ["PRIORITY", priority]
     return words
+
+
+def _fields_of(reply: list[Any]) -> TaskFields:
+    key, payload, priority, group, attempt, reason = reply
+    return key, payload, priority, group, attempt, reason
