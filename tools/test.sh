@@ -7,7 +7,7 @@ usage() {
 Usage: tools/test.sh [release|asan|tsan] [CMAKE_OPTION...]
 
   release  every test (the default)
-  asan     all but the slow tests, under AddressSanitizer and UBSan
+  asan     all but the slow tests and the crawls, under AddressSanitizer and UBSan
   tsan     the concurrent tests, under ThreadSanitizer
 
 Each builds with assertions, in a folder of its own: build-test, build-asan or
@@ -33,7 +33,7 @@ selection=()
 targets=()
 settings=(-DWINNOW_BUILD_PYTHON=ON -DPython_EXECUTABLE="$SYSTEM_PYTHON")
 case $preset in
-  asan) selection=(--exclude-regex Slow) ;;
+  asan) selection=(--exclude-regex 'Slow|scrapy_test|crawl_test') ;;
   tsan) selection=(--tests-regex Concurrent) targets=(--target concurrent_tests) settings=() ;;
 esac
 

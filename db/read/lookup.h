@@ -173,7 +173,7 @@ class Lookup {
 
  private:
   // Filters beyond these, in a tree that is far behind with compaction, are probed one by one.
-  static constexpr size_t kStartedProbes = 8;
+  static constexpr size_t kStartedProbes = 16;
 
   // One lookup in this many tells the tables that it missed them, so that readers seldom write a
   // cache line that they share.
@@ -181,7 +181,7 @@ class Lookup {
 
   // Of the entries that are found in mapped cells, one in this many goes to the row cache. A hot
   // key soon gets there, and the others seldom pay for it.
-  static constexpr uint64_t kMappedHitsPerRow = 16;
+  static constexpr uint64_t kMappedHitsPerRow = 8;
 
   // By both, so that neither a hot key nor a pattern in the order of the keys escapes it.
   uint64_t Lot(const ReadScope& scope) const {

@@ -306,6 +306,7 @@ TEST_P(FrontierTest, ConcurrentWorkersGetEachTaskOnce) {
   std::vector<Names> popped(4);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(popped.size());
     for (Names& keys : popped) {
       threads.emplace_back([&, &own = keys] {
         Frontier frontier = &own == popped.data() ? OpenFrontier() : shared;

@@ -144,7 +144,7 @@ TEST_F(TableFilterTest, TakesEqualHashesWithDifferentHints) {
   std::vector<uint64_t> hashes = RandomHashes(3000, random_);
   for (size_t i = 0; i < 3000; ++i) hashes.push_back(hashes[i % 100] ^ (i % 64));
   const std::string block = Build(hashes, {.hint_columns = 6});
-  EXPECT_LT(block.size(), 3000 * 22 / 8 * 1.2);
+  EXPECT_LT(block.size(), 1.2 * 3000 * 22 / 8);
   const TableFilter filter = TableFilter::LoadWithHints(block, 16).value();
   for (const uint64_t hash : hashes) ASSERT_TRUE(filter.MayContain(hash));
 }

@@ -182,11 +182,11 @@ class Spider(scrapy.Spider):
         yield scrapy.Request(self.first)
 
     def parse(self, response):
+        self.crawler.engine.pause()
         for page, priority in (1, 0), (2, -5), (3, 10**30), (3, 0), (4, 1):
             yield self.ask(response, page, priority=priority)
         yield self.ask(response, 4, priority=-9, dont_filter=True)
         yield response.follow("/5", lambda response: None)
-        self.crawler.engine.pause()
         from twisted.internet import reactor
         reactor.callLater(0.2, self.go_on)
 

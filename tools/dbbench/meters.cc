@@ -1,6 +1,5 @@
 #include "tools/dbbench/meters.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
