@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <thread>
@@ -21,6 +22,7 @@ constexpr int kHostSawIt = 42;
 class MappedTable : public testing::Test {
  protected:
   static constexpr int kKeys = 20'000;
+  static constexpr const char* kCameThisFar = "the next fault is not the store's";
 
   MappedTable() { GTEST_FLAG_SET(death_test_style, "threadsafe"); }
 
@@ -86,6 +88,7 @@ class MappedTable : public testing::Test {
   // A bus error that has nothing to do with the store.
   void FaultElsewhere() const {
     Finish();
+    std::fputs(kCameThisFar, stderr);
     const int empty = memfd_create("empty", 0);
     _exit(*static_cast<volatile char*>(mmap(nullptr, 1, PROT_READ, MAP_SHARED, empty, 0)));
   }
@@ -117,7 +120,7 @@ TEST_F(MappedTable, InAPlainHostACutIsAnErrorAndAnotherFaultStillKills) {
     EXPECT_FALSE(IsMapped());
     FaultElsewhere();
   };
-  EXPECT_EXIT(run(), testing::KilledBySignal(SIGBUS), "");
+  EXPECT_EXIT(run(), testing::KilledBySignal(SIGBUS), kCameThisFar);
 }
 
 TEST_F(MappedTable, ACutUnderSeveralReadersKillsNone) {
