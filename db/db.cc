@@ -53,15 +53,12 @@ DB::DB(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
 DB::~DB() { parts_->reader->is_inherited() ? Abandon(std::move(parts_)) : Close().IgnoreError(); }
 
 absl::Status DB::Put(std::string_view key, std::string_view value, const WriteOptions& options) {
-  WriteBatch batch;
-  batch.Put(key, value);
-  return Write(batch, options);
+  return WithWriter(*parts_, [&](Writer& writer) { return writer.Write({key, value}, options); });
 }
 
 absl::Status DB::Delete(std::string_view key, const WriteOptions& options) {
-  WriteBatch batch;
-  batch.Delete(key);
-  return Write(batch, options);
+  const Entry change = {.key = key, .kind = EntryKind::kDelete};
+  return WithWriter(*parts_, [&](Writer& writer) { return writer.Write(change, options); });
 }
 
 absl::Status DB::DeleteRange(std::string_view begin, std::string_view end,
@@ -82,12 +79,9 @@ absl::StatusOr<bool> DB::WriteIf(const WriteBatch& batch, const WriteOptions& op
 
 absl::StatusOr<bool> DB::PutIfAbsent(std::string_view key, std::string_view value,
                                      const WriteOptions& options) {
-  WriteBatch batch;
-  BatchAccess::Add(batch, {key, value, 0, kPutIfAbsent});
-  WINNOW_ASSIGN_OR_RETURN(const auto outcome, WriteConditional(*parts_, batch, options));
-  if (outcome.results.front() != 0) return true;
-  parts_->counters.writes_refused.fetch_add(1, std::memory_order_relaxed);
-  return false;
+  return WithWriter(*parts_, [&](Writer& writer) {
+    return writer.PutIfAbsent({key, value}, options);
+  });
 }
 
 absl::StatusOr<bool> DB::CompareAndSwap(std::string_view key,
@@ -142,6 +136,10 @@ absl::StatusOr<bool> DB::SetExpiry(std::string_view key, std::optional<absl::Dur
 absl::Status DB::Transact(absl::FunctionRef<absl::Status(Transaction&)> body,
                           const WriteOptions& options) {
   return WithWriter(*parts_, [&](Writer& writer) { return writer.Transact(body, options); });
+}
+
+absl::Status DB::Load(LoadSource source, std::optional<absl::Duration> ttl) {
+  return WithWriter(*parts_, [&](Writer& writer) { return writer.Load(source, ttl); });
 }
 
 DB::GetResult DB::Get(std::string_view key, const ReadOptions& options) const {

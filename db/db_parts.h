@@ -23,6 +23,8 @@ struct DB::Parts {
               std::shared_ptr<Memtable> memtable);
 
     const std::shared_ptr<Executor> executor;
+    LogChain logs;
+    RunBuilder builder;
     JobRunner jobs;
     Reclaimer reclaimer;
     Scheduler scheduler;
@@ -30,6 +32,7 @@ struct DB::Parts {
     WriteBuffer buffer;
     CommitQueue queue;
     Upkeep upkeep;
+    BulkLoads loads;
     Writer writer;
   };
 

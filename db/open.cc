@@ -20,6 +20,7 @@ namespace winnow {
 namespace {
 
 constexpr size_t kMostGroupBytes = size_t{1} << 20;
+constexpr std::string_view kDamagedEnding = ".damaged";
 
 bool MayCreate(const Options& options) { return options.create_if_missing && !options.read_only; }
 
@@ -31,22 +32,29 @@ absl::StatusOr<bool> CheckFolder(const Folder& folder, const Options& options) {
   return false;
 }
 
+absl::Status KeepAsDamaged(const Folder& folder, const std::string& name) {
+  const Path kept = folder / Cat(name, kDamagedEnding);
+  WINNOW_ASSIGN_OR_RETURN(const auto file, folder.OpenFile(name));
+  folder.files().Remove(kept).IgnoreError();  // An earlier Open may have died while copying.
+  return LinkOrCopy(folder.files(), folder / name, *file, kept);
+}
+
 // Reports the loss, and keeps a log that still has intact records from being removed.
 absl::Status NoteDroppedTail(const DB::Parts& parts, const DroppedTail& tail) {
   const Folder& folder = parts.folder;
   std::string fault = Cat("dropped ", tail.bytes, " bytes from offset ", tail.offset,
                           ", which no sync is known to have covered");
+  const std::string name = LogName(tail.log.number);
   if (tail.has_intact_records && !parts.options.read_only) {
-    const Path kept = folder / Cat(tail.name, ".damaged");
-    WINNOW_ASSIGN_OR_RETURN(const auto log, folder.OpenFile(tail.name));
-    folder.files().Remove(kept).IgnoreError();  // An earlier Open may have died while copying.
-    WINNOW_RETURN_IF_ERROR(LinkOrCopy(folder.files(), folder / tail.name, *log, kept));
-    fault += Cat("; they hold intact records, so the log is kept as ", kept.text());
+    WINNOW_RETURN_IF_ERROR(KeepAsDamaged(folder, name));
+    if (tail.log.ring_bytes > 0)
+      WINNOW_RETURN_IF_ERROR(KeepAsDamaged(folder, RingName(tail.log.number)));
+    fault += Cat("; they hold intact records, so the log is kept as ", folder.PathOf(name),
+                 kDamagedEnding);
   }
   // To a reader, a torn tail is most likely a record that the writer is appending.
   if (tail.has_intact_records || !parts.options.read_only) {
-    parts.events.ReportError(Event::Kind::kRecoveryLoss,
-                             DamageError(folder.PathOf(tail.name), fault));
+    parts.events.ReportError(Event::Kind::kRecoveryLoss, DamageError(folder.PathOf(name), fault));
   }
   return absl::OkStatus();
 }
@@ -205,22 +213,29 @@ DB::Parts::Parts(const Environment& environment, const Options& options, Folder 
 DB::Parts::WriteSide::WriteSide(Parts& parts, std::shared_ptr<Executor> task_executor,
                                 std::shared_ptr<Memtable> memtable)
     : executor(std::move(task_executor)),
-      jobs(parts.table_output, parts.loader, parts.value_loader, *parts.state, *parts.installer,
-           parts.reserve, parts.events, parts.counters),
+      logs(parts.folder, parts.options, parts.tuning, parts.file_ids, parts.value_loader,
+           *parts.installer, parts.reserve, *executor, parts.counters),
+      builder(parts.table_output, parts.loader, parts.value_loader, parts.state->views, *executor,
+              parts.options.background_threads),
+      jobs(builder, *parts.state, *parts.installer, logs, parts.reserve, parts.events,
+           parts.counters),
       reclaimer(parts.tuning, *parts.state, jobs.claims(), parts.reserve),
       scheduler(parts.folder.path(), parts.tuning, parts.options.background_threads, *executor,
-                *parts.state, *parts.installer, jobs, reclaimer, parts.reserve, *parts.reaper),
-      gate(parts.tuning, *parts.installer, parts.budget, *parts.state, parts.reserve, scheduler,
-           *parts.wall_clock, parts.events, parts.counters),
-      buffer(parts.folder, parts.options, parts.file_ids, parts.value_loader, *parts.installer,
-             scheduler, gate, parts.reserve, *parts.state, parts.counters, std::move(memtable)),
+                *parts.state, *parts.installer, jobs, reclaimer, parts.reserve, *parts.reaper,
+                parts.counters),
+      gate(parts.tuning, *parts.installer, parts.budget, *parts.state, parts.reserve, logs,
+           scheduler, *executor, *parts.wall_clock, parts.events, parts.counters),
+      buffer(parts.folder.path(), parts.options, *parts.installer, logs, scheduler, gate,
+             parts.reserve, *parts.state, parts.counters, std::move(memtable)),
       queue(
           [this](std::span<const Changes> group, bool sync) { return buffer.Commit(group, sync); },
           std::min(kMostGroupBytes, parts.options.write_buffer_size / 8), *parts.wall_clock),
       upkeep(parts.tuning, *parts.wall_clock, *executor, *parts.state, queue, buffer, scheduler,
              reclaimer),
+      loads(parts.options, builder, parts.loader, *executor, parts.budget, parts.reserve,
+            *parts.state, *parts.installer, scheduler, buffer, queue, parts.counters),
       writer(parts.state->views.Current()->reserved, *parts.reader, *parts.state, queue, buffer,
-             scheduler, upkeep, parts.counters) {}
+             scheduler, upkeep, loads, parts.counters) {}
 
 absl::StatusOr<std::unique_ptr<DB>> OpenIn(const Environment& environment, std::string_view path,
                                            const Options& options) {

@@ -59,6 +59,10 @@ absl::Status Spaces::Commit(ClaimId claim, const UpdateRequest& request,
   return WithWriter(*parts_, [&](Writer& writer) { return writer.Commit(claim, request, decide); });
 }
 
+absl::Status Spaces::Load(const LoadRequest& request) const {
+  return WithWriter(*parts_, [&](Writer& writer) { return writer.Load(request); });
+}
+
 absl::Status Spaces::Write(const Changes& changes, bool sync) const {
   return WithWriter(*parts_,
                     [&](Writer&) { return parts_->write_side->queue.Write(changes, sync); });

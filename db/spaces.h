@@ -9,6 +9,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "db/format/key_space.h"
+#include "db/write/bulk_loads.h"
 #include "db/write/update.h"
 #include "winnow/db.h"
 
@@ -39,9 +40,10 @@ class Spaces {
   // Only for a store that is open for writing.
   KeyMap MapOf(const KeySpace& space) const;
 
-  // Neither counts as a write of the store's own calls, even in its own space.
+  // None of these three counts as a write of the store's own calls, even in its own space.
   absl::Status Apply(const UpdateRequest& request, Update::Decide decide) const;
   absl::Status Commit(ClaimId claim, const UpdateRequest& request, Update::Decide decide) const;
+  absl::Status Load(const LoadRequest& request) const;
   // Plain puts and deletes of keys as they are stored, for a caller that has read them while it
   // runs alone. They must not be the store's own.
   absl::Status Write(const Changes& changes, bool sync) const;

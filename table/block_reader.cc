@@ -68,7 +68,7 @@ void BlockReader::Place::WillRead(const Table& table) const {
 // A mapping shows an I/O error only as zeros, so the system call says what is wrong.
 template <typename Reading>
 auto BlockReader::ReadByAnyMeans(const Table& table, bool may_map, const Reading& read) {
-  uses_mapping_ = may_map && table.mapping() != nullptr && MayReadMappings();
+  uses_mapping_ = may_map && table.mapping() != nullptr && MayUseMappings();
   while (true) {
     auto result = read();
     if (result.ok()) return result;

@@ -7,7 +7,8 @@
 namespace winnow {
 
 std::string_view FileMagic(FileType type) {
-  constexpr std::string_view kMagics[] = {"WNWTABLE", "WNWLOGFL", "WNWMANIF", "WNWVALUE"};
+  constexpr std::string_view kMagics[] = {"WNWTABLE", "WNWLOGFL", "WNWMANIF", "WNWVALUE",
+                                          "WNWRINGF"};
   return kMagics[static_cast<size_t>(type)];
 }
 

@@ -1,4 +1,4 @@
-// The header that starts every table, log, manifest and value file.
+// The header that starts every table, log, manifest, value file and ring.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@ inline constexpr uint32_t kFormatVersion = 3;
 inline constexpr size_t kFileHeaderBytes = 48;
 inline constexpr size_t kReservedPrefixOffset = 14;
 
-enum class FileType : uint8_t { kTable, kLog, kManifest, kValues };
+enum class FileType : uint8_t { kTable, kLog, kManifest, kValues, kRing };
 
 struct FileId {
   bool IsSameFile(const FileId& other) const {

@@ -33,7 +33,7 @@ class TableWindow {
     return {bytes_ + (extent.begin - held_.begin), extent.bytes()};
   }
 
-  // Needs a mapping, and MayReadMappings().
+  // Needs a mapping, and MayUseMappings().
   void CopyMapped(const Table& table, BlockExtent extent);
   // By a system call.
   absl::Status Read(const Table& table, BlockExtent extent);

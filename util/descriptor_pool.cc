@@ -103,7 +103,7 @@ class PooledFileSystem final : public FileSystem,
         removal_(removal) {}
 
   absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) override;
-  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) override {
+  absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(const Path& path) override {
     return pool_->MakingRoom([&] { return files_->CreateFile(path); });
   }
   absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override {
@@ -121,7 +121,6 @@ class PooledFileSystem final : public FileSystem,
     return files_->Rename(from, to);
   }
   absl::Status Link(const Path& from, const Path& to) override { return files_->Link(from, to); }
-  void SyncAhead(const Path& path) override { files_->SyncAhead(path); }
   absl::Status Allocate(const Path& path, uint64_t bytes) override {
     return files_->Allocate(path, bytes);
   }

@@ -51,6 +51,15 @@ class WritableFile {
   virtual void StartWriteBack(uint64_t offset, uint64_t bytes) = 0;
 };
 
+// A file as its creator has it.
+class NewFile : public WritableFile {
+ public:
+  // As ReadableFile's. Any thread may call it, at any time.
+  virtual absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const = 0;
+  // All that has been appended, to change in place. Null if it cannot be mapped.
+  virtual std::unique_ptr<WritableMapping> Map() = 0;
+};
+
 // An open directory. It stays the same directory, whatever becomes of its path.
 class Directory {
  public:
@@ -112,7 +121,7 @@ class FileSystem {
 
   virtual absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) = 0;
   // Never replaces a file: AlreadyExists.
-  virtual absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) = 0;
+  virtual absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(const Path& path) = 0;
   virtual absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) = 0;
   virtual absl::Status CreateDirectory(const Path& path) = 0;
   // The names in a directory, sorted, without "." and "..".
@@ -127,10 +136,6 @@ class FileSystem {
   // file's lock reaches other hosts over NFS, and the directory's holds even if the file is
   // removed. If the file is missing and may not be created, only the directory is locked.
   virtual absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) = 0;
-
-  // A hint to store what a file holds so far, which may take long. It promises nothing, and hides
-  // no error from the Sync of the file's writer.
-  virtual void SyncAhead(const Path& /*path*/) {}
 
   // Gives a file, which it creates if need be, this size, and disk space for all of it. After an
   // error it may have any size up to that.

@@ -31,7 +31,7 @@ class Folder {
   absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(std::string_view name) const {
     return files_->OpenFile(*this / name);
   }
-  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(std::string_view name) const {
+  absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(std::string_view name) const {
     return files_->CreateFile(*this / name);
   }
   absl::StatusOr<std::string> ReadFile(std::string_view name) const {

@@ -12,7 +12,10 @@
 #include <cerrno>
 #include <csignal>
 #include <cstddef>
+#include <cstring>
 #include <ctime>
+#include <span>
+#include <utility>
 
 namespace winnow {
 namespace {
@@ -27,6 +30,8 @@ struct GuardedRange {
   std::atomic<uint64_t> bytes = 0;
   std::atomic<char*> start = nullptr;
   std::atomic<pid_t> only_in = 0;  // A child has something else there, unless this is 0.
+  std::atomic<int> protection = PROT_NONE;
+  std::atomic<bool> has_faulted = false;
 };
 constinit std::array<GuardedRange, kMostMappings> guarded_ranges;
 
@@ -35,7 +40,7 @@ struct sigaction host_action;
 std::atomic<bool> is_installing = false;
 
 bool ReplaceWithZeros(const void* address) {
-  for (const GuardedRange& range : guarded_ranges) {
+  for (GuardedRange& range : guarded_ranges) {
     char* const start = range.start;
     const uint64_t bytes = range.bytes;
     if (start == nullptr || address < start || address >= start + bytes || range.start != start ||
@@ -44,7 +49,8 @@ bool ReplaceWithZeros(const void* address) {
     }
     // All of it: patching page by page would run out of mappings.
     constexpr int kZeros = MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    return mmap(start, bytes, PROT_READ, kZeros, -1, 0) != MAP_FAILED;
+    range.has_faulted = true;
+    return mmap(start, bytes, range.protection, kZeros, -1, 0) != MAP_FAILED;
   }
   return false;
 }
@@ -115,17 +121,21 @@ bool BlocksBusErrors() {
   return pthread_sigmask(SIG_BLOCK, nullptr, &blocked) != 0 || sigismember(&blocked, SIGBUS) != 0;
 }
 
-// Elsewhere a fault may wait for a network, or come because another host has removed the file.
-bool IsLocal(int descriptor) {
+// On a file system that is not local, a fault may wait for a network, or come because another host
+// has removed the file.
+bool SuitsMappings(int descriptor, int protection) {
   constexpr uint32_t kZfs = 0x2fc12fc1;
   constexpr uint32_t kBcachefs = 0xca451a4e;
-  constexpr uint32_t kLocal[] = {
-      EXT4_SUPER_MAGIC,      XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC,
-      TMPFS_MAGIC,           RAMFS_MAGIC,     SQUASHFS_MAGIC,    kZfs,
-      OVERLAYFS_SUPER_MAGIC, kBcachefs};
+  constexpr uint32_t kWrittenInPlace[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, TMPFS_MAGIC,
+                                          RAMFS_MAGIC, OVERLAYFS_SUPER_MAGIC};
+  constexpr uint32_t kOtherLocal[] = {BTRFS_SUPER_MAGIC, F2FS_SUPER_MAGIC, SQUASHFS_MAGIC, kZfs,
+                                      kBcachefs};
   struct statfs disk {};
+  const auto is_among = [&](std::span<const uint32_t> types) {
+    return std::ranges::count(types, static_cast<uint32_t>(disk.f_type)) > 0;
+  };
   return fstatfs(descriptor, &disk) == 0 &&
-         std::ranges::count(kLocal, static_cast<uint32_t>(disk.f_type)) > 0;
+         (is_among(kWrittenInPlace) || (protection == PROT_READ && is_among(kOtherLocal)));
 }
 
 bool HasLimitedAddressSpace() {
@@ -133,16 +143,24 @@ bool HasLimitedAddressSpace() {
   return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
 }
 
-}  // namespace
+struct Unmapper {
+  void operator()(GuardedRange* range) const {
+    char* const start = range->start.exchange(nullptr);
+    if (range->only_in == 0 || range->only_in == getpid()) munmap(start, range->bytes);
+    range->bytes = 0;
+  }
+};
+using MappedRange = std::unique_ptr<GuardedRange, Unmapper>;
 
-std::shared_ptr<const char> MapGuarded(int descriptor, uint64_t bytes, Inheritance inheritance) {
-  if (bytes == 0 || !IsLocal(descriptor) || HasLimitedAddressSpace()) return nullptr;
+MappedRange MapRange(int descriptor, uint64_t bytes, int protection, Inheritance inheritance) {
+  if (bytes == 0 || !SuitsMappings(descriptor, protection) || HasLimitedAddressSpace())
+    return nullptr;
   const auto range = std::ranges::find_if(guarded_ranges, [&](GuardedRange& each) {
     uint64_t free = 0;
     return each.bytes == free && each.bytes.compare_exchange_strong(free, bytes);
   });
   if (range == guarded_ranges.end()) return nullptr;
-  void* const start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, descriptor, 0);
+  void* const start = mmap(nullptr, bytes, protection, MAP_SHARED, descriptor, 0);
   if (start == MAP_FAILED) {
     range->bytes = 0;
     return nullptr;
@@ -151,15 +169,57 @@ std::shared_ptr<const char> MapGuarded(int descriptor, uint64_t bytes, Inheritan
   const bool stays_here =
       inheritance == Inheritance::kNone && madvise(start, bytes, MADV_DONTFORK) == 0;
   range->only_in = stays_here ? getpid() : 0;
+  range->protection = protection;
+  range->has_faulted = false;
   range->start = static_cast<char*>(start);
-  return {static_cast<const char*>(start), [range](const char*) {
-            char* const mapped = range->start.exchange(nullptr);
-            if (range->only_in == 0 || range->only_in == getpid()) munmap(mapped, range->bytes);
-            range->bytes = 0;
-          }};
+  return MappedRange(&*range);
 }
 
-bool MayReadMappings() {
+class GuardedWrites final : public WritableMapping {
+ public:
+  explicit GuardedWrites(MappedRange range) : range_(std::move(range)), start_(range_->start) {}
+
+  bool Store(uint64_t offset, std::string_view bytes) override {
+    if (!MayUseMappings()) return false;
+    std::memcpy(start_ + offset, bytes.data(), bytes.size());
+    return IsWhole();
+  }
+
+  bool StoreWord(uint64_t offset, uint64_t word) override {
+    if (!MayUseMappings()) return false;
+    std::atomic_ref(*reinterpret_cast<uint64_t*>(start_ + offset))
+        .store(word, std::memory_order_release);
+    return IsWhole();
+  }
+
+ private:
+  bool IsWhole() const {
+    std::atomic_signal_fence(std::memory_order_seq_cst);  // The handler ran inside the store.
+    return !range_->has_faulted.load(std::memory_order_relaxed);
+  }
+
+  const MappedRange range_;
+  char* const start_;
+};
+
+}  // namespace
+
+std::shared_ptr<const char> MapGuarded(int descriptor, uint64_t bytes, Inheritance inheritance) {
+  const std::shared_ptr<GuardedRange> range = MapRange(descriptor, bytes, PROT_READ, inheritance);
+  if (range == nullptr) return nullptr;
+  return {range, range->start.load()};
+}
+
+std::unique_ptr<WritableMapping> MapForWriting(int descriptor, uint64_t bytes) {
+  MappedRange range = MapRange(descriptor, bytes, PROT_READ | PROT_WRITE, Inheritance::kNone);
+  if (range == nullptr) return nullptr;
+#ifdef MADV_POPULATE_WRITE
+  madvise(range->start, bytes, MADV_POPULATE_WRITE);  // So that no store waits for a fault.
+#endif
+  return std::make_unique<GuardedWrites>(std::move(range));
+}
+
+bool MayUseMappings() {
   struct Answer {
     int64_t expiry_nanos = 0;
     bool may_read = false;

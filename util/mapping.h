@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string_view>
 
 namespace winnow {
 
@@ -20,8 +21,24 @@ enum class Inheritance : uint8_t { kNone, kByChildren };
 // system, if the process's address space is limited, or if it cannot have another mapping.
 std::shared_ptr<const char> MapGuarded(int descriptor, uint64_t bytes, Inheritance inheritance);
 
-// Whether this thread may read those mappings now. It may not while it blocks SIGBUS, or after the
+// Changes a file in place with no system call. What it has stored is in the kernel's hands, and so
+// outlives the process. For one thread at a time.
+class WritableMapping {
+ public:
+  virtual ~WritableMapping() = default;
+
+  // After false, any part of the bytes may be in the file. No earlier store is lost.
+  virtual bool Store(uint64_t offset, std::string_view bytes) = 0;
+  // The same for a word at a multiple of 8, which is stored whole, and after all earlier stores.
+  virtual bool StoreWord(uint64_t offset, uint64_t word) = 0;
+};
+
+// Maps the start of a file that has been written. Null where MapGuarded would be, and on a file
+// system that takes new space to overwrite a page. A forked child does not get it.
+std::unique_ptr<WritableMapping> MapForWriting(int descriptor, uint64_t bytes);
+
+// Whether this thread may touch those mappings now. It may not while it blocks SIGBUS, or after the
 // host has replaced the handler. The kernel is asked if the thread's last answer is 10 ms old.
-bool MayReadMappings();
+bool MayUseMappings();
 
 }  // namespace winnow

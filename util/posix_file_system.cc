@@ -43,22 +43,26 @@ absl::StatusOr<std::unique_ptr<File>> OpenAs(const Path& path, int flags, bool l
   return file;
 }
 
+absl::Status ReadFully(const Descriptor& file, uint64_t offset, std::span<char> buffer) {
+  while (!buffer.empty()) {
+    const ssize_t count = RetryInterrupted([&] {
+      return pread(file.number(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
+    });
+    if (count < 0) return FileError(file.path(), "read", errno);
+    if (count == 0) return CutShortError(file.path(), offset);
+    offset += static_cast<size_t>(count);
+    buffer = buffer.subspan(static_cast<size_t>(count));
+  }
+  return absl::OkStatus();
+}
+
 class PosixReadableFile final : public ReadableFile {
  public:
   explicit PosixReadableFile(std::string path) : file_(std::move(path)) {}
   Descriptor& descriptor() { return file_; }
 
   absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const override {
-    while (!buffer.empty()) {
-      const ssize_t count = RetryInterrupted([&] {
-        return pread(file_.number(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
-      });
-      if (count < 0) return FileError(file_.path(), "read", errno);
-      if (count == 0) return CutShortError(file_.path(), offset);
-      offset += static_cast<size_t>(count);
-      buffer = buffer.subspan(static_cast<size_t>(count));
-    }
-    return absl::OkStatus();
+    return ReadFully(file_, offset, buffer);
   }
 
   absl::StatusOr<uint64_t> Size() const override {
@@ -88,7 +92,7 @@ class PosixReadableFile final : public ReadableFile {
   Descriptor file_;
 };
 
-class PosixWritableFile final : public WritableFile {
+class PosixWritableFile final : public NewFile {
  public:
   explicit PosixWritableFile(std::string path) : file_(std::move(path)) {}
   Descriptor& descriptor() { return file_; }
@@ -116,6 +120,12 @@ class PosixWritableFile final : public WritableFile {
     sync_file_range(file_.number(), static_cast<off_t>(offset), static_cast<off_t>(bytes),
                     SYNC_FILE_RANGE_WRITE);
   }
+
+  absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const override {
+    return ReadFully(file_, offset, buffer);
+  }
+
+  std::unique_ptr<WritableMapping> Map() override { return MapForWriting(file_.number(), size_); }
 
  private:
   Descriptor file_;
@@ -190,7 +200,7 @@ class PosixFiles final : public FileSystem {
     return OpenAs<PosixReadableFile>(path, O_RDONLY | O_NONBLOCK);
   }
 
-  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) override {
+  absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(const Path& path) override {
     return OpenAs<PosixWritableFile>(path, O_RDWR | O_CREAT | O_EXCL);
   }
 
@@ -247,14 +257,6 @@ class PosixFiles final : public FileSystem {
   absl::Status Link(const Path& from, const Path& to) override {
     return CheckCall(linkat(BaseOf(from), from.from_base(), BaseOf(to), to.from_base(), 0),
                      from.text(), "link");
-  }
-
-  // Linux reports a failed write-back once to each open of the file, so this has its own.
-  void SyncAhead(const Path& path) override {
-    Descriptor file(path.text());
-    if (file.Open(BaseOf(path), path.from_base(), O_RDONLY | O_NONBLOCK) == 0) {
-      fdatasync(file.number());
-    }
   }
 
   absl::Status Allocate(const Path& path, uint64_t bytes) override {

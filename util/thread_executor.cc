@@ -27,6 +27,8 @@ namespace {
 // With too few cores, compactions give way to callers and to flushes, which callers wait for. They
 // cannot fall far behind, since the write gate then holds the writers back.
 constexpr int kCompactionNiceness = 10;
+// A drain must not wait while the next log is made, or the disk's reserve grows.
+constexpr int kLogTasks = 3;
 // The last idle worker of a lane waits this long for another task.
 constexpr std::chrono::seconds kIdleLifetime(3);
 
@@ -234,7 +236,7 @@ class Workers {
   std::mutex mutex_;
   std::condition_variable changed_;  // For the dispatcher.
   std::condition_variable task_ended_;
-  std::array<Lane, 2> lanes_ = {Lane{}, Lane{.niceness = kCompactionNiceness}};
+  std::array<Lane, 3> lanes_ = {Lane{}, Lane{.niceness = kCompactionNiceness}, Lane{}};
   std::list<Worker> workers_;  // Only the dispatcher adds and removes them.
   bool closing_ = false;
   std::thread dispatcher_;
@@ -262,7 +264,8 @@ std::shared_ptr<Workers> Workers::Shared() {
 class ThreadExecutor final : public Executor {
  public:
   explicit ThreadExecutor(int compaction_threads)
-      : quotas_{Quota{Lane::kFlush, 1}, Quota{Lane::kCompaction, compaction_threads}} {}
+      : quotas_{Quota{Lane::kFlush, 1}, Quota{Lane::kCompaction, compaction_threads},
+                Quota{Lane::kLog, kLogTasks}} {}
   ThreadExecutor(const ThreadExecutor&) = delete;
   ~ThreadExecutor() override { Stop(); }
 
@@ -285,7 +288,7 @@ class ThreadExecutor final : public Executor {
   }
 
  private:
-  std::array<Quota, 2> quotas_;
+  std::array<Quota, 3> quotas_;
   std::mutex mutex_;
   std::shared_ptr<Workers> workers_ = Workers::Shared();  // Null once stopped.
 };

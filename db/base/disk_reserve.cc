@@ -49,6 +49,12 @@ absl::StatusOr<uint64_t> DiskReserve::Keep(const Needs& needs, Spender spender, 
   return allowance;
 }
 
+uint64_t DiskReserve::KeepIfRoomy(const Needs& needs, uint64_t bytes) {
+  const uint64_t needed = needs.job_bytes + needs.store_bytes / 16 + 2 * bytes;
+  if (folder_.FreeBytes().value_or(0) < kRoomyReserves * needed) return 0;
+  return Keep(needs, Spender::kPuts, bytes).value_or(0);
+}
+
 absl::Status DiskReserve::Lend(const absl::Status& failure, Retry again, bool leaves_part) {
   if (!IsDiskFull(failure)) return failure;
   {

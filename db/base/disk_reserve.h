@@ -34,6 +34,8 @@ class DiskReserve {
   // before it asks again, or else the error of a full disk.
   absl::StatusOr<uint64_t> Keep(const Needs& needs, Spender spender, uint64_t bytes = 0);
 
+  // The same for puts, but it returns 0 and changes nothing unless the disk is far from full.
+  uint64_t KeepIfRoomy(const Needs& needs, uint64_t bytes);
   // If `failure` came of a full disk, these run `again` with the reserve's space. Otherwise, or if
   // there is none to lend, they return it. A job leaves a part, so that a manifest can be written
   // even if the process dies in the middle of it.
@@ -46,7 +48,7 @@ class DiskReserve {
   }
 
   // As of the last Keep: whether the disk is nearly full, and whether puts must be refused.
-  bool is_tight() const { return is_tight_; }
+  bool is_tight() const { return is_tight_.load(std::memory_order_relaxed); }
   bool is_exhausted() const { return is_exhausted_.load(std::memory_order_relaxed); }
 
  private:

@@ -30,11 +30,19 @@ struct Tuning {
   uint64_t tables_per_run = 128;
   // A merge goes in slices of this size or more; 0 is four write buffers.
   uint64_t slice_bytes = 0;
+  // Threads share a merge only in pieces of this size or more.
+  uint64_t least_piece_bytes = 4 << 20;
   // A merge's value files end at this size or more; 0 is the write buffer's, which is that of a
   // log's.
   uint64_t value_file_bytes = 0;
+  // A store that has logged this much since Open is busy, and gets a spare log and a ring.
+  uint64_t busy_log_bytes = 1 << 20;
+  // The capacity of a ring; 0 is an eighth of the write buffer, up to 4 MiB.
+  uint64_t ring_bytes = 0;
   // How many flushed runs start a compaction.
   size_t flushed_runs_to_merge = 5;
+  // After this many changes with few reads among them, the tree takes its wide shape.
+  uint64_t burst_changes = 500'000;
   // How many sorted runs that wait to be merged slow writers, and stop them.
   size_t slowdown_runs = 20;
   size_t stop_runs = 36;
@@ -46,6 +54,8 @@ struct Tuning {
   uint64_t least_surplus_seeks = 50'000;
   // If false, only Compact merges or moves tables, and writers are never held back for it.
   bool automatic_compaction = true;
+  // A load takes a sequence at least this far ahead of the last write's.
+  uint64_t least_load_gap = uint64_t{1} << 22;
   // How soon after a change the store looks for dead bytes. After this long with no write, it is at
   // rest.
   absl::Duration upkeep_interval = absl::Seconds(1);

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 
+#include "util/counter.h"
 #include "util/prefetch.h"
 
 namespace winnow {
@@ -23,7 +24,7 @@ struct alignas(kCacheLineBytes) StoreCounters {
   std::atomic<uint64_t> log_syncs = 0;
 
   // These are counted outside the commit queue, so they keep off the leader's cache lines.
-  alignas(kCacheLineBytes) std::atomic<uint64_t> writes_refused = 0;
+  SpreadCounter writes_refused;
   std::atomic<uint64_t> transactions = 0;
   std::atomic<uint64_t> transaction_conflicts = 0;
 };

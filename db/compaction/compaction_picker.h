@@ -17,19 +17,29 @@
 
 namespace winnow {
 
+// Each run costs every lookup a probe, and each merge costs every key a rewrite. So while a store
+// does little but take new keys, it waits for more runs, and merges them all at once.
+enum class Shape {
+  kNarrow,
+  kWide,
+  kCramped,  // Narrow, on a disk that has room only for small slices.
+};
+
 // What waits to be merged into an older run.
 struct CompactionBacklog {
   size_t runs = 0;     // Flushed runs count even before they are due.
   uint64_t bytes = 0;  // Flushed runs count once they are due.
 };
-CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning);
+CompactionBacklog BacklogOf(const Version& version, const Tuning& tuning,
+                            Shape shape = Shape::kNarrow);
 
 // The most pressing compaction that needs none of the `busy` runs, or nothing if the tree is in
 // shape. Flushed runs come first, then the other merges that are due, then tables whose filter is
 // damaged. `account` tells how little of a run a merge would have to write again.
 std::optional<CompactionPlan> PickCompaction(const Version& version, const Tuning& tuning,
                                              const SpaceAccount& account,
-                                             std::span<const RunId> busy);
+                                             std::span<const RunId> busy,
+                                             Shape shape = Shape::kNarrow);
 
 // The next slice of a merge of all the runs, which makes seeks cheaper. Nothing if a run is `busy`,
 // or the slice has more than `most_bytes`.

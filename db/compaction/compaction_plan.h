@@ -27,7 +27,7 @@ struct CompactionPlan {
   KeyRange range = {};
   std::vector<Run> inputs = {};            // Those of each run's tables that it takes, if any.
   std::vector<TableRef> quarantined = {};  // Inputs too.
-  // The one input table overlaps nothing on its way, and goes down without a rewrite.
+  // The input tables overlap nothing on their way, and go down without a rewrite.
   bool is_move = false;
   // It rewrites tables of one run, and leaves out all that the other runs have made needless.
   bool is_purge = false;

@@ -3,17 +3,12 @@
 #include <algorithm>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "db/base/store_errors.h"
 #include "table/table_check.h"
 #include "util/out_of_memory.h"
 
 namespace winnow {
 namespace {
-
-double KeyRatio(uint64_t store_keys, uint64_t run_keys) {
-  return static_cast<double>(store_keys) / static_cast<double>(std::max(run_keys, uint64_t{1}));
-}
 
 // Turns a compaction that could not read one of its inputs into the quarantine of that input.
 void QuarantineFailedInput(Job& job) {
@@ -70,18 +65,18 @@ absl::StatusOr<Edit> JobRunner::Flush() const {
     view->memtables[0]->Prefault();
   }
   const std::vector memtables(view->sealed_memtables().begin(), view->sealed_memtables().end());
-  RunSpec spec = {.cancel = &cancelled_, .collection = UnsyncedValues(*view->values)};
+  RunSpec spec = {.older_table_has = builder_.GuessOfTablesOlderThan(std::nullopt),
+                  .collection = UnsyncedValues(*view->values)};
   for (const auto& memtable : memtables) spec.input_keys += memtable->change_count();
   spec.store_to_run_ratio = KeyRatio(view->tree->version().KeyCount(), spec.input_keys);
   MergeInput input = MemtableInput(memtables, readers_.snapshots.CurrentHorizon());
   input.claims = claims_.ForFlush(*view, input.horizon);
   view = nullptr;
 
-  AskOlderRuns(std::nullopt, input, spec);
+  input.older = builder_.TablesOlderThan(std::nullopt);
   Edit edit = {.flushed_memtables = memtables.size()};
-  WINNOW_ASSIGN_OR_RETURN(const std::vector<TableRef> tables,
-                          WriteTables(std::move(input), spec, edit));
-  if (!tables.empty()) edit.tables.flushed = tables.front();
+  WINNOW_ASSIGN_OR_RETURN(edit.tables.newest, builder_.Build(std::move(input), spec, edit));
+  WINNOW_ASSIGN_OR_RETURN(edit.synced_value_files, logs_.SyncEndedValues());
   return edit;
 }
 
@@ -122,7 +117,7 @@ absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan) const {
 Collection JobRunner::UnsyncedValues(const ValueFiles& values) const {
   Collection collection = {.on_damage = [this](const Entry&, const absl::Status& error) {
     if (!absl::IsDataLoss(error)) return Collection::Loss::kFailMerge;
-    events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, output_.folder.path()));
+    events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, directory()));
     return Collection::Loss::kCopyDamage;
   }};
   for (const ValueFileRef& file : values.files()) {
@@ -136,7 +131,7 @@ Collection JobRunner::SparingDamagedValues(Collection collection) const {
   collection.on_damage = [this, files = collection.files](const Entry& entry,
                                                           const absl::Status& error) {
     if (files.at(ValueAddress::Of(entry).file)->NoteDamage()) {
-      events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, output_.folder.path()));
+      events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, directory()));
     }
     return Collection::Loss::kKeepAddress;
   };
@@ -146,13 +141,12 @@ Collection JobRunner::SparingDamagedValues(Collection collection) const {
 absl::Status JobRunner::Merge(std::span<const TableRef> tables, const KeyRange& range,
                               std::span<const RunId> run_ids, const Collection& collection,
                               Neighbours* neighbours, Edit& edit) const {
-  RunSpec spec = {
-      .standing = Standing::kMerged,
-      .cancel = &cancelled_,
-      .input_keys = TotalKeys(tables),
-      .input_bytes = TotalBytes(tables),
-      .collection = collection,
-      .value_file_bytes = ValueFileBytes(*readers_.views.Current()->values, output_.tuning)};
+  RunSpec spec = {.standing = Standing::kMerged,
+                  .input_keys = TotalKeys(tables),
+                  .input_bytes = TotalBytes(tables),
+                  .collection = collection,
+                  .value_file_bytes =
+                      ValueFileBytes(*readers_.views.Current()->values, builder_.output().tuning)};
   std::shared_ptr<const Tree> tree = readers_.views.Current()->tree;
   uint64_t run_keys = 0;
   for (const Run& run : tree->version().runs) {
@@ -163,12 +157,19 @@ absl::Status JobRunner::Merge(std::span<const TableRef> tables, const KeyRange& 
   spec.store_to_run_ratio =
       KeyRatio(tree->version().KeyCount(), std::max(run_keys, spec.input_keys));
   tree = nullptr;
-  MergeInput input = InputOf(tables);
-  input.range = range;
   // A merge that takes in the quarantine takes in everything.
-  if (!tables.back().is_quarantined()) AskOlderRuns(run_ids.back(), input, spec);
-  if (neighbours != nullptr) neighbours->Inform(input);
-  WINNOW_ASSIGN_OR_RETURN(std::vector<TableRef> merged, WriteTables(std::move(input), spec, edit));
+  const bool has_older = !tables.back().is_quarantined();
+  if (has_older) spec.older_table_has = builder_.GuessOfTablesOlderThan(run_ids.back());
+  const auto make_input = [&] {
+    MergeInput input = InputOf(tables);
+    if (has_older) input.older = builder_.TablesOlderThan(run_ids.back());
+    if (neighbours != nullptr) neighbours->Inform(input);
+    return input;
+  };
+  // More pieces than threads, since a thread may come free only late.
+  const size_t most_pieces = neighbours != nullptr ? 1 : 2 * builder_.threads();
+  WINNOW_ASSIGN_OR_RETURN(std::vector<TableRef> merged,
+                          builder_.BuildInPieces(make_input, range, most_pieces, spec, edit));
   edit.tables.added.push_back({run_ids.back(), std::move(merged)});
   return absl::OkStatus();
 }
@@ -193,7 +194,7 @@ absl::StatusOr<bool> JobRunner::HasDeadEntries(std::span<const TableRef> tables,
   neighbours.Inform(input);
   CompactionStream stream(std::move(input));
   while (const Entry* entry = stream.Next()) {
-    if (cancelled_) return ClosedError(output_.folder.path());
+    if (builder_.cancelled()) return ClosedError(directory());
     puts -= entry->kind != EntryKind::kDelete;
     --changes;
   }
@@ -201,59 +202,20 @@ absl::StatusOr<bool> JobRunner::HasDeadEntries(std::span<const TableRef> tables,
   return puts > 0 || changes > stream.range_tombstones().size();
 }
 
-// Each question goes to the tree as it is then. To keep one tree for a whole job would keep the
-// files and filters that other jobs replace meanwhile.
-void JobRunner::AskOlderRuns(std::optional<RunId> run, MergeInput& input, RunSpec& spec) const {
-  const auto asker = [&views = readers_.views, run](auto question) {
-    return [&views, run, question](const auto& keys) {
-      const ViewPublisher::Pin pin(views);
-      const Tree& tree = *pin.view().tree;
-      return (tree.*question)(keys, run ? tree.RunAfter(*run) : 0);
-    };
-  };
-  input.older = {asker(&Tree::MayHold), asker(&Tree::Overlaps)};
-  spec.older_table_has = asker(&Tree::SeemsToHold);
-}
-
-// Opening each new table also checks that what was written can be read.
-absl::StatusOr<std::vector<TableRef>> JobRunner::WriteTables(MergeInput input, const RunSpec& spec,
-                                                             Edit& edit) const {
-  CompactionStream stream(std::move(input));
-  WINNOW_ASSIGN_OR_RETURN(const WrittenRun written, WriteRun(output_, stream, spec));
-
-  // Any file that is not opened below must be removed, even if memory runs out.
-  std::span<const ListedTable> tables_left = written.tables;
-  std::span<const ListedValueFile> values_left = written.value_files;
-  const absl::Cleanup remove_rest = [&] {
-    for (const ListedTable& listed : tables_left) loader_.Discard(listed);
-    for (const ListedValueFile& listed : values_left) value_loader_.Discard(listed.number);
-  };
-  for (; !values_left.empty(); values_left = values_left.subspan(1)) {
-    const ListedValueFile& listed = values_left.front();
-    WINNOW_ASSIGN_OR_RETURN(auto file, value_loader_.OpenNew(listed, output_.file_ids.store_id()));
-    edit.new_value_files.push_back({std::move(file), listed.bytes});
-  }
-  std::vector<TableRef> tables;
-  for (; !tables_left.empty(); tables_left = tables_left.subspan(1)) {
-    WINNOW_ASSIGN_OR_RETURN(TableRef table, loader_.OpenNew(tables_left.front()));
-    tables.push_back(std::move(table));
-  }
-  return tables;
-}
-
 absl::Status JobRunner::Install(const Job& job) const noexcept {
   if (job.plan && job.edit.ok() && job.edit->tables.empty()) return absl::OkStatus();
   absl::Status status = CatchOutOfMemory([&] {
     return job.edit.ok() ? installer_.Install(*job.edit)
-                         : WithRepairAdvice(job.edit.status(), output_.folder.path());
+                         : WithRepairAdvice(job.edit.status(), directory());
   });
+  if (!job.plan) logs_.ReleaseFlushed();
   CatchOutOfMemory([&] { Report(job, status); });
   return status;
 }
 
 void JobRunner::Report(const Job& job, const absl::Status& status) const {
   if (!status.ok()) {
-    if (cancelled_) return;
+    if (builder_.cancelled()) return;
     events_.ReportError(absl::IsDataLoss(status) ? Event::Kind::kDamage : Event::Kind::kJobFailed,
                         status);
   } else if (!job.quarantine_cause.ok()) {
@@ -262,7 +224,7 @@ void JobRunner::Report(const Job& job, const absl::Status& status) const {
                  Reworded(job.quarantine_cause,
                           Cat(MessageOf(job.quarantine_cause),
                               "; the table is quarantined, and compaction goes on without it")));
-    events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, output_.folder.path()));
+    events_.ReportError(Event::Kind::kDamage, WithRepairAdvice(error, directory()));
   } else {
     for (const ValueFileRef& file : job.edit->new_value_files)
       counters_.value_bytes += file->size();
@@ -271,8 +233,8 @@ void JobRunner::Report(const Job& job, const absl::Status& status) const {
 }
 
 void JobRunner::CountFlush(const Edit& edit) const {
-  if (!edit.tables.flushed) return;
-  const TableRef& table = *edit.tables.flushed;
+  if (edit.tables.newest.empty()) return;
+  const TableRef& table = edit.tables.newest.front();
   ++counters_.flushes;
   counters_.flush_bytes += table->file_bytes();
   events_.Report(Event::Kind::kFlush, Cat("flushed ", table->properties().entries, " entries to ",

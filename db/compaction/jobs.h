@@ -1,19 +1,19 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "absl/status/statusor.h"
 #include "db/compaction/claim_fates.h"
 #include "db/compaction/compaction_plan.h"
-#include "db/compaction/run_writer.h"
+#include "db/compaction/run_builder.h"
+#include "db/log/log_chain.h"
 #include "db/tree/installer.h"
 #include "db/tree/neighbours.h"
 #include "db/tree/read_state.h"
-#include "db/tree/table_loader.h"
 
 namespace winnow {
 
@@ -34,14 +34,12 @@ struct Job {
 // Does the work of jobs, on whichever thread calls it. Thread-safe.
 class JobRunner {
  public:
-  JobRunner(TableOutput output, const TableLoader& loader, const ValueFileLoader& value_loader,
-            ReadState& readers, Installer& installer, DiskReserve& reserve, EventReporter events,
-            StoreCounters& counters)
-      : output_(std::move(output)),
-        loader_(loader),
-        value_loader_(value_loader),
+  JobRunner(RunBuilder& builder, ReadState& readers, Installer& installer, LogChain& logs,
+            DiskReserve& reserve, EventReporter events, StoreCounters& counters)
+      : builder_(builder),
         readers_(readers),
         installer_(installer),
+        logs_(logs),
         reserve_(reserve),
         events_(std::move(events)),
         counters_(counters),
@@ -55,7 +53,7 @@ class JobRunner {
   ClaimFates& claims() const { return claims_; }
 
   // Makes each Build, from now on, end early with an error that is not reported.
-  void Cancel() { cancelled_ = true; }
+  void Cancel() { builder_.Cancel(); }
 
  private:
   absl::StatusOr<Edit> Flush() const;
@@ -72,25 +70,20 @@ class JobRunner {
   Collection UnsyncedValues(const ValueFiles& values) const;
   // Leaves a damaged value where it is, so that it costs only its own reads.
   Collection SparingDamagedValues(Collection collection) const;
-  // Makes the merge ask about the runs that are older than `run`, or about all with none.
-  void AskOlderRuns(std::optional<RunId> run, MergeInput& input, RunSpec& spec) const;
-  // Adds the tables' new value files to `edit`.
-  absl::StatusOr<std::vector<TableRef>> WriteTables(MergeInput input, const RunSpec& spec,
-                                                    Edit& edit) const;
   void Report(const Job& job, const absl::Status& status) const;
   void CountFlush(const Edit& edit) const;
   void CountCompaction(const CompactionPlan& plan, const Edit& edit) const;
 
-  const TableOutput output_;
-  const TableLoader& loader_;
-  const ValueFileLoader& value_loader_;
+  const std::string& directory() const { return builder_.output().folder.path(); }
+
+  RunBuilder& builder_;
   ReadState& readers_;
   Installer& installer_;
+  LogChain& logs_;
   DiskReserve& reserve_;
   const EventReporter events_;
   StoreCounters& counters_;
   mutable ClaimFates claims_;
-  std::atomic<bool> cancelled_ = false;
 };
 
 // The merge of some memtables, which must outlive it.

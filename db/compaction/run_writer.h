@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -53,6 +54,10 @@ struct RunSpec {
   Collection collection = {};
   uint64_t value_file_bytes = 0;  // If that is more than the tuning's.
 };
+
+inline double KeyRatio(uint64_t store_keys, uint64_t run_keys) {
+  return static_cast<double>(store_keys) / static_cast<double>(std::max(run_keys, uint64_t{1}));
+}
 
 struct WrittenRun {
   std::vector<ListedTable> tables = {};

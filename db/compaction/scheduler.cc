@@ -22,11 +22,18 @@ void Scheduler::StartDueJobs() noexcept {
   StartDueJobsLocked();
 }
 
-void Scheduler::PostHint(std::function<void()> work) {
-  executor_.Post(Lane::kFlush, absl::ZeroDuration(), [work = std::move(work)] {
-    CatchOutOfMemory(work);
-    return std::optional<absl::Duration>();
+void Scheduler::NoteRest() {
+  const std::lock_guard lock(mutex_);
+  shapes_.NoteRest(CountActivity());
+}
+
+ShapeChooser::Activity Scheduler::CountActivity() const {
+  ShapeChooser::Activity activity = {counters_.changes};
+  readers_.views.ForEachSlot([&](const ReaderSlot& slot) {
+    activity.lookups += slot.keys_read;
+    activity.iterators += slot.iterators;
   });
+  return activity;
 }
 
 void Scheduler::Proceed() noexcept {
@@ -52,6 +59,7 @@ void Scheduler::PostDueJobs() {
   }
   if (!tuning_.automatic_compaction) return;
   const Version& version = view->tree->version();
+  shapes_.Observe(CountActivity(), *reclaimer_.account());
   // Writers do not wait for the runs that a Compact has taken.
   const auto is_not_taken = [&](const Run& run) {
     return std::ranges::find(manual_runs_, run.id) == manual_runs_.end();
@@ -60,7 +68,7 @@ void Scheduler::PostDueJobs() {
   // Nor do they wait for merges that have no room.
   backlog_runs_.store(merge_lacks_space_ || reserve_.is_exhausted()
                           ? 0
-                          : std::min(BacklogOf(version, tuning_).runs, not_taken),
+                          : std::min(shapes_.BacklogRuns(version), not_taken),
                       std::memory_order_relaxed);
 
   const Backoff& lane = backoff(Lane::kCompaction);
@@ -85,7 +93,8 @@ std::optional<CompactionPlan> Scheduler::PickNext(const ReadView& view) {
   if (reserve_.is_exhausted() || (purge && (merge_lacks_space_ || reserve_.is_tight())))
     return purge;
   std::optional<CompactionPlan> plan =
-      PickCompaction(version, tuning_, *reclaimer_.account(), busy);
+      PickCompaction(version, tuning_, *reclaimer_.account(), busy,
+                     merge_lacks_space_ || reserve_.is_tight() ? Shape::kCramped : shapes_.shape());
   if (!plan) return purge ? std::move(purge) : SpendSeeks(version, busy);
   if (!reserve_.is_tight()) GatherSmallValueFiles(*view.values, tuning_, *plan);
   return plan;
@@ -203,7 +212,11 @@ absl::Status Scheduler::AwaitNoSealedMemtable() {
 
 absl::Status Scheduler::AwaitFlushed(Sequence sequence) {
   std::unique_lock lock(mutex_);
-  return Await(lock, {Lane::kFlush}, [&] { return retired_flush_sequence_ >= sequence; });
+  return Await(lock, {Lane::kFlush}, [&] {
+    // A load raises the view's sequence too.
+    return retired_flush_sequence_ >= sequence ||
+           (!flushing_ && readers_.views.Current()->flushed_sequence >= sequence);
+  });
 }
 
 absl::Status Scheduler::AwaitBacklogBelow(size_t runs) {

@@ -19,6 +19,7 @@
 #include "db/compaction/compaction_picker.h"
 #include "db/compaction/jobs.h"
 #include "db/compaction/reclaimer.h"
+#include "db/compaction/shape_chooser.h"
 #include "db/tree/installer.h"
 #include "util/executor.h"
 
@@ -30,7 +31,8 @@ class Scheduler {
  public:
   Scheduler(std::string directory, const Tuning& tuning, int most_compactions, Executor& executor,
             const ReadState& readers, const Installer& installer, JobRunner& jobs,
-            Reclaimer& reclaimer, const DiskReserve& reserve, FileReaper& reaper)
+            Reclaimer& reclaimer, const DiskReserve& reserve, FileReaper& reaper,
+            const StoreCounters& counters)
       : directory_(std::move(directory)),
         tuning_(tuning),
         most_compactions_(most_compactions),
@@ -40,16 +42,17 @@ class Scheduler {
         jobs_(jobs),
         reclaimer_(reclaimer),
         reserve_(reserve),
-        reaper_(reaper) {}
+        reaper_(reaper),
+        counters_(counters),
+        shapes_(tuning) {}
 
   // If there is no memory to start one, the next call or the next waiter tries again.
   void StartDueJobs() noexcept;
   bool could_not_start() const { return could_not_start_; }
+  // Says that writes have stopped, so the merges that a burst of them has put off are due.
+  void NoteRest();
   // Removes the files that readers have kept past the job that replaced them.
   void RemoveDeadFiles() noexcept { reaper_.RemoveDeadFiles(); }
-  // Runs work that nothing depends on, between flushes. It may never run.
-  void PostHint(std::function<void()> work);
-
   // Whether the last flush failed for want of disk space.
   bool flush_lacks_space() const { return flush_lacks_space_; }
   // Whether more is dead than jobs would leave if they kept up.
@@ -107,6 +110,7 @@ class Scheduler {
   void Proceed() noexcept;
   void StartDueJobsLocked() noexcept;
   void PostDueJobs();
+  ShapeChooser::Activity CountActivity() const;
   std::optional<CompactionPlan> PickNext(const ReadView& view);
   // A merge that seeks have paid for.
   std::optional<CompactionPlan> SpendSeeks(const Version& version, std::span<const RunId> busy);
@@ -134,12 +138,14 @@ class Scheduler {
   Reclaimer& reclaimer_;
   const DiskReserve& reserve_;
   FileReaper& reaper_;
+  const StoreCounters& counters_;
   std::atomic<size_t> backlog_runs_ = 0;
   std::atomic<uint64_t> merging_bytes_ = 0;  // The inputs of the merges that are being built.
   std::atomic<bool> flush_lacks_space_ = false;
 
   std::mutex mutex_;
   std::condition_variable progress_;
+  ShapeChooser shapes_;
   bool stopped_ = false;
   bool flushing_ = false;
   bool merge_lacks_space_ = false;       // Whether the last one failed for that.

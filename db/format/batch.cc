@@ -15,9 +15,6 @@ namespace {
 // resolved, so is that of kSetExpiry.
 constexpr auto kPutWithTtl = static_cast<EntryKind>(0x80);
 
-// A kind, two sizes and an expiry.
-constexpr size_t kMostChangeOverheadBytes = 1 + 3 + 5 + 8;
-
 [[gnu::cold]] absl::Status TooLargeError(std::string_view what, size_t bytes, size_t limit) {
   return absl::InvalidArgumentError(
       Cat("a ", what, " of ", bytes, " bytes is over the limit of ", limit, " bytes"));
@@ -26,16 +23,6 @@ constexpr size_t kMostChangeOverheadBytes = 1 + 3 + 5 + 8;
 [[gnu::always_inline]] inline absl::Status CheckSize(std::string_view what, size_t bytes,
                                                      size_t limit) {
   return bytes <= limit ? absl::OkStatus() : TooLargeError(what, bytes, limit);
-}
-
-absl::Status CheckChange(const Entry& change, size_t most_key_bytes) {
-  WINNOW_RETURN_IF_ERROR(CheckSize("key", change.key.size(), most_key_bytes));
-  if (change.kind != EntryKind::kRangeDelete) {
-    return CheckSize("value", change.value.size(), kMaxValueBytes);
-  }
-  // One byte more, so that a range can end just after the longest key.
-  WINNOW_RETURN_IF_ERROR(CheckSize("range's end", change.value.size(), most_key_bytes + 1));
-  return CheckRangeOrder(change.key, change.value);
 }
 
 // Rounds up, so that a positive TTL stays positive.
@@ -51,27 +38,36 @@ std::string EndOfPrefix(std::string_view prefix) {
 
 }  // namespace
 
-void AppendChange(std::string& out, const Entry& change) {
-  char fields[2 * kMaxVarintBytes + sizeof change.expiry];
-  const size_t most_bytes =
-      out.size() + change.key.size() + change.value.size() + 2 * sizeof fields;
-  if (most_bytes > out.capacity()) out.reserve(std::max(most_bytes, 2 * out.capacity()));
-  fields[0] =
+absl::Status CheckChange(const Entry& change, size_t most_key_bytes) {
+  WINNOW_RETURN_IF_ERROR(CheckSize("key", change.key.size(), most_key_bytes));
+  if (change.kind != EntryKind::kRangeDelete) {
+    return CheckSize("value", change.value.size(), kMaxValueBytes);
+  }
+  // One byte more, so that a range can end just after the longest key.
+  WINNOW_RETURN_IF_ERROR(CheckSize("range's end", change.value.size(), most_key_bytes + 1));
+  return CheckRangeOrder(change.key, change.value);
+}
+
+char* StoreChange(char* out, const Entry& change) {
+  *out++ =
       static_cast<char>(static_cast<uint8_t>(change.kind) | (change.claim != 0 ? kClaimedBit : 0));
-  out.append(fields, static_cast<size_t>(StoreVarint(fields + 1, change.key.size()) - fields));
-  out.append(change.key);
-  if (change.kind == EntryKind::kDelete) return;
-  char* end = StoreVarint(fields, change.value.size());
-  if (!change.value.empty()) {
-    out.append(fields, static_cast<size_t>(end - fields)).append(change.value);
-    end = fields;
+  out = CopyKey(change.key, StoreVarint(out, change.key.size()));
+  if (change.kind == EntryKind::kDelete) return out;
+  out = CopyKey(change.value, StoreVarint(out, change.value.size()));
+  if (EncodesExpiry(change.kind))
+    StoreFixed(std::exchange(out, out + sizeof change.expiry), change.expiry);
+  return change.claim != 0 ? StoreVarint(out, change.claim) : out;
+}
+
+void AppendChange(std::string& out, const Entry& change) {
+  if (SmallChange::Fits(change)) {
+    SmallChange small;
+    out.append(small.Encode(change).encoded);
+    return;
   }
-  if (EncodesExpiry(change.kind)) {
-    StoreFixed(end, change.expiry);
-    end += sizeof change.expiry;
-  }
-  if (change.claim != 0) end = StoreVarint(end, change.claim);
-  if (end != fields) out.append(fields, static_cast<size_t>(end - fields));
+  const size_t size = out.size();
+  out.resize(size + change.key.size() + change.value.size() + kMostChangeFieldBytes);
+  out.resize(static_cast<size_t>(StoreChange(out.data() + size, change) - out.data()));
 }
 
 Changes WithStoredKeys(const Changes& changes, const KeyMap& map, std::string& storage) {
@@ -121,7 +117,7 @@ void BatchAccess::Add(WriteBatch& batch, const Entry& change) {
     }
     if (batch.encoded_.empty()) {
       batch.count_ = 0;
-      batch.encoded_.reserve(bytes + kMostChangeOverheadBytes);
+      batch.encoded_.reserve(bytes + kMostChangeFieldBytes);
     }
     AppendChange(batch.encoded_, change);
     ++batch.count_;

@@ -38,7 +38,33 @@ struct Changes {
   bool has_large_puts = false;
 };
 
+// InvalidArgument for a key or a value that is over its limit, or a range that is reversed.
+absl::Status CheckChange(const Entry& change, size_t most_key_bytes);
+
+// A change takes no more than this beside its key and value.
+inline constexpr size_t kMostChangeFieldBytes = 1 + 3 * kMaxVarintBytes + sizeof(Micros);
+
+// `out` has room for it. Returns its end.
+char* StoreChange(char* out, const Entry& change);
 void AppendChange(std::string& out, const Entry& change);
+
+// A put or a delete by itself, which is small enough to need no batch and no allocation.
+class SmallChange {
+ public:
+  static bool Fits(const Entry& change) {
+    return change.key.size() + change.value.size() <= kMostBytes;
+  }
+  // The result lasts as long as this does.
+  Changes Encode(const Entry& change) {
+    WINNOW_ASSERT(Fits(change));
+    return {{bytes_, StoreChange(bytes_, change)}, 1};
+  }
+
+ private:
+  static constexpr size_t kMostBytes = 448;
+
+  char bytes_[kMostBytes + kMostChangeFieldBytes];
+};
 
 // The same changes, or expectations, for the keys as they are stored. They lie in `storage`.
 Changes WithStoredKeys(const Changes& changes, const KeyMap& map, std::string& storage);

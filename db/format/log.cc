@@ -11,8 +11,6 @@
 namespace winnow {
 namespace {
 
-constexpr size_t kKeptRecordBytes = size_t{4} << 20;
-
 uint32_t HeaderCheck(const char* header, uint64_t salt) {
   return static_cast<uint32_t>(Mix(LoadFixed<uint64_t>(header + 4) ^ Mix(salt)));
 }
@@ -70,51 +68,53 @@ std::optional<std::string_view> RecordBody(std::string_view bytes, uint64_t iden
   return check == LoadFixed<uint32_t>(bytes.data() + 8) ? std::optional(body) : std::nullopt;
 }
 
-absl::StatusOr<LogWriter> LogWriter::Create(const Folder& folder, const FileId& id) {
-  WINNOW_ASSIGN_OR_RETURN(auto file, folder.CreateFile(LogName(id.number)));
-  absl::Status status = file->Append(EncodeFileHeader(FileType::kLog, id));
-  if (status.ok()) status = file->Sync();
-  if (status.ok()) return LogWriter(std::move(file), id);
-  folder.Remove(LogName(id.number)).IgnoreError();
-  return status;
+size_t MostRecordBytes(std::span<const Changes> group) {
+  size_t bytes = kRecordHeaderBytes + 2 * kMaxVarintBytes;
+  for (const Changes& changes : group) bytes += changes.encoded.size();
+  return bytes;
 }
 
-absl::Status LogWriter::Append(Sequence first, std::span<const Changes> group) {
-  WINNOW_ASSERT(!broken_);
+std::string_view EncodeRecord(Sequence first, std::span<const Changes> group, uint64_t synced_bytes,
+                              uint64_t identity, uint64_t offset, char* buffer) {
   WINNOW_ASSERT(std::ranges::none_of(group, &Changes::has_relative_changes));
-  size_t most_bytes = kRecordHeaderBytes + 2 * kMaxVarintBytes;
-  for (const Changes& changes : group) most_bytes += changes.encoded.size();
-  char* const start = record_.Take(most_bytes).data();
-  char* end = StoreVarint(StoreVarint(start + kRecordHeaderBytes, synced_bytes_), first);
+  char* end = StoreVarint(StoreVarint(buffer + kRecordHeaderBytes, synced_bytes), first);
   for (const Changes& changes : group) {
     end = std::copy(changes.encoded.begin(), changes.encoded.end(), end);
   }
-  SealRecord({start, end}, id_.identity, size_);
-  const std::string_view record(start, end);
-  absl::Status status = file_->Append(record);
-  broken_ = !status.ok();
-  if (status.ok()) size_ += record.size();
-  record_.Trim(kKeptRecordBytes);
-  return status;
+  SealRecord({buffer, end}, identity, offset);
+  return {buffer, end};
 }
 
-absl::Status LogWriter::Sync() {
-  WINNOW_RETURN_IF_ERROR(file_->Sync());
-  synced_bytes_ = size_;
-  return absl::OkStatus();
-}
-
-absl::StatusOr<OpenedLog> OpenedLog::Open(const Folder& folder, uint64_t number,
-                                          uint64_t identity) {
+absl::StatusOr<OpenedLog> OpenedLog::Open(const Folder& folder, const ListedLog& listed) {
   OpenedLog log;
-  WINNOW_ASSIGN_OR_RETURN(log.file, folder.OpenFile(LogName(number)));
-  WINNOW_ASSIGN_OR_RETURN(log.size, UsedLogBytes(*log.file, identity));
+  WINNOW_RETURN_IF_ERROR(log.OpenFile(folder, listed));
+  if (listed.ring_bytes == 0) return log;
+  const std::string path = folder.PathOf(RingName(listed.number));
+  const auto ring = folder.OpenFile(RingName(listed.number));
+  if (!ring.ok())
+    return absl::IsNotFound(ring.status()) ? DamageError(path, "is missing") : ring.status();
+  absl::StatusOr<RingTail> tail =
+      RingTail::Read(**ring, path, listed.identity, listed.ring_bytes, log.file_bytes_);
+  // A power loss may leave any part of a ring. If that was needed, the log will prove too short.
+  if (absl::IsDataLoss(tail.status()) && !listed.IsOfThisBoot(folder.files())) return log;
+  WINNOW_ASSIGN_OR_RETURN(log.undrained_, std::move(tail));
+  // What a live writer overwrote while the ring was read is in the log's file by now.
+  if (!log.undrained_.bytes.empty()) WINNOW_RETURN_IF_ERROR(log.OpenFile(folder, listed));
   return log;
 }
 
+absl::Status OpenedLog::OpenFile(const Folder& folder, const ListedLog& listed) {
+  WINNOW_ASSIGN_OR_RETURN(file_, folder.OpenFile(LogName(listed.number)));
+  WINNOW_ASSIGN_OR_RETURN(file_bytes_, UsedLogBytes(*file_, listed.identity));
+  return absl::OkStatus();
+}
+
 absl::StatusOr<std::string> OpenedLog::ReadFrom(uint64_t offset) const {
-  std::string bytes(size - offset, '\0');
-  WINNOW_RETURN_IF_ERROR(file->ReadAt(offset, bytes));
+  std::string bytes;
+  bytes.reserve(size() - offset);
+  bytes.resize(file_bytes_ - std::min(offset, file_bytes_));
+  if (!bytes.empty()) WINNOW_RETURN_IF_ERROR(file_->ReadAt(offset, bytes));
+  undrained_.Complete(bytes, offset);
   return bytes;
 }
 

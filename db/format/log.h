@@ -7,6 +7,7 @@
 // so that a reader can search past damage for later records in linear time.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -18,10 +19,11 @@
 
 #include "absl/status/statusor.h"
 #include "db/format/batch.h"
+#include "db/format/manifest.h"
+#include "db/format/ring.h"
 #include "table/file_header.h"
 #include "util/file_system.h"
 #include "util/folder.h"
-#include "util/scratch.h"
 
 namespace winnow {
 
@@ -36,43 +38,27 @@ std::optional<uint64_t> RecordBytes(std::string_view bytes, uint64_t identity, u
 std::optional<std::string_view> RecordBody(std::string_view bytes, uint64_t identity,
                                            uint64_t offset);
 
-class LogWriter {
+// The record for a group of writes, which is to be stored at `offset` of a log. It lies in
+// `buffer`, which has MostRecordBytes.
+size_t MostRecordBytes(std::span<const Changes> group);
+std::string_view EncodeRecord(Sequence first, std::span<const Changes> group, uint64_t synced_bytes,
+                              uint64_t identity, uint64_t offset, char* buffer);
+
+// A log, and how much of it was written when it was opened, in its file or in its ring.
+class OpenedLog {
  public:
-  // Creates the file and syncs its header. If that fails, the file is removed.
-  static absl::StatusOr<LogWriter> Create(const Folder& folder, const FileId& id);
+  static absl::StatusOr<OpenedLog> Open(const Folder& folder, const ListedLog& listed);
 
-  // Writes one record with one append to the file.
-  absl::Status Append(Sequence first, std::span<const Changes> group);
-  absl::Status Sync();
-
-  bool is_synced() const { return synced_bytes_ == size_; }
-  uint64_t unsynced_bytes() const { return size_ - synced_bytes_; }
-  const FileId& id() const { return id_; }
-  // Up to the end of the last good record.
-  uint64_t size() const { return size_; }
-  // After a failed append the file ends in unknown bytes, and must take no more.
-  bool broken() const { return broken_; }
-
- private:
-  LogWriter(std::unique_ptr<WritableFile> file, const FileId& id)
-      : file_(std::move(file)), id_(id) {}
-
-  std::unique_ptr<WritableFile> file_;
-  FileId id_;
-  uint64_t size_ = kFileHeaderBytes;
-  uint64_t synced_bytes_ = kFileHeaderBytes;
-  bool broken_ = false;
-  Scratch record_;
-};
-
-// A log, and how much of it was written when it was opened.
-struct OpenedLog {
-  static absl::StatusOr<OpenedLog> Open(const Folder& folder, uint64_t number, uint64_t identity);
+  uint64_t size() const { return std::max(file_bytes_, undrained_.end()); }
   // The bytes from `offset` on.
   absl::StatusOr<std::string> ReadFrom(uint64_t offset) const;
 
-  std::unique_ptr<ReadableFile> file;
-  uint64_t size = 0;
+ private:
+  absl::Status OpenFile(const Folder& folder, const ListedLog& listed);
+
+  std::unique_ptr<ReadableFile> file_;
+  uint64_t file_bytes_ = 0;
+  RingTail undrained_;
 };
 
 struct LogRecord {

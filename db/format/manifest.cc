@@ -5,6 +5,7 @@
 #include <span>
 
 #include "db/format/file_names.h"
+#include "db/format/ring.h"
 #include "table/file_header.h"
 #include "util/coding.h"
 #include "util/hash.h"
@@ -61,7 +62,10 @@ std::vector<ListedFile> Manifest::DataFiles() const {
 
 std::set<std::string> Manifest::FileNames() const {
   std::set<std::string> names;
-  for (const ListedLog& log : logs) names.insert(LogName(log.number));
+  for (const ListedLog& log : logs) {
+    names.insert(LogName(log.number));
+    if (log.ring_bytes > 0) names.insert(RingName(log.number));
+  }
   for (const ListedFile& file : DataFiles()) names.insert(file.name.name());
   return names;
 }
@@ -79,6 +83,7 @@ std::string EncodeManifest(const Manifest& manifest) {
     AppendFixed(out, log.identity);
     AppendVarint(out, log.closed_bytes.value_or(0));
     if (!log.closed_bytes) AppendFixed(out, log.boot);
+    AppendVarint(out, log.ring_bytes);
   }
   AppendVarint(out, manifest.tables.size());
   for (const ListedTable& table : manifest.tables) {
@@ -115,6 +120,7 @@ absl::StatusOr<Manifest> ParseManifest(std::string_view bytes) {
     } else if (header.version >= 3) {
       manifest.logs.back().boot = in.Fixed<uint64_t>();
     }
+    if (header.version >= 3) manifest.logs.back().ring_bytes = in.Varint();
   }
   std::vector<uint64_t> codes;
   for (uint64_t left = in.Varint(); left > 0 && in.ok(); --left) {
@@ -142,11 +148,14 @@ absl::Status CheckManifest(const Manifest& manifest) {
   const auto is_new = [&](uint64_t number) {
     return number < manifest.next_file_number && numbers.insert(number).second;
   };
+  bool any_is_open = false;
   for (const ListedLog& log : manifest.logs) {
     if (!is_new(log.number) || log.number != *numbers.rbegin() ||
-        (!log.closed_bytes && &log != &manifest.logs.back())) {
+        (log.closed_bytes && any_is_open) ||
+        (log.ring_bytes != 0 && !IsRingCapacity(log.ring_bytes))) {
       return absl::DataLossError(Cat("lists log ", log.number, " out of place"));
     }
+    any_is_open = !log.closed_bytes;
   }
   const ListedTable* previous = nullptr;
   for (const ListedTable& table : manifest.tables) {

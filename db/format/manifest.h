@@ -41,7 +41,8 @@ struct ListedLog {
   uint64_t identity = 0;
   // Only a log with no recorded length may end short.
   std::optional<uint64_t> closed_bytes = {};
-  uint64_t boot = 0;  // In which it was written, for as long as it is open.
+  uint64_t boot = 0;        // In which it was written, for as long as it is open.
+  uint64_t ring_bytes = 0;  // The capacity of its ring, if it has one.
 };
 
 struct ListedTable {
@@ -82,7 +83,7 @@ struct Manifest {
   bool ListsLog(uint64_t number) const;
   // The tables and value files.
   std::vector<ListedFile> DataFiles() const;
-  // Of those and the logs.
+  // Of those, the logs and their rings.
   std::set<std::string> FileNames() const;
 
   uint64_t store_id = 0;
@@ -101,8 +102,8 @@ std::string EncodeManifest(const Manifest& manifest);
 // Safe on any bytes. The message does not name the file.
 absl::StatusOr<Manifest> ParseManifest(std::string_view bytes);
 
-// The first rule that a manifest breaks, as DataLoss: each file is listed once, only the last log
-// is open, and the tables are in order, with no overlap in a merged run.
+// The first rule that a manifest breaks, as DataLoss: each file is listed once, no closed log
+// follows an open one, and the tables are in order, with no overlap in a merged run.
 absl::Status CheckManifest(const Manifest& manifest);
 
 absl::StatusOr<Manifest> LoadManifest(const Folder& folder);

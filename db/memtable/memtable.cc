@@ -1,6 +1,7 @@
 #include "db/memtable/memtable.h"
 
 #include <algorithm>
+#include <array>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -43,7 +44,8 @@ absl::StatusOr<std::shared_ptr<const Memtable>> Memtable::Merge(const Memtable& 
   RangeTombstoneSets tombstones;
   for (const Memtable* part : {&older, &newer}) {
     for (ArenaPosition at = MemtableArena::kFirst; at != part->end_; at = part->arena_.After(at)) {
-      merged->AddEntry(part->arena_.Read(at));
+      const Entry entry = part->arena_.Read(at);
+      merged->AddEntry(entry, merged->index_.PrefetchForAdd(entry.key));
     }
     part->AddRangeTombstones(tombstones);
     merged->tombstone_bytes_ += part->tombstone_bytes_;
@@ -66,9 +68,11 @@ Memtable::Memtable(PageBuffer memory, size_t scale_bytes)
 Memtable::Prepared Memtable::Prepare(std::span<const Changes> group, Sequence first) const {
   Prepared prepared;
   std::vector<RangeTombstone> added;
+  if (group.front().count == 1) {
+    Decoder in(group.front().encoded);
+    prepared.first_hashes = index_.PrefetchForAdd(DecodeChange(in).key);
+  }
   for (const Changes& changes : group) {
-    Decoder in(changes.encoded);
-    PrefetchFor(in, kChangesFetchedAhead);
     if (changes.has_range_deletes) {
       ForEachChange(changes.encoded, first, [&](const Entry& change) {
         if (change.kind != EntryKind::kRangeDelete) return;
@@ -81,10 +85,6 @@ Memtable::Prepared Memtable::Prepare(std::span<const Changes> group, Sequence fi
   }
   if (!added.empty()) prepared.tombstones = TombstonesWith(std::move(added));
   return prepared;
-}
-
-void Memtable::PrefetchFor(Decoder& in, size_t count) const {
-  for (; count > 0 && !in.empty(); --count) index_.PrefetchForAdd(DecodeChange(in).key);
 }
 
 RangeTombstoneSets Memtable::TombstonesWith(std::vector<RangeTombstone> added) const {
@@ -112,22 +112,44 @@ size_t Memtable::Apply(std::span<const Changes> group, Sequence first, Prepared 
   size_t user_bytes = 0;
   for (const Changes& changes : group) {
     WINNOW_ASSERT(entry_bytes() + RoomFor(changes) <= capacity_bytes_);
-    Decoder ahead(changes.count > kChangesFetchedAhead ? changes.encoded : "");
-    PrefetchFor(ahead, kChangesFetchedAhead);
-    ForEachChange(changes.encoded, first, [&](const Entry& change) {
-      PrefetchFor(ahead, 1);
-      WINNOW_ASSERT(change.kind != EntryKind::kRangeDelete || changes.has_range_deletes);
-      user_bytes += change.key.size() + change.value.size();
-      if (change.kind != EntryKind::kRangeDelete) AddEntry(change);
-      last_sequence_.store(change.sequence, std::memory_order_relaxed);
-    });
+    WINNOW_ASSERT(!changes.has_range_deletes || has_range_tombstones());
+    if (changes.count == 1 && &changes == &group.front()) {
+      ForEachChange(changes.encoded, first, [&](const Entry& change) {
+        user_bytes += AddChange(change, prepared.first_hashes);
+      });
+    } else {
+      user_bytes += AddChanges(changes, first);
+    }
     AddAsOnlyWriter(change_count_, changes.count);
     first += changes.count;
   }
   return user_bytes;
 }
 
-void Memtable::AddEntry(const Entry& entry) {
+[[gnu::always_inline]] inline size_t Memtable::AddChange(const Entry& change,
+                                                         MemtableIndex::Hashes hashes) {
+  if (change.kind != EntryKind::kRangeDelete) AddEntry(change, hashes);
+  last_sequence_.store(change.sequence, std::memory_order_relaxed);
+  return change.key.size() + change.value.size();
+}
+
+size_t Memtable::AddChanges(const Changes& changes, Sequence first) {
+  std::array<MemtableIndex::Hashes, kChangesFetchedAhead> hashes;
+  Decoder ahead(changes.encoded);
+  const auto fetch_next = [&](MemtableIndex::Hashes& place) {
+    if (!ahead.empty()) place = index_.PrefetchForAdd(DecodeChange(ahead).key);
+  };
+  for (size_t i = 0; i < std::min(changes.count, hashes.size()); ++i) fetch_next(hashes[i]);
+  size_t user_bytes = 0;
+  ForEachChange(changes.encoded, first, [&](const Entry& change) {
+    MemtableIndex::Hashes& own = hashes[(change.sequence - first) % hashes.size()];
+    user_bytes += AddChange(change, own);
+    fetch_next(own);
+  });
+  return user_bytes;
+}
+
+void Memtable::AddEntry(const Entry& entry, MemtableIndex::Hashes hashes) {
   const ArenaPosition position = end_.load(std::memory_order_relaxed);
   if (!index_.has_grown() && (++small_entries_ > index_.small_capacity() ||
                               entry_bytes() + entry.value.size() > kMostSmallBytes)) [[unlikely]] {
@@ -135,7 +157,7 @@ void Memtable::AddEntry(const Entry& entry) {
     index_.Grow();
   }
   arena_.Write(position, entry);
-  index_.Add(position, entry.key);
+  index_.Add(position, entry.key, hashes);
   end_.store(arena_.After(position), std::memory_order_release);
 
   if (IsLarge(entry.kind)) AddAsOnlyWriter(large_bytes_, LargeBytes(entry));

@@ -39,8 +39,10 @@ class Memtable {
     return changes.encoded.size() + changes.count * (sizeof(MemtableArena::Node) + 5);
   }
 
-  // What applying a group needs from the heap: the range tombstones as they will be afterwards.
+  // What applying a group needs from the heap, which is the range tombstones as they will be
+  // afterwards, and the hashes of its first key.
   struct Prepared {
+    MemtableIndex::Hashes first_hashes = {};
     RangeTombstoneSets tombstones = {};  // Empty if the group has none.
     size_t tombstone_bytes = 0;
   };
@@ -102,9 +104,10 @@ class Memtable {
 
  private:
   size_t entry_bytes() const { return end_ * MemtableArena::kUnitBytes; }
-  // Starts to fetch what the next `count` changes of `in` will touch.
-  void PrefetchFor(Decoder& in, size_t count) const;
-  void AddEntry(const Entry& entry);
+  // Returns the bytes of their keys and values. The second fetches what each will touch well ahead.
+  size_t AddChange(const Entry& change, MemtableIndex::Hashes hashes);
+  size_t AddChanges(const Changes& changes, Sequence first);
+  void AddEntry(const Entry& entry, MemtableIndex::Hashes hashes);
   RangeTombstoneSets TombstonesWith(std::vector<RangeTombstone> added) const;
 
   // All but fixed, and read by every lookup. The memory holds the small index, the arena, and the

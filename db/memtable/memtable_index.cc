@@ -73,7 +73,7 @@ ArenaPosition& MemtableIndex::Slot(std::string_view key, ArenaPosition& held) co
 }
 
 ArenaPosition& MemtableIndex::Bucket(std::string_view key) const {
-  return buckets_[Reduce(SecretHash(key), buckets_.size())];
+  return BucketAt(SecretHash(key));
 }
 
 ArenaPosition MemtableIndex::Newest(std::string_view key) const {
@@ -87,22 +87,22 @@ ArenaPosition MemtableIndex::Newest(std::string_view key) const {
   return at;
 }
 
-void MemtableIndex::PrefetchForAdd(std::string_view key) const {
-  if (!has_grown()) return;
-  PrefetchFilter(HashKey(key));
-  FetchLine(&Bucket(key));
+MemtableIndex::Hashes MemtableIndex::PrefetchForAdd(std::string_view key) const {
+  const Hashes hashes = {HashKey(key), SecretHash(key)};
+  PrefetchFilter(hashes.filter);
+  FetchLine(&BucketAt(hashes.secret));
+  return hashes;
 }
 
-void MemtableIndex::Add(ArenaPosition position, std::string_view key) {
+void MemtableIndex::Add(ArenaPosition position, std::string_view key, Hashes hashes) {
   MemtableArena::Node& node = arena_.node(position);
-  const uint64_t hash = HashKey(key);
   if (!has_grown()) [[unlikely]] {
-    filter().Add(hash);
+    filter().Add(hashes.filter);
     return StoreLink(Slot(key, node.older), position);
   }
-  ArenaPosition* link = &Bucket(key);
+  ArenaPosition* link = &BucketAt(hashes.secret);
   node.next_key = LoadLink(*link);
-  if (filters_.back().Add(hash)) {
+  if (filters_.back().Add(hashes.filter)) {
     // The key may be here already. If so the new entry takes its place in the chain, so that a key
     // that is written often does not slow the others in its bucket.
     for (ArenaPosition* at = link; const ArenaPosition other = LoadLink(*at);

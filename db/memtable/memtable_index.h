@@ -9,6 +9,8 @@
 
 #include "db/memtable/memtable_arena.h"
 #include "filter/word_bloom.h"
+#include "util/hash.h"
+#include "util/prefetch.h"
 
 namespace winnow {
 
@@ -46,6 +48,9 @@ class MemtableIndex {
 
   void PrefetchFilter(uint64_t hash) const { filter().Prefetch(hash); }
   bool MayContain(uint64_t hash) const { return filter().MayContain(hash); }
+  void PrefetchBucket(std::string_view key) const {
+    if (has_grown()) FetchLine(&Bucket(key));
+  }
   // 0 if the key has none.
   ArenaPosition Newest(std::string_view key) const;
 
@@ -54,8 +59,12 @@ class MemtableIndex {
   size_t small_capacity() const { return slots_.size() / 2; }
 
   // For the writer. Add links an entry that has just been written to the key's previous one.
-  void PrefetchForAdd(std::string_view key) const;
-  void Add(ArenaPosition position, std::string_view key);
+  struct Hashes {
+    uint64_t filter;
+    uint64_t secret;
+  };
+  Hashes PrefetchForAdd(std::string_view key) const;
+  void Add(ArenaPosition position, std::string_view key, Hashes hashes);
   void Grow();
 
   // The most keys that one lookup may have to pass, once it has grown. It walks the whole table.
@@ -66,6 +75,7 @@ class MemtableIndex {
   // The slot that holds the key's newest entry, or the empty one that would.
   ArenaPosition& Slot(std::string_view key, ArenaPosition& held) const;
   ArenaPosition& Bucket(std::string_view key) const;
+  ArenaPosition& BucketAt(uint64_t hash) const { return buckets_[Reduce(hash, buckets_.size())]; }
 
   std::atomic<bool> has_grown_ = false;
   const std::array<WordBloom, 2> filters_;  // The small one, and the full one.

@@ -92,7 +92,29 @@ void SortPositions(MemtableArena arena, size_t count, size_t skip, SortedEntries
   std::ranges::transform(items, part.positions.begin(), &SortItem::position);
 }
 
+// Fills in all of `part` but its heads and bounds. Returns the prefix that its keys share.
+std::string_view SampleAndSort(MemtableArena arena, size_t earlier, SortedEntries& part) {
+  WINNOW_ASSERT(part.begin < part.end);
+  std::string_view prefix = arena.key(part.begin);
+  size_t count = 0;
+  for (ArenaPosition at = part.begin; at != part.end; at = arena.After(at), ++count) {
+    FetchLine(arena.address(at) + kWalkAheadBytes);
+    prefix = prefix.substr(0, SharedLength(prefix, arena.key(at)));
+    part.last_sequence = arena.sequence(at);
+    if ((earlier + count) % kEntriesPerSample == 0) part.samples.push_back(at);
+  }
+  SortPositions(arena, count, prefix.size(), part);
+  return prefix;
+}
+
 }  // namespace
+
+PageVector<ArenaPosition> SortedPositions(MemtableArena arena, ArenaPosition begin,
+                                          ArenaPosition end) {
+  SortedEntries sorted = {begin, end};
+  SampleAndSort(arena, 0, sorted);
+  return std::move(sorted.positions);
+}
 
 ArenaPosition SortedEntries::FirstNewerThan(MemtableArena arena, Sequence sequence) const {
   const auto is_old = [&](ArenaPosition at) { return arena.sequence(at) <= sequence; };
@@ -110,17 +132,9 @@ size_t SortedEntries::memory_bytes() const {
 
 SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPosition end,
                           size_t earlier) {
-  WINNOW_ASSERT(begin < end);
   SortedEntries sorted = {begin, end};
-  std::string_view prefix = arena.key(begin);
-  size_t count = 0;
-  for (ArenaPosition at = begin; at != end; at = arena.After(at), ++count) {
-    FetchLine(arena.address(at) + kWalkAheadBytes);
-    prefix = prefix.substr(0, SharedLength(prefix, arena.key(at)));
-    sorted.last_sequence = arena.sequence(at);
-    if ((earlier + count) % kEntriesPerSample == 0) sorted.samples.push_back(at);
-  }
-  SortPositions(arena, count, prefix.size(), sorted);
+  const std::string_view prefix = SampleAndSort(arena, earlier, sorted);
+  const size_t count = sorted.positions.size();
   PageVector<uint64_t> heads(count);
   for (size_t i = 0; i < count; ++i) {
     if (i + 16 < count) FetchLine(arena.address(sorted.positions[i + 16]));

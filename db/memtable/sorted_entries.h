@@ -32,6 +32,10 @@ struct SortedEntries {
   std::vector<ArenaPosition> samples = {};  // Evenly spaced, in the arena's order.
 };
 
+// The positions of the entries in [begin, end), by key and then from the newest.
+PageVector<ArenaPosition> SortedPositions(MemtableArena arena, ArenaPosition begin,
+                                          ArenaPosition end);
+
 // Sorts the entries in [begin, end), of which there is at least one. The arena has `earlier`
 // entries before them.
 SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPosition end,

@@ -50,6 +50,9 @@ class MergedCursor {
   }
 
  private:
+  // Among more sources than this, a place is found by bisection.
+  static constexpr size_t kMostWalkedSources = 8;
+
   // A source, with the first bytes in which its key may differ from the others'.
   struct Ranked {
     uint64_t head;
@@ -84,12 +87,14 @@ class MergedCursor {
 
   // Those after it are in order.
   void Sink(size_t at) {
+    if (order_.size() > kMostWalkedSources) return SinkFar(at);
     const Ranked sinking = order_[at];
     for (; at + 1 < order_.size() && !Precedes(sinking, order_[at + 1]); ++at)
       order_[at] = order_[at + 1];
     order_[at] = sinking;
   }
 
+  void SinkFar(size_t at);
   void DropFront();
   void RankSources();
 

@@ -28,7 +28,7 @@ void AddCounters(const StoreCounters& counters, Stats& stats) {
   stats.writes = counters.writes;
   stats.changes_written = counters.changes;
   stats.log_syncs = counters.log_syncs;
-  stats.writes_refused = counters.writes_refused;
+  stats.writes_refused = counters.writes_refused.Sum();
   stats.transactions = counters.transactions;
   stats.transaction_conflicts = counters.transaction_conflicts;
 }

@@ -1,12 +1,14 @@
 #include "db/recovery/inventory.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "db/format/key_space.h"
+#include "db/format/ring.h"
 #include "db/format/store_folder.h"
 #include "table/table_check.h"
 #include "util/status.h"
@@ -40,7 +42,8 @@ absl::Status ForeignManifestError(const Folder& folder) {
 // a manifest is foreign too if nothing that it lists is there.
 bool IsForeign(const Manifest& manifest, std::span<const FoundFile> files) {
   std::set<uint64_t> identities;
-  for (const ListedLog& log : manifest.logs) identities.insert(log.identity);
+  for (const ListedLog& log : manifest.logs)
+    identities.insert({log.identity, RingIdentity(log.identity)});
   for (const ListedFile& file : manifest.DataFiles()) identities.insert(file.identity);
   const std::set<std::string> names = manifest.FileNames();
   size_t listed = 0;
@@ -103,6 +106,12 @@ void MakeUpManifest(const Folder& folder, Inventory& inventory) {
       inventory.damage.push_back({path, Cat(path, ": belongs to another store")});
     } else if (file.name.type == FileType::kLog) {
       manifest.logs.push_back({file.name.number, file.id().identity});
+    } else if (file.name.type == FileType::kRing) {
+      // Its log's name sorts just before it.
+      if (manifest.logs.empty() || manifest.logs.back().number != file.name.number) continue;
+      manifest.logs.back().ring_bytes = std::bit_ceil(
+          std::clamp(file.bytes, kRingHeaderBytes, kRingHeaderBytes + kMostRingBytes) -
+          kRingHeaderBytes);
     } else if (file.name.type == FileType::kValues) {
       manifest.value_files.push_back({file.name.number, file.id().identity, file.bytes});
     } else {

@@ -13,7 +13,7 @@
 
 namespace winnow {
 
-// A table, log or value file in the folder.
+// A table, log, ring or value file in the folder.
 struct FoundFile {
   // A damaged header is no error.
   static absl::StatusOr<FoundFile> Read(const Folder& folder, const NumberedFile& name);

@@ -1,6 +1,7 @@
 #include "db/recovery/recovery.h"
 
 #include <algorithm>
+#include <list>
 #include <map>
 #include <optional>
 #include <set>
@@ -75,37 +76,91 @@ absl::Status AddMemtable(std::shared_ptr<const Memtable> memtable, ReplayedLog& 
   return absl::OkStatus();
 }
 
-// `tail` is the log's bytes from where `replayed` ends, and `values` its value file or null.
-absl::Status ReplayTail(std::string_view tail, const Folder& folder, const ListedLog& log,
-                        const ValueFile* values, ReplayedLog& replayed, Recovered& recovered) {
-  const std::string path = folder.PathOf(LogName(log.number));
-  const bool is_newest = log == recovered.state.logs.back();
-  const FileId id = {recovered.store_id, log.number, log.identity};
-  absl::StatusOr<LogContents> parsed =
-      replayed.bytes == 0
-          ? ParseLog(tail, id, log.closed_bytes, is_newest)
-          : ParseLogTail(tail, replayed.bytes, log.identity, log.closed_bytes, is_newest);
-  WINNOW_RETURN_IF_ERROR(InFile(path, parsed.status()));
-  LogContents& contents = *parsed;
+// What a log has beyond the part that was replayed earlier.
+struct LogTail {
+  const ListedLog& log;
+  std::string bytes = {};
+  LogContents contents = {};  // They point into those.
+  // Whether the log before it may lack its last records, since a power loss may have cut it.
+  bool may_follow_a_gap = false;
+};
 
+// From the newest log to the oldest, since a sync of one shows that those before it are whole.
+absl::StatusOr<std::list<LogTail>> ReadLogTails(const Folder& folder, const Manifest& manifest,
+                                                std::span<const OpenedLog> files,
+                                                const ReplayedLogs& known, ReplayedLogs& replayed) {
+  std::list<LogTail> tails;
+  bool is_synced = false;
+  for (size_t i = files.size(); i-- > 0;) {
+    const ListedLog& log = manifest.logs[i];
+    const uint64_t size = files[i].size();
+    // A log that was closed short of what was read had a failed write, which is taken back.
+    const auto earlier = known.find(log.identity);
+    const bool goes_on = earlier != known.end() &&
+                         earlier->second.bytes <= std::min(size, log.closed_bytes.value_or(size));
+    const uint64_t offset =
+        (replayed[log.identity] = goes_on ? earlier->second : ReplayedLog()).bytes;
+
+    const bool is_newest = tails.empty();
+    std::optional<uint64_t> closed_bytes = log.closed_bytes;
+    if (is_synced && !closed_bytes) closed_bytes = size;
+    if (!is_newest)
+      tails.front().may_follow_a_gap = !closed_bytes && !log.IsOfThisBoot(folder.files());
+    LogTail& tail = tails.emplace_front(LogTail{log});
+    WINNOW_ASSIGN_OR_RETURN(tail.bytes, files[i].ReadFrom(offset));
+    absl::StatusOr<LogContents> parsed =
+        offset == 0 ? ParseLog(tail.bytes, {manifest.store_id, log.number, log.identity},
+                               closed_bytes, is_newest)
+                    : ParseLogTail(tail.bytes, offset, log.identity, closed_bytes, is_newest);
+    WINNOW_RETURN_IF_ERROR(InFile(folder.PathOf(LogName(log.number)), parsed.status()));
+    tail.contents = *std::move(parsed);
+    is_synced |= tail.contents.durable_bytes > kFileHeaderBytes;
+  }
+  return tails;
+}
+
+// After a gap, only a prefix of the writes may be kept, or else the log before is damaged.
+absl::Status DropIfAfterGap(LogTail& tail, const Folder& folder, const Recovered& recovered,
+                            uint64_t log_bytes) {
+  std::vector<LogRecord>& records = tail.contents.records;
+  const auto log = std::ranges::find(recovered.state.logs, tail.log);
+  if (records.empty() || records.front().first_sequence <= recovered.last_sequence + 1 ||
+      log == recovered.state.logs.begin() || log[-1].closed_bytes) {
+    return absl::OkStatus();
+  }
+  if (!tail.may_follow_a_gap) return GapError(folder, log[-1], tail.log);
+  tail.contents.dropped_bytes = log_bytes - records.front().offset;
+  tail.contents.dropped_records += records.size();
+  records.clear();
+  return absl::OkStatus();
+}
+
+// `values` is the log's value file, or null.
+absl::Status ReplayTail(LogTail& tail, const Folder& folder, const ValueFile* values,
+                        ReplayedLog& replayed, Recovered& recovered) {
+  const ListedLog& log = tail.log;
+  const std::string path = folder.PathOf(LogName(log.number));
+  LogContents& contents = tail.contents;
   WINNOW_ASSIGN_OR_RETURN(const uint64_t value_bytes, CheckDurableValues(contents, values, path));
   replayed.value_bytes = std::max(replayed.value_bytes, value_bytes);
-  const uint64_t log_bytes = replayed.bytes + tail.size();
+  const uint64_t log_bytes = replayed.bytes + tail.bytes.size();
   if (contents.dropped_records > 0 && log.IsOfThisBoot(folder.files())) {
     return DamageError(path, "the record at offset ", log_bytes - contents.dropped_bytes,
                        " is damaged");
   }
+  if (!replayed.memtables.empty()) {
+    recovered.last_sequence = replayed.memtables.back()->last_sequence();
+  }
+  WINNOW_RETURN_IF_ERROR(DropIfAfterGap(tail, folder, recovered, log_bytes));
   if (values != nullptr && !log.IsOfThisBoot(folder.files())) {
     WINNOW_RETURN_IF_ERROR(DropFromFirstTornValue(contents, *values, log_bytes));
   }
   if (contents.dropped_bytes > 0) {
     if (contents.dropped_records > 0 && !log.closed_bytes) replayed.end_of_torn = log_bytes;
-    recovered.dropped_tails.push_back({LogName(log.number), log_bytes - contents.dropped_bytes,
+    recovered.dropped_tails.push_back({log, log_bytes - contents.dropped_bytes,
                                        contents.dropped_bytes, contents.dropped_records > 0});
   }
-  if (!replayed.memtables.empty()) {
-    recovered.last_sequence = replayed.memtables.back()->last_sequence();
-  }
+  replayed.bytes = std::max<uint64_t>(replayed.bytes, kFileHeaderBytes);
   if (contents.records.empty()) return absl::OkStatus();
   replayed.has_unsynced_values |=
       std::ranges::any_of(contents.records, [&](const LogRecord& record) {
@@ -118,19 +173,13 @@ absl::Status ReplayTail(std::string_view tail, const Folder& folder, const Liste
   return AddMemtable(std::move(memtable), replayed);
 }
 
-absl::Status ReplayLog(const OpenedLog& file, const Folder& folder, const ListedLog& log,
-                       const ReplayedLogs& known, ValueFiles& values, Recovered& recovered) {
+absl::Status ReplayLog(LogTail& tail, const Folder& folder, ValueFiles& values,
+                       Recovered& recovered) {
+  const ListedLog& log = tail.log;
   ReplayedLog& replayed = recovered.replayed[log.identity];
-  const uint64_t size = file.size;
-  // A log that was closed short of what was read had a failed write, which is taken back.
-  const auto earlier = known.find(log.identity);
-  if (earlier != known.end() &&
-      earlier->second.bytes <= std::min(size, log.closed_bytes.value_or(size)))
-    replayed = earlier->second;
-  WINNOW_ASSIGN_OR_RETURN(const std::string tail, file.ReadFrom(replayed.bytes));
   const ValueFileRef* own = values.Find(log.number);
-  WINNOW_RETURN_IF_ERROR(ReplayTail(tail, folder, log, own == nullptr ? nullptr : own->file.get(),
-                                    replayed, recovered));
+  WINNOW_RETURN_IF_ERROR(
+      ReplayTail(tail, folder, own == nullptr ? nullptr : own->file.get(), replayed, recovered));
   if (own != nullptr) {
     values.Add({.file = own->file,
                 .durable_bytes = std::max(own->durable_bytes, replayed.value_bytes),
@@ -147,12 +196,14 @@ absl::Status ReplayLog(const OpenedLog& file, const Folder& folder, const Listed
 absl::StatusOr<Recovered> LoadListedFiles(const Folder& folder, const Loaders& loaders,
                                           const Manifest& manifest, OpenFiles& open,
                                           const ReplayedLogs& known) {
-  // Logs are the first files that a live writer removes, so they are opened first.
-  std::vector<OpenedLog> logs;
-  for (const ListedLog& log : manifest.logs) {
-    auto file = OpenedLog::Open(folder, log.number, log.identity);
-    if (!file.ok()) return ListedFileError(file.status(), folder.PathOf(LogName(log.number)));
-    logs.push_back(*std::move(file));
+  // Logs are the first files that a live writer removes, so they are opened first. Once one has a
+  // record, those before it have all of theirs.
+  std::vector<OpenedLog> logs(manifest.logs.size());
+  for (size_t i = logs.size(); i-- > 0;) {
+    auto file = OpenedLog::Open(folder, manifest.logs[i]);
+    if (!file.ok())
+      return ListedFileError(file.status(), folder.PathOf(LogName(manifest.logs[i].number)));
+    logs[i] = *std::move(file);
   }
   Recovered recovered = {.state = {.flushed_sequence = manifest.flushed_sequence,
                                    .logs = manifest.logs,
@@ -168,9 +219,10 @@ absl::StatusOr<Recovered> LoadListedFiles(const Folder& folder, const Loaders& l
   for (const TableRef& table : version.Tables()) {
     WINNOW_RETURN_IF_ERROR(values.AddUsesOf(*table.table));
   }
-  for (size_t i = 0; i < logs.size(); ++i) {
-    const ListedLog& log = manifest.logs[i];
-    WINNOW_RETURN_IF_ERROR(ReplayLog(logs[i], folder, log, known, values, recovered));
+  WINNOW_ASSIGN_OR_RETURN(std::list<LogTail> tails,
+                          ReadLogTails(folder, manifest, logs, known, recovered.replayed));
+  for (; !tails.empty(); tails.pop_front()) {
+    WINNOW_RETURN_IF_ERROR(ReplayLog(tails.front(), folder, values, recovered));
   }
   recovered.state.values = std::make_shared<const ValueFiles>(std::move(values));
   return recovered;
@@ -260,6 +312,12 @@ absl::Status CheckListedTable(const Table& table, const ListedTable& listed, uin
   return DamageError(table.path(), "is not the table that the manifest lists; it was ",
                      "written as table ", table.id().number,
                      table.id().store == store_id ? "" : " of another store");
+}
+
+absl::Status GapError(const Folder& folder, const ListedLog& log, const ListedLog& next) {
+  return DamageError(folder.PathOf(LogName(log.number)),
+                     "its last records are missing or damaged, and intact ones follow in ",
+                     LogName(next.number));
 }
 
 absl::Status ListedFileError(const absl::Status& status, const std::string& path) {

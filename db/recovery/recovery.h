@@ -24,7 +24,7 @@ struct Loaders {
 
 // The end of a log that could not be replayed, and that no sync is known to have covered.
 struct DroppedTail {
-  std::string name = {};
+  ListedLog log = {};
   uint64_t offset = 0;
   uint64_t bytes = 0;
   bool has_intact_records = false;
@@ -74,6 +74,9 @@ absl::StatusOr<std::shared_ptr<const Memtable>> Replay(std::span<const LogRecord
 
 // DataLoss if `table` is not the file that the manifest of store `store_id` lists.
 absl::Status CheckListedTable(const Table& table, const ListedTable& listed, uint64_t store_id);
+
+// DataLoss for an open log that ends before the changes of the next begin.
+absl::Status GapError(const Folder& folder, const ListedLog& log, const ListedLog& next);
 
 // An error from opening a file that the manifest lists: one that is missing, or is not a table at
 // all, is DataLoss.

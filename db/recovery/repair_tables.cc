@@ -108,10 +108,26 @@ class TreeRebuilder {
     return ReadWhatIsReadable(store_, source->name());
   }
 
+  absl::Status CompleteFromRing(const ListedLog& log, std::string& bytes) {
+    const NumberedFile name = {FileType::kRing, log.number};
+    const auto file = store_.OpenFile(name.name());
+    absl::StatusOr<RingTail> tail =
+        file.ok() ? RingTail::Read(**file, name.name(), log.identity, log.ring_bytes, bytes.size())
+                  : file.status();
+    if (IsDamage(tail.status()) || absl::IsNotFound(tail.status())) {
+      NoteLoss({}, {}, Cat("writes in ", name.name(), ", to any key, may be lost"));
+      WINNOW_ASSIGN_OR_RETURN(const std::string ring, ReadListed(name, RingIdentity(log.identity)));
+      tail = RingTail::LapOf(ring, bytes.size());
+    }
+    if (tail.ok()) tail->Complete(bytes, 0);
+    return tail.status();
+  }
+
   // Logs come from the newest to the oldest.
   absl::Status SaveLog(const ListedLog& log) {
     const NumberedFile name = {FileType::kLog, log.number};
     WINNOW_ASSIGN_OR_RETURN(std::string bytes, ReadListed(name, log.identity));
+    if (log.ring_bytes > 0) WINNOW_RETURN_IF_ERROR(CompleteFromRing(log, bytes));
     std::vector<LogRecord> records;
     uint64_t saved_bytes = kFileHeaderBytes;
     const std::vector<LogRecord> intact = FindLogRecords(bytes, log.identity);
@@ -128,7 +144,10 @@ class TreeRebuilder {
         IsPadding(std::string_view{bytes}.substr(saved_bytes), log.identity, saved_bytes);
     if (saved_bytes < log.closed_bytes.value_or(ends_in_padding ? 0 : bytes.size()) ||
         intact.size() > records.size() + 1 ||
-        (!records.empty() && saved_bytes != records.back().end)) {
+        (!records.empty() && saved_bytes != records.back().end) ||
+        (!log.closed_bytes && later_logs_start_ != kMaxSequence &&
+         later_logs_start_ !=
+             (records.empty() ? old_.flushed_sequence : records.back().last_sequence()) + 1)) {
       NoteLoss({}, {}, Cat("writes in ", name.name(), ", to any key, cannot be read"));
     }
     if (records.empty()) return absl::OkStatus();

@@ -61,11 +61,15 @@ class Surveyor {
 
   absl::StatusOr<VerifyReport> Run() {
     WINNOW_RETURN_IF_ERROR(OpenFiles());
+    const size_t earlier_damage = report_.damage.size();
     for (size_t i = 0; i < logs_.size(); ++i) {
-      const ListedLog& log = manifest_.logs[i];
-      WINNOW_RETURN_IF_ERROR(
-          NoteDamage(folder_.PathOf(LogName(log.number)), CheckLog(log, logs_[i])));
+      const absl::Status status = CheckLog(i);
+      const std::string path = folder_.PathOf(LogName(manifest_.logs[i].number));
+      const std::string blamed = DamagedFileOf(status);  // It may be a ring, or the log before.
+      WINNOW_RETURN_IF_ERROR(NoteDamage(blamed.empty() ? path : blamed, status));
     }
+    // A live writer may have removed a log or a ring, or recorded why its sequences jump.
+    if (report_.damage.size() > earlier_damage) WINNOW_RETURN_IF_ERROR(CheckManifestStands());
     for (const ListedValueFile& file : manifest_.value_files) {
       WINNOW_RETURN_IF_ERROR(
           NoteDamage(folder_.PathOf(ValueFileName(file.number)), CheckListed(file)));
@@ -83,12 +87,9 @@ class Surveyor {
  private:
   // All are opened before any is checked, since an open file outlives its removal.
   absl::Status OpenFiles() {
-    bool any_missing = false;
-    for (const ListedLog& log : manifest_.logs) {
-      logs_.push_back(OpenedLog::Open(folder_, log.number, log.identity));
-      any_missing |= absl::IsNotFound(logs_.back().status());
-    }
-    any_missing |= !OpenValueFiles();
+    logs_.resize(manifest_.logs.size());
+    for (size_t i = logs_.size(); i-- > 0;) logs_[i] = OpenedLog::Open(folder_, manifest_.logs[i]);
+    bool any_missing = !OpenValueFiles();
     auto earlier = std::exchange(tables_, {});
     for (const ListedTable& listed : manifest_.tables) {
       auto known = earlier.extract(listed.number);
@@ -100,7 +101,11 @@ class Surveyor {
       any_missing |= absl::IsNotFound(table.status());
       tables_.emplace(listed.number, SurveyedTable{std::move(table)});
     }
-    if (!any_missing || !has_own_manifest_) return absl::OkStatus();
+    return any_missing ? CheckManifestStands() : absl::OkStatus();
+  }
+
+  absl::Status CheckManifestStands() const {
+    if (!has_own_manifest_) return absl::OkStatus();
     WINNOW_ASSIGN_OR_RETURN(const Manifest latest, LoadManifest(folder_));
     if (latest == manifest_) return absl::OkStatus();
     return absl::UnavailableError(Cat(folder_.path(), ": changes too fast to be checked"));
@@ -150,7 +155,9 @@ class Surveyor {
     return absl::OkStatus();
   }
 
-  absl::Status CheckLog(const ListedLog& log, const absl::StatusOr<OpenedLog>& file) {
+  absl::Status CheckLog(size_t index) {
+    const ListedLog& log = manifest_.logs[index];
+    const absl::StatusOr<OpenedLog>& file = logs_[index];
     const std::string path = folder_.PathOf(LogName(log.number));
     // After damage, nothing says where the next log should start.
     const std::optional<Sequence> before = std::exchange(last_sequence_, std::nullopt);
@@ -177,6 +184,10 @@ class Surveyor {
     for (const LogRecord& record : records) report_.entries += record.changes.count;
     if (!records.empty()) {
       const Sequence last = before.value_or(records.front().first_sequence - 1);
+      if (records.front().first_sequence > last + 1 && index > 0 &&
+          !manifest_.logs[index - 1].closed_bytes) {
+        return GapError(folder_, manifest_.logs[index - 1], log);
+      }
       WINNOW_RETURN_IF_ERROR(InFile(path, CheckSequences(records, last)));
     }
     if (has_own_manifest_) {

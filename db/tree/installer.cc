@@ -18,12 +18,12 @@ absl::StatusOr<std::shared_ptr<const ValueFiles>> EditedValues(
     const StoreState& state, const Edit& edit, std::span<const ListedLog> next_logs) {
   if (state.values->empty() && edit.new_value_files.empty()) return state.values;
   ValueFiles values = *state.values;
-  if (edit.closed_value_bytes) {
-    values.SetDurableBytes(state.logs.back().number, *edit.closed_value_bytes);
-  }
+  for (const ListedValueFile& file : edit.synced_value_files)
+    values.SetDurableBytes(file.number, file.bytes);
   for (const ValueFileRef& file : edit.new_value_files) values.Add(file);
   for (const TableRef& table : edit.tables.removed) values.RemoveUsesOf(*table.table);
-  if (edit.tables.flushed) WINNOW_RETURN_IF_ERROR(values.AddUsesOf(*edit.tables.flushed->table));
+  for (const TableRef& table : edit.tables.newest)
+    WINNOW_RETURN_IF_ERROR(values.AddUsesOf(*table.table));
   for (const Run& run : edit.tables.added) {
     for (const TableRef& table : run.tables) WINNOW_RETURN_IF_ERROR(values.AddUsesOf(*table.table));
   }
@@ -33,11 +33,13 @@ absl::StatusOr<std::shared_ptr<const ValueFiles>> EditedValues(
 
 StoreState Edited(StoreState state, const Edit& edit) {
   WINNOW_ASSERT(edit.new_memtable == nullptr || edit.new_log);
-  WINNOW_ASSERT(!edit.closed_log_bytes || !state.logs.empty());
   WINNOW_ASSERT(edit.flushed_memtables < state.memtables.size());
-  if (edit.closed_log_bytes) {
-    ListedLog& log = state.logs.back();
-    log = {log.number, log.identity, edit.closed_log_bytes};
+  for (const ListedLog& closed : edit.closed_logs) {
+    const auto log = std::ranges::find(state.logs, closed.number, &ListedLog::number);
+    if (log == state.logs.end()) continue;
+    if (log->ring_bytes > closed.ring_bytes)
+      state.leftovers.push_back({FileType::kRing, log->number});
+    *log = closed;
   }
   if (edit.new_log) {
     state.logs.push_back(*edit.new_log);
@@ -50,10 +52,16 @@ StoreState Edited(StoreState state, const Edit& edit) {
         std::max(state.flushed_sequence, state.memtables.back().memtable->last_sequence());
     state.memtables.pop_back();
   }
-  while (!state.logs.empty() && state.logs.front().number < state.memtables.back().first_log) {
-    state.leftovers.push_back({FileType::kLog, state.logs.front().number});
-    state.logs.erase(state.logs.begin());
+  state.flushed_sequence = std::max(state.flushed_sequence, edit.loaded_sequence);
+  const auto is_dead = [&](const ListedLog& log) {
+    return log.number < state.memtables.back().first_log || log.number == edit.dropped_log;
+  };
+  for (const ListedLog& log : state.logs) {
+    if (!is_dead(log)) continue;
+    state.leftovers.push_back({FileType::kLog, log.number});
+    if (log.ring_bytes > 0) state.leftovers.push_back({FileType::kRing, log.number});
   }
+  std::erase_if(state.logs, is_dead);
   return state;
 }
 
@@ -68,7 +76,7 @@ Installer::Installer(Folder folder, const FileIdSource& file_ids, const TableLoa
       reserve_(reserve),
       readers_(readers),
       saved_time_(readers.clock.latest()) {
-  ViewPublisher::Staged view = Stage(state, BuildTree(std::exchange(state.version, {})).tree);
+  ViewPublisher::Staged view = {ViewOf(state, BuildTree(std::exchange(state.version, {})).tree)};
   Publish(std::move(state), std::move(view));
 }
 
@@ -88,7 +96,7 @@ absl::Status Installer::InstallOrThrow(const Edit& edit) {
       next = BuildTree(tree_->version().Edited(edit.tables));
     }
     has_filters_to_change = next.has_filters_to_change;
-    const std::lock_guard lock(mutex_);
+    const std::lock_guard lock(manifest_mutex_);
     WINNOW_ASSIGN_OR_RETURN(retired, Commit(edit, std::move(next.tree)));
   }
   retired.view = nullptr;
@@ -100,15 +108,22 @@ absl::Status Installer::InstallOrThrow(const Edit& edit) {
 absl::StatusOr<Installer::Retired> Installer::Commit(const Edit& edit,
                                                      std::shared_ptr<const Tree> tree) {
   WINNOW_RETURN_IF_ERROR(halted());
+  std::unique_lock lock(mutex_);
+  const size_t memtables_before = state_.memtables.size();
   StoreState next = Edited(state_, edit);
+  lock.unlock();
   WINNOW_ASSIGN_OR_RETURN(next.values, EditedValues(state_, edit, next.logs));
-  ViewPublisher::Staged view = Stage(next, std::move(tree));
+  const std::shared_ptr<ReadView> view = ViewOf(next, std::move(tree));
+  ViewPublisher::Staged staged = {view};
+  // A writer may start a memtable meanwhile, but no more than one, since each needs a listed log.
+  next.memtables.reserve(next.memtables.size() + 1);
+  view->memtables.reserve(next.memtables.capacity());
   const Manifest manifest = {file_ids_.store_id(),
                              file_ids_.next_number(),
                              next.flushed_sequence,
                              readers_.clock.latest(),
                              next.logs,
-                             view.front()->tree->version().ListTables(),
+                             view->tree->version().ListTables(),
                              next.values->List(),
                              next.reserved.number()};
   StoreOutcome outcome = StoreManifest(folder_, manifest);
@@ -120,15 +135,33 @@ absl::StatusOr<Installer::Retired> Installer::Commit(const Edit& edit,
   WINNOW_RETURN_IF_ERROR(outcome.status);
 
   TellReaper(edit, *next.values);
-  Retired retired = {readers_.views.Current(), std::exchange(next.leftovers, {})};
   saved_time_ = manifest.time;
-  Publish(std::move(next), std::move(view));
+
+  lock.lock();
+  WINNOW_ASSERT(state_.memtables.size() <= memtables_before + 1);
+  if (state_.memtables.size() > memtables_before) {
+    next.memtables.insert(next.memtables.begin(), state_.memtables.front());
+    view->memtables.insert(view->memtables.begin(), state_.memtables.front().memtable);
+  }
+  Retired retired = {readers_.views.Current(), std::exchange(next.leftovers, {})};
+  Publish(std::move(next), std::move(staged));
   return retired;
+}
+
+// It changes no other member of the state, which a commit may be reading.
+void Installer::StartMemtable(const LoggedMemtable& memtable) {
+  const std::lock_guard lock(mutex_);
+  const std::shared_ptr<ReadView> view = ViewOf(state_, nullptr);
+  view->memtables.insert(view->memtables.begin(), memtable.memtable);
+  ViewPublisher::Staged staged = {view};
+  state_.memtables.insert(state_.memtables.begin(), memtable);
+  ++sealed_memtables_;
+  readers_.views.Publish(std::move(staged));
 }
 
 void Installer::TellReaper(const Edit& edit, const ValueFiles& next_values) noexcept {
   for (const TableRef& table : edit.tables.removed) reaper_.SetListed(table.table.get(), false);
-  if (edit.tables.flushed) reaper_.SetListed(edit.tables.flushed->table.get(), true);
+  for (const TableRef& table : edit.tables.newest) reaper_.SetListed(table.table.get(), true);
   for (const Run& run : edit.tables.added) {
     for (const TableRef& table : run.tables) reaper_.SetListed(table.table.get(), true);
   }
@@ -141,10 +174,10 @@ void Installer::TellReaper(const Edit& edit, const ValueFiles& next_values) noex
 }
 
 void Installer::Reserve(const ReservedPrefix& prefix) {
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(manifest_mutex_, mutex_);
   StoreState next = state_;
   next.reserved = prefix;
-  ViewPublisher::Staged view = Stage(next, nullptr);
+  ViewPublisher::Staged view = {ViewOf(next, nullptr)};
   Publish(std::move(next), std::move(view));
 }
 
@@ -157,8 +190,8 @@ absl::Status Installer::Follow(StoreState state, bool tables_changed) {
     if (tree_ == nullptr) return ClosedError(folder_.path());
     Version version = std::exchange(state.version, {});
     if (tables_changed) next = BuildTree(std::move(version));
-    const std::lock_guard lock(mutex_);
-    ViewPublisher::Staged view = Stage(state, std::move(next.tree));
+    const std::scoped_lock lock(manifest_mutex_, mutex_);
+    ViewPublisher::Staged view = {ViewOf(state, std::move(next.tree))};
     Publish(std::move(state), std::move(view));
   }
   if (next.has_filters_to_change) CatchOutOfMemory([&] { FinishChangingFilters(); });
@@ -178,9 +211,9 @@ bool Installer::ChangeFilters(absl::FunctionRef<bool(Version&)> revise) {
   Version version = tree_->version();
   if (!revise(version)) return false;
   const NextTree next = BuildTree(std::move(version));
-  const std::lock_guard lock(mutex_);
+  const std::scoped_lock lock(manifest_mutex_, mutex_);
   old_view = readers_.views.Current();
-  Publish(state_, Stage(state_, next.tree));
+  Publish(state_, {ViewOf(state_, next.tree)});
   return next.has_filters_to_change;
 }
 
@@ -190,8 +223,8 @@ void Installer::FinishChangingFilters() {
   }
 }
 
-ViewPublisher::Staged Installer::Stage(const StoreState& state,
-                                       std::shared_ptr<const Tree> tree) const {
+std::shared_ptr<ReadView> Installer::ViewOf(const StoreState& state,
+                                            std::shared_ptr<const Tree> tree) const {
   auto view = std::make_shared<ReadView>();
   for (const LoggedMemtable& each : state.memtables) view->memtables.push_back(each.memtable);
   view->tree = std::move(tree);
@@ -200,7 +233,7 @@ ViewPublisher::Staged Installer::Stage(const StoreState& state,
   view->flushed_sequence = state.flushed_sequence;
   view->history = state.history;
   view->reserved = state.reserved;
-  return {std::move(view)};
+  return view;
 }
 
 void Installer::Publish(StoreState state, ViewPublisher::Staged view) noexcept {
@@ -210,11 +243,12 @@ void Installer::Publish(StoreState state, ViewPublisher::Staged view) noexcept {
     loader_.ChargeBudget(tree_->version());
   }
   sealed_memtables_ = view.front()->sealed_memtables().size();
+  first_needed_log_ = state_.memtables.back().first_log;
   readers_.views.Publish(std::move(view));
 }
 
 void Installer::Close() {
-  const std::scoped_lock lock(tree_mutex_, mutex_);
+  const std::scoped_lock lock(tree_mutex_, manifest_mutex_, mutex_);
   readers_.views.Publish({});
   state_ = {.values = nullptr};
   tree_.reset();

@@ -44,13 +44,15 @@ struct StoreState {
 
 // One atomic change to that.
 struct Edit {
-  std::optional<uint64_t> closed_log_bytes = {};    // Records the length of the open log.
-  std::optional<uint64_t> closed_value_bytes = {};  // And that of its value file.
+  std::vector<ListedLog> closed_logs = {};  // They replace their listings, if they still have any.
+  std::vector<ListedValueFile> synced_value_files = {};  // Of logs.
+  std::optional<uint64_t> dropped_log = {};              // One that has no record.
   std::optional<ListedLog> new_log = {};
   std::shared_ptr<const Memtable> new_memtable = nullptr;  // Seals the one before. Needs new_log.
 
   size_t flushed_memtables = 0;  // How many of the oldest go, with their logs.
   VersionEdit tables = {};
+  Sequence loaded_sequence = 0;  // That of a loaded run. No memtable may hold a change.
   // Those of the new log or the new tables. A file goes by itself once nothing needs it.
   std::vector<ValueFileRef> new_value_files = {};
 };
@@ -66,6 +68,9 @@ class Installer {
   // After an error, which includes running out of memory, nothing has changed in memory.
   absl::Status Install(const Edit& edit);
 
+  // Seals the memtable, and shows readers a new one, whose log is listed already. It does no I/O
+  // and waits for none. For the thread whose turn it is to write.
+  void StartMemtable(const LoggedMemtable& memtable);
   // Gives a store that has none its reserved prefix, which the next manifest records.
   void Reserve(const ReservedPrefix& prefix);
 
@@ -77,6 +82,7 @@ class Installer {
   // Lets `revise` change the tables' popularity. Unless it returns false, publishes a tree whose
   // filters are a step nearer to the widths that they should have. Returns whether steps remain.
   bool ChangeFilters(absl::FunctionRef<bool(Version&)> revise);
+  void FinishChangingFilters();
 
   // Refuses every later Install, and stops the removal of files, because what is on disk is no
   // longer known. Returns the error that writes get from now on.
@@ -89,6 +95,8 @@ class Installer {
   void Close();
 
   size_t sealed_memtables() const { return sealed_memtables_; }
+  // No memtable has a change that is in an earlier log.
+  uint64_t first_needed_log() const { return first_needed_log_; }
   // Whether the store has acted on a later time than the last manifest records.
   bool has_unsaved_time() const { return readers_.clock.latest() > saved_time_; }
 
@@ -107,12 +115,12 @@ class Installer {
   absl::Status InstallOrThrow(const Edit& edit);
   // Needs tree_mutex_.
   NextTree BuildTree(Version version) const;
-  void FinishChangingFilters();
 
-  // These need mutex_. Building the view is all that can fail in publishing it.
+  // These two need manifest_mutex_.
   absl::StatusOr<Retired> Commit(const Edit& edit, std::shared_ptr<const Tree> tree);
   void TellReaper(const Edit& edit, const ValueFiles& next_values) noexcept;
-  ViewPublisher::Staged Stage(const StoreState& state, std::shared_ptr<const Tree> tree) const;
+  // Building the view is all that can fail in publishing it. These need mutex_.
+  std::shared_ptr<ReadView> ViewOf(const StoreState& state, std::shared_ptr<const Tree> tree) const;
   void Publish(StoreState state, ViewPublisher::Staged view) noexcept;
 
   const Folder folder_;
@@ -122,11 +130,13 @@ class Installer {
   DiskReserve& reserve_;
   ReadState& readers_;
 
-  std::mutex tree_mutex_;  // Taken first, and held from reading the tree until replacing it.
-  std::mutex mutex_;
-  StoreState state_;                  // Its version is empty: the tree has it.
-  std::shared_ptr<const Tree> tree_;  // Replaced under both locks.
+  std::mutex tree_mutex_;      // Taken first, and held from reading the tree until replacing it.
+  std::mutex manifest_mutex_;  // Held from reading the state until replacing it.
+  std::mutex mutex_;           // Never held across I/O. StartMemtable takes no other.
+  StoreState state_;           // Its version is empty: the tree has it.
+  std::shared_ptr<const Tree> tree_;  // Replaced under all three locks.
   std::atomic<size_t> sealed_memtables_ = 0;
+  std::atomic<uint64_t> first_needed_log_ = 0;
   std::atomic<Micros> saved_time_;
   std::atomic<bool> is_following_ = false;
 

@@ -68,7 +68,8 @@ FilterOptions MemoryBudget::FilterOptionsBeside(uint64_t index_bytes) const {
   FilterOptions filter = filter_;
   if (budget_bytes_ == 0) return filter;
   // A limit of 0 would be none.
-  const uint64_t left = std::max<uint64_t>(room_bytes_ - std::min(index_bytes, room_bytes_), 1);
+  const uint64_t left =
+      std::max<uint64_t>(room_bytes_ - std::min(index_bytes + lent_bytes_, room_bytes_), 1);
   filter.memory_limit = filter.memory_limit == 0 ? left : std::min(filter.memory_limit, left);
   return filter;
 }

@@ -41,6 +41,12 @@ class MemoryBudget {
   const FilterOptions& filter_options() const { return filter_; }
   // The store's filter options, with a limit that leaves room for indexes of this size.
   FilterOptions FilterOptionsBeside(uint64_t index_bytes) const;
+  // Takes the memory for a load out of the filters' room. Returns whether there is a budget.
+  bool Lend(uint64_t bytes) {
+    lent_bytes_ += bytes;
+    return budget_bytes_ > 0;
+  }
+  void TakeBack(uint64_t bytes) { lent_bytes_ -= bytes; }
   // Notes what the tables' indexes now take.
   void SetIndexBytes(uint64_t bytes) { index_bytes_.store(bytes, std::memory_order_relaxed); }
 
@@ -58,6 +64,7 @@ class MemoryBudget {
   const uint64_t room_bytes_;
   const FilterOptions filter_;
   std::atomic<uint64_t> index_bytes_ = 0;
+  std::atomic<uint64_t> lent_bytes_ = 0;
   std::optional<SmallPageScope> small_pages_;
 };
 

@@ -84,7 +84,8 @@ Version Version::Of(std::span<const ListedTable> listed, std::span<const TableRe
 
 Version Version::Edited(const VersionEdit& edit) const {
   Version next = *this;
-  size_t flushed_end = flushed_runs();
+  const bool is_load = !edit.newest.empty() && edit.newest.front().standing == Standing::kMerged;
+  size_t flushed_end = is_load ? 0 : flushed_runs();
   const std::map<const Table*, TableRef> removed = RemoveTables(edit, next);
   for (const Run& added : edit.added) {
     auto run = std::ranges::find(next.runs, added.id, &Run::id);
@@ -106,7 +107,7 @@ Version Version::Edited(const VersionEdit& edit) const {
     for (TableRef& table : run.tables) table.standing = Standing::kMerged;
   }
 
-  if (edit.flushed) next.runs.insert(next.runs.begin(), RunOf({&*edit.flushed, 1}));
+  if (!edit.newest.empty()) next.runs.insert(next.runs.begin(), RunOf(edit.newest));
   if (edit.quarantined) {
     next.quarantine.insert(next.quarantine.begin(), removed.at(edit.quarantined->table.get()));
     next.quarantine.front().standing = Standing::kQuarantined;

@@ -22,9 +22,10 @@ struct Run {
 
 // One atomic change to a version.
 struct VersionEdit {
-  bool empty() const { return !flushed && !quarantined && removed.empty() && added.empty(); }
+  bool empty() const { return newest.empty() && !quarantined && removed.empty() && added.empty(); }
 
-  std::optional<TableRef> flushed = {};      // Becomes the newest run.
+  // A flushed table, or the tables of a load, which become the newest run.
+  std::vector<TableRef> newest = {};
   std::optional<TableRef> quarantined = {};  // Leaves its run.
   std::vector<TableRef> removed = {};
   // Tables for the runs with these ids, which are merged runs from then on. An id that no run has
@@ -35,7 +36,8 @@ struct VersionEdit {
 // An immutable picture of the tree: a stack of sorted runs. Of two entries or tombstones for a key,
 // the one in the earlier run is the newer.
 //
-// The newest runs are flushed ones, each a single table. Below them lie the merged runs.
+// The newest runs are flushed ones, each a single table. Below them lie the merged runs. A
+// load makes a merged run, and so every run below it counts as one.
 //
 // A table that compaction cannot read is quarantined, so that the rest of the tree can go on. It is
 // then a run by itself after all the others, whatever its age. Reads still consult it, and go by

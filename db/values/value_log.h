@@ -42,7 +42,7 @@ class ValueLog {
 
   const std::shared_ptr<const ValueFile>& file() const { return file_; }
   uint64_t size() const { return writer_.size(); }
-  bool empty() const { return size() == kFileHeaderBytes; }
+  ListedValueFile listing() const { return writer_.listing(); }
   bool is_synced() const { return writer_.is_synced(); }
   // After a failed append the file ends in unknown bytes, and must take no more.
   bool broken() const { return broken_; }

@@ -15,13 +15,37 @@ constexpr absl::Duration kMostGatherTime = absl::Milliseconds(1);
 }  // namespace
 
 absl::Status CommitQueue::Write(const Changes& changes, bool sync) {
+  if (!sync && !IsRunningAlone() && TakeTurnSoon()) {
+    const absl::Cleanup end_turn = [&] { EndTurn(); };
+    return commit_({&changes, 1}, sync);
+  }
   Request request = {changes, changes.encoded.size(), sync};
   return Submit(request);
 }
 
 absl::Status CommitQueue::Write(size_t bytes, bool sync, Resolve resolve) {
+  if (!sync && !IsRunningAlone() && TakeTurnSoon()) {
+    const absl::Cleanup end_turn = [&] { EndTurn(); };
+    const Changes changes = resolve(nullptr);
+    return commit_({&changes, 1}, sync);
+  }
   Request request = {{}, bytes, sync, &resolve};
   return Submit(request);
+}
+
+bool CommitQueue::SpinForTurn() {
+  bool has_turn = false;
+  clock_.Spin(kSpinTime, [&] {
+    return has_turn = turn_.load(std::memory_order_relaxed) == Turn::kFree && TakeFreeTurn();
+  });
+  return has_turn;
+}
+
+void CommitQueue::EndTurn() noexcept {
+  Turn taken = Turn::kTaken;
+  if (turn_.compare_exchange_strong(taken, Turn::kFree, std::memory_order_release)) return;
+  const std::lock_guard lock(mutex_);
+  first_->Wake(Request::State::kLeading);
 }
 
 absl::Status CommitQueue::Submit(Request& request) {
@@ -47,7 +71,7 @@ const CommitQueue::Request& CommitQueue::LastOfGroup(const Request& leader) cons
   size_t bytes = leader.bytes;
   for (; last->next != nullptr && !last->next->runs_alone; last = last->next) {
     bytes += last->next->bytes;
-    if (bytes > most_group_bytes_) break;
+    if (bytes > most_group_bytes_ || (last->next->sync && !leader.sync)) break;
   }
   return *last;
 }
@@ -57,7 +81,9 @@ absl::Status CommitQueue::Commit(const Request& first, const Request& last) {
   GroupChanges earlier(group_);
   bool sync = false;
   for (const Request* member = &first;; member = member->next) {
-    group_.push_back(member->resolve != nullptr ? (*member->resolve)(earlier) : member->changes);
+    group_.push_back(member->resolve != nullptr
+                         ? (*member->resolve)(group_.empty() ? nullptr : &earlier)
+                         : member->changes);
     sync |= member->sync;
     if (member == &last) break;
   }
@@ -71,50 +97,34 @@ absl::Status CommitQueue::Commit(const Request& first, const Request& last) {
 absl::Status CommitQueue::RunAlone(absl::FunctionRef<absl::Status()> action) {
   if (IsRunningAlone()) return action();
   Request request = {.runs_alone = true};
-  AwaitTurn(request);
-  running_alone_ = std::this_thread::get_id();
-  const absl::Cleanup hand_over = [&] {
-    running_alone_ = std::thread::id();
-    HandOver(request, absl::OkStatus());
+  const bool queues = !TakeTurnSoon();
+  if (queues) AwaitTurn(request);
+  running_alone_.store(std::this_thread::get_id(), std::memory_order_relaxed);
+  const absl::Cleanup end_turn = [&] {
+    running_alone_.store(std::thread::id(), std::memory_order_relaxed);
+    queues ? HandOver(request, absl::OkStatus()) : EndTurn();
   };
   return action();
 }
 
 void CommitQueue::RunIfIdle(absl::FunctionRef<void()> action) {
-  Request request;
-  {
-    const std::lock_guard lock(mutex_);
-    if (first_ != nullptr) return;
-    first_ = last_ = &request;
-  }
-  const absl::Cleanup hand_over = [&] { HandOver(request, absl::OkStatus()); };
+  if (!TakeFreeTurn()) return;
+  const absl::Cleanup end_turn = [&] { EndTurn(); };
   action();
 }
 
 std::unique_lock<std::mutex> CommitQueue::AwaitTurn(Request& request) {
   std::unique_lock lock(mutex_);
   if (request.sync && ++sync_writers_ == expected_sync_writers_) gathered_.notify_one();
-  if (first_ == nullptr) {
-    first_ = last_ = &request;
-    return lock;
-  }
-  last_ = last_->next = &request;
-  const auto has_turn = [&] { return request.state != Request::State::kWaiting; };
-  if (!first_->sync && !request.sync) {
-    lock.unlock();
-    clock_.Spin(kSpinTime, has_turn);
-    lock.lock();
-  }
-  if (!has_turn()) clock_.Wait(request.wake.emplace(), lock, absl::InfiniteDuration(), has_turn);
+  (first_ == nullptr ? first_ : last_->next) = &request;
+  last_ = &request;
+  if (turn_.exchange(Turn::kTakenWithQueue) == Turn::kFree) return lock;
+  clock_.Wait(request.wake.emplace(), lock, absl::InfiniteDuration(),
+              [&] { return request.state != Request::State::kWaiting; });
   return lock;
 }
 
-// A waiter leaves only with the lock, so it cannot vanish while it is being woken.
 void CommitQueue::HandOver(const Request& last, const absl::Status& status) noexcept {
-  const auto wake = [](Request& request, Request::State state) {
-    request.state = state;
-    if (request.wake) request.wake->notify_one();
-  };
   const std::lock_guard lock(mutex_);
   if (first_->sync) expected_sync_writers_ = sync_writers_;
   sync_writers_ -= first_->sync;
@@ -124,10 +134,11 @@ void CommitQueue::HandOver(const Request& last, const absl::Status& status) noex
     // A copy that shares nothing: ThreadSanitizer cannot see a prebuilt Abseil count references.
     first_->status =
         ErrorWithoutThrowing(status.code(), [&] { return Reworded(status, MessageOf(status)); });
-    wake(*first_, Request::State::kDone);
+    first_->Wake(Request::State::kDone);
   }
   first_ = last.next;
-  if (first_ != nullptr) wake(*first_, Request::State::kLeading);
+  if (first_ != nullptr) return first_->Wake(Request::State::kLeading);
+  turn_ = Turn::kFree;
 }
 
 }  // namespace winnow

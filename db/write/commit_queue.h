@@ -17,11 +17,14 @@
 #include "db/format/batch.h"
 #include "db/write/group_changes.h"
 #include "util/clock.h"
+#include "util/page_buffer.h"
 
 namespace winnow {
 
-// Puts writers in one order. The first in line leads: it commits its own changes and those queued
-// behind it as one group, so that they share a log write and a sync. Thread-safe.
+// Puts writers in one order, by giving each its turn. One that does not sync takes the turn as a
+// short lock. The others queue for it, and so does one that cannot get it at once. The first in
+// line then leads: it commits its own changes and those behind it as one group, so that they share
+// a record and a sync. Thread-safe.
 class CommitQueue {
  public:
   using CommitGroup = std::function<absl::Status(std::span<const Changes> group, bool sync)>;
@@ -32,10 +35,11 @@ class CommitQueue {
 
   absl::Status Write(const Changes& changes, bool sync);
 
-  // For changes that depend on what the store holds. The group's leader, on its own thread, calls
+  // For changes that depend on what the store holds. Whichever thread has the turn calls
   // `resolve` once all earlier groups are applied, and gives it the changes that come earlier in
-  // this one. What it returns is committed. `bytes` is roughly the size of that.
-  using Resolve = absl::FunctionRef<Changes(GroupChanges& earlier)>;
+  // this one, or null if there are none. What it returns is committed. `bytes` is roughly the size
+  // of that.
+  using Resolve = absl::FunctionRef<Changes(GroupChanges* earlier)>;
   absl::Status Write(size_t bytes, bool sync, Resolve resolve);
 
   // Runs `action` between two groups, and gives up its turn whatever is thrown. Any call that the
@@ -49,16 +53,34 @@ class CommitQueue {
   struct Request {
     enum class State { kWaiting, kLeading, kDone };
 
+    // Needs the lock, without which a waiter does not leave, so it cannot vanish meanwhile.
+    void Wake(State next_state) {
+      state = next_state;
+      if (wake) wake->notify_one();
+    }
+
     Changes changes = {};
     size_t bytes = 0;
     bool sync = false;
     const Resolve* resolve = nullptr;
     bool runs_alone = false;
-    std::atomic<State> state = State::kWaiting;
+    State state = State::kWaiting;
     absl::Status status = {};
     Request* next = nullptr;
     std::optional<std::condition_variable> wake = {};  // Made only if it has to sleep.
   };
+
+  enum class Turn : uint8_t { kFree, kTaken, kTakenWithQueue };
+
+  // Takes the turn if it is free, or becomes so within a few microseconds.
+  bool TakeTurnSoon() { return TakeFreeTurn() || SpinForTurn(); }
+  bool TakeFreeTurn() {
+    Turn free = Turn::kFree;
+    return turn_.compare_exchange_strong(free, Turn::kTaken, std::memory_order_acquire);
+  }
+  bool SpinForTurn();
+  // For a turn that one of those gave.
+  void EndTurn() noexcept;
 
   absl::Status Submit(Request& request);
   bool IsRunningAlone() const {
@@ -78,14 +100,15 @@ class CommitQueue {
   const CommitGroup commit_;
   const size_t most_group_bytes_;
   Clock& clock_;
-  std::mutex mutex_;
+  std::atomic<std::thread::id> running_alone_;
+
+  alignas(kCacheLineBytes) std::atomic<Turn> turn_ = Turn::kFree;
+  alignas(kCacheLineBytes) std::mutex mutex_;
   Request* first_ = nullptr;
   Request* last_ = nullptr;
   size_t sync_writers_ = 0;  // Those in line that want a sync.
   size_t expected_sync_writers_ = 0;
   std::condition_variable gathered_;
-
-  std::atomic<std::thread::id> running_alone_;
 
   // The leader's.
   std::vector<Changes> group_;

@@ -9,7 +9,7 @@ namespace winnow {
 namespace {
 
 bool IsSkipped(const Entry& change, const ReadSet::Key& key) {
-  if (change.kind == kPutIfAbsent) return key.is_present || key.is_held;
+  if (change.kind == kPutIfAbsent) return key.is_taken();
   return change.kind == kSetExpiry && !key.is_present;
 }
 

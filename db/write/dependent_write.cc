@@ -21,10 +21,12 @@ absl::StatusOr<bool> TryCommit(const DependentWrite& write, const WritePath& pat
   // An error here is this write's alone, so its group goes on without it.
   bool is_current = false;
   absl::Status own_error;
-  WINNOW_RETURN_IF_ERROR(path.queue.Write(write.bytes, write.sync, [&](GroupChanges& earlier) {
+  WINNOW_RETURN_IF_ERROR(path.queue.Write(write.bytes, write.sync, [&](GroupChanges* earlier) {
     const absl::StatusOr<Changes> resolved = CatchOutOfMemory([&]() -> absl::StatusOr<Changes> {
       WINNOW_ASSIGN_OR_RETURN(is_current, write.keys.CatchUp(path.reader, path.state, earlier));
-      return is_current ? write.resolve(path.state.last_visible + earlier.count() + 1) : Changes();
+      if (!is_current) return Changes();
+      return write.resolve(path.state.last_visible + (earlier != nullptr ? earlier->count() : 0) +
+                           1);
     });
     if (!resolved.ok()) own_error = resolved.status();
     return resolved.value_or(Changes());

@@ -16,7 +16,6 @@ class GroupChanges {
   // `group` may grow between searches.
   explicit GroupChanges(const std::vector<Changes>& group) : group_(group) {}
 
-  bool empty() const { return group_.empty(); }
   size_t count() const;
   // The last change to `key`, if there is one. A range delete comes as a delete.
   std::optional<Entry> Find(std::string_view key);

@@ -8,10 +8,15 @@
 
 namespace winnow {
 
-ReadSet::ReadSet(size_t most_keys) {
-  keys_.reserve(most_keys);
-  if (most_keys > kMostUnindexed) slots_.resize(4 * most_keys);
+namespace {
+
+void Learn(const Lookup& lookup, ReadSet::Key& key) {
+  Entry entry = PutExpiringAt({}, lookup.value(), lookup.expiry());
+  entry.claim = lookup.claim();
+  key.Apply(entry);
 }
+
+}  // namespace
 
 ReadSet::Key*& ReadSet::SlotOf(std::string_view key) {
   size_t i = Reduce(SecretHash(key), slots_.size());
@@ -61,6 +66,25 @@ absl::Status ReadSet::Read(Reader& reader, const ReadState& state) {
   // Before the view is pinned, so that the view is sure to hold every change up to it. The read's
   // own sequence may count changes to a memtable that came after the view.
   sequence_ = std::min(sequence_, state.last_visible.load(std::memory_order_acquire));
+  WINNOW_RETURN_IF_ERROR(keys_.size() == 1 ? ReadOne(reader) : ReadAll(reader));
+  JudgeClaims(state.claims);  // If it is in doubt, so will CatchUp be.
+  return absl::OkStatus();
+}
+
+absl::Status ReadSet::ReadOne(Reader& reader) {
+  Key& key = keys_.front();
+  if (key.is_known) return absl::OkStatus();
+  key.Apply({.kind = EntryKind::kDelete});
+  return reader.WithScope(nullptr, [&](const ReadScope& scope) {
+    // Either the key's entry is found through this, or its new one will be linked there.
+    scope.view.memtables.front()->index().PrefetchBucket(key.key);
+    return reader.FindIn(scope, key.key, key.needs_value, [&](const Lookup& lookup) {
+      if (lookup.found() || lookup.claim() != 0) Learn(lookup, key);
+    });
+  });
+}
+
+absl::Status ReadSet::ReadAll(Reader& reader) {
   absl::InlinedVector<Key*, 2> unknown;
   absl::InlinedVector<std::string_view, 2> names;
   unknown.reserve(keys_.size());
@@ -71,21 +95,10 @@ absl::Status ReadSet::Read(Reader& reader, const ReadState& state) {
     unknown.push_back(&key);
     names.push_back(key.key);
   }
-  const auto on_found = [&](size_t i, const Lookup& lookup) {
-    Entry entry = PutExpiringAt({}, lookup.value(), lookup.expiry());
-    entry.claim = lookup.claim();
-    unknown[i]->Apply(entry);
-  };
   if (names.empty()) return absl::OkStatus();
-  const auto wants_value = [&](size_t i) { return unknown[i]->needs_value; };
-  const auto on_answer = [&](const Lookup& lookup) {
-    if (lookup.found() || lookup.claim() != 0) on_found(0, lookup);
-  };
-  WINNOW_RETURN_IF_ERROR(names.size() > 1
-                             ? reader.FindAll(nullptr, names, nullptr, wants_value, on_found)
-                             : reader.Find(names.front(), nullptr, wants_value(0), on_answer));
-  JudgeClaims(state.claims);  // If it is in doubt, so will CatchUp be.
-  return absl::OkStatus();
+  return reader.FindAll(
+      nullptr, names, nullptr, [&](size_t i) { return unknown[i]->needs_value; },
+      [&](size_t i, const Lookup& lookup) { Learn(lookup, *unknown[i]); });
 }
 
 bool ReadSet::JudgeClaims(const OpenClaims& claims) {
@@ -101,7 +114,7 @@ bool ReadSet::JudgeClaims(const OpenClaims& claims) {
   return !(any_has_ended || is_assumed_) || claims.last_commit() <= sequence_;
 }
 
-absl::StatusOr<bool> ReadSet::CatchUp(Reader& reader, ReadState& state, GroupChanges& earlier) {
+absl::StatusOr<bool> ReadSet::CatchUp(Reader& reader, ReadState& state, GroupChanges* earlier) {
   bool is_in_memory = true;
   if (state.last_visible.load(std::memory_order_relaxed) != sequence_) {
     WINNOW_RETURN_IF_ERROR(reader.WithScope(nullptr, [&](const ReadScope& scope) {
@@ -116,8 +129,8 @@ absl::StatusOr<bool> ReadSet::CatchUp(Reader& reader, ReadState& state, GroupCha
   if (!is_in_memory) return false;
   std::optional<Micros> now;
   for (Key& key : keys_) {
-    if (!earlier.empty()) {
-      if (const std::optional<Entry> change = earlier.Find(key.key)) key.Apply(*change);
+    if (earlier != nullptr) {
+      if (const std::optional<Entry> change = earlier->Find(key.key)) key.Apply(*change);
     }
     if (key.expiry == kNever) continue;
     if (!now) now = state.clock.Now();

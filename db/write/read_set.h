@@ -28,6 +28,8 @@ class ReadSet {
       claim = change.claim;
     }
 
+    bool is_taken() const { return is_present || is_held; }
+
     std::string_view key = {};
     bool needs_value = false;
     bool is_known = false;
@@ -39,7 +41,10 @@ class ReadSet {
   };
 
   // It takes at most `most_keys` calls to Insert.
-  explicit ReadSet(size_t most_keys);
+  explicit ReadSet(size_t most_keys) {
+    keys_.reserve(most_keys);
+    if (most_keys > kMostUnindexed) slots_.resize(4 * most_keys);
+  }
 
   // The key's bytes must outlive this set.
   Key& Insert(std::string_view key);
@@ -58,7 +63,7 @@ class ReadSet {
   absl::Status Read(Reader& reader, const ReadState& state);
   // For the head of the queue. False if the keys must be read again, because a flush has taken away
   // changes since they were read, or a commit may have brought one of them to life.
-  absl::StatusOr<bool> CatchUp(Reader& reader, ReadState& state, GroupChanges& earlier);
+  absl::StatusOr<bool> CatchUp(Reader& reader, ReadState& state, GroupChanges* earlier);
 
  private:
   // Up to this many keys are searched one by one.
@@ -66,6 +71,9 @@ class ReadSet {
 
   // The slot that holds the key, or the empty one that would.
   Key*& SlotOf(std::string_view key);
+  // Each reads the keys that are not known. The first is for a set of one.
+  absl::Status ReadOne(Reader& reader);
+  absl::Status ReadAll(Reader& reader);
   // False if a claim has ended that may have been committed since the keys were read.
   bool JudgeClaims(const OpenClaims& claims);
   absl::Status CatchUpWithMemtables(const ReadScope& scope, Key& key) const;

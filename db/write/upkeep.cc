@@ -16,6 +16,7 @@ void Upkeep::Start() {
 
 bool Upkeep::NoteRest() {
   reclaimer_.NoteRest();
+  scheduler_.NoteRest();
   return tuning_.automatic_compaction && WantsFlush(*reclaimer_.Review(Accountant::Depth::kAll));
 }
 
@@ -59,7 +60,10 @@ absl::Duration Upkeep::Round() {
   scheduler_.RemoveDeadFiles();
   const Sequence last = state_.last_visible;
   const bool is_at_rest = std::exchange(last_sequence_, last) == last;
-  if (is_at_rest) reclaimer_.NoteRest();
+  if (is_at_rest) {
+    reclaimer_.NoteRest();
+    scheduler_.NoteRest();
+  }
   const absl::Duration to_sweep = TimeToSweep(last);
 
   // A memtable that is younger than a round will soon be flushed anyway.

@@ -2,15 +2,15 @@
 
 #include <atomic>
 #include <memory>
-#include <optional>
 #include <span>
+#include <string>
 #include <utility>
 
 #include "absl/status/status.h"
 #include "db/base/store_errors.h"
 #include "db/compaction/scheduler.h"
 #include "db/format/batch.h"
-#include "db/format/log.h"
+#include "db/log/log_chain.h"
 #include "db/memtable/memtable.h"
 #include "db/tree/installer.h"
 #include "db/values/value_log.h"
@@ -19,19 +19,17 @@
 
 namespace winnow {
 
-// The open log, its value file, and the memtable that writes go to. Used by one thread at a time,
-// which the commit queue chooses.
+// The memtable that writes go to, and their way into it through the log. Used by one thread at a
+// time, which the commit queue chooses.
 class WriteBuffer {
  public:
   // `memtable` is the one that the installer has published.
-  WriteBuffer(Folder folder, const Options& options, FileIdSource& file_ids,
-              const ValueFileLoader& value_loader, Installer& installer, Scheduler& scheduler,
-              WriteGate& gate, DiskReserve& reserve, ReadState& state, StoreCounters& counters,
-              std::shared_ptr<Memtable> memtable)
-      : folder_(std::move(folder)),
-        file_ids_(file_ids),
-        value_loader_(value_loader),
+  WriteBuffer(std::string directory, const Options& options, Installer& installer, LogChain& logs,
+              Scheduler& scheduler, WriteGate& gate, DiskReserve& reserve, ReadState& state,
+              StoreCounters& counters, std::shared_ptr<Memtable> memtable)
+      : directory_(std::move(directory)),
         installer_(installer),
+        logs_(logs),
         scheduler_(scheduler),
         gate_(gate),
         reserve_(reserve),
@@ -50,36 +48,34 @@ class WriteBuffer {
   absl::Status Seal();
   // The same, but it does nothing if that means waiting for an earlier flush.
   absl::Status SealWithoutWaiting();
+  // Moves every change into tables, and leaves no record in any log, as a load needs.
+  absl::Status Empty();
+  // If nothing waits for a flush, this gives back what only a busy store needs.
+  absl::Status Rest();
   size_t memtable_bytes() const { return memtable_bytes_; }
   // Says that the logs which Open replayed are durable, so a new log need not wait for their flush.
   void NoteDurableReplay() { is_replay_durable_ = true; }
 
-  // Syncs the log and records its length. Nothing can be committed afterwards.
+  // Syncs the logs and records their lengths. Nothing can be committed afterwards.
   absl::Status Close();
 
  private:
   absl::Status CheckWritable() const {
-    if (fork_.has_forked()) return InheritedError(folder_.path());
-    return closed_ ? ClosedError(folder_.path()) : installer_.halted();
+    if (fork_.has_forked()) return InheritedError(directory_);
+    return closed_ ? ClosedError(directory_) : installer_.halted();
   }
   absl::Status Append(std::span<const Changes> group, size_t room, bool sync);
   // A flush that has no room may have enough once later deletes join it.
   bool MaySealNow() const;
   absl::Status MakeRoom(size_t room, bool has_large_values);
-  // Returns the bytes of the keys and values. Any separated values go to their file first.
+  // Returns the bytes of the keys and values.
   absl::StatusOr<size_t> LogAndApply(std::span<const Changes> group, Sequence first, bool sync);
   absl::Status SwitchMemtable(size_t room, bool has_large_values);
-  absl::Status SwitchLog(std::shared_ptr<Memtable> new_memtable, bool has_large_values);
-  // An edit that records the lengths of the open files.
-  Edit ClosingEdit() const;
-  absl::Status SyncLog();
-  void SyncAhead() noexcept;
 
   const ForkWatch fork_{ForkWatch::Forks::kAll};
-  const Folder folder_;
-  FileIdSource& file_ids_;
-  const ValueFileLoader& value_loader_;
+  const std::string directory_;
   Installer& installer_;
+  LogChain& logs_;
   Scheduler& scheduler_;
   WriteGate& gate_;
   DiskReserve& reserve_;
@@ -89,9 +85,6 @@ class WriteBuffer {
   const size_t memtable_bytes_;
   const ValueOptions value_options_;
   std::shared_ptr<Memtable> memtable_;
-  std::optional<LogWriter> log_;    // None until the first write.
-  std::optional<ValueLog> values_;  // None unless large values are being written.
-  size_t sync_ahead_room_ = 0;      // When the memtable has less room than this, it is time.
   bool is_replay_durable_ = false;
   bool closed_ = false;
 };

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "absl/cleanup/cleanup.h"
+#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
@@ -13,9 +15,13 @@ namespace {
 // even a compaction that takes minutes ends before writers have to stop for it.
 constexpr double kSlowedBytesPerSecond = 128 << 20;
 constexpr double kHalvingsBeforeStop = 10;
-// Shorter sleeps mostly measure the kernel's timer slack.
-constexpr absl::Duration kShortestSleep = absl::Microseconds(500);
-constexpr absl::Duration kLongestSleep = absl::Milliseconds(100);
+// Few writes are delayed at all, and those for about as long as a busy core may delay any thread.
+constexpr absl::Duration kShortestSleep = absl::Milliseconds(10);
+constexpr absl::Duration kLongestSleep = absl::Milliseconds(40);
+// While a flush runs, an empty memtable may fill at this rate, and one with a tenth of its room
+// left at a hundredth of it.
+constexpr double kPacedBytesPerSecond = 1 << 30;
+constexpr uint64_t kDiskAllowanceAhead = uint64_t{4} << 20;
 
 }  // namespace
 
@@ -31,10 +37,27 @@ absl::Status WriteGate::Throttle(size_t bytes) {
   const double rate = kSlowedBytesPerSecond * std::exp2(-kHalvingsBeforeStop * way_to_stop);
   delay_owed_ += absl::Seconds(static_cast<double>(bytes) / rate);
   if (delay_owed_ < kShortestSleep) return absl::OkStatus();
-  const absl::Duration delay = std::min(std::exchange(delay_owed_, {}), kLongestSleep);
+  Sleep(std::min(std::exchange(delay_owed_, {}), kLongestSleep));
+  return absl::OkStatus();
+}
+
+void WriteGate::Pace(const Memtable& memtable) {
+  const auto capacity = static_cast<double>(memtable.capacity_bytes());
+  const auto used = static_cast<double>(memtable.used_bytes() + memtable.large_bytes());
+  const absl::Duration due = sealed_at_ + absl::Seconds(used / kPacedBytesPerSecond * capacity /
+                                                        std::max(capacity - used, 1.0));
+  const auto steps = static_cast<int64_t>(std::exchange(unpaced_bytes_, 0) / kPacedBytes);
+  for (absl::Duration left = std::min(steps * kShortestSleep, kLongestSleep);
+       left > absl::ZeroDuration() && due - clock_.Elapsed() >= kShortestSleep &&
+       installer_.sealed_memtables() > 0;
+       left -= kShortestSleep) {
+    Sleep(kShortestSleep);
+  }
+}
+
+void WriteGate::Sleep(absl::Duration delay) {
   clock_.Sleep(delay);
   counters_.stall_micros += static_cast<uint64_t>(absl::ToInt64Microseconds(delay));
-  return absl::OkStatus();
 }
 
 absl::Status WriteGate::AwaitFlush() {
@@ -63,6 +86,22 @@ bool WriteGate::OnlyDeletes(std::span<const Changes> group) const {
   return deletes && !puts;
 }
 
+bool WriteGate::TakeAllowanceAhead(size_t bytes) {
+  const uint64_t ahead = allowance_ahead_.exchange(0);
+  if (!logs_.is_busy() || reserve_.is_tight()) return false;
+  if (!is_looking_ahead_.exchange(true)) {
+    absl::Cleanup not_posted = [&] { is_looking_ahead_ = false; };
+    executor_.PostHint(Executor::Lane::kLog, [this] {
+      const absl::Cleanup done = [&] { is_looking_ahead_ = false; };
+      allowance_ahead_ =
+          reserve_.KeepIfRoomy(DiskNeedsOf(*state_.views.Current()), kDiskAllowanceAhead);
+    });
+    std::move(not_posted).Cancel();
+  }
+  if (ahead >= bytes) disk_allowance_ = ahead;
+  return ahead >= bytes;
+}
+
 absl::Status WriteGate::RenewDiskAllowance(std::span<const Changes> group, size_t bytes,
                                            absl::FunctionRef<absl::Status()> seal) {
   using enum DiskReserve::Spender;
@@ -72,7 +111,7 @@ absl::Status WriteGate::RenewDiskAllowance(std::span<const Changes> group, size_
     return absl::OkStatus();
   };
   if (bytes <= disk_allowance_ && OnlyDeletes(group)) return absl::OkStatus();
-  if (keep(kPuts).ok()) return absl::OkStatus();
+  if (TakeAllowanceAhead(bytes) || keep(kPuts).ok()) return absl::OkStatus();
   const bool only_deletes = OnlyDeletes(group);
   if (only_deletes && keep(kDeletes).ok()) return absl::OkStatus();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <string_view>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "absl/time/time.h"
 #include "db/compaction/scheduler.h"
 #include "db/format/batch.h"
+#include "db/log/log_chain.h"
 #include "db/tree/installer.h"
 #include "db/tree/memory_budget.h"
 #include "util/status.h"
@@ -23,14 +25,16 @@ namespace winnow {
 class WriteGate {
  public:
   WriteGate(const Tuning& tuning, const Installer& installer, const MemoryBudget& budget,
-            ReadState& state, DiskReserve& reserve, Scheduler& scheduler, Clock& clock,
-            EventReporter events, StoreCounters& counters)
+            ReadState& state, DiskReserve& reserve, const LogChain& logs, Scheduler& scheduler,
+            Executor& executor, Clock& clock, EventReporter events, StoreCounters& counters)
       : tuning_(tuning),
         installer_(installer),
         budget_(budget),
         state_(state),
         reserve_(reserve),
+        logs_(logs),
         scheduler_(scheduler),
+        executor_(executor),
         clock_(clock),
         events_(std::move(events)),
         counters_(counters) {}
@@ -41,6 +45,13 @@ class WriteGate {
     return scheduler_.backlog_runs() < tuning_.slowdown_runs ? absl::OkStatus() : Throttle(bytes);
   }
 
+  // For a write to `memtable` while the one before is being flushed. The less room it has left, the
+  // slower it may fill, so that writers seldom find it full before that flush is done.
+  void KeepPaceWithFlush(const Memtable& memtable, size_t bytes) {
+    unpaced_bytes_ += bytes;
+    if (unpaced_bytes_ >= kPacedBytes) Pace(memtable);
+  }
+  void NoteSeal() { sealed_at_ = clock_.Elapsed(); }
   // Waits until no memtable is waiting for a flush.
   absl::Status AwaitFlush();
   // While jobs are behind with dead bytes, a writer waits until they have freed as much as it
@@ -57,10 +68,19 @@ class WriteGate {
     disk_allowance_ -= bytes;
     return absl::OkStatus();
   }
+  // Makes the next write look at the disk again.
+  void ForgetDiskAllowance() { disk_allowance_ = allowance_ahead_ = 0; }
   // Whether a group only deletes, apart from what it notes in the records of sets.
   bool OnlyDeletes(std::span<const Changes> group) const;
 
  private:
+  static constexpr size_t kPacedBytes = 4096;
+
+  void Pace(const Memtable& memtable);
+  void Sleep(absl::Duration delay);
+  // A busy store has a background task look at the disk ahead of its writers. Returns whether the
+  // last such look has left an allowance of at least `bytes`.
+  bool TakeAllowanceAhead(size_t bytes);
   absl::Status RenewDiskAllowance(std::span<const Changes> group, size_t bytes,
                                   absl::FunctionRef<absl::Status()> seal);
   absl::Status Throttle(size_t bytes);
@@ -71,12 +91,18 @@ class WriteGate {
   const MemoryBudget& budget_;
   ReadState& state_;
   DiskReserve& reserve_;
+  const LogChain& logs_;
   Scheduler& scheduler_;
+  Executor& executor_;
   Clock& clock_;
   const EventReporter events_;
   StoreCounters& counters_;
   absl::Duration delay_owed_;
+  absl::Duration sealed_at_;
+  size_t unpaced_bytes_ = 0;
   uint64_t disk_allowance_ = 0;
+  std::atomic<uint64_t> allowance_ahead_ = 0;
+  std::atomic<bool> is_looking_ahead_ = false;
   std::optional<Sequence> reclaimed_at_;  // When a writer last waited for room.
 };
 

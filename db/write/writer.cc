@@ -64,6 +64,40 @@ absl::Status Writer::NoteOwnWrite() {
   });
 }
 
+absl::Status Writer::Write(const Entry& change, const WriteOptions& options) {
+  if (NeedsNoBatch(change, options)) {
+    SmallChange small;
+    return queue_.Write(small.Encode(change), options.sync);
+  }
+  WriteBatch batch;
+  BatchAccess::Add(batch, change);
+  return Write(batch, options);
+}
+
+absl::StatusOr<bool> Writer::PutIfAbsent(const Entry& put, const WriteOptions& options) {
+  bool is_put = false;
+  if (NeedsNoBatch(put, options)) {
+    ReadSet keys(1);
+    const ReadSet::Key& key = keys.Insert(put.key);
+    SmallChange small;
+    const auto has_work = [&]() -> absl::StatusOr<bool> { return is_put = !key.is_taken(); };
+    const auto resolve = [&](Sequence) -> absl::StatusOr<Changes> {
+      is_put = !key.is_taken();
+      return is_put ? small.Encode(put) : Changes();
+    };
+    WINNOW_RETURN_IF_ERROR(
+        (DependentWrite{keys, put.key.size() + put.value.size(), options.sync, has_work, resolve}
+             .Commit(path())));
+  } else {
+    WriteBatch batch;
+    BatchAccess::Add(batch, {put.key, put.value, 0, kPutIfAbsent});
+    WINNOW_ASSIGN_OR_RETURN(const ConditionalWrite::Outcome outcome, WriteIf({}, batch, options));
+    is_put = outcome.results.front() != 0;
+  }
+  if (!is_put) counters_.writes_refused.Add();
+  return is_put;
+}
+
 absl::Status Writer::Write(const WriteBatch& batch, const WriteOptions& options) {
   if (!BatchAccess::ExpectationsOf(batch).empty()) {
     return absl::InvalidArgumentError(
@@ -83,7 +117,7 @@ absl::StatusOr<ConditionalWrite::Outcome> Writer::WriteIf(const KeySpace& space,
   auto outcome =
       ConditionalWrite(prepared.expectations, prepared.changes).Commit(path(), options.sync);
   if (outcome.ok() && !outcome->held) {
-    counters_.writes_refused.fetch_add(1, std::memory_order_relaxed);
+    counters_.writes_refused.Add();
   }
   return outcome;
 }
@@ -129,6 +163,13 @@ absl::StatusOr<bool> Writer::TryTransaction(TransactionBody body, const WriteOpt
   return outcome.held;
 }
 
+absl::Status Writer::Load(LoadSource source, std::optional<absl::Duration> ttl) {
+  return Load({{}, source, ttl, [&](const LoadRequest::Loaded&, auto install) {
+                 WINNOW_RETURN_IF_ERROR(NoteOwnWrite());
+                 return install();
+               }});
+}
+
 absl::Status Writer::Apply(const UpdateRequest& request, Update::Decide decide) {
   return Update(reserved_, request).Commit(path(), decide);
 }
@@ -150,7 +191,9 @@ absl::Status Writer::Commit(ClaimId claim, const UpdateRequest& request, Update:
 absl::Status Writer::Flush() {
   const Sequence last = state_.last_visible.load();
   WINNOW_RETURN_IF_ERROR(queue_.RunAlone([&] { return buffer_.Seal(); }));
-  return scheduler_.AwaitFlushed(last);
+  WINNOW_RETURN_IF_ERROR(scheduler_.AwaitFlushed(last));
+  queue_.RunIfIdle([&] { buffer_.Rest().IgnoreError(); });  // The flush stands either way.
+  return absl::OkStatus();
 }
 
 absl::Status Writer::Compact(const std::optional<KeyRange>& range) {
@@ -166,6 +209,7 @@ absl::Status Writer::WaitForCompaction() {
 
 absl::Status Writer::Close() {
   scheduler_.Stop();
+  loads_.AwaitBuilds();
   return queue_.RunAlone([&] { return buffer_.Close(); });
 }
 

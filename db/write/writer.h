@@ -9,6 +9,7 @@
 #include "absl/status/statusor.h"
 #include "db/compaction/scheduler.h"
 #include "db/read/reader.h"
+#include "db/write/bulk_loads.h"
 #include "db/write/commit_queue.h"
 #include "db/write/conditional_write.h"
 #include "db/write/update.h"
@@ -25,7 +26,8 @@ class Writer {
  public:
   // `reader` serves conditional writes.
   Writer(const ReservedPrefix& reserved, Reader& reader, ReadState& state, CommitQueue& queue,
-         WriteBuffer& buffer, Scheduler& scheduler, Upkeep& upkeep, StoreCounters& counters)
+         WriteBuffer& buffer, Scheduler& scheduler, Upkeep& upkeep, BulkLoads& loads,
+         StoreCounters& counters)
       : reserved_(reserved),
         reader_(reader),
         state_(state),
@@ -33,6 +35,7 @@ class Writer {
         buffer_(buffer),
         scheduler_(scheduler),
         upkeep_(upkeep),
+        loads_(loads),
         counters_(counters) {}
   ~Writer() { scheduler_.Stop(); }
 
@@ -42,12 +45,18 @@ class Writer {
 
   const ReservedPrefix& reserved() const { return reserved_; }
 
+  // A put or a delete of one of the store's own keys.
+  absl::Status Write(const Entry& change, const WriteOptions& options);
+  absl::StatusOr<bool> PutIfAbsent(const Entry& put, const WriteOptions& options);
   absl::Status Write(const WriteBatch& batch, const WriteOptions& options);
   absl::StatusOr<ConditionalWrite::Outcome> WriteIf(const KeySpace& space, const WriteBatch& batch,
                                                     const WriteOptions& options);
   using TransactionBody = absl::FunctionRef<absl::Status(Transaction&)>;
   absl::Status Transact(TransactionBody body, const WriteOptions& options);
 
+  // The first is for the store's own keys.
+  absl::Status Load(LoadSource source, std::optional<absl::Duration> ttl);
+  absl::Status Load(const LoadRequest& request) { return loads_.Load(reserved_, request); }
   absl::Status Apply(const UpdateRequest& request, Update::Decide decide);
   // Commits an open claim, in one write with the changes of an update.
   absl::Status Commit(ClaimId claim, const UpdateRequest& request, Update::Decide decide);
@@ -74,6 +83,11 @@ class Writer {
   WritePath path() const { return {reader_, state_, queue_}; }
   absl::Status Prepare(const KeySpace& space, const WriteBatch& batch, const WriteOptions& options,
                        Prepared& prepared);
+  // Whether Prepare would leave a batch of that one change as it is, and do nothing else.
+  bool NeedsNoBatch(const Entry& change, const WriteOptions& options) const {
+    return SmallChange::Fits(change) && !options.ttl && !options.keep_ttl &&
+           !MayBeReserved(change.key) && has_written_own_keys_;
+  }
   absl::Status NoteOwnWrite();
   // Returns false after a conflict.
   absl::StatusOr<bool> TryTransaction(TransactionBody body, const WriteOptions& options);
@@ -85,6 +99,7 @@ class Writer {
   WriteBuffer& buffer_;
   Scheduler& scheduler_;
   Upkeep& upkeep_;
+  BulkLoads& loads_;
   StoreCounters& counters_;
   std::atomic<bool> has_written_own_keys_ = false;
 };

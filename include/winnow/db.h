@@ -20,6 +20,7 @@
 #include "winnow/cause.h"
 #include "winnow/filter.h"
 #include "winnow/iterator.h"
+#include "winnow/loader.h"
 #include "winnow/options.h"
 #include "winnow/path.h"
 #include "winnow/snapshot.h"
@@ -97,6 +98,12 @@ class DB {
   // nothing is written.
   absl::Status Transact(absl::FunctionRef<absl::Status(Transaction&)> body,
                         const WriteOptions& options = {});
+
+  // Puts all that `source` gives, however much that is, as one durable write at the end of the
+  // call. It sorts in the memory of one write buffer, and writes tables directly. If the source
+  // returns an error or throws, nothing is written. `ttl` is for the puts that have none of their
+  // own.
+  absl::Status Load(LoadSource source, std::optional<absl::Duration> ttl = {});
 
   GetResult Get(std::string_view key, const ReadOptions& options = {}) const;
   // These three return whether the key was found. GetInto reuses `*value`, and leaves it alone for

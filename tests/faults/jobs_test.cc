@@ -89,9 +89,9 @@ TEST_F(JobFaults, StalledWritersResumeWhenFlushedRunsDrainAndDeeperWorkRemains) 
   tuning_ = {.table_bytes = 2000};
   options_.write_buffer_size = 1 << 20;
   OpenWithoutCompaction();
-  for (const int keys : {2000, 4000}) {
+  for (const int keys : {3900, 4000}) {
     ASSERT_OK(Fill(0, keys, 100));
-    ASSERT_OK(db_->Compact("", NumberedKey(keys == 2000 ? keys : 1)));
+    ASSERT_OK(db_->Compact("", NumberedKey(keys == 3900 ? keys : 1)));
   }
   for (int table = 0; table < 4; ++table) ASSERT_OK(FillTable(0, 10));
   tuning_ = {.table_bytes = 2000,

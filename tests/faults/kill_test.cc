@@ -154,7 +154,9 @@ void KillWritersOfOneStore(uint64_t seed, uint64_t kills) {
   for (; kills > 0 && !testing::Test::HasFailure(); --kills) {
     const Options options = Workload(random.Next()).StoreOptions();
     KillDuring(random, 4000, [&](ChildProcess::Progress& steps) {
-      const auto db = Need(OpenIn({.tuning = {.table_bytes = 8000}}, directory.path(), options));
+      const auto db = Need(OpenIn(
+          {.tuning = {.table_bytes = 8000, .least_piece_bytes = 1, .busy_log_bytes = 10'000}},
+          directory.path(), options));
       RunThreads(kThreads, [&](int thread) {
         for (ThreadScript& script = scripts[thread];; ++steps) {
           script.Step(db.get());

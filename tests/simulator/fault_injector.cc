@@ -17,7 +17,9 @@ bool ChangesTheDisk(const FileCall& call) {
 // Whether the store may refuse writes until it is reopened.
 bool IsForGood(const FileCall& call, const Fault& fault) {
   const bool may_hold_writes = call.path.ends_with(".log") || call.path.ends_with(".val");
+  const bool is_ring = call.path.ends_with(".ring");
   return call.kind == FileCall::kSyncDirectory ||
+         ((call.kind == FileCall::kSyncFile || call.kind == FileCall::kRead) && is_ring) ||
          (call.kind == FileCall::kSyncFile && may_hold_writes) ||
          (call.kind == FileCall::kRename && fault.error_number != ENOSPC);
 }
@@ -71,7 +73,7 @@ void FaultInjector::StartTrouble() {
     failing_kind_ = random_.Pick({FileCall::kAppend, FileCall::kAppend, FileCall::kSyncFile,
                                   FileCall::kSyncFile, FileCall::kSyncDirectory, FileCall::kRename,
                                   FileCall::kCreateFile, FileCall::kRead, FileCall::kOpenFile,
-                                  FileCall::kRemove, FileCall::kLink});
+                                  FileCall::kRemove, FileCall::kLink, FileCall::kStore});
     fail_one_in_ = random_.Pick<uint64_t>({1, 3, 10});
   }
 }
@@ -119,8 +121,11 @@ std::optional<Fault> FaultInjector::OnCall(const FileCall& call) {
     between_calls_ = std::move(between_calls);
   }
   // A log's header comes before the manifest that lists it, and is not a record.
-  if (call.kind == FileCall::kAppend && call.path.ends_with(".log") && call.offset > 0 &&
-      during_log_append_) {
+  const bool is_of_record =
+      call.kind == FileCall::kStore ||
+      (call.kind == FileCall::kAppend && call.path.ends_with(".log") && call.offset > 0);
+  ring_stores_ += call.kind == FileCall::kStore;
+  if (is_of_record && during_log_append_) {
     std::exchange(during_log_append_, nullptr)();
   }
   if (trace_ != nullptr && ChangesTheDisk(call)) {

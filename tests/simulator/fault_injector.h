@@ -47,7 +47,7 @@ class FaultInjector {
   // Makes a call to the store, during which allocations may fail.
   void Expose(absl::FunctionRef<void()> call);
 
-  // Runs `action` in the middle of the next append to a log. Null cancels that.
+  // Runs `action` in the middle of the next append to a log or its ring. Null cancels that.
   void DuringNextLogAppend(std::function<void()> action) { during_log_append_ = std::move(action); }
 
   // Kills the process or cuts the power, at once or before a call soon to come.
@@ -60,6 +60,7 @@ class FaultInjector {
   bool has_lost_power() const { return lost_power_; }
 
   uint64_t faults() const { return faults_; }
+  uint64_t ring_stores() const { return ring_stores_; }
   uint64_t memory_faults() const { return memory_faults_; }
   // Whether a write or a job has any reason to fail.
   bool may_fail() const { return has_failed_ || has_failed_for_good_ || is_disk_small_; }
@@ -85,6 +86,7 @@ class FaultInjector {
   bool is_disk_small_ = false;
   bool is_memory_short_ = false;
   std::function<void()> during_log_append_;
+  uint64_t ring_stores_ = 0;
   uint64_t memory_faults_ = 0;
 
   uint64_t faults_ = 0;

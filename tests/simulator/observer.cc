@@ -7,6 +7,7 @@
 
 #include "db/backup.h"
 #include "db/backup/restore.h"
+#include "db/format/manifest.h"
 #include "tests/simulator/set_checks.h"
 #include "util/status.h"
 
@@ -199,7 +200,14 @@ void Observer::CheckForDeadFiles() {
     return std::count_if(names.begin(), names.end(),
                          [&](const std::string& name) { return name.ends_with(ending); });
   };
-  if (count(".sst") != live_tables || count(".log") > 1) {
+  // A busy store may have a first log, and then one with a ring and a spare.
+  const auto listed =
+      Need(ParseManifest(store_.files->Contents(PathIn(SimulatedStore::kPath, kManifestName))))
+          .FileNames();
+  for (const std::string& name : names) {
+    if (NumberedFile::Parse(name) && !listed.contains(name)) throw Violation(Cat(name, " is dead"));
+  }
+  if (count(".sst") != live_tables || count(".log") > 3) {
     throw Violation(Cat(count(".sst"), " tables and ", count(".log"), " logs are on disk, but ",
                         live_tables, " tables are live"));
   }

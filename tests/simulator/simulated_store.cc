@@ -119,6 +119,45 @@ WriteCall SimulatedStore::DrawCall() {
 void SimulatedStore::Write() { Perform(DrawCall()); }
 void SimulatedStore::WriteBulk() { Perform(WriteCall::DrawBulk(workload)); }
 
+void SimulatedStore::Load() {
+  Note("load");
+  const std::optional<absl::Duration> usual_ttl = workload.Ttl();
+  const bool gives_up = random.OneIn(10);
+  std::vector<std::string> keys = workload.has_many_keys() && random.OneIn(2)
+                                      ? workload.ManyKeys()
+                                      : std::vector<std::string>();
+  for (uint64_t left = random.Below(random.OneIn(4) ? 300 : 12); left > 0; --left)
+    keys.push_back(workload.Key());
+  const bool has_writes_beside = random.OneIn(2);
+  ChangeList puts;
+  const auto source = [&](Loader& loader) -> absl::Status {
+    for (const std::string& key : keys) {
+      std::optional<absl::Duration> ttl;
+      {
+        const SparedAllocations spared;
+        if (random.OneIn(keys.size()) && !files->is_down() && has_writes_beside) Write();
+        ttl = workload.Ttl();
+        const absl::Duration life = ttl.value_or(usual_ttl.value_or(absl::InfiniteDuration()));
+        puts.push_back({.key = key,
+                        .stored = {workload.Value().substr(0, keys.size() > 1000 ? 8 : SIZE_MAX),
+                                   clock->highest() + life}});
+      }
+      const Stored& stored = puts.back().stored;
+      WINNOW_RETURN_IF_ERROR(random.OneIn(8) ? loader.PutUntil(key, stored.value, stored.expiry)
+                                             : loader.Put(key, stored.value, ttl));
+    }
+    return gives_up ? absl::Status(absl::StatusCode::kCancelled, {}) : absl::OkStatus();
+  };
+  absl::Status status;
+  // Those writes would meet the failing allocations of the load.
+  const auto load = [&] { status = db->Load(source, usual_ttl); };
+  has_writes_beside ? load() : faults.Expose(load);
+  if (gives_up && status.ok()) throw Violation("Load did not return its source's error");
+  if (absl::IsCancelled(status) || keys.empty()) return;
+  loads += status.ok();
+  Record(history, Succeeded(status), std::move(puts), /*sync=*/true);
+}
+
 void SimulatedStore::Perform(const WriteCall& call) {
   WriteCall::Effect effect = call.Predict(history, {}, clock->highest());
   WriteCall::Answer answer;
@@ -142,8 +181,12 @@ void SimulatedStore::WriteInAGroup() {
   WriteCall::Effect first_effect = first.Predict(history, {}, clock->highest());
   std::list<Member> members;
   size_t bytes = 0;
+  // A writer that does not sync leads none that does.
+  const bool all_sync = random.OneIn(3);
   for (uint64_t left = random.Between(2, 8); left > 0; --left) {
-    WriteCall call = DrawCall();
+    WriteOptions options = DrawOptions();
+    options.sync = all_sync;
+    WriteCall call = WriteCall::Draw(workload, random, history.latest(), options, clock->highest());
     if (bytes + call.bytes() > kLeastGroupBytes) continue;
     bytes += call.bytes();
     Member& member = members.emplace_back();

@@ -72,6 +72,8 @@ struct SimulatedStore {
   // Makes one write, through any call.
   void Write();
   void WriteBulk();
+  // Other writes may come while its source runs.
+  void Load();
   // While one write is in the log, queues up others on threads of their own, which then share a
   // group.
   void WriteInAGroup();
@@ -107,6 +109,7 @@ struct SimulatedStore {
   std::unique_ptr<DB> db;
   uint64_t grouped_writes = 0;
   uint64_t conflicts = 0;
+  uint64_t loads = 0;
 
  private:
   void CheckRecovery();

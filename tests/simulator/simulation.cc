@@ -34,6 +34,8 @@ class Simulation {
     Offer(&Simulation::Maintain, 2);
     OfferSometimes(&Simulation::WriteInAGroup, 2);
     OfferSometimes(&Simulation::Transact, 4);
+    OfferSometimes(&Simulation::Load, 1);
+    OfferSometimes(&Simulation::TendTheLog, 6);
     if (store_.workload.has_many_keys()) Offer(&Simulation::WriteBulk, 2);
     OfferSometimes(&Simulation::Maintain, 4);
     OfferSometimes(&Simulation::RunTask, 20);
@@ -165,6 +167,8 @@ class Simulation {
     report_.memory_faults = faults_.memory_faults();
     report_.grouped_writes = store_.grouped_writes;
     report_.conflicts = store_.conflicts;
+    report_.loads = store_.loads;
+    report_.ring_stores = faults_.ring_stores();
     report_.commits = sets_.commits();
     report_.claims_ended_by_reopening = sets_.ended_by_reopening();
     report_.tasks_done = frontier_.tasks_done();
@@ -187,6 +191,7 @@ class Simulation {
   void WriteBulk() { store_.WriteBulk(); }
   void WriteInAGroup() { store_.WriteInAGroup(); }
   void Transact() { store_.Transact(); }
+  void Load() { store_.Load(); }
   void ChangeASet() { sets_.ChangeASet(); }
   void UseAClaim() { sets_.UseAClaim(); }
   void UseTheFrontier() { frontier_.Use(); }
@@ -196,6 +201,11 @@ class Simulation {
     store_.Note("run a task");
     faults_.Expose([&] { store_.executor->RunOne(); });
   }
+  void TendTheLog() {
+    store_.Note("run a task of the log");
+    faults_.Expose([&] { store_.executor->RunOne(Executor::Lane::kLog); });
+  }
+
   void WaitForCompaction() {
     store_.Note("wait for compaction");
     absl::Status status;

@@ -30,6 +30,8 @@ struct SimulationReport {
   uint64_t memory_faults = 0;  // Among the failed calls.
   uint64_t grouped_writes = 0;
   uint64_t conflicts = 0;
+  uint64_t loads = 0;
+  uint64_t ring_stores = 0;
   uint64_t commits = 0;  // Of claims.
   uint64_t claims_ended_by_reopening = 0;
   uint64_t tasks_done = 0;

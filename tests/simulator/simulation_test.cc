@@ -33,6 +33,8 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
     total.memory_faults += report->memory_faults;
     total.grouped_writes += report->grouped_writes;
     total.conflicts += report->conflicts;
+    total.loads += report->loads;
+    total.ring_stores += report->ring_stores;
     total.commits += report->commits;
     total.claims_ended_by_reopening += report->claims_ended_by_reopening;
     total.tasks_done += report->tasks_done;
@@ -51,7 +53,8 @@ SimulationReport RunSeeds(SimulationPlan plan, uint64_t first_seed, uint64_t see
             << " in Open), " << total.failed_calls << " failed calls, " << total.compactions
             << " compactions, up to " << total.most_runs << " sorted runs, " << total.memory_faults
             << " failed allocations, " << total.grouped_writes << " writes in groups, "
-            << total.conflicts << " conflicts, " << total.commits << " claims committed and "
+            << total.conflicts << " conflicts, " << total.loads << " loads, " << total.ring_stores
+            << " stores to rings, " << total.commits << " claims committed and "
             << total.claims_ended_by_reopening << " ended by reopening, " << total.tasks_done
             << " tasks done, " << total.leases_taken_back << " leases taken back, "
             << total.quarantines << " quarantines, " << total.repairs << " repairs, "
@@ -71,6 +74,7 @@ TEST(Model, SlowAgreesWithTheStoreOverManySeeds) {
   EXPECT_GT(total.compactions, 1000);
   EXPECT_GE(total.most_runs, 4);
   EXPECT_GT(total.conflicts, 20);
+  EXPECT_GT(total.loads, 100);
   EXPECT_GT(total.commits, 500);
   EXPECT_GT(total.tasks_done, 200);
   EXPECT_GT(total.leases_taken_back, 100);
@@ -91,6 +95,8 @@ TEST(Crashes, SlowLeaveSuchAPrefixOverManySeeds) {
   EXPECT_GT(total.failed_calls, 500);
   EXPECT_GT(total.memory_faults, 100);
   EXPECT_GT(total.grouped_writes, 500);
+  EXPECT_GT(total.loads, 50);
+  EXPECT_GT(total.ring_stores, 3000);
   EXPECT_GT(total.commits, 500);
   EXPECT_GT(total.tasks_done, 200);
   EXPECT_GT(total.leases_taken_back, 100);

@@ -136,6 +136,11 @@ Tuning Workload::StoreTuning() {
   if (has_many_keys()) tuning.table_bytes = keys_.size() * random_.Pick<uint64_t>({8, 40, 40});
   tuning.tables_per_run = random_.Pick<uint64_t>({4, 128, 128});
   tuning.slice_bytes = random_.Pick<uint64_t>({0, 50, 500, 5000});
+  tuning.busy_log_bytes = random_.Pick<uint64_t>({0, 0, 300, 1 << 20});
+  tuning.ring_bytes = random_.Pick<uint64_t>({0, 1 << 10, 4 << 10, 16 << 10});
+  tuning.least_piece_bytes = random_.Pick<uint64_t>({1, 4 << 20});
+  tuning.burst_changes = random_.Pick<uint64_t>({20, 2000, 500'000});
+  tuning.least_load_gap = random_.Pick<uint64_t>({1, 1 << 22});
   tuning.flushed_runs_to_merge = random_.Between(1, 4);
   tuning.slowdown_runs = tuning.flushed_runs_to_merge + random_.Between(1, 3);
   tuning.stop_runs = tuning.slowdown_runs + random_.Between(1, 3);

@@ -44,7 +44,31 @@ void KeepRandomPages(SimNode& file, SimRandom& random) {
   }
 }
 
+// Each sector is left as it was at a moment of its own.
+void UndoOverwrites(SimNode& file, SimRandom& random, Survival survival) {
+  constexpr size_t kSectorBytes = 64;  // Far less than a real one, so that a small ring has many.
+  const std::vector<SimNode::Overwrite> all = std::exchange(file.overwrites, {});
+  if (all.empty() || survival == Survival::kEverything) return;
+  const size_t usual = random.Between(0, all.size());
+  const uint64_t odd_one_in = random.Pick<uint64_t>({1, 4, 100});
+  std::vector<size_t> kept(file.bytes.size() / kSectorBytes + 1);
+  for (size_t& count : kept) {
+    if (survival == Survival::kRandom)
+      count = random.OneIn(odd_one_in) ? random.Between(0, all.size()) : usual;
+  }
+  for (size_t i = all.size(); i-- > 0;) {
+    for (size_t at = all[i].offset; const char byte : all[i].old_bytes) {
+      if (at < file.bytes.size() && i >= kept[at / kSectorBytes]) file.bytes[at] = byte;
+      ++at;
+    }
+  }
+}
+
 void LoseUnsyncedBytes(SimNode& file, SimRandom& random, Survival survival) {
+  const bool is_mapped = !file.overwrites.empty();
+  UndoOverwrites(file, random, survival);
+  if (is_mapped && survival == Survival::kRandom && !random.OneIn(4))
+    file.synced_bytes = file.bytes.size();
   if (survival == Survival::kNothing) file.bytes.resize(file.synced_bytes);
   if (survival == Survival::kRandom) KeepRandomPages(file, random);
   for (const auto& [begin, end] : file.never_stored) ZeroRange(file.bytes, begin, end);

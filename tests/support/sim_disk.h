@@ -29,6 +29,12 @@ struct SimNode {
   // Ranges [first, second) that a failed sync left readable, but that are zeros on disk.
   std::vector<std::pair<size_t, size_t>> never_stored;
 
+  // What each store through a mapping has replaced since the last sync, oldest first.
+  struct Overwrite {
+    size_t offset;
+    std::string old_bytes;
+  };
+  std::vector<Overwrite> overwrites;
   Entries entries;
   Entries durable_entries;
 };

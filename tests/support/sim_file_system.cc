@@ -101,7 +101,6 @@ struct SimFileSystem::Machine {
   };
   bool can_map = false;
   std::vector<Mapping> mappings;
-  std::atomic<uint64_t> sync_hints = 0;
 };
 
 namespace {
@@ -134,6 +133,19 @@ class SimDescriptor {
     return machine_->Begin({kind, path_, offset, bytes}, process_);
   }
 
+  absl::Status Read(uint64_t offset, std::span<char> buffer) const {
+    const auto turn = Begin(FileCall::kRead, offset, buffer.size());
+    if (machine_->reads) machine_->reads->push_back({path_, offset, buffer.size()});
+    if (!turn.status.ok() || buffer.empty()) return turn.status;
+    if (node_->is_directory) return turn.Fail(EISDIR);
+    const uint64_t size = node_->bytes.size();
+    if (offset > size || buffer.size() > size - offset) {
+      return CutShortError(path_, std::max(offset, size));
+    }
+    node_->bytes.copy(buffer.data(), buffer.size(), offset);
+    return absl::OkStatus();
+  }
+
   const std::shared_ptr<Machine> machine_;
   const std::shared_ptr<SimNode> node_;
   const std::string path_;
@@ -147,16 +159,7 @@ class SimReadableFile final : public ReadableFile, SimDescriptor {
   using SimDescriptor::SimDescriptor;
 
   absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const override {
-    const auto turn = Begin(FileCall::kRead, offset, buffer.size());
-    if (machine_->reads) machine_->reads->push_back({path_, offset, buffer.size()});
-    if (!turn.status.ok() || buffer.empty()) return turn.status;
-    if (node_->is_directory) return turn.Fail(EISDIR);
-    const uint64_t size = node_->bytes.size();
-    if (offset > size || buffer.size() > size - offset) {
-      return CutShortError(path_, std::max(offset, size));
-    }
-    node_->bytes.copy(buffer.data(), buffer.size(), offset);
-    return absl::OkStatus();
+    return Read(offset, buffer);
   }
 
   absl::StatusOr<uint64_t> Size() const override {
@@ -186,7 +189,33 @@ class SimReadableFile final : public ReadableFile, SimDescriptor {
   }
 };
 
-class SimWritableFile final : public WritableFile, SimDescriptor {
+class SimMapping final : public WritableMapping, SimDescriptor {
+ public:
+  using SimDescriptor::SimDescriptor;
+
+  bool Store(uint64_t offset, std::string_view bytes) override {
+    if (has_faulted_) return false;
+    const auto turn = Begin(FileCall::kStore, offset, bytes.size());
+    has_faulted_ = !turn.status.ok() || offset + bytes.size() > node_->bytes.size();
+    if (has_faulted_) {
+      const bool is_word = offset % sizeof(uint64_t) == 0 && bytes.size() == sizeof(uint64_t);
+      if (!turn.fault || is_word || offset + bytes.size() > node_->bytes.size()) return false;
+      bytes = bytes.substr(0, turn.fault->bytes_written);
+    }
+    node_->overwrites.push_back({offset, node_->bytes.substr(offset, bytes.size())});
+    node_->bytes.replace(offset, bytes.size(), bytes);
+    return !has_faulted_;
+  }
+
+  bool StoreWord(uint64_t offset, uint64_t word) override {
+    return Store(offset, {reinterpret_cast<const char*>(&word), sizeof word});
+  }
+
+ private:
+  bool has_faulted_ = false;
+};
+
+class SimWritableFile final : public NewFile, SimDescriptor {
  public:
   using SimDescriptor::SimDescriptor;
 
@@ -203,8 +232,21 @@ class SimWritableFile final : public WritableFile, SimDescriptor {
   absl::Status Sync() override {
     const auto turn = Begin(FileCall::kSyncFile);
     if (turn.fault) node_->never_stored.emplace_back(node_->synced_bytes, node_->bytes.size());
-    if (turn.status.ok()) node_->synced_bytes = node_->bytes.size();
-    return turn.status;
+    if (!turn.status.ok()) return turn.status;
+    node_->synced_bytes = node_->bytes.size();
+    node_->overwrites.clear();
+    return absl::OkStatus();
+  }
+
+  absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const override {
+    return Read(offset, buffer);
+  }
+
+  std::unique_ptr<WritableMapping> Map() override {
+    const SparedAllocations spared;
+    const std::lock_guard lock(machine_->mutex);
+    if (!machine_->can_map || process_ != machine_->process) return nullptr;
+    return std::make_unique<SimMapping>(machine_, node_, path_, /*is_held=*/true);
   }
 
   void StartWriteBack(uint64_t /*offset*/, uint64_t /*bytes*/) override {}
@@ -298,6 +340,7 @@ std::string_view NameOf(FileCall::Kind kind) {
                                                                        "sync",
                                                                        "sync the folder",
                                                                        "lock",
+                                                                       "store",
                                                                        "use"};
   return kNames[kind];
 }
@@ -313,7 +356,7 @@ absl::StatusOr<std::unique_ptr<ReadableFile>> SimFileSystem::OpenFile(const Path
   return std::make_unique<SimReadableFile>(machine_, place.node, path.text());
 }
 
-absl::StatusOr<std::unique_ptr<WritableFile>> SimFileSystem::CreateFile(const Path& path) {
+absl::StatusOr<std::unique_ptr<NewFile>> SimFileSystem::CreateFile(const Path& path) {
   const auto turn = BeginAt(*machine_, FileCall::kCreateFile, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place place = Find(*machine_, path);
@@ -411,7 +454,6 @@ absl::StatusOr<std::unique_ptr<FileLock>> SimFileSystem::Lock(const Path& path) 
   return std::make_unique<SimFileLock>(machine_, place, path.text());
 }
 
-void SimFileSystem::SyncAhead(const Path& /*path*/) { ++machine_->sync_hints; }
 absl::Status SimFileSystem::Allocate(const Path& path, uint64_t bytes) {
   const auto turn = BeginAt(*machine_, FileCall::kCreateFile, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
@@ -436,8 +478,6 @@ uint64_t SimFileSystem::BootId() {
 }
 
 uint64_t SimFileSystem::ReadHints() const { return machine_->read_hints; }
-uint64_t SimFileSystem::SyncHints() const { return machine_->sync_hints; }
-
 uint64_t SimFileSystem::DescriptorLimit() {
   const std::lock_guard lock(machine_->mutex);
   return machine_->descriptor_limit;
@@ -558,6 +598,7 @@ void SimFileSystem::SetContents(std::string_view path, std::string contents) {
   file->bytes = std::move(contents);
   file->synced_bytes = file->bytes.size();
   file->never_stored.clear();
+  file->overwrites.clear();
   for (const Machine::Mapping& mapping : machine_->mappings) {
     const auto bytes = mapping.bytes.lock();
     if (bytes == nullptr || mapping.node != file.get()) continue;

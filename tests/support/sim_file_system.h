@@ -40,13 +40,15 @@ struct FileCall {
     kSyncFile,
     kSyncDirectory,
     kLock,
-    kAny,  // Only for choosing calls.
+    kStore,  // Through a mapping, which is no system call. After one fails, so do all of that
+             // mapping.
+    kAny,    // Only for choosing calls.
   };
 
   Kind kind = kAny;
   std::string_view path = {};  // The new name for a rename or link; as opened for an open file.
-  uint64_t offset = 0;         // Of a read or an append.
-  uint64_t bytes = 0;          // Of a read or an append.
+  uint64_t offset = 0;         // Of a read, an append or a store.
+  uint64_t bytes = 0;          // Likewise.
 };
 
 // The name of a kind of call, as in "cannot sync".
@@ -79,7 +81,7 @@ class SimFileSystem final : public FileSystem {
   SimFileSystem();
 
   absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) override;
-  absl::StatusOr<std::unique_ptr<WritableFile>> CreateFile(const Path& path) override;
+  absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(const Path& path) override;
   absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override;
   absl::Status CreateDirectory(const Path& path) override;
   absl::StatusOr<std::vector<std::string>> List(const Path& path) override;
@@ -87,7 +89,6 @@ class SimFileSystem final : public FileSystem {
   absl::Status Rename(const Path& from, const Path& to) override;
   absl::Status Link(const Path& from, const Path& to) override;
   absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) override;
-  void SyncAhead(const Path& path) override;
   absl::Status Allocate(const Path& path, uint64_t bytes) override;
   // These three are no calls.
   absl::StatusOr<uint64_t> FreeBytes(Directory& directory) override;
@@ -128,7 +129,6 @@ class SimFileSystem final : public FileSystem {
   uint64_t Count(FileCall::Kind kind) const;
   // Hints are no calls: they cannot fail, and do nothing.
   uint64_t ReadHints() const;
-  uint64_t SyncHints() const;
   // Starts a trace of reads; TakeReads returns those since then, or since it was last called.
   void TraceReads();
   std::vector<TracedRead> TakeReads();

@@ -48,6 +48,8 @@ std::span<const Benchmark> AllBenchmarks() {
       {.name = "transactrandom", .write_percent = 100, .write_action = kTransact},
       {.name = "queue", .kind = kQueue},
       {.name = "growth", .kind = kGrowth},
+      {.name = "fillurls", .kind = kGrowth, .growth = Benchmark::Growth::kAtOnce},
+      {.name = "loadurls", .kind = kGrowth, .growth = Benchmark::Growth::kByLoad},
       {.name = "flush", .kind = kFlush},
       {.name = "compact", .kind = kCompact},
       {.name = "stats", .kind = kStats},

@@ -90,6 +90,9 @@ struct Benchmark {
   bool sized_by_writes = false;  // A thread does the larger of --reads and --writes.
   bool beside_keys = false;      // Its ranges start right after a key, and not just anywhere.
   bool repeats_keys = false;     // Some of a thread's keys are ones that it has used before.
+  // Whether the store is measured on the way, or only at the end, and how the keys go in then.
+  enum class Growth : uint8_t { kInSteps, kAtOnce, kByLoad };
+  Growth growth = Growth::kInSteps;
 };
 
 std::span<const Benchmark> AllBenchmarks();

@@ -91,6 +91,10 @@ class Session {
   virtual absl::Status DeleteRange(std::string_view /*begin*/, std::string_view /*end*/) {
     return absl::UnimplementedError("dbbench deletes ranges only in Winnow");
   }
+  // Puts what `next` gives, until that is nothing.
+  virtual absl::Status Load(absl::FunctionRef<std::span<const Change>()> /*next*/) {
+    return absl::UnimplementedError("dbbench loads only into Winnow");
+  }
   // Follows the last operation, and is timed with it.
   virtual absl::Status Finish() { return absl::OkStatus(); }
 };

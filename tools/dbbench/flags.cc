@@ -194,8 +194,11 @@ absl::Status Flags::SetUpGrowth(Settings& settings) const {
   settings.data.for_growth = true;
   Step step = settings.steps.front();
   settings.steps.clear();
-  for (const uint64_t size : GrowthSizes(settings.data.key_count)) {
-    step.label = Cat("growth to ", size);
+  const uint64_t keys = settings.data.key_count;
+  for (const uint64_t size : step.benchmark->growth == Benchmark::Growth::kInSteps
+                                 ? GrowthSizes(keys)
+                                 : std::vector{keys}) {
+    step.label = Cat(step.benchmark->name, " to ", size);
     step.grows_from = std::exchange(step.grows_to, size);
     settings.steps.push_back(step);
   }

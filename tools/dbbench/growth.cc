@@ -76,7 +76,8 @@ absl::Status PutUrls(const Step& step, Engine& engine, Figures& figures) {
   const std::optional<uint64_t> written_before = BytesWritten();
   const Stopwatch::time_point start = Stopwatch::now();
   double excluded_cpu_seconds = CpuSeconds(CLOCK_PROCESS_CPUTIME_ID);
-  for (uint64_t next = step.grows_from; next < step.grows_to;) {
+  uint64_t next = step.grows_from;
+  const auto make_batch = [&]() -> std::span<const Change> {
     excluded_cpu_seconds -= CpuSeconds(CLOCK_THREAD_CPUTIME_ID);
     const uint64_t count = std::min(kGrowthBatchKeys, step.grows_to - next);
     changes.clear();
@@ -85,7 +86,11 @@ absl::Status PutUrls(const Step& step, Engine& engine, Figures& figures) {
     }
     progress.Update(next - step.grows_from, next - step.grows_from);
     excluded_cpu_seconds += CpuSeconds(CLOCK_THREAD_CPUTIME_ID);
-
+    return changes;
+  };
+  if (step.benchmark->growth == Benchmark::Growth::kByLoad)
+    WINNOW_RETURN_IF_ERROR(session->Load(make_batch));
+  while (!make_batch().empty()) {
     const Stopwatch::time_point batch_start = Stopwatch::now();
     WINNOW_RETURN_IF_ERROR(session->Write(changes));
     growth.slowest_batch_seconds =

@@ -63,6 +63,7 @@ std::string GrowthLines(const Result& result, const GrowthFigures& growth) {
   };
   const Column columns[] = {
       {"", "keys", 13, FormatCount(keys)},
+      {"seconds", "", 8, fixed(1, result.figures.seconds)},
       {"CPU", "ns/key", 7, fixed(0, growth.cpu_nanos_per_key)},
       {"slowest", "batch s", 8, fixed(3, growth.slowest_batch_seconds)},
       {"", "tables", 7, growth.tables ? Cat(growth.tables->count) : "-"},

@@ -73,6 +73,32 @@ TEST_F(Growth, TenTimesTheKeysAreEachWrittenAFewMoreTimesAndAskAFewMoreRuns) {
   EXPECT_LE(most_runs[1], most_runs[0] + 4);
 }
 
+TEST_F(Growth, ABurstOfInsertsIsMergedLessUntilThereAreLookupsOrARest) {
+  constexpr uint64_t kKeys = 60'000;
+  tuning_.burst_changes = 500;
+  tuning_.upkeep_interval = absl::Hours(1);
+  std::vector<double> bytes;
+  std::vector<size_t> most_runs;
+  for (const bool looks_up : {true, false}) {
+    StartAfresh();
+    Open();
+    size_t& most = most_runs.emplace_back();
+    for (uint64_t i = 0; i < kKeys; ++i) {
+      const std::string key = NumberKey(Scattered(i, kKeys));
+      if (looks_up) ASSERT_EQ(Get(key), kAbsent);
+      Put(key, Noise(i, 20));
+      if (i % 64 > 0) continue;
+      executor_->RunDue();
+      most = std::max(most, CurrentTree()->runs().size());
+    }
+    Settle();
+    EXPECT_LE(CurrentTree()->runs().size(), most_runs.front());
+    bytes.push_back(CompactionBytes());
+  }
+  EXPECT_LT(bytes[1], 0.7 * bytes[0]);
+  EXPECT_GT(most_runs[1], 2 * most_runs[0]);
+}
+
 TEST_F(Growth, OverwritesLeaveLittleDeadSpace) {
   constexpr uint64_t kKeys = 10'000;
   Open();

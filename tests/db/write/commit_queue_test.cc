@@ -20,6 +20,7 @@ TEST(ConcurrentCommitQueue, CommitsEachWriteOnceAndSharesGroups) {
   CommitQueue queue(
       [&](std::span<const Changes> group, bool sync) {
         largest_group = std::max(largest_group, group.size());
+        EXPECT_EQ(sync, group.front().encoded == "s");
         for (const Changes& changes : group) {
           committed += changes.encoded;
           EXPECT_TRUE(sync || changes.encoded != "s");

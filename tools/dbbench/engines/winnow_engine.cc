@@ -61,6 +61,16 @@ class WinnowSession : public Session {
     return db_.MultiPutIfAbsent(keys, "", write_options_);
   }
 
+  absl::Status Load(absl::FunctionRef<std::span<const Change>()> next) override {
+    return db_.Load([&](Loader& loader) {
+      for (std::span<const Change> puts = next(); !puts.empty(); puts = next()) {
+        for (const Change& put : puts)
+          WINNOW_RETURN_IF_ERROR(loader.Put(put.key, put.value.value_or("")));
+      }
+      return absl::OkStatus();
+    });
+  }
+
   absl::Status Exchange(std::string_view key, std::string_view value, Found& old) override {
     const auto body = [&](Transaction& transaction) -> absl::Status {
       WINNOW_ASSIGN_OR_RETURN(exchanged_, transaction.Get(key));
