@@ -47,7 +47,8 @@ if(WINNOW_BUILD_STORE)
   target_link_libraries(winnow
     PUBLIC winnow_filter absl::function_ref
     PRIVATE absl::cleanup absl::flat_hash_map absl::inlined_vector
-            winnow_deps::snappy winnow_deps::lz4 winnow_deps::zstd)
+            winnow_deps::snappy winnow_deps::lz4 winnow_deps::zstd
+            winnow_deps::sodium winnow_deps::uriparser winnow_deps::utf8proc)
 
   if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
     set(WINNOW_BUILD_TESTS ON)

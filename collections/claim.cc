@@ -1,54 +1,48 @@
-#include <atomic>
 #include <memory>
 #include <mutex>
 #include <utility>
 #include <vector>
 
+#include "collections/claim_state.h"
 #include "collections/item_changes.h"
+#include "collections/made_keys.h"
 #include "util/out_of_memory.h"
 #include "util/status.h"
 #include "winnow/set.h"
 
 namespace winnow {
 
-struct Claim::State {
-  enum class Phase { kOpen, kCommitted, kReleased };
+absl::Status Claim::State::WhileOpen(absl::FunctionRef<absl::Status()> work) {
+  return CatchOutOfMemory([&] {
+    // A forked child must not wait for a lock that one of its parent's threads held.
+    if (set->store.is_inherited()) return CommitItems(*set, {});
+    const std::lock_guard lock(mutex);
+    if (phase == Phase::kOpen) return work();
+    return phase == Phase::kReleased
+               ? absl::AbortedError("the claim has been released")
+               : absl::FailedPreconditionError("the claim has been committed");
+  });
+}
 
-  explicit State(std::shared_ptr<Set::State> set) : set(std::move(set)) {}
+absl::Status Claim::State::Add(Addition addition) {
+  return WhileOpen([&] {
+    MadeKeys made;
+    WINNOW_RETURN_IF_ERROR(made.Replace(*set, addition.items));
+    WINNOW_RETURN_IF_ERROR(addition.Check());
+    return HoldOrRelease([&] { return HoldItems(*set, addition, holding); });
+  });
+}
 
-  // Runs `work` under the lock if the claim is open.
-  absl::Status WhileOpen(absl::FunctionRef<absl::Status()> work) {
-    return CatchOutOfMemory([&] {
-      // A forked child must not wait for a lock that one of its parent's threads held.
-      if (set->store.is_inherited()) return CommitItems(*set, {});
-      const std::lock_guard lock(mutex);
-      if (phase == Phase::kOpen) return work();
-      return phase == Phase::kReleased
-                 ? absl::AbortedError("the claim has been released")
-                 : absl::FailedPreconditionError("the claim has been committed");
-    });
-  }
+absl::Status Claim::State::HoldOrRelease(absl::FunctionRef<absl::Status()> hold) {
+  absl::Status status = CatchOutOfMemory(hold);
+  if (!status.ok()) Release();
+  return status;
+}
 
-  absl::Status Add(const Addition& addition) {
-    return WhileOpen([&] {
-      WINNOW_RETURN_IF_ERROR(addition.Check());
-      absl::Status status = CatchOutOfMemory([&] { return HoldItems(*set, addition, holding); });
-      if (!status.ok()) Release();  // It may hold items of which nobody was told.
-      return status;
-    });
-  }
-
-  // Needs the lock.
-  void Release() {
-    phase = Phase::kReleased;
-    ReleaseItems(*set, holding);
-  }
-
-  const std::shared_ptr<Set::State> set;
-  std::mutex mutex;
-  std::atomic<Phase> phase = Phase::kOpen;
-  Holding holding;
-};
+void Claim::State::Release() {
+  phase = Phase::kReleased;
+  ReleaseItems(*set, holding);
+}
 
 Claim Set::NewClaim() { return Claim(std::make_unique<Claim::State>(state_)); }
 

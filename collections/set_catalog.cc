@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_join.h"
 #include "collections/frontier/records.h"
+#include "collections/key_rules.h"
+#include "collections/near/signature.h"
 #include "collections/set_state.h"
 #include "util/out_of_memory.h"
-#include "util/quote.h"
 #include "util/status.h"
 #include "winnow/set.h"
 
@@ -18,23 +18,32 @@ namespace {
 
 using SharedState = std::shared_ptr<Set::State>;
 
-std::string DescribeKeys(const KeyRule& rule) {
-  if (rule.exact_lines == true) return "lines, byte for byte";
-  if (!rule.columns) return "lines of text";
-  if (rule.columns->empty()) return "whole rows";
-  const auto quote = [](std::string* out, const std::string& column) {
-    *out += QuoteStart(column);
-  };
-  return Cat(rule.has_all_columns ? "whole rows with " : "",
-             rule.columns->size() == 1 ? "the column " : "the columns ",
-             absl::StrJoin(*rule.columns, ", ", quote));
+absl::StatusOr<bool> IsEmpty(const Set::State& set) {
+  const std::unique_ptr<Iterator> keys = set.store.NewIterator(set.space, {.keys_only = true});
+  keys->SeekToFirst();
+  if (!IsDamage(keys->status())) WINNOW_RETURN_IF_ERROR(keys->status());
+  return keys->status().ok() && !keys->Valid();
 }
 
-// The parts of `first`, and those of `second` that it lacks.
-KeyRule Combined(const KeyRule& first, const KeyRule& second) {
-  KeyRule both = first.columns ? first : second;
-  both.exact_lines = first.exact_lines ? first.exact_lines : second.exact_lines;
-  return both;
+// Whether the keys that a set has, which were made by the rule `had`, may stay under its new one.
+absl::Status CheckNewRule(const Set::State& set, const KeyRule& had, const SetOptions& options) {
+  const KeyRule& rule = set.description.key_rule;
+  const auto refusal = [&](std::string_view advice) {
+    return set.Error(absl::StatusCode::kFailedPrecondition,
+                     Cat("has keys that were made from ", DescribeKeys(had),
+                         ", and these would be made from ", DescribeKeys(rule), advice));
+  };
+  bool agrees = rule == Combined(had, options.key_rule);
+  if (!TreatItemsAlike(rule, had)) {
+    WINNOW_ASSIGN_OR_RETURN(bool is_unused, IsEmpty(set));
+    is_unused &= set.store.is_read_only() || !set.store.claims().HasAnyIn(set.space);
+    if (rule.is_near() != had.is_near() && !is_unused)
+      return refusal("; exact items and near-duplicates need a set each");
+    // The store's own keys have no record until this release uses them as a set.
+    WINNOW_ASSIGN_OR_RETURN(const auto tally, ReadRecord(set.store, set.tally_key));
+    agrees &= is_unused || (had == KeyRule() && !tally);
+  }
+  return agrees || options.rekey ? absl::OkStatus() : WithCause(Cause::kOtherKeyRule, refusal(""));
 }
 
 // The set as it will be under these options.
@@ -43,26 +52,18 @@ absl::StatusOr<SharedState> Describe(const Spaces& store, std::string_view name,
                                      const SetOptions& options) {
   SetDescription description = stored.value_or(SetDescription{store.last_sequence() + 1});
   const KeyRule had = description.key_rule;
-  description.key_rule = Combined(options.key_rule, had);
-  auto state = std::make_shared<Set::State>(store, name, std::move(description), options.sync);
-  if (state->description.key_rule != Combined(had, options.key_rule) && !options.rekey) {
-    return WithCause(
-        Cause::kOtherKeyRule,
-        state->Error(absl::StatusCode::kFailedPrecondition,
-                     Cat("has keys that were made from ", DescribeKeys(had),
-                         ", and these would be made from ", DescribeKeys(options.key_rule))));
-  }
-  if (!stored && (store.is_read_only() || !options.create_if_missing)) {
+  const KeyRule& rule = description.key_rule = Combined(options.key_rule, had);
+  WINNOW_RETURN_IF_ERROR(CheckKeyRule(rule));
+  if (rule.is_near() != had.is_near())
+    description.band_places = rule.is_near() ? BandPlacesFor(*rule.near) : 0;
+  auto state = std::make_shared<Set::State>(store, name, std::move(description), options.sync,
+                                            options.takes_stored_keys);
+  if (stored) {
+    WINNOW_RETURN_IF_ERROR(CheckNewRule(*state, had, options));
+  } else if (store.is_read_only() || !options.create_if_missing) {
     return state->Error(absl::StatusCode::kNotFound, "does not exist");
   }
   return state;
-}
-
-absl::StatusOr<bool> IsEmpty(const Set::State& set) {
-  const std::unique_ptr<Iterator> keys = set.store.NewIterator(set.space, {.keys_only = true});
-  keys->SeekToFirst();
-  if (!IsDamage(keys->status())) WINNOW_RETURN_IF_ERROR(keys->status());
-  return keys->status().ok() && !keys->Valid();
 }
 
 // Writes whatever of a set's records is missing or has changed. It runs alone.

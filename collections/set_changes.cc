@@ -8,6 +8,8 @@
 #include "absl/cleanup/cleanup.h"
 #include "collections/item_changes.h"
 #include "collections/item_keys.h"
+#include "collections/key_rules.h"
+#include "collections/made_keys.h"
 #include "util/out_of_memory.h"
 #include "util/status.h"
 #include "winnow/set.h"
@@ -16,7 +18,9 @@ namespace winnow {
 namespace {
 
 // More than one write should hold goes through a claim, so that it is still all or nothing.
-absl::Status AddAtOnce(Set::State& set, const Addition& addition) {
+absl::Status AddAtOnce(Set::State& set, Addition addition) {
+  MadeKeys made;
+  WINNOW_RETURN_IF_ERROR(made.Replace(set, addition.items));
   WINNOW_RETURN_IF_ERROR(addition.Check());
   if (addition.if_present != IfPresent::kKeep ||
       addition.PartFrom(0).items.size() == addition.items.size()) {
@@ -28,6 +32,13 @@ absl::Status AddAtOnce(Set::State& set, const Addition& addition) {
   WINNOW_RETURN_IF_ERROR(CommitItems(set, holding));
   std::move(release).Cancel();
   return absl::OkStatus();
+}
+
+absl::Status DiscardAtOnce(const Set::State& set, std::span<const std::string_view> items,
+                           std::span<uint8_t> was_member) {
+  MadeKeys made;
+  WINNOW_RETURN_IF_ERROR(made.Replace(set, items));
+  return DiscardItems(set, items, was_member);
 }
 
 // Copies of an iterator's members, for one write.
@@ -82,8 +93,8 @@ absl::StatusOr<bool> Set::Add(std::string_view item, const AddOptions& options) 
     uint8_t is_new = 0;
     const Addition addition = {.items = {&item, 1}, .ttl = options.ttl, .is_new = {&is_new, 1}};
     // Most adds are repeats, and a lookup answers for those with no look at the tally.
-    if (!state_->sync && !state_->store.is_read_only() && !IsLongItem(item) &&
-        addition.Check().ok() && Contains(item).value_or(false)) {
+    if (state_->stores_items_as_given && !state_->sync && !state_->store.is_read_only() &&
+        !IsLongItem(item) && addition.Check().ok() && Contains(item).value_or(false)) {
       ++state_->adds;
       ++state_->repeats;
       return false;
@@ -138,21 +149,32 @@ Set::Flags Set::Put(std::span<const Member> members, IfPresent if_present,
 
 absl::Status Set::Update(const Set& other) {
   return CatchOutOfMemory([&] {
+    WINNOW_RETURN_IF_ERROR(other.state_->CheckIsExact());
+    Set target = *this;
+    if (other.key_rule().hash) {
+      if (!TreatItemsAlike(key_rule(), other.key_rule())) {
+        return state_->Error(absl::StatusCode::kFailedPrecondition,
+                             Cat("has keys that were made from ", DescribeKeys(key_rule()),
+                                 ", and cannot take those of ", DescribeKeys(other.key_rule())));
+      }
+      target.state_ = std::make_shared<State>(state_->store, name(), state_->description,
+                                              state_->sync, /*takes_stored_keys=*/true);
+    }
     MemberCopies copies;
     const std::unique_ptr<Iterator> members = other.NewIterator();
     for (members->SeekToFirst(); members->Valid(); members->Next()) {
       copies.Add(*members);
-      if (copies.is_full()) WINNOW_RETURN_IF_ERROR(copies.MoveTo(*this));
+      if (copies.is_full()) WINNOW_RETURN_IF_ERROR(copies.MoveTo(target));
     }
     WINNOW_RETURN_IF_ERROR(members->status());
-    return copies.MoveTo(*this);
+    return copies.MoveTo(target);
   });
 }
 
 absl::StatusOr<bool> Set::Discard(std::string_view item) {
   return CatchOutOfMemory([&]() -> absl::StatusOr<bool> {
     uint8_t was_member = 0;
-    WINNOW_RETURN_IF_ERROR(DiscardItems(*state_, {&item, 1}, {&was_member, 1}));
+    WINNOW_RETURN_IF_ERROR(DiscardAtOnce(*state_, {&item, 1}, {&was_member, 1}));
     return was_member != 0;
   });
 }
@@ -160,7 +182,7 @@ absl::StatusOr<bool> Set::Discard(std::string_view item) {
 Set::Flags Set::DiscardMany(const Items& items) {
   return CatchOutOfMemory([&]() -> Flags {
     std::vector<uint8_t> was_member(items.span().size());
-    WINNOW_RETURN_IF_ERROR(DiscardItems(*state_, items.span(), was_member));
+    WINNOW_RETURN_IF_ERROR(DiscardAtOnce(*state_, items.span(), was_member));
     return was_member;
   });
 }
@@ -170,6 +192,7 @@ absl::Status Set::Clear() {
 }
 
 absl::StatusOr<bool> Set::WriteIf(const WriteBatch& batch, const AddOptions& options) {
+  WINNOW_RETURN_IF_ERROR(state_->CheckIsExact());
   bool wrote = false;
   WINNOW_RETURN_IF_ERROR(state_->store.RunAlone([&]() -> absl::Status {
     absl::Duration ttl;

@@ -6,6 +6,8 @@
 
 #include "collections/item_iterator.h"
 #include "collections/item_keys.h"
+#include "collections/made_keys.h"
+#include "collections/near/sketches.h"
 #include "collections/set_state.h"
 #include "db/read/filter_of_keys.h"
 #include "util/out_of_memory.h"
@@ -19,6 +21,8 @@ namespace {
 // `wants_values`.
 absl::Status FindItems(const Set::State& set, std::span<const std::string_view> items,
                        bool wants_values, const ReadOptions& options, Spaces::OnFound on_member) {
+  MadeKeys made;
+  WINNOW_RETURN_IF_ERROR(made.Replace(set, items));
   const ItemKeys keys(items);
   return set.store.Find(set.space, keys.keys(), wants_values ? 0 : keys.first_long_key(), options,
                         [&](size_t key, std::string_view stored) {
@@ -45,8 +49,9 @@ absl::StatusOr<std::optional<uint64_t>> ReadCount(const Set::State& set,
 
 absl::StatusOr<uint64_t> CountByScan(const Set::State& set, const ReadOptions& options) {
   const Sequence before = set.store.last_sequence();
-  const auto keys =
-      set.store.NewIterator(set.space, {.snapshot = options.snapshot, .keys_only = true});
+  IteratorOptions counted = {.snapshot = options.snapshot, .keys_only = true};
+  if (set.description.key_rule.is_near()) counted.prefix = kTextRecordPrefix;
+  const auto keys = set.store.NewIterator(set.space, counted);
   uint64_t count = 0;
   for (keys->SeekToFirst(); keys->Valid(); keys->Next()) ++count;
   WINNOW_RETURN_IF_ERROR(keys->status());
@@ -130,11 +135,16 @@ absl::StatusOr<RangeEstimate> Set::EstimateRange(std::string_view begin,
 }
 
 absl::StatusOr<Explanation> Set::Explain(std::string_view item, const ReadOptions& options) const {
-  return CatchOutOfMemory(
-      [&] { return state_->store.Explain(state_->space, UsualKeyOf(item), options); });
+  return CatchOutOfMemory([&]() -> absl::StatusOr<Explanation> {
+    std::span<const std::string_view> items(&item, 1);
+    MadeKeys made;
+    WINNOW_RETURN_IF_ERROR(made.Replace(*state_, items));
+    return state_->store.Explain(state_->space, UsualKeyOf(items.front()), options);
+  });
 }
 
 absl::StatusOr<BloomFilter> Set::ExportFilter(double false_positive_rate) const {
+  WINNOW_RETURN_IF_ERROR(state_->CheckIsExact());
   return CatchOutOfMemory(
       [&] { return FilterOfKeys(*NewIterator({.keys_only = true}), false_positive_rate); });
 }

@@ -1,5 +1,9 @@
 #include "collections/set_records.h"
 
+#include <bit>
+
+#include "collections/key_rules.h"
+#include "collections/near/signature.h"
 #include "util/coding.h"
 #include "util/status.h"
 
@@ -7,7 +11,17 @@ namespace winnow {
 namespace {
 
 // The parts of a key rule. One that a reader does not know makes it refuse the set.
-enum Part : uint64_t { kColumnsPart = 1, kAllColumnsPart, kTextLinesPart, kExactLinesPart };
+enum Part : uint64_t {
+  kColumnsPart = 1,
+  kAllColumnsPart,
+  kTextLinesPart,
+  kExactLinesPart,
+  kUrlPart,
+  kCasePart,
+  kSpacePart,
+  kHashPart,
+  kNearPart,
+};
 
 absl::Status MalformedError() { return absl::DataLossError("the record of a set is malformed"); }
 
@@ -25,6 +39,17 @@ absl::StatusOr<SetDescription> SetDescription::Parse(std::string_view bytes) {
         rule.columns->emplace_back(in.Sized());
     } else if (part == kTextLinesPart || part == kExactLinesPart) {
       rule.exact_lines = part == kExactLinesPart;
+    } else if (part == kUrlPart || part == kCasePart || part == kSpacePart) {
+      Normalization& how = rule.normalize ? *rule.normalize : rule.normalize.emplace();
+      (part == kUrlPart ? how.url : part == kCasePart ? how.letter_case : how.space) = true;
+    } else if (part == kHashPart) {
+      rule.hash = true;
+    } else if (part == kNearPart) {
+      rule.near = std::bit_cast<double>(in.Fixed<uint64_t>());
+      description.band_places = in.Varint();
+      if (!rule.is_near() || !CheckKeyRule(rule).ok() || description.band_places == 0 ||
+          description.band_places > kSignaturePlaces)
+        return MalformedError();
     } else {
       return absl::UnimplementedError("the set's keys are made in a way that needs a newer Winnow");
     }
@@ -43,6 +68,16 @@ std::string SetDescription::Encode() const {
   }
   if (key_rule.exact_lines)
     AppendVarint(out, *key_rule.exact_lines ? kExactLinesPart : kTextLinesPart);
+  const Normalization how = key_rule.normalize.value_or(Normalization());
+  if (how.url) AppendVarint(out, kUrlPart);
+  if (how.letter_case) AppendVarint(out, kCasePart);
+  if (how.space) AppendVarint(out, kSpacePart);
+  if (key_rule.hash == true) AppendVarint(out, kHashPart);
+  if (key_rule.is_near()) {
+    AppendVarint(out, kNearPart);
+    AppendFixed(out, std::bit_cast<uint64_t>(*key_rule.near));
+    AppendVarint(out, band_places);
+  }
   return out;
 }
 

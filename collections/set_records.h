@@ -26,6 +26,8 @@ struct SetDescription {
   // The sequence at which the set was made, so that no other ever has it; 0 for the set "".
   uint64_t number = 0;
   KeyRule key_rule = {};
+  // Of a set of near-duplicates: the width of its bands, which a new threshold does not change.
+  uint64_t band_places = 0;
 };
 
 // What each change to a set reads, and keeps true in the same write.

@@ -7,17 +7,26 @@
 
 namespace winnow {
 
-Set::State::State(const Spaces& store, std::string_view name, SetDescription description, bool sync)
+Set::State::State(const Spaces& store, std::string_view name, SetDescription description, bool sync,
+                  bool takes_stored_keys)
     : store(store),
       name(name),
       description(std::move(description)),
       space(this->description.space()),
       tally_key(SetTally::KeyOf(this->description.number)),
-      sync(sync) {}
+      sync(sync),
+      stores_items_as_given(!this->description.key_rule.is_near() &&
+                            (takes_stored_keys || !this->description.key_rule.changes_items())) {}
 
 absl::Status Set::State::Error(absl::StatusCode code, std::string_view what) const {
   return {code,
           Cat(store.path(), ": the set ", name.empty() ? "" : Cat(QuoteStart(name), " "), what)};
+}
+
+absl::Status Set::State::CheckIsExact() const {
+  if (!description.key_rule.is_near()) return absl::OkStatus();
+  return Error(absl::StatusCode::kFailedPrecondition,
+               "is one of near-duplicates, and has no exact items");
 }
 
 absl::StatusOr<SetTally> Set::State::TallyIn(std::optional<std::string_view> record) const {

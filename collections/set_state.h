@@ -15,10 +15,14 @@
 namespace winnow {
 
 struct Set::State {
-  State(const Spaces& store, std::string_view name, SetDescription description, bool sync);
+  State(const Spaces& store, std::string_view name, SetDescription description, bool sync,
+        bool takes_stored_keys = false);
 
   // An error about this set, which names it and its store.
   absl::Status Error(absl::StatusCode code, std::string_view what) const;
+
+  // FailedPrecondition for a set of near-duplicates.
+  absl::Status CheckIsExact() const;
 
   // The tally in a record, which only the set "" may lack.
   absl::StatusOr<SetTally> TallyIn(std::optional<std::string_view> record) const;
@@ -43,6 +47,7 @@ struct Set::State {
   const KeySpace space;
   const std::string tally_key;
   const bool sync;
+  const bool stores_items_as_given;
   std::atomic<uint64_t> adds = 0;
   std::atomic<uint64_t> repeats = 0;
 

@@ -78,7 +78,7 @@ fetched=(-S user -DREPOSITORY="file://$checkout" -DCOMMIT="$(git -C "$checkout" 
 
 # Stands for a machine that lacks the codecs: no library is found, and their headers do not compile.
 mkdir no-codecs
-for codec in snappy lz4 zstd; do echo "#error $codec is not installed" >"no-codecs/$codec.h"; done
+for codec in snappy lz4 zstd utf8proc; do echo "#error $codec is missing" >"no-codecs/$codec.h"; done
 no_codecs=(-DCMAKE_FIND_ROOT_PATH="$scratch/no-codecs" -DCMAKE_FIND_ROOT_PATH_MODE_LIBRARY=ONLY
   -DCMAKE_CXX_FLAGS="-I$scratch/no-codecs")
 
@@ -125,7 +125,7 @@ expect_working_pkg_config() {
   flags=$(PKG_CONFIG_PATH=$library_directory/pkgconfig pkg-config --cflags --libs "$3")
   mkdir "$1"
   echo "$flags" >"$1.log"
-  [[ $2 != filter || ! $flags =~ -l(snappy|lz4|zstd) ]] || fail "$1" "it links a codec"
+  [[ $2 != filter || ! $flags =~ -l(snappy|lz4|zstd|sodium|uriparser|utf8proc) ]] || fail "$1" "it links a codec"
   local compile=("${CXX:-c++}" -std=c++20 -Ino-codecs "user/use_$2.cc")
   [[ $2 != c ]] || compile=("${CC:-cc}" -std=c99 -pedantic-errors c-user/store_test.c)
   # shellcheck disable=SC2086  # The flags are separate words.

@@ -49,7 +49,8 @@ from-wheel/bin/pip install --quiet --no-index repaired/*.whl
 run_example from-wheel
 package=$(echo from-wheel/lib/python*/site-packages/winnow)
 [[ -f $package/py.typed && -f $package/_native.pyi ]]
-if ldd "$package"/_native*.so | grep -E 'absl|snappy|lz4|zstd' | grep -vF /winnow.libs/; then
+if ldd "$package"/_native*.so | grep -E 'absl|snappy|lz4|zstd|sodium|uriparser|utf8proc' |
+  grep -vF /winnow.libs/; then
   echo "check_wheel.sh: the wheel needs those libraries from outside it" >&2
   exit 1
 fi

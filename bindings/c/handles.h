@@ -6,6 +6,7 @@
 #include "winnow/c.h"
 #include "winnow/db.h"
 #include "winnow/frontier.h"
+#include "winnow/near_set.h"
 #include "winnow/set.h"
 
 struct winnow_db {
@@ -51,6 +52,10 @@ struct winnow_set_options {
 
 struct winnow_set {
   winnow::Set value;
+};
+
+struct winnow_near_set {
+  winnow::NearSet value;
 };
 
 struct winnow_claim {

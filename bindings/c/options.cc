@@ -189,6 +189,19 @@ winnow_code winnow_set_options_set_key_columns(winnow_set_options* options,
   });
 }
 
+winnow_code winnow_set_options_set_normalize(winnow_set_options* options, bool url,
+                                             bool letter_case, bool space) {
+  return Guard([&] { REQUIRED(options).value.key_rule.normalize = {url, letter_case, space}; });
+}
+
+winnow_code winnow_set_options_set_hash(winnow_set_options* options, bool hash) {
+  return Guard([&] { REQUIRED(options).value.key_rule.hash = hash; });
+}
+
+winnow_code winnow_set_options_set_threshold(winnow_set_options* options, double threshold) {
+  return Guard([&] { REQUIRED(options).value.key_rule.near = threshold; });
+}
+
 winnow_code winnow_set_options_set_rekey(winnow_set_options* options, bool rekey) {
   return SetField(options, &SetOptions::rekey, rekey);
 }

@@ -72,8 +72,11 @@ absl::StatusOr<Frontier> Frontier::Open(DB& db, std::string_view name,
       return absl::NotFoundError(
           Cat(spaces.path(), ": there is no frontier", name.empty() ? "" : " " + QuoteStart(name)));
     }
-    WINNOW_ASSIGN_OR_RETURN(
-        const Set set, Set::Open(db, name, {.sync = options.sync, .create_if_missing = !exists}));
+    // A frontier marks its keys done as they are.
+    const SetOptions plain = {.key_rule = {.normalize = Normalization(), .hash = false, .near = 0},
+                              .sync = options.sync,
+                              .create_if_missing = !exists};
+    WINNOW_ASSIGN_OR_RETURN(const Set set, Set::Open(db, name, plain));
     auto state = std::make_shared<State>(std::make_shared<TaskStore>(set.state_), options);
     if (!spaces.is_read_only())
       WINNOW_RETURN_IF_ERROR(spaces.RunAlone([&] { return PrepareFrontier(*state->store); }));

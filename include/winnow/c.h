@@ -41,6 +41,7 @@ typedef struct winnow_snapshot winnow_snapshot;
 typedef struct winnow_filter winnow_filter;
 typedef struct winnow_set winnow_set;
 typedef struct winnow_set_options winnow_set_options;
+typedef struct winnow_near_set winnow_near_set;
 typedef struct winnow_claim winnow_claim;
 typedef struct winnow_frontier winnow_frontier;
 typedef struct winnow_frontier_options winnow_frontier_options;
@@ -306,6 +307,11 @@ void winnow_set_options_free(winnow_set_options* options);
 winnow_code winnow_set_options_set_ttl(winnow_set_options* options, int64_t micros);
 winnow_code winnow_set_options_set_key_columns(winnow_set_options* options,
                                                const winnow_bytes* columns, size_t count);
+winnow_code winnow_set_options_set_normalize(winnow_set_options* options, bool url,
+                                             bool letter_case, bool space);
+winnow_code winnow_set_options_set_hash(winnow_set_options* options, bool hash);
+/* Only for winnow_near_set_open. */
+winnow_code winnow_set_options_set_threshold(winnow_set_options* options, double threshold);
 winnow_code winnow_set_options_set_rekey(winnow_set_options* options, bool rekey);
 winnow_code winnow_set_options_set_sync(winnow_set_options* options, bool sync);
 winnow_code winnow_set_options_set_create_if_missing(winnow_set_options* options, bool create);
@@ -353,6 +359,23 @@ winnow_code winnow_claim_add_many(winnow_claim* claim, const winnow_bytes* items
                                   int64_t ttl, bool* is_new);
 winnow_code winnow_claim_commit(winnow_claim* claim);
 winnow_code winnow_claim_release(winnow_claim* claim);
+
+/* ---- Near-duplicates ---- */
+
+winnow_code winnow_near_set_open(winnow_db* db, const void* name, size_t name_size,
+                                 const winnow_set_options* options, winnow_near_set** set);
+void winnow_near_set_free(winnow_near_set* set);
+winnow_code winnow_near_set_claim_new(winnow_near_set* set, winnow_claim** claim);
+/* These two fill arrays of `count`: NULL for a text that matches none, and else the id of the one
+   that it matches, for winnow_free. `claim` may be NULL. */
+winnow_code winnow_near_set_add_many(winnow_near_set* set, winnow_claim* claim,
+                                     const winnow_bytes* texts, const winnow_bytes* ids,
+                                     size_t count, char** matches, size_t* match_sizes);
+winnow_code winnow_near_set_find_many(const winnow_near_set* set, const winnow_bytes* texts,
+                                      size_t count, char** matches, size_t* match_sizes);
+winnow_code winnow_near_set_discard_many(winnow_near_set* set, const winnow_bytes* texts,
+                                         size_t count, uint64_t* discarded);
+winnow_code winnow_near_set_count(const winnow_near_set* set, uint64_t* texts);
 
 /* ---- Frontiers ---- */
 

@@ -19,6 +19,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "winnow/db.h"
+#include "winnow/key_rule.h"
 
 namespace winnow {
 
@@ -26,31 +27,21 @@ namespace winnow {
 inline constexpr size_t kMaxItemBytes = size_t{256} << 20;
 inline constexpr size_t kMaxSetNameBytes = 1024;
 
-// How a program makes items from its rows. A set only remembers this, so that no later run makes
-// them in another way. A part that is left out says nothing.
-struct KeyRule {
-  bool operator==(const KeyRule&) const = default;
-
-  // The columns or fields of a key, in order. An empty list is the whole row.
-  std::optional<std::vector<std::string>> columns = {};
-  // Whether those columns were taken because they were all that the rows had.
-  bool has_all_columns = false;
-  // Whether lines are taken byte for byte, and not as text.
-  std::optional<bool> exact_lines = {};
-};
-
 struct SetOptions {
   // How long after it is added an item is forgotten; absl::InfiniteDuration() is never. The set
   // remembers it for all later adds, through any handle. With none, it keeps the one that it has.
   std::optional<absl::Duration> ttl = {};
   // The set takes on each part that it lacks. One that it has in another form is
-  // FailedPrecondition, unless `rekey` says that the two mean the same.
+  // FailedPrecondition, unless `rekey` says that the two mean the same. So is a first `normalize`
+  // or `hash` for a set that has items, unless only an earlier release has used it as a set.
   KeyRule key_rule = {};
   bool rekey = false;
   // Makes each change survive power loss too.
   bool sync = false;
   // There is always a set "", but only with this does an empty one begin to keep its count.
   bool create_if_missing = true;
+  // Makes this handle take keys as an iterator shows them, and not normalise or hash them again.
+  bool takes_stored_keys = false;
 };
 
 struct AddOptions {
@@ -105,6 +96,9 @@ class Claim;
 // A handle to one of a store's sets. The set named "" is the store's own keys, and the others are
 // apart from those and from each other. Thread-safe, and cheap to copy. It may outlive its DB, and
 // then fails as a closed store does. Each call but Update is atomic.
+//
+// The calls that take items apply the set's KeyRule to them. Iterators, ranges, filters and WriteIf
+// deal in the keys that are stored.
 class Set {
  public:
   using Flags = DB::Flags;
@@ -138,7 +132,8 @@ class Set {
   Values FirstValues(const Items& items, const Items& values, const AddOptions& options = {});
   // For items that come from another set. Returns 1 for each that was new.
   Flags Put(std::span<const Member> members, IfPresent if_present, const AddOptions& options = {});
-  // Adds the members of `other`, with their values and expiry times.
+  // Adds the members of `other`, with their values and expiry times. If its keys are hashed, the
+  // two sets must normalise and hash alike.
   absl::Status Update(const Set& other);
 
   // Holds items while they are being worked on.
@@ -175,6 +170,7 @@ class Set {
 
  private:
   friend class Frontier;
+  friend class NearSet;
 
   explicit Set(std::shared_ptr<State> state) : state_(std::move(state)) {}
 
@@ -205,6 +201,8 @@ class Claim {
   explicit Claim(std::unique_ptr<State> state);
 
  private:
+  friend class NearSet;
+
   std::unique_ptr<State> state_;
 };
 

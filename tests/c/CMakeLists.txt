@@ -33,7 +33,7 @@ function(add_c_test name source)
             ${name} ${checker} $<TARGET_FILE:c_${name}>)
 endfunction()
 
-foreach(name IN ITEMS store_test frontier_test filter_test bad_input_test)
+foreach(name IN ITEMS store_test frontier_test near_set_test filter_test bad_input_test)
   add_c_test(${name} ${CMAKE_CURRENT_SOURCE_DIR}/${name}.c)
 endforeach()
 

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy
 import pytest
 from workload import catch_up, follow, scan, url_of
 
@@ -160,3 +161,30 @@ def test_set_gives_up_on_a_server_that_stays_down(start: Start) -> None:
         server.kill()
         with pytest.raises(winnow.UnavailableError, match=str(server.port)):
             seen.add("item")
+
+
+def test_set_makes_keys_and_takes_arrays_as_one_in_a_folder_does(
+    cluster: Cluster, tmp_path: Path
+) -> None:
+    rule = {"normalize": "case", "hash": True}
+    stored = []
+    for where in tmp_path / "seen", cluster.url("rule"):
+        with winnow.SeenSet(where, **rule) as seen:
+            assert seen.add_many(["Ann", "ANN", 7]) == [True, False, True]
+        with winnow.SeenSet(where) as seen, seen.claim() as claim:
+            assert (seen.normalize, seen.hash) == (("case",), True)
+            assert claim.add_many(numpy.array(["aNN", "Bo"])).tolist() == [False, True]
+            assert seen.contains_many(numpy.array([7, 8])).tolist() == [True, False]
+            seen.discard("ann")
+            with pytest.raises(TypeError, match="row 1"):
+                seen.add_many(["Cy", None])
+            stored.append(list(seen))
+        with pytest.raises(winnow.FailedPreconditionError, match="case.*space"):
+            winnow.SeenSet(where, normalize="space")
+    assert stored[0] == stored[1] and len(stored[0]) == 1
+    with (
+        winnow.SeenSet(tmp_path / "seen") as local,
+        winnow.SeenSet(cluster.url("rule")) as far,
+        pytest.raises(winnow.FailedPreconditionError, match="hashed"),
+    ):
+        far.update(local)

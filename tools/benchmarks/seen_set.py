@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import argparse
 import gc
-import random
 import sqlite3
 import statistics
 import tempfile
@@ -17,37 +16,15 @@ import time
 from collections.abc import Callable
 
 import plyvel
+from urls import draw_calls, url_of
 
 import winnow
 
 BATCH = 1000
 WRITE_BUFFER_BYTES = 16 << 20
 CACHE_BYTES = 64 << 20
-ENDINGS = ("/", ".html", "?ref=feed", "/comments")
 
 Batches = list[list[str]]
-
-
-def draw_calls(count: int, seed: int) -> tuple[list[int], list[bool]]:
-    """The number of the page that each call adds, and whether that is new."""
-    draw = random.Random(seed)
-    unseen = list(range(count))
-    draw.shuffle(unseen)
-    seen: list[int] = []
-    pages, is_new = [], []
-    for _ in range(count):
-        is_new.append(not seen or draw.random() >= 0.6)
-        if is_new[-1]:
-            seen.append(unseen.pop())
-        pages.append(seen[-1] if is_new[-1] else draw.choice(seen))
-    return pages, is_new
-
-
-def url_of(page: int) -> str:
-    return (
-        f"https://www.example.com/articles/{page // 1000:07}/page-{page % 1000:03}"
-        + ENDINGS[page % len(ENDINGS)]
-    )
 
 
 def builtin_set(_folder: str, batches: Batches) -> list[bool]:

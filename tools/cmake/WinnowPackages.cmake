@@ -24,7 +24,8 @@ set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_DEVELOPMENT_DESCRIPTION
   "The headers, the static C++ libraries, and the files for CMake and pkg-config.")
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_DEPENDS
-  "libwinnow1 (= ${PROJECT_VERSION}), libabsl-dev, libsnappy-dev, liblz4-dev, libzstd-dev")
+  "libwinnow1 (= ${PROJECT_VERSION}), libabsl-dev, libsnappy-dev, liblz4-dev, libzstd-dev, \
+libsodium-dev, liburiparser-dev, libutf8proc-dev")
 
 # Only a package asks for its copy of the licence.
 foreach(component IN LISTS CPACK_COMPONENTS_ALL)

@@ -60,9 +60,8 @@ std::string Json::Text() const { return Cat("{", fields_, "}"); }
 
 void Json::Print() const { Stdout().Line(Text()); }
 
-void EchoLine(std::string_view line, bool json, std::string_view line_break) {
-  if (json) return Json().Bytes("line", line).Print();
-  Output& output = Stdout();
+void EchoLine(std::string_view line, bool json, std::string_view line_break, Output& output) {
+  if (json) return output.Line(Json().Bytes("line", line).Text());
   if (output.is_terminal()) return output.Line(Escape(line));
   output.Write(line);
   output.Write(line_break);

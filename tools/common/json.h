@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/common/output.h"
+
 namespace winnow::tools {
 
 // A JSON object, whose fields keep the order in which they were added. Names need no escaping.
@@ -45,6 +47,7 @@ class Json {
 };
 
 // Prints a line of the input again: as it came, or as the field "line" of an object.
-void EchoLine(std::string_view line, bool json, std::string_view line_break = "\n");
+void EchoLine(std::string_view line, bool json, std::string_view line_break = "\n",
+              Output& output = Stdout());
 
 }  // namespace winnow::tools

@@ -7,36 +7,38 @@
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <utility>
 
 #include "tools/common/errors.h"
 
 namespace winnow::tools {
 
-Output::Output() : is_terminal_(isatty(STDOUT_FILENO) != 0) {}
+Output::Output(int descriptor, std::string name)
+    : descriptor_(descriptor), name_(std::move(name)), is_terminal_(isatty(descriptor) != 0) {}
 
 bool Output::is_file() const {
   struct stat status = {};
-  return !is_terminal_ && fstat(STDOUT_FILENO, &status) == 0 &&
+  return !is_terminal_ && fstat(descriptor_, &status) == 0 &&
          (S_ISREG(status.st_mode) || S_ISCHR(status.st_mode));
 }
 
 absl::Status Output::RedirectTo(int descriptor) {
   is_terminal_ = false;
-  return dup2(descriptor, STDOUT_FILENO) < 0 ? ErrnoError("cannot redirect the output")
-                                             : absl::OkStatus();
+  return dup2(descriptor, descriptor_) < 0 ? ErrnoError("cannot redirect the output")
+                                           : absl::OkStatus();
 }
 
 absl::Status Output::Flush(size_t kept_bytes) {
   const size_t bytes = buffer_.size() - std::min(kept_bytes, buffer_.size());
   for (std::string_view rest(buffer_.data(), bytes); good_ && !rest.empty();) {
-    const ssize_t written = write(STDOUT_FILENO, rest.data(), rest.size());
+    const ssize_t written = write(descriptor_, rest.data(), rest.size());
     if (written >= 0) {
       rest.remove_prefix(static_cast<size_t>(written));
     } else if (errno == EAGAIN) {
-      pollfd writable = {.fd = STDOUT_FILENO, .events = POLLOUT, .revents = 0};
+      pollfd writable = {.fd = descriptor_, .events = POLLOUT, .revents = 0};
       poll(&writable, 1, -1);
     } else if (errno != EINTR) {
-      if (errno != EPIPE) error_ = ErrnoError("cannot write the output");
+      if (errno != EPIPE) error_ = ErrnoError(Cat("cannot write ", name_));
       good_ = false;
     }
   }
@@ -45,7 +47,7 @@ absl::Status Output::Flush(size_t kept_bytes) {
 }
 
 Output& Stdout() {
-  static Output output;
+  static Output output(STDOUT_FILENO, "the output");
   return output;
 }
 

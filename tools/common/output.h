@@ -7,11 +7,12 @@
 
 namespace winnow::tools {
 
-// Buffered standard output, for one thread. After a write fails, the rest is dropped. A
+// Buffered output, for one thread. After a write fails, the rest is dropped. A
 // reader that has gone (`| head`) is no error, but a long loop should stop once good() is false.
 class Output {
  public:
-  Output();
+  // `name` is for errors.
+  Output(int descriptor, std::string name);
   Output(const Output&) = delete;
 
   void Write(std::string_view bytes) {
@@ -28,7 +29,7 @@ class Output {
   // buffer. Write always keeps one, with which a caller can find out whether a reader wants more.
   absl::Status Flush(size_t kept_bytes = 0);
   bool is_flushed() const { return buffer_.empty(); }
-  // Makes a copy of `descriptor` the standard output.
+  // Makes a copy of `descriptor` this output's own.
   absl::Status RedirectTo(int descriptor);
   // Whether all that has left the buffer was delivered.
   bool good() const { return good_; }
@@ -40,13 +41,15 @@ class Output {
  private:
   static constexpr size_t kBufferBytes = size_t{64} << 10;
 
+  const int descriptor_;
+  const std::string name_;
   bool is_terminal_;
   bool good_ = true;
   std::string buffer_;
   absl::Status error_;
 };
 
-// The one instance. CommandLine::Run flushes it, and reports its error.
+// Standard output. CommandLine::Run flushes it, and reports its error.
 Output& Stdout();
 
 // Creates or replaces a file.

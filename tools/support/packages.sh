@@ -10,6 +10,7 @@
 BUILD_PACKAGES=(
   g++ cmake make ninja-build
   libabsl-dev libsnappy-dev liblz4-dev libzstd-dev libxxhash-dev
+  libsodium-dev liburiparser-dev libutf8proc-dev
   libcli11-dev libsimdjson-dev nlohmann-json3-dev libicu-dev libarchive-dev zlib1g-dev
   libleveldb-dev libisal-dev
 )
@@ -28,7 +29,7 @@ command -v apt-get >/dev/null || SYSTEM_PYTHON=$(command -v python3 || true)
 TEST_PACKAGES=(
   ccache libgtest-dev libgmock-dev libbenchmark-dev libbloom-dev liblmdb-dev
   python3 python3-matplotlib rocksdb-tools wamerican-insane
-  "${PYTHON_PACKAGES[@]}" python3-pytest python3-scrapy pkgconf valgrind
+  "${PYTHON_PACKAGES[@]}" python3-pytest python3-numpy python3-scrapy pkgconf valgrind
   zstd lz4 strace zsh man-db redis-server python3-redis openssl libseccomp2
 )
 

@@ -79,7 +79,7 @@ case $action in
   demo | chaos) targets+=(winnow_python) ;;
   benchmark) packages+=(wamerican-insane) ;;
   test | matrix)
-    packages+=(python3-pytest python3-scrapy openssl libseccomp2) targets+=(winnow_python)
+    packages+=(python3-pytest python3-numpy python3-scrapy openssl libseccomp2) targets+=(winnow_python)
     [[ $action == test ]] || packages+=(redis-server)
     ;;
 esac

@@ -132,6 +132,7 @@ absl::StatusOr<OpenedSet> StoreFlags::OpenSet(Access access) const {
 
 absl::StatusOr<Set> StoreFlags::OpenSetIn(DB& db, SetOptions chosen) const {
   chosen.rekey = rekey;
+  chosen.takes_stored_keys = true;
   absl::StatusOr<Set> opened = Set::Open(db, set.value_or(""), chosen);
   if (CauseOf(opened.status()) != Cause::kOtherKeyRule) return opened;
   return Reworded(opened.status(),
@@ -186,6 +187,10 @@ absl::StatusOr<IteratorOptions> RangeFlags::Decode(bool hex) const {
     return BadInput("--from is after --to; they keep their order with --reverse");
   }
   return range;
+}
+
+std::string StoredKeyOf(const Set& set, const std::string& key, const StoreFlags& flags) {
+  return flags.hex ? key : set.key_rule().KeyOf(key);
 }
 
 absl::StatusOr<bool> WriteBatchTo(OpenedSet& opened, const WriteBatch& batch,

@@ -45,7 +45,7 @@ struct StoreFlags {
   absl::StatusOr<std::unique_ptr<DB>> Open(Access access) const;
   // The store with the set of --set, or with the set "". Only kCreate makes a named one.
   absl::StatusOr<OpenedSet> OpenSet(Access access) const;
-  // That set under some options, and --rekey.
+  // That set under some options, and --rekey. It takes keys as they are stored.
   absl::StatusOr<Set> OpenSetIn(DB& db, SetOptions chosen) const;
   // How the set's keys were made, if it exists. It does not wait for the store's writer, and
   // creates nothing.
@@ -75,6 +75,9 @@ struct RangeFlags {
 
   IteratorOptions typed;
 };
+
+// What the set stores for a key that was typed. One in hex is a stored key already.
+std::string StoredKeyOf(const Set& set, const std::string& key, const StoreFlags& flags);
 
 // DB::WriteIf on the set of --set, or on the store's own keys.
 absl::StatusOr<bool> WriteBatchTo(OpenedSet& opened, const WriteBatch& batch,

@@ -10,9 +10,14 @@ bool IsBuffer(py::handle object) {
   return PyByteArray_Check(object.ptr()) || PyMemoryView_Check(object.ptr());
 }
 
+}  // namespace
+
 std::string TypeNameOf(py::handle object) { return Py_TYPE(object.ptr())->tp_name; }
 
-}  // namespace
+std::string RowRefusal(size_t row, const std::string& what) {
+  return "row " + std::to_string(row) + " is " + what +
+         ", but an item must be bytes, text, an integer or a UUID";
+}
 
 Bytes::Bytes(py::handle object) {
   if (PyUnicode_Check(object.ptr())) {
@@ -29,28 +34,34 @@ Bytes::Bytes(py::handle object) {
   view_ = {PyBytes_AS_STRING(object.ptr()), static_cast<size_t>(PyBytes_GET_SIZE(object.ptr()))};
 }
 
-void ForEachBytes(py::handle iterable, absl::FunctionRef<void(std::string_view)> visit) {
-  if (PyUnicode_Check(iterable.ptr()) || PyBytes_Check(iterable.ptr()) || IsBuffer(iterable)) {
+Bytes Bytes::Keeping(py::object object) {
+  Bytes bytes(object);
+  if (!bytes.copy_) bytes.copy_ = std::move(object);
+  return bytes;
+}
+
+bool Bytes::Takes(py::handle object) {
+  return PyUnicode_Check(object.ptr()) || PyBytes_Check(object.ptr()) || IsBuffer(object);
+}
+
+void ForEachElement(py::handle iterable, absl::FunctionRef<void(py::handle)> visit) {
+  if (Bytes::Takes(iterable)) {
     throw py::type_error("expected an iterable of bytes or str, not one " + TypeNameOf(iterable));
   }
   const py::object iterator =
       Own(OrParkAtShutdown([&] { return PyObject_GetIter(iterable.ptr()); }));
   while (PyObject* next = OrParkAtShutdown([&] { return PyIter_Next(iterator.ptr()); })) {
-    const py::object element = Own(next);
-    visit(Bytes(element).view());
+    visit(Own(next));
   }
   if (PyErr_Occurred() != nullptr) throw py::error_already_set();
 }
 
+void ForEachBytes(py::handle iterable, absl::FunctionRef<void(std::string_view)> visit) {
+  ForEachElement(iterable, [&](py::handle element) { visit(Bytes(element).view()); });
+}
+
 BytesList::BytesList(py::handle iterable) {
-  std::vector<size_t> sizes;
-  ForEachBytes(iterable, [&](std::string_view element) {
-    joined_ += element;
-    sizes.push_back(element.size());
-  });
-  views_.reserve(sizes.size());
-  const char* next = joined_.data();
-  for (const size_t size : sizes) views_.emplace_back(std::exchange(next, next + size), size);
+  ForEachBytes(iterable, [&](std::string_view element) { list_->AddCopy(element); });
 }
 
 WriteOptions WriteOptionsOf(py::handle tuple) {
@@ -83,6 +94,12 @@ py::object ToBytes(std::string_view bytes) {
 
 py::object ToBytesOrNone(const std::optional<std::string>& bytes) {
   return bytes ? ToBytes(*bytes) : py::none();
+}
+
+py::list ToListOfBytesOrNone(const std::vector<std::optional<std::string>>& all) {
+  py::list list;
+  for (const std::optional<std::string>& bytes : all) list.append(ToBytesOrNone(bytes));
+  return list;
 }
 
 py::object ToText(std::string_view text) {

@@ -4,7 +4,9 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,6 +18,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "bindings/python/native/gil.h"
+#include "bindings/python/native/view_list.h"
 #include "winnow/cause.h"
 #include "winnow/options.h"
 
@@ -30,6 +33,8 @@ class Bytes {
   Bytes() = default;
   // `object` must outlive this.
   explicit Bytes(py::handle object);
+  static Bytes Keeping(py::object object);
+  static bool Takes(py::handle object);
 
   std::string_view view() const { return view_; }
 
@@ -43,6 +48,7 @@ inline std::optional<std::string_view> ViewOrAbsent(const std::optional<Bytes>& 
 }
 
 // Visits each element before it asks for the next, since a generator may reuse its buffer.
+void ForEachElement(py::handle iterable, absl::FunctionRef<void(py::handle)> visit);
 void ForEachBytes(py::handle iterable, absl::FunctionRef<void(std::string_view)> visit);
 
 // A copy of the bytes of every element of an iterable, which may be read without the GIL.
@@ -51,12 +57,16 @@ class BytesList {
   explicit BytesList(py::handle iterable);
   BytesList(const BytesList&) = delete;
 
-  const std::vector<std::string_view>& views() const { return views_; }
+  const std::vector<std::string_view>& views() const { return list_->views(); }
+  std::shared_ptr<const ViewList> Share() const { return list_; }
 
  private:
-  std::string joined_;
-  std::vector<std::string_view> views_;
+  const std::shared_ptr<ViewList> list_ = std::make_shared<ViewList>();
 };
+
+std::string TypeNameOf(py::handle object);
+// The message for a row that cannot be an item. _arrays.py has the same words.
+std::string RowRefusal(size_t row, const std::string& what);
 
 // The package passes durations as seconds, or None.
 using Seconds = std::optional<double>;
@@ -91,6 +101,7 @@ auto Await(const Work& work) {
 py::object Own(PyObject* result);
 py::object ToBytes(std::string_view bytes);
 py::object ToBytesOrNone(const std::optional<std::string>& bytes);
+py::list ToListOfBytesOrNone(const std::vector<std::optional<std::string>>& all);
 // A message may hold a path that is not UTF-8.
 py::object ToText(std::string_view text);
 py::object ToPath(const std::string& path);

@@ -7,6 +7,7 @@ PYBIND11_MODULE(_native, module) {
   python::DefineFilter(module);
   python::DefineOpen(module);
   python::DefineSets(module, source);
+  python::DefineNearSets(module, source);
   python::DefineFrontier(module, source);
   python::DefineReads(module, source);
   python::DefineWrites(module, source);

@@ -28,6 +28,7 @@ py::object ToCursor(std::unique_ptr<Iterator> iterator);
 void DefineFilter(py::module_& module);
 void DefineOpen(py::module_& module);
 void DefineSets(py::module_& module, py::class_<Source>& source);
+void DefineNearSets(py::module_& module, py::class_<Source>& source);
 void DefineFrontier(py::module_& module, py::class_<Source>& source);
 void DefineReads(py::module_& module, py::class_<Source>& source);
 void DefineWrites(py::module_& module, py::class_<Source>& source);

@@ -1,18 +1,17 @@
 #include "bindings/python/native/receipt.h"
 
+#include <algorithm>
+#include <cstddef>
 #include <utility>
 
 namespace winnow::python {
 
-void Receipt::Leave(py::list& receipts, std::span<const std::string_view> items,
-                    std::span<const uint8_t> is_new, Remove remove) {
+void Receipt::Leave(py::list& receipts, std::shared_ptr<const ViewList> items,
+                    std::vector<uint8_t> is_new, Remove remove) {
+  if (std::ranges::find(is_new, 1) == is_new.end()) return;
   Receipt receipt;
-  for (size_t i = 0; i < items.size(); ++i) {
-    if (is_new[i] == 0) continue;
-    receipt.joined_ += items[i];
-    receipt.sizes_.push_back(items[i].size());
-  }
-  if (receipt.sizes_.empty()) return;
+  receipt.items_ = std::move(items);
+  receipt.is_new_ = std::move(is_new);
   receipt.remove_ = std::move(remove);
   receipts.append(std::move(receipt));
 }
@@ -22,10 +21,9 @@ void Receipt::TakeBack() const {
   Await([&] {
     absl::Status status;
     std::vector<std::string_view> items;
-    const char* next = joined_.data();
-    for (const size_t& size : sizes_) {
-      items.emplace_back(std::exchange(next, next + size), size);
-      if (items.size() == kItemsAtOnce || &size == &sizes_.back())
+    for (size_t i = 0; i < is_new_.size(); ++i) {
+      if (is_new_[i] != 0) items.push_back(items_->views()[i]);
+      if (items.size() == kItemsAtOnce || i + 1 == is_new_.size())
         status.Update(remove_(std::exchange(items, {})));
     }
     return status;

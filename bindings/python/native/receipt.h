@@ -2,7 +2,10 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -17,15 +20,23 @@ class Receipt {
  public:
   using Remove = std::function<absl::Status(std::span<const std::string_view> items)>;
 
-  static void Leave(py::list& receipts, std::span<const std::string_view> items,
-                    std::span<const uint8_t> is_new, Remove remove);
+  static void Leave(py::list& receipts, std::shared_ptr<const ViewList> items,
+                    std::vector<uint8_t> is_new, Remove remove);
 
   void TakeBack() const;
 
  private:
-  std::string joined_;
-  std::vector<size_t> sizes_;
+  std::shared_ptr<const ViewList> items_;
+  std::vector<uint8_t> is_new_;
   Remove remove_;
 };
+
+// The items that were new, by the answers of a call that gives a value for each other one.
+inline std::vector<uint8_t> WhichAreAbsent(const std::vector<std::optional<std::string>>& values) {
+  std::vector<uint8_t> is_absent;
+  is_absent.reserve(values.size());
+  for (const std::optional<std::string>& value : values) is_absent.push_back(!value);
+  return is_absent;
+}
 
 }  // namespace winnow::python

@@ -136,8 +136,11 @@ bool PutIfAbsent(const Source& source, const Bytes& key, const Bytes& value, py:
   const uint8_t was_put = AwaitWrite(source, options, [&](DB& db, const auto& how) {
     return db.PutIfAbsent(view, value.view(), how);
   });
-  if (was_put != 0) Receipt::Leave(receipts, {&view, 1}, {&was_put, 1}, RemoverOf(source, value));
-  return was_put != 0;
+  if (was_put == 0) return false;
+  const auto keys = std::make_shared<ViewList>();
+  keys->AddCopy(view);
+  Receipt::Leave(receipts, keys, {was_put}, RemoverOf(source, value));
+  return true;
 }
 
 py::object PutManyIfAbsent(const Source& source, py::handle keys, const Bytes& value,
@@ -146,7 +149,7 @@ py::object PutManyIfAbsent(const Source& source, py::handle keys, const Bytes& v
   const auto was_put = AwaitWrite(source, options, [&](DB& db, const auto& how) {
     return db.MultiPutIfAbsent(list.views(), value.view(), how);
   });
-  Receipt::Leave(receipts, list.views(), was_put, RemoverOf(source, value));
+  Receipt::Leave(receipts, list.Share(), was_put, RemoverOf(source, value));
   return ToBools(was_put);
 }
 

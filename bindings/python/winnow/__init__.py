@@ -1,8 +1,8 @@
 """An embedded key-value store for programs that mostly ask "have I seen this key?".
 
-`SeenSet` is an exact set on disk, and `Frontier` is a crawler's queue with such a set. `open` gives
-a store, which is a mapping of bytes kept in one folder, and holds any number of both. The filters
-are approximate sets in memory.
+`SeenSet` is an exact set on disk, `NearSet` finds texts that are nearly the same, and `Frontier` is
+a crawler's queue with a set. `open` gives a store, which is a mapping of bytes kept in one folder,
+and holds any number of each. The filters are approximate sets in memory.
 """
 
 from ._batch import Transaction, WriteBatch
@@ -39,6 +39,7 @@ from ._filters import (
 from ._folders import list_backups, prune_backups, repair, restore, verify
 from ._frontier import FailedTask, Frontier, FrontierCounts, Task
 from ._native import VERSION as _VERSION
+from ._near_set import NearClaim, NearSet
 from ._open import open
 from ._reader import Snapshot
 from ._reports import (
@@ -90,6 +91,8 @@ __all__ = [
     "LockedError",
     "LookupStep",
     "LostRange",
+    "NearClaim",
+    "NearSet",
     "NotFoundError",
     "OutOfMemoryError",
     "OutOfRangeError",

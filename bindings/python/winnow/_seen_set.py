@@ -9,14 +9,16 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from . import _native
+from ._arrays import Flags, Items, is_array
 from ._claim import Claim
-from ._errors import InvalidArgumentError, UnimplementedError
+from ._errors import FailedPreconditionError, InvalidArgumentError, UnimplementedError
 from ._filters import BloomFilter
+from ._key_rule import KeyRule, Normalize, key_rule_of
 from ._receipts import answered_or_undone
 from ._reports import SetStats
 from ._scan import Keys, Range
 from ._values import (
-    Data,
+    Item,
     NotPicklable,
     Path,
     SetTtl,
@@ -34,21 +36,26 @@ if TYPE_CHECKING:
 _ITEMS_UPDATED_AT_ONCE = 10_000
 
 
-def _open_valkey_set(url: str, ttl: float | None, options: Iterable[str]) -> ValkeySet:
+def _open_valkey_set(
+    url: str, ttl: float | None, rule: KeyRule, rekey: bool, options: Iterable[str]
+) -> ValkeySet:
     for name in options:
         raise InvalidArgumentError(f"{name} is an option of a set in a folder, not of one at a URL")
     with importing_redis():
         from ._valkey_set import ValkeySet
-    return ValkeySet(url, ttl)
+    return ValkeySet(url, ttl, rule, rekey)
 
 
 class SeenSet(NotPicklable):
     """An exact set on disk, for asking "have I seen this before?".
 
-    Items are bytes, or a str as UTF-8. The set is thread-safe: of several threads that add one
-    item, just one is told that it is new. An `add` that has returned survives the death of the
-    process, and one that raises has added nothing. It is the same set as C++, C and the `winnow`
-    tool find in that folder under that name.
+    Items are bytes, a str as UTF-8, or an int or UUID as its text. The set is thread-safe: of
+    several threads that add one item, just one is told that it is new. An `add` that has returned
+    survives the death of the process, and one that raises has added nothing. It is the same set as
+    C++, C and the `winnow` tool find in that folder under that name.
+
+    The calls on many items also take a NumPy array or an Arrow column, and then give their flags
+    as a NumPy array of bool.
 
     A set at a `valkey://` URL is kept by a server or cluster that has Winnow's module, and any
     number of machines can share it. A failover may make the latest items new again, unless the URL
@@ -66,6 +73,9 @@ class SeenSet(NotPicklable):
         ttl: SetTtl = ...,
         name: str = "",
         *,
+        normalize: Normalize | None = None,
+        hash: bool | None = None,
+        rekey: bool = False,
         sync: bool = False,
         **options: Any,  # noqa: ANN401
     ) -> None:
@@ -73,10 +83,14 @@ class SeenSet(NotPicklable):
 
         Args:
             where: The store's folder, or "valkey://[USER:PASSWORD@]HOST[:PORT],.../NAME", which
-                takes no other argument but `ttl`.
+                takes no `name`, `sync` or options.
             ttl: How long after it is added an item is forgotten, or None for never. Adding it again
                 before then does not renew it. The set remembers its TTL.
             name: Which of the store's sets. The set "" is the store's own keys.
+            normalize: The differences between items that do not count: any of "url", "case" and
+                "space". The set remembers them, and by default it uses those that it has.
+            hash: Store a 128-bit digest in place of each item. The set remembers this too.
+            rekey: Let `normalize` and `hash` replace what the set has. Its keys stay as they are.
             sync: Make each change survive power loss too, at the cost of a wait for the disk.
             **options: Those of `winnow.open`.
         """
@@ -84,23 +98,41 @@ class SeenSet(NotPicklable):
 
         self._name = name
         encoded_name, seconds = set_name(name), set_ttl_seconds(ttl)
+        rule = key_rule_of(normalize, hash)
         if url := url_in(where):
             given = [option for option, value in (("name", name), ("sync", sync)) if value]
-            self._store = self._set = _open_valkey_set(url, seconds, [*given, *options])
+            self._store = _open_valkey_set(url, seconds, rule, rekey, [*given, *options])
+            self._use(self._store)
             return
         self._store = open_store(where, **options)
         try:
-            self._set = self._store._source.set(encoded_name, seconds, bool(sync))
+            self._use(self._store._source.set(encoded_name, seconds, bool(sync), rule, bool(rekey)))
         except BaseException:
             self._store.close()
             raise
 
     @classmethod
-    def _within(cls, store: Store, name: str, ttl: SetTtl, sync: bool) -> SeenSet:
+    def _within(
+        cls, store: Store, name: str, ttl: SetTtl, sync: bool, rule: KeyRule, rekey: bool
+    ) -> SeenSet:
         seen = cls.__new__(cls)
         seen._store, seen._name, seen._owns_store = store, name, False
-        seen._set = store._source.set(set_name(name), set_ttl_seconds(ttl), bool(sync))
+        seconds = set_ttl_seconds(ttl)
+        seen._use(store._source.set(set_name(name), seconds, bool(sync), rule, bool(rekey)))
         return seen
+
+    def _use(self, opened: _native.Set | ValkeySet) -> None:
+        self._set, self._add, self._contains = opened, opened.add, opened.contains
+
+    @property
+    def normalize(self) -> tuple[str, ...]:
+        """The differences between items that do not count."""
+        return KeyRule(*self._set.rule()).names()
+
+    @property
+    def hash(self) -> bool:
+        """Whether a digest is stored in place of each item, which is then what a loop gives."""
+        return bool(self._set.rule()[1])
 
     @property
     def ttl(self) -> timedelta | None:
@@ -108,20 +140,24 @@ class SeenSet(NotPicklable):
         seconds = self._set.ttl()
         return None if math.isinf(seconds) else timedelta(seconds=seconds)
 
-    def add(self, item: Data, ttl: SetTtl = ...) -> bool:
+    def add(self, item: Item, ttl: SetTtl = ...) -> bool:
         """Add an item, and return whether it is new. `ttl` is this item's own."""
-        return answered_or_undone(self._set.add, item, set_ttl_seconds(ttl))
+        receipts: list[Any] = []  # As in answered_or_undone, whose call would cost too much here.
+        try:
+            return self._add(item, None if ttl is ... else set_ttl_seconds(ttl), receipts)
+        except BaseException:
+            for receipt in receipts:
+                self._set.discard(item) if receipt is True else receipt.take_back()
+            raise
 
-    def add_many(self, items: Iterable[Data], ttl: SetTtl = ...) -> list[bool]:
+    def add_many(self, items: Items, ttl: SetTtl = ...) -> Flags:
         """Add the items at once, and return which are new. Of two equal items the first is.
 
         With about a thousand items to a call, this is several times as fast as `add`.
         """
         return answered_or_undone(self._set.add_many, items, set_ttl_seconds(ttl))
 
-    def first_values(
-        self, items: Iterable[Data], values: Iterable[Data], ttl: SetTtl = ...
-    ) -> list[bytes | None]:
+    def first_values(self, items: Items, values: Items, ttl: SetTtl = ...) -> list[bytes | None]:
         """Add each item with its value. Return None for a new one, and else its first value."""
         return answered_or_undone(self._set.first_values, items, values, set_ttl_seconds(ttl))
 
@@ -129,26 +165,37 @@ class SeenSet(NotPicklable):
         """Return a claim, whose items count as seen only once the work on them is done."""
         return Claim(self._set.claim())
 
-    def update(self, other: SeenSet | Iterable[Data]) -> None:
+    def update(self, other: SeenSet | Items) -> None:
         """Add every item of `other`. Values and expiries stay, unless just one set is at a URL."""
         if isinstance(other, (str, bytes, bytearray, memoryview)):
             raise TypeError(f"expected an iterable of items, not one {type(other).__name__}")
-        source = other._set if isinstance(other, SeenSet) else None
-        if type(source) is type(self._set):
-            self._set.update(source)  # type: ignore[arg-type]
+        if isinstance(other, SeenSet):
+            is_alike = other._set.rule() == self._set.rule()
+            if type(other._set) is type(self._set) and (
+                is_alike or isinstance(self._set, _native.Set)
+            ):
+                self._set.update(other._set)  # type: ignore[arg-type]
+                return
+            if other.hash:
+                raise FailedPreconditionError(
+                    "hashed keys can go only to a set that makes its keys alike, and both sets "
+                    "must be in folders or both at URLs"
+                )
+        if is_array(other):
+            self.add_many(other)
             return
-        rest = iter(other)
+        rest = iter(other)  # type: ignore[arg-type]
         while self.add_many(itertools.islice(rest, _ITEMS_UPDATED_AT_ONCE)):
             pass
 
-    def __contains__(self, item: Data) -> bool:
-        return self._set.contains(item)
+    def __contains__(self, item: Item) -> bool:
+        return self._contains(item)
 
-    def contains_many(self, items: Iterable[Data]) -> list[bool]:
+    def contains_many(self, items: Items) -> Flags:
         """Return whether each item is in the set. It is faster than a loop."""
         return self._set.contains_many(items)
 
-    def discard(self, item: Data) -> None:
+    def discard(self, item: Item) -> None:
         """Forget an item, whether or not it is in the set."""
         self._set.discard(item)
 

@@ -11,6 +11,8 @@ from ._copies import Copies, StoreKeys, instruction_of_caller
 from ._events import Events
 from ._filters import BloomFilter
 from ._frontier import Frontier, rules_of
+from ._key_rule import Normalize, key_rule_of
+from ._near_set import NearSet
 from ._reader import Reader, Snapshot
 from ._receipts import answered_or_undone
 from ._reports import BackupReport, RangeEstimate, Stats
@@ -87,9 +89,30 @@ class Store(Reader, MutableMapping[Any, bytes]):
     def __repr__(self) -> str:
         return f"<{'closed ' if self._closed else ''}winnow.Store {self._path!r}>"
 
-    def set(self, name: str, ttl: SetTtl = ..., *, sync: bool = False) -> SeenSet:
+    def set(
+        self,
+        name: str,
+        ttl: SetTtl = ...,
+        *,
+        normalize: Normalize | None = None,
+        hash: bool | None = None,
+        rekey: bool = False,
+        sync: bool = False,
+    ) -> SeenSet:
         """Return one of the store's sets, and create it if need be. See `SeenSet`."""
-        return SeenSet._within(self, name, ttl, sync)
+        return SeenSet._within(self, name, ttl, sync, key_rule_of(normalize, hash), rekey)
+
+    def near_set(
+        self,
+        name: str,
+        threshold: float | None = None,
+        *,
+        ttl: SetTtl = ...,
+        rekey: bool = False,
+        sync: bool = False,
+    ) -> NearSet:
+        """Return one of the store's sets as a `NearSet`, and create it if need be."""
+        return NearSet._within(self, name, threshold, ttl, sync, rekey)
 
     def sets(self) -> list[str]:
         """Return the names of the store's sets in order, without ""."""

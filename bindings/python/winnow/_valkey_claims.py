@@ -11,12 +11,14 @@ import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, Optional
 
+from ._arrays import Flags, Items
 from ._errors import AbortedError, FailedPreconditionError, UnavailableError
+from ._key_rule import KeyRule
 from ._valkey_client import Outcome
 from ._valkey_connections import Command, Failure
 from ._valkey_items import Batch, milliseconds
 from ._valkey_keeper import Debt, Keeper
-from ._values import Data
+from ._values import Item
 
 # For each of a key's items None if it is new, and else its first value if values were given.
 Answers = dict[bytes, list[Optional[bytes]]]
@@ -146,10 +148,16 @@ class ValkeyClaim:
     """It has the methods of a native claim."""
 
     def __init__(
-        self, keeper: Keeper, keys: list[bytes], ttl: float, count: Callable[[list[bool]], None]
+        self,
+        keeper: Keeper,
+        keys: list[bytes],
+        rule: KeyRule,
+        ttl: float,
+        count: Callable[[list[bool]], None],
     ) -> None:
         self._keeper = keeper
         self._keys = keys
+        self._rule = rule
         self._ttl = ttl
         self._count = count
         self._holding = Holding(keeper, keeps_items=False)
@@ -158,13 +166,11 @@ class ValkeyClaim:
         self._has_begun_commit = self._is_committed = self._is_released = False
         self._give_up = weakref.finalize(self, self._holding.give_up)
 
-    def add(self, item: Data, ttl: float | None, receipts: list[bool]) -> bool:
-        return self.add_many([item], ttl, receipts)[0]
+    def add(self, item: Item, ttl: float | None, receipts: list[bool]) -> bool:
+        return bool(self.add_many([item], ttl, receipts)[0])
 
-    def add_many(
-        self, items: Iterable[Data], ttl: float | None, receipts: list[bool]
-    ) -> list[bool]:
-        batch = Batch(self._keys, items)
+    def add_many(self, items: Items, ttl: float | None, receipts: list[bool]) -> Flags:
+        batch = Batch(self._keys, self._rule, items)
         self._check_open()
         with self._lock:
             self._check_open()
@@ -174,7 +180,7 @@ class ValkeyClaim:
             answers = self._holding.hold(batch, batch.places, milliseconds(ttl or self._ttl))
         flags = [answer is None for answer in batch.in_order(answers)]
         self._count(flags)
-        return flags
+        return batch.as_given(flags)
 
     def commit(self) -> None:
         self._check_open()

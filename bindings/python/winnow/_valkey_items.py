@@ -5,10 +5,13 @@ from __future__ import annotations
 import math
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
+from . import _native
+from ._arrays import Flags, Items, is_array, mask_of
 from ._errors import InvalidArgumentError
+from ._key_rule import KeyRule
 from ._values import Data
 
 _T = TypeVar("_T")
@@ -33,10 +36,11 @@ class Batch:
     """The items of one call, and perhaps their values, by key."""
 
     def __init__(
-        self, keys: list[bytes], items: Iterable[Data], values: Iterable[Data] | None = None
+        self, keys: list[bytes], rule: KeyRule, items: Items, values: Items | None = None
     ) -> None:
-        self.items = _all_bytes(items)
-        self.values = None if values is None else _all_bytes(values)
+        self._is_array = is_array(items)
+        self.items = _all_bytes(items, rule)
+        self.values = None if values is None else _all_bytes(values, KeyRule(None, None))
         if self.values is not None and len(self.values) != len(self.items):
             raise InvalidArgumentError(
                 f"there are {len(self.items)} items, but {len(self.values)} values"
@@ -54,6 +58,10 @@ class Batch:
             return self.items_of(key)
         return [each for i in self.places[key] for each in (self.items[i], self.values[i])]
 
+    def as_given(self, flags: list[bool]) -> Flags:
+        """A mask if the items came as an array."""
+        return mask_of(bytearray(flags)) if self._is_array else flags
+
     def in_order(self, by_key: Mapping[bytes, Sequence[_T]]) -> list[_T]:
         answers: list[Any] = [None] * len(self.items)
         for key, places in self.places.items():
@@ -66,10 +74,8 @@ def bytes_of(data: Data) -> bytes:
     return data.encode() if isinstance(data, str) else bytes(memoryview(data))
 
 
-def _all_bytes(items: Iterable[Data]) -> list[bytes]:
-    if isinstance(items, (str, bytes, bytearray, memoryview)):
-        raise TypeError("expected an iterable of items, not a single one")
-    data = list(map(bytes_of, items))
+def _all_bytes(items: Items, rule: KeyRule) -> list[bytes]:
+    data = _native.keys_of(items, rule)
     if (size := max(map(len, data), default=0)) > _MAX_ITEM_BYTES:
         raise InvalidArgumentError(f"an item has {size} bytes, and the limit is {_MAX_ITEM_BYTES}")
     return data

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ._errors import DataLossError
+from ._arrays import Flags, Items
+from ._errors import DataLossError, FailedPreconditionError
+from ._key_rule import NORMALIZATIONS, KeyRule, key_rule_of
 from ._valkey_claims import ValkeyClaim, add
 from ._valkey_client import Client
 from ._valkey_connections import Command
 from ._valkey_items import Batch, keys_of, milliseconds
 from ._valkey_keeper import Keeper
 from ._valkey_url import parse_url
-from ._values import Data
+from ._values import Item
 
 _KEYS_SCANNED_AT_ONCE = 64
 _ITEMS_SCANNED_AT_ONCE = 1000
@@ -21,19 +23,26 @@ _ITEMS_SCANNED_AT_ONCE = 1000
 _ORDERED_BYTES = 65_520
 
 
+def _words_of(rule: KeyRule) -> str:
+    return " ".join([*rule.names(), *(["hash"] if rule.hash else [])])
+
+
 class ValkeySet:
     """It has the methods that SeenSet calls on a store and on a native set."""
 
-    def __init__(self, url: str, ttl_seconds: float | None) -> None:
+    def __init__(self, url: str, ttl_seconds: float | None, rule: KeyRule, rekey: bool) -> None:
         parsed = parse_url(url)
         self.path = parsed.without_secrets
         self._keys = keys_of(parsed.name)
+        self._settings_key = f"{parsed.name}:settings".encode()
         self._claims: set[weakref.ref[ValkeyClaim]] = set()
         self._adds = self._repeats = 0
         self._client = Client(parsed)
         self._keeper = Keeper(self._client)
         try:
-            self._ttl_seconds = self._agree_on_ttl(f"{parsed.name}:settings".encode(), ttl_seconds)
+            settings = self._read_settings()
+            self._rule = self._agree_on_rule(settings.get(b"keys", b""), rule, rekey)
+            self._ttl_seconds = self._agree_on_ttl(settings.get(b"ttl", b"inf"), ttl_seconds)
         except BaseException:
             self.close()
             raise
@@ -41,19 +50,25 @@ class ValkeySet:
     def ttl(self) -> float:
         return self._ttl_seconds
 
-    def add(self, item: Data, ttl: float | None, receipts: list[Any]) -> bool:
-        return self.add_many([item], ttl, receipts)[0]
+    def rule(self) -> KeyRule:
+        return self._rule
 
-    def add_many(self, items: Iterable[Data], ttl: float | None, receipts: list[Any]) -> list[bool]:
-        return [first is None for first in self._add(Batch(self._keys, items), ttl, receipts)]
+    def add(self, item: Item, ttl: float | None, receipts: list[Any]) -> bool:
+        return bool(self.add_many([item], ttl, receipts)[0])
+
+    def add_many(self, items: Items, ttl: float | None, receipts: list[Any]) -> Flags:
+        batch = Batch(self._keys, self._rule, items)
+        return batch.as_given([first is None for first in self._add(batch, ttl, receipts)])
 
     def first_values(
-        self, items: Iterable[Data], values: Iterable[Data], ttl: float | None, receipts: list[Any]
+        self, items: Items, values: Items, ttl: float | None, receipts: list[Any]
     ) -> list[bytes | None]:
-        return self._add(Batch(self._keys, items, values), ttl, receipts)
+        return self._add(Batch(self._keys, self._rule, items, values), ttl, receipts)
 
     def claim(self) -> ValkeyClaim:
-        claim = ValkeyClaim(self._keeper, self._keys, self._ttl_seconds, self._count_adds)
+        claim = ValkeyClaim(
+            self._keeper, self._keys, self._rule, self._ttl_seconds, self._count_adds
+        )
         self._claims.add(weakref.ref(claim, self._claims.discard))
         return claim
 
@@ -63,16 +78,16 @@ class ValkeySet:
             merges = [("SEEN.MERGE", own_key[key], "LONGER", *page) for key, page in pages if page]
             self._run(merges, writes=True)
 
-    def contains(self, item: Data) -> bool:
-        return self.contains_many([item])[0]
+    def contains(self, item: Item) -> bool:
+        return bool(self.contains_many([item])[0])
 
-    def contains_many(self, items: Iterable[Data]) -> list[bool]:
-        batch = Batch(self._keys, items)
+    def contains_many(self, items: Items) -> Flags:
+        batch = Batch(self._keys, self._rule, items)
         replies = self._run([("SEEN.HAS", key, *batch.items_of(key)) for key in batch.places])
-        return list(map(bool, batch.in_order(dict(zip(batch.places, replies)))))
+        return batch.as_given(list(map(bool, batch.in_order(dict(zip(batch.places, replies))))))
 
-    def discard(self, item: Data) -> None:
-        batch = Batch(self._keys, [item])
+    def discard(self, item: Item) -> None:
+        batch = Batch(self._keys, self._rule, [item])
         self._run([("SEEN.DEL", key, *batch.items) for key in batch.places], writes=True)
 
     def clear(self) -> None:
@@ -114,17 +129,42 @@ class ValkeySet:
         finally:
             self._client.close()
 
-    def _agree_on_ttl(self, key: bytes, given: float | None) -> float:
-        """The set remembers it as the value of an item, so that it lasts as the others do."""
-        [(_, found)] = self._client.run([("SEEN.SCAN", key, 0, "COUNT", 100, "WITHDETAILS")])
-        text = dict(zip(found[::3], found[1::3])).get(b"ttl", b"inf")
+    def _read_settings(self) -> dict[bytes, bytes]:
+        """The set remembers each as the value of an item, so that it lasts as the others do."""
+        scan = ("SEEN.SCAN", self._settings_key, 0, "COUNT", 100, "WITHDETAILS")
+        [(_, found)] = self._client.run([scan])
+        return dict(zip(found[::3], found[1::3]))
+
+    def _remember(self, name: str, value: str) -> None:
+        merge = ("SEEN.MERGE", self._settings_key, "REPLACE", name, value, 0)
+        self._client.run([merge], writes=True)
+
+    def _agree_on_rule(self, text: bytes, given: KeyRule, rekey: bool) -> KeyRule:
+        words = text.decode(errors="replace").split()
+        if not {*NORMALIZATIONS, "hash"}.issuperset(words):
+            raise FailedPreconditionError(f"{self.path}: its keys need a newer Winnow: {text!r}")
+        had = key_rule_of(set(words) - {"hash"}, "hash" in words)
+        rule = KeyRule(
+            given.normalize or had.normalize, had.hash if given.hash is None else given.hash
+        )
+        if rule == had:
+            return rule
+        if not rekey and (words or self.count()):
+            raise FailedPreconditionError(
+                f"{self.path}: the set has keys that were made with [{_words_of(had)}], and these "
+                f"would be made with [{_words_of(rule)}]; give rekey=True if they mean the same"
+            )
+        self._remember("keys", _words_of(rule))
+        return rule
+
+    def _agree_on_ttl(self, text: bytes, given: float | None) -> float:
         try:
             remembered = float(text)
         except ValueError:
             raise DataLossError(f"{self.path}: its TTL is {text!r}, which is no number") from None
         if given is None or given == remembered:
             return remembered
-        self._client.run([("SEEN.MERGE", key, "REPLACE", "ttl", repr(given), 0)], writes=True)
+        self._remember("ttl", repr(given))
         return given
 
     def _add(self, batch: Batch, ttl: float | None, receipts: list[Any]) -> list[bytes | None]:

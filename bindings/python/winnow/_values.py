@@ -16,8 +16,11 @@ from ._errors import FailedPreconditionError, InvalidArgumentError
 
 if TYPE_CHECKING:
     from types import EllipsisType
+    from uuid import UUID
 
 Data = Union[bytes, str, bytearray, memoryview]
+# An integer is its decimal text, and a UUID its usual text.
+Item = Union[Data, SupportsIndex, "UUID"]
 Duration = Union[timedelta, float]
 Path = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 # `...` is the TTL that a set has, and None is never.

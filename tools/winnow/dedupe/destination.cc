@@ -1,6 +1,5 @@
 #include "tools/winnow/dedupe/destination.h"
 
-#include <fcntl.h>
 #include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -10,13 +9,11 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 #include <utility>
 
 #include "tools/common/errors.h"
 #include "tools/common/interrupt.h"
 #include "tools/common/output.h"
-#include "util/file_system.h"
 
 namespace winnow::tools {
 namespace {
@@ -42,59 +39,19 @@ absl::StatusOr<bool> AwaitReader(bool is_socket) {
 }  // namespace
 
 Destination::~Destination() {
-  if (unfinished_) unlink(unfinished_->path().c_str());
   if (command_ != nullptr) AwaitCommand().IgnoreError();
 }
 
 absl::Status Destination::Open() {
-  if (choice_.file) return OpenFile();
+  if (choice_.file) {
+    WINNOW_RETURN_IF_ERROR(file_.emplace("-o", *choice_.file, choice_.overwrite).Open());
+    return Stdout().RedirectTo(file_->descriptor());
+  }
   if (!choice_.command) return absl::OkStatus();
   const auto ours = std::signal(SIGPIPE, SIG_DFL);  // A shell cannot undo an ignored signal.
   command_ = popen(choice_.command->c_str(), "we");
   std::signal(SIGPIPE, ours);
   return command_ != nullptr ? Stdout().RedirectTo(fileno(command_)) : ErrnoError("--exec");
-}
-
-// The unfinished file has a fixed name, so that a later run clears away what a killed one left.
-absl::Status Destination::OpenFile() {
-  WINNOW_RETURN_IF_ERROR(CheckNothingIsLost());
-  std::error_code error;
-  std::filesystem::path path =
-      std::filesystem::weakly_canonical(*choice_.file, error);  // Follows a link.
-  if (error || !path.has_filename())
-    return BadInput("-o: \"", *choice_.file, "\" cannot be a file");
-  const std::string target = path;
-  Descriptor& file =
-      unfinished_.emplace(path.replace_filename(Cat(".", path.filename().native(), ".unfinished")));
-  errno =
-      file.Open(AT_FDCWD, file.path().c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW, /*lockable=*/true);
-  absl::Status status = errno != 0 ? ErrnoError(*choice_.file) : absl::OkStatus();
-  // The run that held the lock may since have made it the finished file.
-  struct stat held = {}, named = {};
-  if (status.ok() && (file.Lock() != 0 || fstat(file.number(), &held) != 0 ||
-                      lstat(file.path().c_str(), &named) != 0 || held.st_ino != named.st_ino)) {
-    status = BadInput(*choice_.file, " is being written by another run");
-  }
-  if (!status.ok()) {
-    unfinished_.reset();
-    return status;
-  }
-  choice_.file = target;
-  if (ftruncate(file.number(), 0) != 0 ||
-      (stat(target.c_str(), &named) == 0 && fchmod(file.number(), named.st_mode & 0777) != 0)) {
-    return ErrnoError(target);
-  }
-  return Stdout().RedirectTo(file.number());
-}
-
-absl::Status Destination::CheckNothingIsLost() const {
-  struct stat status = {};
-  if (stat(choice_.file->c_str(), &status) != 0) return absl::OkStatus();
-  if (!S_ISREG(status.st_mode)) return BadInput("-o: ", *choice_.file, " is not a regular file");
-  if (status.st_size == 0 || choice_.overwrite) return absl::OkStatus();
-  return BadInput(*choice_.file,
-                  " is not empty, and may hold the only copy of an earlier run's rows; "
-                  "give another name, or --overwrite");
 }
 
 // An empty pipe proves nothing, since `head` reads far more than it uses. A reader that comes back
@@ -117,12 +74,7 @@ absl::StatusOr<bool> Destination::Deliver() {
 
 absl::Status Destination::Finish() {
   if (command_ != nullptr) return AwaitCommand();
-  if (!unfinished_) return absl::OkStatus();
-  WINNOW_RETURN_IF_ERROR(CheckNothingIsLost());
-  if (rename(unfinished_->path().c_str(), choice_.file->c_str()) != 0)
-    return ErrnoError(*choice_.file);
-  unfinished_.reset();
-  return SyncDirectory(*PosixFileSystem(), ParentDirectory(*choice_.file));
+  return file_ ? file_->PutInPlace() : absl::OkStatus();
 }
 
 absl::Status Destination::AwaitCommand() {

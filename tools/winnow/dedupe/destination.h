@@ -3,9 +3,10 @@
 #include <cstdio>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
-#include "util/descriptor.h"
+#include "tools/winnow/dedupe/unfinished_file.h"
 
 namespace winnow::tools {
 
@@ -34,12 +35,10 @@ class Destination {
   absl::Status Finish();
 
  private:
-  absl::Status OpenFile();
-  absl::Status CheckNothingIsLost() const;
   absl::Status AwaitCommand();
 
   Choice choice_;
-  std::optional<Descriptor> unfinished_;  // Locked, beside the file.
+  std::optional<UnfinishedFile> file_;
   FILE* command_ = nullptr;
 };
 

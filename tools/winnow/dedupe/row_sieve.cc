@@ -14,10 +14,10 @@ absl::Status RowSieve::Add(const Row& row) {
   constexpr size_t kGroupRows = 8192;
   constexpr size_t kGroupBytes = 1 << 20;
   Group& group = groups_[0];
-  group.keys.append(row.key);
+  group.keys_and_ids.append(row.key).append(row.value);
   group.texts.append(row.source.text);
-  group.rows.push_back(
-      {row.key.size(), row.source.text.size(), row.source.line_break, row.is_blank});
+  group.rows.push_back({row.key.size(), row.value.size(), row.source.text.size(),
+                        row.source.line_break, row.is_blank});
   if (group.rows.size() < kGroupRows && group.texts.size() < kGroupBytes) return absl::OkStatus();
 
   WINNOW_RETURN_IF_ERROR(AwaitAnswer());
@@ -31,70 +31,67 @@ absl::Status RowSieve::Flush() {
   return status_ = Answer(groups_[0]);
 }
 
-absl::Status RowSieve::Commit() {
-  return claim_ ? std::exchange(claim_, std::nullopt)->Commit() : absl::OkStatus();
-}
+absl::Status RowSieve::Commit() { return seen_->Commit(); }
 
 absl::Status RowSieve::AwaitAnswer() {
   if (answer_.valid()) status_ = answer_.get();
-  if (!set_ && status_.ok()) status_ = Begin();
+  if (!seen_ && status_.ok()) status_ = Begin();
   return status_;
 }
 
 absl::Status RowSieve::Begin() {
-  WINNOW_ASSIGN_OR_RETURN(auto started, start_());
-  set_ = std::move(started.first);
-  const Heading& heading = started.second;
-  prints_array_ = heading.is_array && !json_;
-  if (prints_array_) Stdout().Write("[");
-  if (heading.columns.empty()) return absl::OkStatus();
-  // Without the mark, Excel would take the output for a legacy code page.
-  std::string_view header = heading.header.text;
-  if ((json_ || Stdout().is_terminal()) && header.starts_with(kByteOrderMark))
-    header.remove_prefix(kByteOrderMark.size());
-  json_ ? Json().Bytes("header", header).Print()
-        : EchoLine(header, json_, heading.header.line_break);
+  WINNOW_ASSIGN_OR_RETURN(Setting setting, start_());
+  seen_ = std::move(setting.seen);
+  printer_.emplace(Stdout(), setting.heading, json_);
+  if (setting.other_rows != nullptr)
+    other_printer_.emplace(*setting.other_rows, setting.heading, json_);
+  matches_ = setting.matches;
+  if (matches_ != nullptr && !json_) matches_->Line("id\tmatch");
   return absl::OkStatus();
 }
 
-void RowSieve::Print(std::string_view text, std::string_view line_break) {
-  if (!prints_array_) return EchoLine(text, json_, line_break);
-  Stdout().Write(Cat(printed_rows_ > 0 ? "," : "", line_break_ = line_break));
-  Stdout().Write(Stdout().is_terminal() ? Escape(text) : text);
+void RowSieve::PrintMatch(std::string_view id, std::string_view match) const {
+  json_ ? matches_->Line(Json().Bytes("id", id).Bytes("match", match).Text())
+        : matches_->Line(Escape(id), "\t", Escape(match));
 }
 
 void RowSieve::EndOutput() const {
-  if (prints_array_) Stdout().Write(Cat(line_break_, "]", line_break_));
+  printer_->End();
+  if (other_printer_) other_printer_->End();
 }
 
 absl::Status RowSieve::Answer(Group& group) {
   const absl::Cleanup clear = [&] {
-    group.keys.clear();
+    group.keys_and_ids.clear();
     group.texts.clear();
     group.rows.clear();
   };
-  std::vector<std::string_view> keys;
+  std::vector<std::string_view> keys, ids;
   keys.reserve(group.rows.size());
-  for (const char* next = group.keys.data(); const WaitingRow& row : group.rows) {
-    const std::string_view key(std::exchange(next, next + row.key_bytes), row.key_bytes);
-    if (!row.is_blank) keys.push_back(key);
+  for (const char* next = group.keys_and_ids.data(); const WaitingRow& row : group.rows) {
+    if (!row.is_blank) keys.emplace_back(next, row.key_bytes);
+    if (!row.is_blank && seen_->takes_ids()) ids.emplace_back(next + row.key_bytes, row.id_bytes);
+    next += row.key_bytes + row.id_bytes;
   }
-  if (mode_ == Mode::kClaimAbsent && !claim_) claim_ = set_->NewClaim();
-  WINNOW_ASSIGN_OR_RETURN(const std::vector<uint8_t> flags,
-                          claim_ ? claim_->AddMany(keys) : set_->ContainsMany(keys));
+  WINNOW_ASSIGN_OR_RETURN(const SeenKeys::Answers answers, seen_->Ask(keys, ids));
 
-  auto flag = flags.begin();
+  auto is_new = answers.is_new.begin();
   for (const char* next = group.texts.data(); const WaitingRow& row : group.rows) {
     const std::string_view text(std::exchange(next, next + row.text_bytes), row.text_bytes);
-    const bool is_absent = row.is_blank || (*flag++ != 0) == claim_.has_value();
-    if (is_absent == (mode_ == Mode::kPresent)) continue;
-    Print(text, row.line_break);
-    ++printed_rows_;
+    const bool is_absent = row.is_blank || *is_new++ != 0;
+    if (is_absent != (mode_ == Mode::kPresent)) {
+      printer_->Print({text, row.line_break});
+    } else if (other_printer_) {
+      other_printer_->Print({text, row.line_break});
+    }
+  }
+  for (size_t i = 0; matches_ != nullptr && i < answers.matches.size(); ++i) {
+    if (answers.matches[i]) PrintMatch(ids[i], *answers.matches[i]);
   }
   rows_ += group.rows.size();
   WINNOW_RETURN_IF_ERROR(Stdout().Flush(/*kept_bytes=*/1));
   // So that the disk works meanwhile. It does nothing unless the output is a file.
-  if (claim_) sync_file_range(STDOUT_FILENO, 0, 0, SYNC_FILE_RANGE_WRITE);
+  if (mode_ == Mode::kClaimAbsent) sync_file_range(STDOUT_FILENO, 0, 0, SYNC_FILE_RANGE_WRITE);
   return Stdout().good() ? absl::OkStatus() : absl::CancelledError("the output was closed");
 }
 

@@ -89,12 +89,18 @@ absl::Status RowFile::Start() {
   noted_lookalikes_.clear();
   text_ = std::make_unique<TextSource>(&lines_, options_);
   WINNOW_ASSIGN_OR_RETURN(rows_, OpenRowReader(text_.get(), options_));
+  const Heading found = rows_->heading();
+  const size_t parts = found.rule.columns ? found.rule.columns->size() : 1;
+  key_has_parts_ = parts > 1 || (parts == 0 && found.format == Format::kCsv);
   return absl::OkStatus();
 }
 
 Heading RowFile::heading() const {
   Heading heading = rows_->heading();
   heading.rule.exact_lines = options_.format == Format::kBytes;
+  heading.rule.normalize = options_.remembered.normalize;
+  heading.rule.hash = options_.remembered.hash;
+  heading.rule.near = options_.remembered.near;
   return heading;
 }
 
@@ -120,8 +126,16 @@ absl::Status RowFile::DamageBehind(const absl::Status& bad_row) {
 absl::StatusOr<bool> RowFile::NextCheckedRow(Row* row) {
   absl::StatusOr<bool> more = rows_->Next(row);
   if (!more.value_or(false)) return more;
+  const KeyRule& rule = options_.remembered;
+  if (rule.normalize.value_or(Normalization()) != Normalization()) {
+    row->key = made_key_ = rule.normalize->Apply(row->key, key_has_parts_);
+    row->is_blank |= rule.normalize->space && row->key.find_first_not_of('\t') == row->key.npos;
+  }
+  if (rule.is_near() && options_.echo && row->value.empty())
+    row->value = converted_ = Cat(lines_.input().name(), ":", line_number());
   if (!row->is_blank) {
-    NoteLookalike(row->key);
+    if (!rule.is_near()) NoteLookalike(row->key);
+    if (rule.hash.value_or(false)) row->key = made_key_ = DigestOf(row->key);
   } else if (!std::exchange(noted_blank_key_, true)) {
     text_->Note(line_number(), "the key is blank; no such row is recorded, or counts as seen");
   }

@@ -58,6 +58,8 @@ class RowFile final : public RowReader {
   std::vector<std::string> skip_notes_;
   std::vector<const char*> noted_lookalikes_;  // Each reason gets one note.
   bool noted_blank_key_ = false;
+  bool key_has_parts_ = false;
+  std::string made_key_;
   std::string converted_;
 };
 

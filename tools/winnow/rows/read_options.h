@@ -44,7 +44,7 @@ struct RowReadOptions {
   std::optional<Format> format = {};
   std::vector<std::string> key_columns = {};  // Several make one key, as AppendKeyPart joins them.
   // How the set's keys were made. It orders the columns, and with `echo` stands for what is left
-  // out.
+  // out. Keys are normalised and hashed as it says.
   KeyRule remembered = {};
   std::optional<std::string> value_column = {};
   bool header = false;
@@ -59,7 +59,7 @@ struct RowReadOptions {
   bool value_row = false;    // Each row's own text is its value.
   bool skip_bad_rows = false;
   bool has_long_keys = false;  // Whether a key may be as long as an item of a set.
-  // The rows are to be printed again, and not stored. They have no value, and without
+  // The rows are to be printed again, and not stored. They have no value but an id, and without
   // `key_columns` all of a row is its key.
   bool echo = false;
 };

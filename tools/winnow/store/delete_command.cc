@@ -70,6 +70,7 @@ absl::StatusOr<ExitCode> RunDelete(const DeleteFlags& flags) {
     WINNOW_ASSIGN_OR_RETURN(key, ArgumentBytes(*flags.key, flags.hex));
   }
   WINNOW_ASSIGN_OR_RETURN(OpenedSet opened, flags.OpenSet(Access::kWrite));
+  if (key) key = StoredKeyOf(opened.set, *key, flags);
   WINNOW_RETURN_IF_ERROR(DeleteFrom(opened, key, range, flags));
   WINNOW_RETURN_IF_ERROR(opened.db->Close());
   if (flags.json) Json().Field("written", true).Print();

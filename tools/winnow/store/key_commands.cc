@@ -112,7 +112,8 @@ absl::StatusOr<ExitCode> RunPut(const KeyFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::string key, ArgumentBytes(flags.key, flags.hex));
   WINNOW_ASSIGN_OR_RETURN(const std::string value, ValueOf(flags));
   WINNOW_ASSIGN_OR_RETURN(OpenedSet opened, flags.OpenSet(Access::kCreate));
-  WINNOW_ASSIGN_OR_RETURN(const bool written, PutKey(opened, key, value, flags));
+  WINNOW_ASSIGN_OR_RETURN(const bool written,
+                          PutKey(opened, StoredKeyOf(opened.set, key, flags), value, flags));
   WINNOW_RETURN_IF_ERROR(SettleIfLargeAndClose(*opened.db));
   if (flags.json) Json().Field("written", written).Print();
   if (written) return ExitCode::kSuccess;
@@ -123,14 +124,15 @@ absl::StatusOr<ExitCode> RunPut(const KeyFlags& flags) {
 absl::StatusOr<ExitCode> RunGet(const KeyFlags& flags) {
   WINNOW_ASSIGN_OR_RETURN(const std::string key, ArgumentBytes(flags.key, flags.hex));
   WINNOW_ASSIGN_OR_RETURN(const OpenedSet opened, flags.OpenSet(Access::kRead));
+  const std::string stored = StoredKeyOf(opened.set, key, flags);
   // One moment for both, and Explain first, since Get would bring the block into the cache.
   const Snapshot snapshot = opened.db->GetSnapshot();
   Explanation explanation;
   if (flags.explain) {
-    WINNOW_ASSIGN_OR_RETURN(explanation, opened.set.Explain(key, {.snapshot = &snapshot}));
+    WINNOW_ASSIGN_OR_RETURN(explanation, opened.set.Explain(stored, {.snapshot = &snapshot}));
   }
   WINNOW_ASSIGN_OR_RETURN(const std::optional<std::string> value,
-                          opened.set.Get(key, {.snapshot = &snapshot}));
+                          opened.set.Get(stored, {.snapshot = &snapshot}));
   if (flags.json) {
     Json json;
     json.Bytes("key", key, flags.hex).Field("found", value.has_value());

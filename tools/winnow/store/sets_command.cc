@@ -20,18 +20,30 @@ struct SetsFlags : StoreFlags {
   std::optional<std::string> drop;
 };
 
+// Those of `dedupe` that the set stands for, besides its columns.
+std::string RememberedFlags(const KeyRule& rule) {
+  std::string flags;
+  for (const std::string_view name : rule.normalize.value_or(Normalization()).Names())
+    flags += Cat(" --normalize ", name);
+  if (rule.hash) flags += " --hash";
+  if (rule.near) flags += Cat(" --near ", *rule.near);
+  return flags;
+}
+
 absl::Status PrintSet(const Set& set, bool json) {
   WINNOW_ASSIGN_OR_RETURN(const absl::Duration ttl, set.GetTtl());
   const bool expires = ttl != absl::InfiniteDuration();
   const auto& columns = set.key_rule().columns;
+  const std::string flags = RememberedFlags(set.key_rule());
   // The store's own keys are worth a row only if they are used as a set.
-  if (set.name().empty() && !expires && !columns) return absl::OkStatus();
+  if (set.name().empty() && !expires && !columns && flags.empty()) return absl::OkStatus();
   WINNOW_ASSIGN_OR_RETURN(const uint64_t items, set.Count());
   if (json) {
     Json fields;
     fields.Bytes("name", set.name())
         .Field("items", items)
         .Field("ttl_seconds", absl::ToDoubleSeconds(ttl));
+    if (!flags.empty()) fields.Field("flags", flags.substr(1));
     std::vector<Json> names;
     for (const std::string& column : columns.value_or(std::vector<std::string>()))
       names.emplace_back().Bytes("column", column);
@@ -44,7 +56,7 @@ absl::Status PrintSet(const Set& set, bool json) {
                                                              : absl::StrJoin(*columns, ", ");
   Stdout().Line(absl::StrFormat(kSetRow, set.name().empty() ? "\"\"" : ShowBytes(set.name(), false),
                                 FormatCount(items), expires ? absl::FormatDuration(ttl) : "never",
-                                Printable(key)));
+                                Printable(key) + flags));
   return absl::OkStatus();
 }
 
