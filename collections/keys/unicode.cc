@@ -88,7 +88,9 @@ std::string FoldCase(std::string_view text) {
     }
     done = run_end;
   }
-  absl::AsciiStrToLower(&folded);
+  // Unlike Abseil's, this loop is one that compilers vectorise.
+  for (char& byte : folded)
+    byte = byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte | ' ') : byte;
   return folded;
 }
 

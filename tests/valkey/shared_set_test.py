@@ -146,7 +146,7 @@ def test_errors_name_their_cause(start: Start) -> None:
         assert repr(seen) == f"<winnow.SeenSet '{url_of(server)}'>"
         for items, error in [
             ("ab", TypeError),
-            ([1], TypeError),
+            ([1.0], TypeError),
             (["a", bytes((256 << 20) + 1)], ValueError),
         ]:
             with pytest.raises(error):

@@ -137,7 +137,7 @@ def winnow_add(texts: list[str]) -> int:
 def datasketch_lsh(texts: list[str]) -> int:
     """The generator shares one set of hash functions, and hashes each text's shingles at once."""
     index = datasketch.MinHashLSH(num_perm=128, params=(16, 8))
-    kept = {}
+    kept: dict[int, datasketch.MinHash] = {}
     shingles = ([" ".join(run).encode() for run in shingles_of(t, ENGLISH_WORD)] for t in texts)
     for number, signature in enumerate(datasketch.MinHash.generator(shingles, num_perm=128)):
         if all(signature.jaccard(kept[other]) < THRESHOLD for other in index.query(signature)):

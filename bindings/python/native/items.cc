@@ -54,7 +54,8 @@ void ReadNumpyElements(char kind, const char* data, size_t count, size_t width, 
         if (!AppendUtf8(NumberAt<uint32_t>(element.data(), i), text))
           throw py::value_error("row " + std::to_string(row) + " has a lone surrogate");
       }
-      items.AddCopy(std::string_view(text).substr(0, text.find_last_not_of('\0') + 1));
+      text.resize(text.find_last_not_of('\0') + 1);
+      items.AddCopy(text);
     } else {
       WithIntegerAt(data, row, width, kind == 'i', [&](auto number) { items.AddDecimal(number); });
     }

@@ -64,15 +64,15 @@ Number NumberAt(const void* array, size_t index) {
 
 // Calls `use` with an element of an array of integers of 1, 2, 4 or 8 bytes.
 template <typename Use>
-auto WithIntegerAt(const void* array, size_t index, size_t bytes, bool is_signed, const Use& use) {
+void WithIntegerAt(const void* array, size_t index, size_t bytes, bool is_signed, const Use& use) {
   const auto of_type = [&]<typename Signed>(Signed) {
-    return is_signed ? use(int64_t{NumberAt<Signed>(array, index)})
-                     : use(uint64_t{NumberAt<std::make_unsigned_t<Signed>>(array, index)});
+    if (is_signed) return use(int64_t{NumberAt<Signed>(array, index)});
+    use(uint64_t{NumberAt<std::make_unsigned_t<Signed>>(array, index)});
   };
-  return bytes == 8   ? of_type(int64_t())
-         : bytes == 4 ? of_type(int32_t())
-         : bytes == 2 ? of_type(int16_t())
-                      : of_type(int8_t());
+  if (bytes == 8) return of_type(int64_t());
+  if (bytes == 4) return of_type(int32_t());
+  if (bytes == 2) return of_type(int16_t());
+  of_type(int8_t());
 }
 
 }  // namespace winnow::python

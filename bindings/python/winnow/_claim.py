@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ._valkey_claims import ValkeyClaim
 
 _T = TypeVar("_T")
+_Claim = TypeVar("_Claim", bound="ClaimBase")
 
 
 class ClaimBase(NotPicklable):
@@ -31,7 +32,7 @@ class ClaimBase(NotPicklable):
         self._was_released = True
         self._claim.release()
 
-    def __enter__(self) -> Claim:
+    def __enter__(self: _Claim) -> _Claim:
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *rest: object) -> None:
