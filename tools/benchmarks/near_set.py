@@ -19,6 +19,7 @@ import gc
 import gzip
 import random
 import re
+import statistics
 import tempfile
 import time
 from collections.abc import Callable
@@ -31,6 +32,7 @@ import winnow
 THRESHOLD = 0.8
 PASSAGE_WORDS = 200
 BATCH = 1000
+ROUNDS = 3  # Of which the median is shown.
 CHINESE = "\u4e00-\u9fff"
 WORD = re.compile(rf"[{CHINESE}]|[^\W_{CHINESE}]+")
 ENGLISH_WORD = re.compile(r"[a-z0-9]+")
@@ -146,12 +148,16 @@ def datasketch_lsh(texts: list[str]) -> int:
     return len(texts) - len(kept)
 
 
-def measure_speed(name: str, run: Callable[[list[str]], int], texts: list[str]) -> None:
-    began, began_cpu = time.perf_counter(), time.process_time()
-    repeats = run(texts)
-    clock, cpu = time.perf_counter() - began, time.process_time() - began_cpu
-    each = 1e6 / len(texts)
-    print(f"{name:<12}{len(texts):>11,}{repeats:>10,}{clock * each:>10.1f}{cpu * each:>10.1f}")
+def measure_speed(
+    name: str, run: Callable[[list[str]], int], texts: list[str], rounds: int
+) -> None:
+    times = []
+    for _ in range(rounds):
+        began, began_cpu = time.perf_counter(), time.process_time()
+        repeats = run(texts)
+        times.append((time.perf_counter() - began, time.process_time() - began_cpu))
+    clock, cpu = (statistics.median(each) * 1e6 / len(texts) for each in zip(*times))
+    print(f"{name:<12}{len(texts):>11,}{repeats:>10,}{clock:>10.1f}{cpu:>10.1f}")
 
 
 def main() -> None:
@@ -177,11 +183,11 @@ def main() -> None:
     print(f"{sum(map(len, few)) // len(few):,} characters to a text, and µs for each")
     print(f"{'':<12}{'texts':>11}{'repeats':>10}{'clock':>10}{'CPU':>10}")
     if not arguments.no_peer:
-        measure_speed("datasketch", datasketch_lsh, few)
-    measure_speed("add", winnow_add, few)
-    measure_speed("add_many", winnow_add_many, few)
-    measure_speed("add_many", winnow_add_many, many)
-    measure_speed("one page", winnow_add_many, few[:1] * len(many))
+        measure_speed("datasketch", datasketch_lsh, few, 1)
+    measure_speed("add", winnow_add, few, ROUNDS)
+    measure_speed("add_many", winnow_add_many, few, ROUNDS)
+    measure_speed("add_many", winnow_add_many, many, ROUNDS)
+    measure_speed("one page", winnow_add_many, few[:1] * len(many), 1)
 
 
 if __name__ == "__main__":
