@@ -1,8 +1,10 @@
 // What the C API's opaque handles hold.
 #pragma once
 
+#include <cstdint>
 #include <memory>
 
+#include "bindings/c/boundary.h"
 #include "winnow/c.h"
 #include "winnow/db.h"
 #include "winnow/frontier.h"
@@ -36,6 +38,10 @@ struct winnow_batch {
 
 struct winnow_transaction {
   winnow::Transaction& value;
+};
+
+struct winnow_loader {
+  winnow::Loader& value;
 };
 
 struct winnow_iterator {
@@ -83,6 +89,10 @@ inline WriteOptions OptionsOf(const winnow_write_options* options) {
 
 inline ReadOptions OptionsOf(const winnow_read_options* options) {
   return {.snapshot = options == nullptr ? nullptr : options->value.snapshot};
+}
+
+inline AddOptions AddOptionsOf(int64_t ttl) {
+  return ttl == WINNOW_TTL_OF_SET ? AddOptions() : AddOptions{DurationOf(ttl)};
 }
 
 }  // namespace winnow::c

@@ -10,10 +10,6 @@
 namespace winnow::c {
 namespace {
 
-AddOptions AddOptionsOf(int64_t ttl) {
-  return ttl == WINNOW_TTL_OF_SET ? AddOptions() : AddOptions{DurationOf(ttl)};
-}
-
 // Calls `ask(items)`, which gives a flag for each.
 template <typename Ask>
 winnow_code AskMany(const winnow_bytes* items, size_t count, bool* flags, const Ask& ask) {

@@ -36,6 +36,7 @@ typedef struct winnow_read_options winnow_read_options;
 typedef struct winnow_write_options winnow_write_options;
 typedef struct winnow_batch winnow_batch;
 typedef struct winnow_transaction winnow_transaction;
+typedef struct winnow_loader winnow_loader;
 typedef struct winnow_iterator winnow_iterator;
 typedef struct winnow_snapshot winnow_snapshot;
 typedef struct winnow_filter winnow_filter;
@@ -61,6 +62,7 @@ typedef struct winnow_new_task {
 
 typedef int winnow_code;
 typedef winnow_code (*winnow_transaction_body)(winnow_transaction* transaction, void* context);
+typedef winnow_code (*winnow_load_source)(winnow_loader* loader, void* context);
 typedef void (*winnow_name_visitor)(const char* name, size_t size, void* context);
 typedef void (*winnow_task_visitor)(const winnow_task* task, void* context);
 typedef void (*winnow_statistic_visitor)(const char* name, int run, double value, void* context);
@@ -272,6 +274,16 @@ winnow_code winnow_transaction_delete(winnow_transaction* transaction, const voi
 winnow_code winnow_transaction_add(winnow_transaction* transaction, const void* key,
                                    size_t key_size, int64_t delta);
 
+/* ---- Loads ---- */
+
+/* Runs `source` once, and puts all that it gave as one durable write. If it returns anything but
+ * WINNOW_OK, nothing is written, and that is the result. Its loader lasts only until it returns. Of
+ * the options, just the TTL counts. */
+winnow_code winnow_load(winnow_db* db, const winnow_write_options* options,
+                        winnow_load_source source, void* context);
+winnow_code winnow_loader_put(winnow_loader* loader, const void* key, size_t key_size,
+                              const void* value, size_t value_size);
+
 /* ---- Snapshots and iterators ---- */
 
 winnow_code winnow_snapshot_new(const winnow_db* db, winnow_snapshot** snapshot);
@@ -332,6 +344,7 @@ winnow_code winnow_set_first_values(winnow_set* set, const winnow_bytes* items,
                                     const winnow_bytes* values, size_t count, int64_t ttl,
                                     char** first_values, size_t* first_value_sizes);
 winnow_code winnow_set_update(winnow_set* set, const winnow_set* other);
+winnow_code winnow_set_load(winnow_set* set, int64_t ttl, winnow_load_source source, void* context);
 winnow_code winnow_set_discard(winnow_set* set, const void* item, size_t item_size,
                                bool* was_member);
 winnow_code winnow_set_discard_many(winnow_set* set, const winnow_bytes* items, size_t count,

@@ -135,6 +135,9 @@ class Set {
   // Adds the members of `other`, with their values and expiry times. If its keys are hashed, the
   // two sets must normalise and hash alike.
   absl::Status Update(const Set& other);
+  // DB::Load for this set's items, under the set's TTL. It replaces those that are there already,
+  // and refuses a long item. Unless the set was empty, the next Count reads them all.
+  absl::Status Load(LoadSource source, const AddOptions& options = {});
 
   // Holds items while they are being worked on.
   Claim NewClaim();

@@ -85,6 +85,20 @@ def test_a_key_is_its_own_key_and_the_tool_makes_the_same(rule, draw):
         assert all(hashed.contains_many(items))
 
 
+@pytest.mark.parametrize("name", ["", "named"])
+def test_a_load_applies_the_rule_to_lines_and_not_to_a_dump(name, tmp_path):
+    for store in ("first", "second"):
+        winnow.SeenSet(store, name=name, normalize="case", hash=True).close()
+    which = f"--set {name}" if name else ""
+    (tmp_path / "keys").write_text("One\nTWO\n")
+    tool(f"load first {tmp_path / 'keys'} {which}")
+    (tmp_path / "dump").write_bytes(tool(f"dump first {which}"))
+    tool(f"load second {tmp_path / 'dump'} {which}")
+    for store in ("first", "second"):
+        with winnow.SeenSet(store, name=name) as seen:
+            assert (len(seen), seen.contains_many(["one", "two"])) == (2, [True, True])
+
+
 def test_case_and_space_follow_unicode(draw):
     items = random_items(draw)
     folded = [unicodedata.normalize("NFD", item).casefold() for item in items]

@@ -146,6 +146,30 @@ static void runs_a_transaction_again_after_a_conflict(winnow_db* db) {
   CHECK(has(db, NULL, "from", NULL));
 }
 
+static winnow_code put_two_keys(winnow_loader* loader, void* result) {
+  OK(winnow_loader_put(loader, TEXT("b"), TEXT("first")));
+  OK(winnow_loader_put(loader, TEXT("a"), TEXT("only")));
+  OK(winnow_loader_put(loader, TEXT("b"), TEXT("last")));
+  return *(const winnow_code*)result;
+}
+
+static void loads_all_or_nothing(winnow_db* db) {
+  winnow_code result = -77;
+  FAILS(winnow_load(db, NULL, put_two_keys, &result), -77, "gave up");
+  FAILS(winnow_load(db, NULL, NULL, NULL), WINNOW_INVALID_ARGUMENT, "source");
+  result = WINNOW_OK;
+  winnow_set* set;
+  uint64_t items;
+  OK(winnow_set_open(db, TEXT("named"), NULL, &set));
+  OK(winnow_set_load(set, WINNOW_TTL_OF_SET, put_two_keys, &result));
+  OK(winnow_set_count(set, NULL, &items));
+  winnow_set_free(set);
+  CHECK(items == 2 && has(db, NULL, "a", NULL));
+
+  OK(winnow_load(db, NULL, put_two_keys, &result));
+  CHECK(has(db, NULL, "a", "only") && has(db, NULL, "b", "last"));
+}
+
 static bool is_on(const winnow_iterator* iterator, const char* key) {
   const winnow_bytes found = winnow_iterator_key(iterator);
   return found.size == strlen(key) && memcmp(found.data, key, found.size) == 0;
@@ -248,6 +272,7 @@ int main(void) {
   in_new_store("batch", applies_a_batch_in_order);
   in_new_store("expiry", sets_keeps_and_removes_an_expiry);
   in_new_store("transaction", runs_a_transaction_again_after_a_conflict);
+  in_new_store("load", loads_all_or_nothing);
   in_new_store("iterator", iterates_over_a_snapshot_within_limits);
   follows_a_writer_and_copies_it();
   return 0;

@@ -146,7 +146,7 @@ TEST(DbbenchChecks, CatchAQueueThatGivesTheWrongEntry) {
 }
 
 TEST(DbbenchChecks, CatchAGrownStoreThatInventsOrLosesKeys) {
-  const Step step = {.grows_to = 500};
+  const Step step = {.benchmark = FindBenchmark("growth"), .grows_to = 500};
   LyingEngine engine;
   Figures figures;
   current_lie = Lie::kNone;

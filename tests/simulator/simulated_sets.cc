@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "collections/item_keys.h"
 #include "tests/simulator/set_checks.h"
 #include "util/status.h"
 
@@ -111,6 +112,7 @@ void SimulatedSets::ChangeASet() {
 void SimulatedSets::Add(Handle& handle) {
   Set& set = handle.set;
   const uint64_t choice = random_.Below(6);
+  const bool loads = choice == 0 && random_.OneIn(2);
   const Addition add =
       DrawAddition(set.name(), /*has_values=*/choice < 2, /*replaces=*/choice == 0);
   const Items items(add.items);
@@ -120,6 +122,16 @@ void SimulatedSets::Add(Handle& handle) {
 
   const std::string what = Cat("add to the set ", Show(set.name()));
   bool succeeded = false;
+  if (loads && std::ranges::none_of(add.items, IsLongItem)) {
+    const auto source = [&](Loader& loader) {
+      for (const Member& member : members)
+        WINNOW_RETURN_IF_ERROR(loader.Put(member.item, member.value));
+      return absl::OkStatus();
+    };
+    succeeded = Ask(Cat("load the set ", Show(set.name())), true,
+                    [&] { return AsAnswer(set.Load(source, add.options)); });
+    return store_.Record(HistoryOf(set.name()), succeeded, add.puts, /*sync=*/true);
+  }
   if (choice == 0) {
     succeeded =
         Ask(what, add.is_new, [&] { return set.Put(members, IfPresent::kReplace, add.options); });

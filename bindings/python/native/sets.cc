@@ -12,6 +12,7 @@
 #include "bindings/common/check_open.h"
 #include "bindings/python/native/bare_function.h"
 #include "bindings/python/native/items.h"
+#include "bindings/python/native/loads.h"
 #include "bindings/python/native/module.h"
 #include "bindings/python/native/receipt.h"
 #include "winnow/set.h"
@@ -125,6 +126,8 @@ void DefineSets(py::module_& module, py::class_<Source>& source) {
                              [](const OpenSet& self) { return BareFunction<AddItem, 3>(self); })
       .def("add_many", &AddItems)
       .def("first_values", &FirstValues)
+      .def("load", [](OpenSet& self, py::handle items, bool is_array,
+                      Seconds ttl) { LoadItems(self.set, items, is_array, ttl); })
       .def("update",
            [](OpenSet& self, const OpenSet& other) {
              Await([&] { return self.set.Update(other.set); });

@@ -4,6 +4,7 @@
 #include <optional>
 #include <thread>
 
+#include "bindings/python/native/loads.h"
 #include "bindings/python/native/module.h"
 #include "bindings/python/native/receipt.h"
 
@@ -184,6 +185,8 @@ void DefineWrites(py::module_& module, py::class_<Source>& source) {
       .def("compare_and_swap", &CompareAndSwap)
       .def("increment", &Increment)
       .def("set_expiry", &SetExpiry)
+      .def("load", [](const Source& self, py::handle pairs,
+                      Seconds ttl) { LoadPairs(*self.db, pairs, ttl); })
       .def("transact", &Transact);
 }
 

@@ -188,6 +188,16 @@ class SeenSet(NotPicklable):
         while self.add_many(itertools.islice(rest, _ITEMS_UPDATED_AT_ONCE)):
             pass
 
+    def load(self, items: Items, ttl: SetTtl = ...) -> None:
+        """Add any number of items as one durable write, without asking which are new.
+
+        It is the fastest way to seed a set. An item that is there already is replaced, which renews
+        its TTL. If `items` raises an exception, nothing is added.
+        """
+        if not isinstance(self._set, _native.Set):
+            raise UnimplementedError("load is for a set in a folder; one at a URL has update")
+        self._set.load(items, is_array(items), set_ttl_seconds(ttl))
+
     def __contains__(self, item: Item) -> bool:
         return self._contains(item)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, MutableMapping
+from collections.abc import Callable, Iterable, Mapping, MutableMapping
 from typing import Any, TypeVar, overload
 
 from . import _native
@@ -316,6 +316,19 @@ class Store(Reader, MutableMapping[Any, bytes]):
             write_options(ttl, sync, keep_ttl),
         )
         return results[-1]
+
+    def load(
+        self,
+        pairs: Mapping[Any, Data] | Iterable[tuple[Data, Data]],
+        *,
+        ttl: Duration | None = None,
+    ) -> None:
+        """Put any number of keys and values, in any order, as one durable write.
+
+        For millions of keys it is faster than batches. Of two pairs with one key the later wins.
+        If `pairs` raises an exception, nothing is written.
+        """
+        self._source.load(pairs.items() if isinstance(pairs, Mapping) else pairs, ttl_seconds(ttl))
 
     def snapshot(self) -> Snapshot:
         """Return a mapping of this moment, which later writes leave as it is."""

@@ -92,6 +92,10 @@ absl::Status RowFile::Start() {
   const Heading found = rows_->heading();
   const size_t parts = found.rule.columns ? found.rule.columns->size() : 1;
   key_has_parts_ = parts > 1 || (parts == 0 && found.format == Format::kCsv);
+  const bool has_bare_keys = options_.format != Format::kKeys &&
+                             (found.format == Format::kLines || found.format == Format::kBytes);
+  has_stored_keys_ =
+      !options_.echo && options_.key_columns.empty() && (options_.hex || !has_bare_keys);
   return absl::OkStatus();
 }
 
@@ -127,7 +131,7 @@ absl::StatusOr<bool> RowFile::NextCheckedRow(Row* row) {
   absl::StatusOr<bool> more = rows_->Next(row);
   if (!more.value_or(false)) return more;
   const KeyRule& rule = options_.remembered;
-  if (rule.normalize.value_or(Normalization()) != Normalization()) {
+  if (!has_stored_keys_ && rule.normalize.value_or(Normalization()) != Normalization()) {
     row->key = made_key_ = rule.normalize->Apply(row->key, key_has_parts_);
     row->is_blank |= rule.normalize->space && row->key.find_first_not_of('\t') == row->key.npos;
   }
@@ -135,7 +139,7 @@ absl::StatusOr<bool> RowFile::NextCheckedRow(Row* row) {
     row->value = converted_ = Cat(lines_.input().name(), ":", line_number());
   if (!row->is_blank) {
     if (!rule.is_near()) NoteLookalike(row->key);
-    if (rule.hash.value_or(false)) row->key = made_key_ = DigestOf(row->key);
+    if (!has_stored_keys_ && rule.hash.value_or(false)) row->key = made_key_ = DigestOf(row->key);
   } else if (!std::exchange(noted_blank_key_, true)) {
     text_->Note(line_number(), "the key is blank; no such row is recorded, or counts as seen");
   }

@@ -59,6 +59,7 @@ class RowFile final : public RowReader {
   std::vector<const char*> noted_lookalikes_;  // Each reason gets one note.
   bool noted_blank_key_ = false;
   bool key_has_parts_ = false;
+  bool has_stored_keys_ = false;  // As a dump has, which no rule changes again.
   std::string made_key_;
   std::string converted_;
 };

@@ -35,11 +35,16 @@ absl::Status ForEachRow(RowSource& source, const char* label,
   }
 }
 
+struct RowCounts {
+  uint64_t done = 0;
+  uint64_t written = 0;  // Those of them that changed the store.
+};
+
 // Gathers rows, and writes them a batch at a time.
 class BatchWriter {
  public:
-  BatchWriter(OpenedSet& opened, BulkAction action, const StoreFlags& flags)
-      : opened_(opened), action_(action), flags_(flags) {}
+  BatchWriter(OpenedSet& opened, BulkAction action, const StoreFlags& flags, RowCounts& counts)
+      : opened_(opened), action_(action), flags_(flags), counts_(counts) {}
 
   absl::Status Add(const Row& row) {
     if (row.is_blank) return absl::OkStatus();
@@ -63,18 +68,14 @@ class BatchWriter {
     const size_t rows = batch_.count() + waiting_.size();
     const absl::StatusOr<size_t> written = CatchOutOfMemory([&] { return Write(); });
     if (written.ok()) {
-      rows_done_ += rows;
-      rows_written_ += *written;
+      counts_.done += rows;
+      counts_.written += *written;
     }
     batch_.Clear();
     waiting_.clear();
     waiting_bytes_ = 0;
     return written.status();
   }
-
-  uint64_t rows_done() const { return rows_done_; }
-  // Those of them that changed the store.
-  uint64_t rows_written() const { return rows_written_; }
 
  private:
   struct WaitingRow {
@@ -107,11 +108,10 @@ class BatchWriter {
   OpenedSet& opened_;
   const BulkAction action_;
   const StoreFlags& flags_;
+  RowCounts& counts_;
   WriteBatch batch_;
   std::vector<WaitingRow> waiting_;
   size_t waiting_bytes_ = 0;
-  uint64_t rows_done_ = 0;
-  uint64_t rows_written_ = 0;
 };
 
 class FileRows final : public RowSource {
@@ -132,12 +132,45 @@ class FileRows final : public RowSource {
   std::unique_ptr<RowFile> file_;
 };
 
-absl::Status CheckAndStart(RowSource& source) {
+// Returns whether the rows can be one load. A pipe's cannot be read again after an error, so those
+// that came before it are kept, and a set's long items need lookups.
+absl::StatusOr<bool> CheckAndStart(RowSource& source, const StoreFlags& flags) {
   WINNOW_RETURN_IF_ERROR(source.Start());
-  if (source.lines() && !source.lines()->input().size_bytes()) return absl::OkStatus();
-  WINNOW_RETURN_IF_ERROR(
-      ForEachRow(source, "checking", [](const Row&) { return absl::OkStatus(); }));
-  return source.Start();
+  if (source.lines() && !source.lines()->input().size_bytes()) return false;
+  bool has_long_item = false;
+  WINNOW_RETURN_IF_ERROR(ForEachRow(source, "checking", [&](const Row& row) {
+    has_long_item |= flags.set && row.key.size() >= kMaxKeyBytes;
+    return absl::OkStatus();
+  }));
+  WINNOW_RETURN_IF_ERROR(source.Start());
+  return !has_long_item;
+}
+
+absl::Status LoadAtOnce(RowSource& source, OpenedSet& opened, const StoreFlags& flags,
+                        RowCounts& counts) {
+  uint64_t rows = 0;
+  const auto put_rows = [&](Loader& loader) {
+    return ForEachRow(source, "loading", [&](const Row& row) {
+      if (row.is_blank) return absl::OkStatus();
+      ++rows;
+      return row.expiry ? loader.PutUntil(row.key, row.value, *row.expiry)
+                        : loader.Put(row.key, row.value);
+    });
+  };
+  WINNOW_ASSIGN_OR_RETURN(const WriteOptions options, WriteOptionsFor(opened.set, flags.ttl));
+  WINNOW_RETURN_IF_ERROR(flags.set ? opened.set.Load(put_rows, {flags.ttl})
+                                   : opened.db->Load(put_rows, options.ttl));
+  counts = {rows, rows};
+  return absl::OkStatus();
+}
+
+absl::Status WriteInBatches(RowSource& source, OpenedSet& opened, BulkAction action,
+                            const StoreFlags& flags, RowCounts& counts) {
+  BatchWriter writer(opened, action, flags, counts);
+  absl::Status status = ForEachRow(source, action == BulkAction::kDelete ? "deleting" : "loading",
+                                   [&](const Row& row) { return writer.Add(row); });
+  status.Update(writer.Commit());
+  return status;
 }
 
 // Prints `status`, and then how far the load got.
@@ -150,10 +183,10 @@ ExitCode ReportStop(const absl::Status& status, BulkAction action, uint64_t rows
   return code;
 }
 
-void PrintResult(const BatchWriter& writer, BulkAction action, uint64_t skipped_rows,
-                 absl::Duration elapsed, bool as_json) {
-  const uint64_t written = writer.rows_written();
-  const uint64_t unchanged = writer.rows_done() - written;
+void PrintResult(RowCounts counts, BulkAction action, uint64_t skipped_rows, absl::Duration elapsed,
+                 bool as_json) {
+  const uint64_t written = counts.written;
+  const uint64_t unchanged = counts.done - written;
   const bool deletes = action == BulkAction::kDelete;
   if (as_json) {
     Json json;
@@ -177,9 +210,8 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const St
   const absl::Time start = absl::Now();
   const bool deletes = action == BulkAction::kDelete;
   CatchInterrupts();
-  if (const absl::Status ready = CheckAndStart(source); !ready.ok()) {
-    return ReportStop(ready, action, 0);
-  }
+  const absl::StatusOr<bool> can_be_one_load = CheckAndStart(source, flags);
+  if (!can_be_one_load.ok()) return ReportStop(can_be_one_load.status(), action, 0);
 
   WINNOW_ASSIGN_OR_RETURN(OpenedSet opened,
                           flags.OpenSet(deletes ? Access::kWrite : Access::kCreate));
@@ -189,14 +221,14 @@ absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const St
   if (rule.columns && (opened.set.key_rule().columns || (flags.set && !deletes))) {
     WINNOW_ASSIGN_OR_RETURN(opened.set, flags.OpenSetIn(*opened.db, {.key_rule = rule}));
   }
-  BatchWriter writer(opened, action, flags);
-  absl::Status status = ForEachRow(source, deletes ? "deleting" : "loading",
-                                   [&](const Row& row) { return writer.Add(row); });
-  status.Update(writer.Commit());
+  RowCounts counts;
+  absl::Status status = *can_be_one_load && action == BulkAction::kPut
+                            ? LoadAtOnce(source, opened, flags, counts)
+                            : WriteInBatches(source, opened, action, flags, counts);
   source.Finish();
   status.Update(status.ok() ? SettleAndClose(*opened.db) : opened.db->Close());
-  if (!status.ok()) return ReportStop(status, action, writer.rows_done());
-  PrintResult(writer, action, source.skipped_rows(), absl::Now() - start, flags.json);
+  if (!status.ok()) return ReportStop(status, action, counts.done);
+  PrintResult(counts, action, source.skipped_rows(), absl::Now() - start, flags.json);
   return ExitCode::kSuccess;
 }
 
@@ -204,7 +236,10 @@ absl::StatusOr<ExitCode> BulkLoadFile(const std::string& path, RowReadOptions op
                                       BulkAction action, const StoreFlags& flags) {
   options.hex = flags.hex;
   const bool deletes_rows = action == BulkAction::kDelete && options.format != Format::kKeys;
-  if (deletes_rows || !options.key_columns.empty()) options.remembered = flags.RuleOfSet();
+  const KeyRule rule = flags.RuleOfSet();
+  options.remembered = deletes_rows || !options.key_columns.empty()
+                           ? rule
+                           : KeyRule{.normalize = rule.normalize, .hash = rule.hash};
   options.echo = deletes_rows && options.key_columns.empty() && options.remembered.columns;
   options.has_long_keys = flags.set || action == BulkAction::kDelete;
   WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<RowFile> file, RowFile::Open(path, options));

@@ -29,7 +29,7 @@ enum class BulkAction {
 };
 
 // Reads any source but a pipe once to check it, so that a bad one loads nothing and creates no
-// store. Then writes the rows in batches, and prints the count.
+// store. Then writes the rows, as one load if it can and else in batches, and prints the count.
 // After an error or an interrupt the store has gained a prefix of the rows, and the message says
 // how long it is.
 absl::StatusOr<ExitCode> BulkLoad(RowSource& source, BulkAction action, const StoreFlags& flags);
