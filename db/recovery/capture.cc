@@ -13,8 +13,12 @@
 
 namespace winnow {
 
+// A load's tables are in the view a moment before readers move on to its sequence. It is durable by
+// then, and nothing lies between, so the capture has it.
 Capture::Capture(const TableOutput& output, const ReadView& view, const Moment& moment)
-    : output_(output), view_(view), moment_(moment) {
+    : output_(output),
+      view_(view),
+      moment_{.sequence = std::max(moment.sequence, view.flushed_sequence), .time = moment.time} {
   const std::vector<ListedTable> listed = view.tree->version().ListTables();
   for (size_t run = 0; run < view.tree->runs().size(); ++run) {
     for (const TableRef& table : view.tree->runs()[run])

@@ -88,6 +88,8 @@ class SortingLoader final : public Loader {
 absl::Status BulkLoads::Load(const ReservedPrefix& reserved, const LoadRequest& request) {
   WINNOW_RETURN_IF_ERROR(CheckTtl(request.ttl));
   WINNOW_RETURN_IF_ERROR(installer_.halted());
+  if (queue_.IsRunningAlone())  // Another load, for which this would wait, may be waiting for it.
+    return absl::FailedPreconditionError("a transaction's body cannot make a load");
   const TableOutput& output = builder_.output();
   auto sorter = std::make_unique<Sorter>(output.folder, output.file_ids, executor_, memory_bytes_,
                                          builder_.threads());
@@ -106,14 +108,16 @@ absl::Status BulkLoads::Load(const ReservedPrefix& reserved, const LoadRequest& 
   if (state_.fork.has_forked()) return InheritedError(directory());
   WINNOW_RETURN_IF_ERROR(status);
   WINNOW_RETURN_IF_ERROR(loader.status());
-  if (sorter->puts() == 0) return absl::OkStatus();
+  if (sorter->puts() == 0) return queue_.Write({}, /*sync=*/true);
+
+  const std::lock_guard lock(building_mutex_);
+  if (builder_.cancelled()) return ClosedError(directory());
   WINNOW_RETURN_IF_ERROR(sorter->Finish());
   return BuildAndInstall(*sorter, loader.can_expire(), request);
 }
 
 absl::Status BulkLoads::BuildAndInstall(const Sorter& sorter, bool can_expire,
                                         const LoadRequest& request) {
-  const std::lock_guard lock(building_mutex_);
   for (uint64_t gap = builder_.output().tuning.least_load_gap + kLoadGapPerKey * sorter.puts() +
                       sorter.put_bytes() / kBytesPerLoadGap;
        ; gap *= kLoadGapPerKey) {

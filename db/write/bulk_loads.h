@@ -59,6 +59,7 @@ class BulkLoads {
   void AwaitBuilds() { const std::lock_guard lock(building_mutex_); }
 
  private:
+  // These need building_mutex_.
   absl::Status BuildAndInstall(const Sorter& sorter, bool can_expire, const LoadRequest& request);
   absl::StatusOr<Edit> Build(const Sorter& sorter, Sequence sequence) const;
   absl::Status Install(const Edit& edit);

@@ -47,6 +47,10 @@ class CommitQueue {
   absl::Status RunAlone(absl::FunctionRef<absl::Status()> action);
   // The same, but only if that needs no waiting.
   void RunIfIdle(absl::FunctionRef<void()> action);
+  // Whether the calling thread is inside RunAlone.
+  bool IsRunningAlone() const {
+    return running_alone_.load(std::memory_order_relaxed) == std::this_thread::get_id();
+  }
 
  private:
   // One call's place in the queue.
@@ -83,9 +87,6 @@ class CommitQueue {
   void EndTurn() noexcept;
 
   absl::Status Submit(Request& request);
-  bool IsRunningAlone() const {
-    return running_alone_.load(std::memory_order_relaxed) == std::this_thread::get_id();
-  }
   // Queues `request`, and returns with the lock held once it leads or is done.
   std::unique_lock<std::mutex> AwaitTurn(Request& request);
   // Writers that sync in a loop would settle into two groups that take turns at the disk. So before

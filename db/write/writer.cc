@@ -209,7 +209,7 @@ absl::Status Writer::WaitForCompaction() {
 
 absl::Status Writer::Close() {
   scheduler_.Stop();
-  loads_.AwaitBuilds();
+  if (!queue_.IsRunningAlone()) loads_.AwaitBuilds();  // Or else a load may be waiting for this.
   return queue_.RunAlone([&] { return buffer_.Close(); });
 }
 

@@ -115,6 +115,48 @@ TEST_F(Loading, BuildsAgainIfWritersOvertakeIt) {
   EXPECT_TRUE(HoldsAcknowledged());
 }
 
+// The older tables' filters are being narrowed then, which gives the hook its file calls.
+TEST_F(Loading, SlowIsWholeInACheckpointThatIsMadeAsItsTablesAppear) {
+  options_.filter = {.bits_per_key = 24, .memory_limit = 800'000};
+  Open();
+  ASSERT_OK(TryLoad(300'000, "first"));
+  const uint64_t keys_before = db_->GetStats().table_keys;
+  bool is_in_hook = false;
+  bool has_checkpoint = false;
+  files_->SetHook([&](const FileCall&) {
+    if (has_checkpoint || std::exchange(is_in_hook, true)) return std::nullopt;
+    has_checkpoint =
+        db_->GetStats().table_keys > keys_before && Get(NumberKey(0)).starts_with("first");
+    if (has_checkpoint) Need(db_->Checkpoint("/copy"));
+    is_in_hook = false;
+    return std::nullopt;
+  });
+  ASSERT_OK(TryLoad(80'000, "second"));
+  files_->ClearFaults();
+  ASSERT_TRUE(has_checkpoint);
+  const auto copy = Need(OpenIn(NewEnvironment(), "/copy", {.read_only = true}));
+  EXPECT_TRUE(Holds(*copy, acknowledged_));
+}
+
+TEST_F(Loading, OfNothingMakesEarlierWritesDurable) {
+  Open();
+  Put("a", "unsynced");
+  ASSERT_OK(TryLoad(0, ""));
+  LosePower(1, Survival::kNothing);
+  Open();
+  EXPECT_EQ(Get("a"), "unsynced");
+}
+
+TEST_F(Loading, IsRefusedWhileATransactionHoldsUpOtherWriters) {
+  Open();
+  int runs = 0;
+  const auto body = [&](Transaction& transaction) {
+    transaction.Put("b", Need(transaction.Get("a")).value_or(""));
+    return ++runs <= 8 ? db_->Put("a", Cat(runs)) : TryLoad(1, "");
+  };
+  EXPECT_ERROR(db_->Transact(body), kFailedPrecondition, "cannot make a load");
+}
+
 TEST_F(Loading, WritesEachKeyOnceBesideAFewOthers) {
   Open();
   Put("z", "");
