@@ -101,7 +101,7 @@ absl::Status LogWriter::AppendToFile(std::string_view bytes) {
 
 absl::Status LogWriter::Sync() {
   const std::lock_guard lock(mutex_);
-  const absl::Status drained = DrainLocked();
+  absl::Status drained = DrainLocked();
   if (has_lost_records_) return drained;
   if (!is_drained()) WINNOW_RETURN_IF_ERROR(ring_->Sync());
   WINNOW_RETURN_IF_ERROR(file_->Sync());
