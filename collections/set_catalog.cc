@@ -97,16 +97,11 @@ absl::Status Record(const Set::State& set, const std::optional<SetDescription>& 
   return set.ChangeAndSetCount(0, [](Update&, SetTally&) { return absl::OkStatus(); });
 }
 
-// One write empties one space, and a set with a frontier has two. Its items go first, since tasks
-// that outlive them lose nothing. Returns the space that is left to empty.
-absl::StatusOr<KeySpace> ClearBeforeTasks(const Spaces& store, std::string_view name,
-                                          const SetDescription& description) {
-  const KeySpace tasks = KeySpace::Tasks(description.number);
+absl::StatusOr<bool> MayHaveTasks(const Spaces& store, const KeySpace& tasks) {
   const auto tally = ReadTaskRecord(store, tasks, kFrontierTallyKey);
-  if (!IsDamage(tally.status())) WINNOW_RETURN_IF_ERROR(tally.status());
-  if (tally.ok() && !*tally) return description.space();
-  WINNOW_RETURN_IF_ERROR(Set::State(store, name, description, /*sync=*/false).Clear());
-  return tasks;
+  if (IsDamage(tally.status())) return true;
+  WINNOW_RETURN_IF_ERROR(tally.status());
+  return tally->has_value();
 }
 
 }  // namespace
@@ -149,9 +144,11 @@ absl::StatusOr<bool> Set::Drop(DB& db, std::string_view name) {
     if (!existed) return absl::OkStatus();
     const KeySpace space = description->space();
     store.claims().ReleaseAllIn(space);
-    WINNOW_ASSIGN_OR_RETURN(const KeySpace last, ClearBeforeTasks(store, name, *description));
-    return store.Apply({last}, [&](winnow::Update& update) {
+    const KeySpace tasks = KeySpace::Tasks(description->number);
+    WINNOW_ASSIGN_OR_RETURN(const bool may_have_tasks, MayHaveTasks(store, tasks));
+    return store.Apply({space}, [&](winnow::Update& update) {
       update.DeleteAll();
+      if (may_have_tasks) update.DeleteAllIn(tasks);
       update.DeleteIn(KeySpace::Records(), SetDescription::KeyOf(name));
       update.DeleteIn(KeySpace::Records(), SetTally::KeyOf(description->number));
       return absl::OkStatus();

@@ -131,6 +131,8 @@ absl::Status StartWriter(const Environment& environment, std::shared_ptr<Memtabl
       parts.write_side.emplace(parts, std::move(executor), std::move(memtable)).writer.Start();
   // A full disk must not keep anybody from reading.
   if (is_new || !absl::IsResourceExhausted(status)) WINNOW_RETURN_IF_ERROR(status);
+  // The last writer may have died before its manifest was durable, and a load is in no log.
+  if (!status.ok()) WINNOW_RETURN_IF_ERROR(parts.folder.Sync());
   // What a crash left may be what fills it, and any new manifest lets that go.
   if (!status.ok() && has_leftovers) parts.installer->Install({}).IgnoreError();
   WINNOW_RETURN_IF_ERROR(parts.installer->halted());

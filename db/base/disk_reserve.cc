@@ -50,6 +50,8 @@ absl::StatusOr<uint64_t> DiskReserve::Keep(const Needs& needs, Spender spender, 
 }
 
 uint64_t DiskReserve::KeepIfRoomy(const Needs& needs, uint64_t bytes) {
+  // The disk may fill before those bytes are written, and then deletes need the reserve.
+  if (needs.store_bytes < kLeastStoreBytes) return 0;
   const uint64_t needed = needs.job_bytes + needs.store_bytes / 16 + 2 * bytes;
   if (folder_.FreeBytes().value_or(0) < kRoomyReserves * needed) return 0;
   return Keep(needs, Spender::kPuts, bytes).value_or(0);

@@ -96,9 +96,9 @@ void Update::Put(size_t index, std::string_view value, Micros expiry) {
 
 void Update::Delete(size_t index) { Add({.key = keys_[index]->key, .kind = EntryKind::kDelete}); }
 
-void Update::DeleteAll() {
+void Update::DeleteAllIn(const KeySpace& space) {
   changes_.has_range_deletes = true;
-  for (const KeyRange& range : map_.AllStoredRanges()) {
+  for (const KeyRange& range : KeyMap(reserved_, space).AllStoredRanges()) {
     Add({.key = range.begin, .value = range.end, .kind = EntryKind::kRangeDelete});
   }
 }

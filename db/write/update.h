@@ -50,10 +50,11 @@ class Update {
   void Put(size_t index, std::string_view value, Micros expiry);
   void Delete(size_t index);
   // Every key of the request's space.
-  void DeleteAll();
+  void DeleteAll() { DeleteAllIn(request_.space); }
   // For keys of the engine's spaces.
   void PutIn(const KeySpace& space, std::string_view key, std::string_view value);
   void DeleteIn(const KeySpace& space, std::string_view key);
+  void DeleteAllIn(const KeySpace& space);
 
  private:
   absl::StatusOr<Changes> Resolve(Sequence first, Decide decide);

@@ -154,7 +154,9 @@ TEST_P(FrontierTest, GoesWithItsSet) {
   ASSERT_OK(frontier.Done(Pop(frontier).lease));
   const Task leased = Pop(frontier);
   EXPECT_EQ(Need(Frontier::List(*db_)), Names{GetParam()});
+  const uint64_t writes_before = db_->GetStats().writes;
   Need(Set::Drop(*db_, GetParam()));
+  EXPECT_EQ(db_->GetStats().writes, writes_before + 1);  // So no failure leaves half of it.
   EXPECT_EQ(Need(Frontier::List(*db_)), Names{});
   EXPECT_TRUE(absl::IsFailedPrecondition(frontier.Pop().status()));
   EXPECT_TRUE(

@@ -98,6 +98,16 @@ TEST_F(RingFaults, WhatAFullDiskKeepsInTheRingOutlivesCloseAndAPowerLoss) {
   EXPECT_THAT(NamesEndingIn(".ring"), testing::IsEmpty());
 }
 
+TEST_F(RingFaults, ABusyStoreWithNoReserveSeesTheDiskFillAndKeepsRoomForDeletes) {
+  OpenBusy();
+  for (int number = 0; number < 20; ++number, TendLogs()) Need(Fill(number, number + 1, 1000));
+  files_->SetCapacity(files_->UsedBytes() + 60'000);
+  absl::Status status;
+  for (int number = 20; status.ok(); ++number, TendLogs()) status = Fill(number, number + 1, 1000);
+  EXPECT_EQ(CauseOf(status), Cause::kDiskFull);
+  EXPECT_OK(db_->DeleteRange("", "z"));
+}
+
 TEST_F(RingFaults, WritesGoOnInANewLogAfterADrainHasFailed) {
   OpenBusy();
   files_->FailNth(FileCall::kAppend, 1, {.bytes_written = 100}, log_);

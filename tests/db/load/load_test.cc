@@ -138,6 +138,28 @@ TEST_F(Loading, SlowIsWholeInACheckpointThatIsMadeAsItsTablesAppear) {
   EXPECT_TRUE(Holds(*copy, acknowledged_));
 }
 
+TEST_F(Loading, ThatFailedAtItsLastSyncIsMadeDurableByAnOpenOnAFullDisk) {
+  Open();
+  Put("a", "");
+  Flush();
+  files_->SetHook([&](const FileCall& call) {
+    if (call.kind == FileCall::kRename)
+      files_->FailAll(FileCall::kSyncDirectory, {.error_number = EIO});
+    return std::nullopt;
+  });
+  EXPECT_FALSE(TryLoad(10, "loaded").ok());
+  Kill();
+  files_->ClearFaults();
+  files_->SetCapacity(files_->UsedBytes());
+  Open();
+  const std::string recovered = Scan();
+  EXPECT_THAT(recovered, testing::HasSubstr("loaded"));
+  Flush();
+  LosePower(1, Survival::kNothing);
+  Open();
+  EXPECT_EQ(Scan(), recovered);
+}
+
 TEST_F(Loading, OfNothingMakesEarlierWritesDurable) {
   Open();
   Put("a", "unsynced");
