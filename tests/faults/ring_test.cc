@@ -105,6 +105,7 @@ TEST_F(RingFaults, ABusyStoreWithNoReserveSeesTheDiskFillAndKeepsRoomForDeletes)
   absl::Status status;
   for (int number = 20; status.ok(); ++number, TendLogs()) status = Fill(number, number + 1, 1000);
   EXPECT_EQ(CauseOf(status), Cause::kDiskFull);
+  EXPECT_THAT(NamesEndingIn("RESERVE"), testing::SizeIs(1));
   EXPECT_OK(db_->DeleteRange("", "z"));
 }
 
