@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Builds Winnow, loads real keys, and shows how many disk reads its filters save.
+# Builds Winnow, and shows a seen-set at work on real keys, beside a hash set.
 set -euo pipefail
 
 usage() {
   cat <<'END'
 Usage: tools/quickstart.sh [KEYS_FILE]
 
-Installs any missing Debian packages, builds Winnow, loads the keys (one to a
-line) into a temporary store, and looks up each of them and as many absent ones.
+Installs any missing Debian packages, and builds Winnow. Gives the keys (one to
+a line) to a temporary seen-set in two runs, of which the second remembers the
+first. Then times such a set beside a hash set in memory.
 Without a file it uses the word list of Debian's wamerican-insane.
 END
 }
@@ -40,24 +41,24 @@ settings=(-DWINNOW_ASSERTIONS=OFF)
 cmake -S "$root" -B "$root/build" "${settings[@]}" --log-level=WARNING >/dev/null
 cmake --build "$root/build" --parallel "$(nproc)" --target dbbench sstdump winnow_cli
 
-# A small write buffer gives even a short list a tree of several runs.
-echo
-results=$(mktemp)
-trap 'rm -f "$results"' EXIT
-"$root/build/bin/dbbench" --keys_file="$keys" --write_buffer_size=4MiB --distribution=shuffled \
-  --benchmarks=filluniquerandom,flush,stats,readrandom,readmissing | tee "$results"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cat -- "$keys" >"$work/keys" # It may be a pipe, which can be read only once.
 
 echo
-awk '
-  /^readrandom/ { present = substr($(NF - 3), 2); keys = $(NF - 1) }
-  /^readmissing/ { absent = substr($(NF - 3), 2) }
-  /false reads/ { false_reads = $4; saved = $10 }
-  END {
-    printf "Winnow found %d of the %d keys, and %d of as many absent ones.\n", present, keys, absent
-    printf "Without filters, 1,000 absent keys would have cost %.0f block reads.\n",
-           saved + false_reads
-    if (saved > 0) {
-      printf "With them they cost %.1f: the filters saved %.2f%%.\n", false_reads,
-             100 * saved / (saved + false_reads)
-    }
-  }' "$results"
+for run in first second; do
+  "$root/build/bin/winnow" dedupe "$work/seen" "$work/keys" --format lines -o "$work/$run"
+  echo "The $run run found $(wc -l <"$work/$run") new keys."
+done
+
+echo
+echo "Adding those keys in batches of 1,000, where 60% of the calls repeat an earlier key:"
+"$root/build/bin/dbbench" --engine=winnow,hashset --keys_file="$work/first" --value_size=0 \
+  --benchmarks=seenset:batch_size=1000 |
+  awk '
+    /^---/ { name = $2 == "winnow" ? "Winnow, on disk" : "a hash set, in memory" }
+    /^seenset/ { nanos = 1000 * $3 }
+    /^peak memory/ {
+      sub(/;/, "", $5)
+      printf "  %-22s %5.0f ns a call, %s %s of memory\n", name, nanos, $4, $5
+    }'

@@ -41,6 +41,10 @@ def seen_set(name: str, title: str, count: int, batch: int, engines: tuple[str, 
 
 JOBS = (
     seen_set("seenset", "seen-set, one key at a time", 5_000_000, 1, tuple(ENGINES)),
+    replace(
+        seen_set("seenthreads", "the same from two threads", 5_000_000, 1, ("winnow",)),
+        benchmarks="seenset:threads=2",
+    ),
     seen_set("seenbatch", "seen-set in batches, 5M calls", 5_000_000, 1000, tuple(ENGINES)),
     seen_set("seenlarge", "seen-set in batches, 50M calls", 50_000_000, 1000, IN_MEMORY_RACE),
     replace(
