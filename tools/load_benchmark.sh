@@ -43,7 +43,7 @@ measure_load() {
     echo "the store does not hold $1 keys" >&2
     exit 1
   fi
-  awk -v rows="$1" -v seconds="$load_seconds" -v peak="$peak_kib" -v buffers=$((2 * buffer_mib)) \
+  awk -v rows="$1" -v seconds="$load_seconds" -v peak="$peak_kib" -v buffers="$buffer_mib" \
     -v filters="$(field filter_memory_bytes <<<"$stats")" \
     -v indexes="$(field index_memory_bytes <<<"$stats")" \
     'BEGIN { printf "%-12s %9d %8.2f %9.1f %8d %8.1f %8.1f\n", "winnow load", rows, seconds,
