@@ -99,13 +99,15 @@ TEST_F(RingFaults, WhatAFullDiskKeepsInTheRingOutlivesCloseAndAPowerLoss) {
 }
 
 TEST_F(RingFaults, ABusyStoreWithNoReserveSeesTheDiskFillAndKeepsRoomForDeletes) {
+  files_->SetCapacity(1 << 30);
   OpenBusy();
   for (int number = 0; number < 20; ++number, TendLogs()) Need(Fill(number, number + 1, 1000));
   files_->SetCapacity(files_->UsedBytes() + 60'000);
   absl::Status status;
   for (int number = 20; status.ok(); ++number, TendLogs()) status = Fill(number, number + 1, 1000);
   EXPECT_EQ(CauseOf(status), Cause::kDiskFull);
-  EXPECT_THAT(NamesEndingIn("RESERVE"), testing::SizeIs(1));
+  EXPECT_THAT(status.message(), testing::Not(testing::HasSubstr(".log")));  // It was foreseen.
+  files_->SetCapacity(files_->UsedBytes());
   EXPECT_OK(db_->DeleteRange("", "z"));
 }
 
