@@ -112,8 +112,8 @@ struct Options {
   // Values of this size or more are written once, to value files, and compaction moves only their
   // addresses. 0 is never.
   size_t large_value_bytes = 4096;
-  // Reads tables through mappings wherever an I/O error can be kept from killing the process,
-  // which takes a handler for SIGBUS. If false, every read is a system call.
+  // Reads tables and writes the log through mappings wherever an I/O error can be kept from killing
+  // the process, which takes a handler for SIGBUS. If false, every read and write is a system call.
   bool map_files = true;
 };
 

@@ -156,7 +156,7 @@ void DeclareStore(CommandLine& line, StoreSettings& store) {
   line.Custom("--memory_budget SIZE", SizeIn(0, size_t{1} << 50, &store.memory_budget),
               "One cap on Winnow's memory; 0 is none (0)");
   line.Flag("--map_files", &store.map_files,
-            "Winnow maps its tables; =0 makes every read a\nsystem call (1)");
+            "Winnow maps its files; =0 makes every read and\nwrite a system call (1)");
 }
 
 }  // namespace
