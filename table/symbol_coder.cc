@@ -86,48 +86,62 @@ std::shared_ptr<const SymbolCoder> SymbolCoder::Train(const KeySample& stretches
 }
 
 SymbolCoder::SymbolCoder() {
+  byte_codes_.fill(Symbols::kEscape);
+  pair_codes_.fill(Symbols::kEscape);
   for (auto& slots : slots_) slots.fill(kEmptySlot);
 }
 
 size_t SymbolCoder::SlotOf(uint64_t word, size_t bytes) {
-  if (bytes == 1) return word & 0xff;
   return word * (uint64_t{0x9e3779b97f4a7c15} << (64 - 8 * bytes)) >> (64 - kSlotBits);
 }
 
 void SymbolCoder::Add(Symbol symbol) {
-  size_t level = kFiledBytes.size() - 1;
-  while (kFiledBytes[level] > symbol.size) --level;
-  uint16_t& slot = slots_[level][SlotOf(symbol.word, kFiledBytes[level])];
-  if (slot != kEmptySlot) return;
-  slot = static_cast<uint16_t>(symbol.size << 8 | symbols_.count());
+  const auto code = static_cast<uint8_t>(symbols_.count());
+  if (symbol.size < kFiledBytes.front()) {
+    (symbol.size == 1 ? byte_codes_[symbol.word] : pair_codes_[symbol.word]) = code;
+  } else {
+    const size_t level = symbol.size >= kFiledBytes.back() ? 1 : 0;
+    uint16_t& slot = slots_[level][SlotOf(symbol.word, kFiledBytes[level])];
+    if (slot != kEmptySlot) return;
+    slot = static_cast<uint16_t>(symbol.size << 8 | code);
+  }
   symbols_.Add(symbol);
 }
 
-// Free of branches, which would be mispredicted half the time.
-[[gnu::always_inline]] inline SymbolCoder::Slot SymbolCoder::Match(uint64_t word,
-                                                                   size_t left) const {
-  Slot best = slots_[0][SlotOf(word, 1)];
-#pragma GCC unroll 3
-  for (size_t level = 1; level < kFiledBytes.size(); ++level) {
-    const Slot slot = slots_[level][SlotOf(word, kFiledBytes[level])];
+// Each match waits for the size of the one before. Its only branch spares that wait the long
+// symbols where there are none, as in ids and hashes. Others would be mispredicted half the time.
+[[gnu::always_inline]] inline SymbolCoder::Coded SymbolCoder::Match(uint64_t word,
+                                                                    size_t left) const {
+  const size_t single = byte_codes_[word & 0xff];
+  const size_t pair = pair_codes_[word & 0xffff];
+  const size_t has_pair = size_t{pair != Symbols::kEscape} & size_t{left > 1};
+  const Coded brief = {single ^ ((single ^ pair) & -has_pair), 1 + has_pair};
+  const size_t shorter = slots_[0][SlotOf(word, kFiledBytes[0])];
+  const size_t longer = slots_[1][SlotOf(word, kFiledBytes[1])];
+  if (shorter + longer == 2 * kEmptySlot) return brief;
+  size_t best = brief.size << 8 | brief.code;
+  for (const size_t slot : {shorter, longer}) {
     const size_t size = slot >> 8;
     // The size of an empty slot wraps around here.
-    const uint64_t misfit = (word ^ symbols_[slot & 0xff].word) << (64 - 8 * size) |
-                            static_cast<uint64_t>(size - 2 >= left - 1);
-    best = std::max(best, slot & -static_cast<Slot>(misfit == 0));
+    const uint64_t misfit =
+        (word ^ symbols_[slot & 0xff].word) << (64 - 8 * size) | uint64_t{size - 2 >= left - 1};
+    best = std::max(best, slot & -size_t{misfit == 0});
   }
-  return best;
+  return {best & 0xff, best >> 8};
 }
 
 char* SymbolCoder::Code(std::string_view key, size_t at, char* out) const {
-  while (at < key.size()) {
-    const uint64_t word = WordAt(key, at);
-    const Slot slot = Match(word, key.size() - at);
-    out[0] = static_cast<char>(slot);
+  const auto code_one = [&](uint64_t word, size_t left) __attribute__((always_inline)) {
+    const Coded coded = Match(word, left);
+    out[0] = static_cast<char>(coded.code);
     out[1] = static_cast<char>(word);
-    out += slot == kEmptySlot ? 2 : 1;
-    at += slot >> 8;
+    out += coded.code == Symbols::kEscape ? 2 : 1;
+    at += coded.size;
+  };
+  while (at + Symbols::kMostBytes <= key.size()) {
+    code_one(LoadFixed<uint64_t>(key.data() + at), Symbols::kMostBytes);
   }
+  while (at < key.size()) code_one(WordAt(key, at), key.size() - at);
   return out;
 }
 
@@ -143,8 +157,9 @@ std::unique_ptr<SymbolCoder> SymbolCoder::Improved(std::span<const std::string_v
   for (const std::string_view text : texts) {
     uint32_t previous = kTokens;
     for (size_t at = 0; at < text.size(); at += symbol_of(previous).size) {
-      const Slot slot = Match(WordAt(text, at), text.size() - at);
-      const uint32_t token = slot >> 8 > 1 ? slot & 0xff : 256 + static_cast<uint8_t>(text[at]);
+      const Coded coded = Match(WordAt(text, at), text.size() - at);
+      const uint32_t token =
+          coded.size > 1 ? static_cast<uint32_t>(coded.code) : 256 + static_cast<uint8_t>(text[at]);
       ++uses[token];
       if (joins && previous != kTokens && symbol_of(previous).size < Symbols::kMostBytes) {
         pairs.push_back(previous * kTokens + token);

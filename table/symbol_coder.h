@@ -7,8 +7,8 @@
 #include <span>
 #include <string>
 #include <string_view>
-
 #include <vector>
+
 #include "table/symbols.h"
 
 namespace winnow {
@@ -29,23 +29,30 @@ class SymbolCoder {
   char* Code(std::string_view key, size_t at, char* out) const;
 
  private:
-  // A symbol is filed under its first bytes, as many as the greatest of these that it has. One
-  // whose slot is taken is left out, so that coding takes no search.
-  static constexpr std::array<size_t, 4> kFiledBytes = {1, 2, 3, 5};
+  // A symbol of one or two bytes is looked up by them. A longer one is filed under a hash of its
+  // first bytes, as many as the greater of these that it has. One whose slot is taken is left out,
+  // so that coding takes no search.
+  static constexpr std::array<size_t, 2> kFiledBytes = {3, 5};
   static constexpr int kSlotBits = 11;
 
-  // A code, and above it the size of its symbol.
-  using Slot = uint32_t;
-  static constexpr Slot kEmptySlot = 1 << 8 | Symbols::kEscape;
+  // A slot has a code, and above it the size of its symbol.
+  static constexpr uint16_t kEmptySlot = 1 << 8 | Symbols::kEscape;
+
+  struct Coded {
+    size_t code;
+    size_t size;
+  };
 
   static size_t SlotOf(uint64_t word, size_t bytes);
   void Add(Symbols::Symbol symbol);
   // The longest symbol that starts `word`, of which `left` bytes count; or the escape.
-  Slot Match(uint64_t word, size_t left) const;
+  Coded Match(uint64_t word, size_t left) const;
   // The best symbols among these, and among pairs of them that `texts` have side by side.
   std::unique_ptr<SymbolCoder> Improved(std::span<const std::string_view> texts, bool joins) const;
 
   Symbols symbols_;
+  std::array<uint8_t, 1 << 8> byte_codes_;
+  std::array<uint8_t, 1 << 16> pair_codes_;
   std::array<std::array<uint16_t, 1 << kSlotBits>, kFiledBytes.size()> slots_;
 };
 

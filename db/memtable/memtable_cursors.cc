@@ -1,7 +1,6 @@
 #include "db/memtable/memtable_cursors.h"
 
 #include <algorithm>
-#include <array>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -11,6 +10,15 @@
 
 namespace winnow {
 namespace {
+
+// Room for entries, which costs nothing until each is given its value. Most cursors use few of
+// them.
+template <size_t kCount>
+union EntryRoom {
+  EntryRoom() {}
+
+  Entry entries[kCount];
+};
 
 class SortedCursor final : public Cursor {
  public:
@@ -114,8 +122,9 @@ class SortedCursor final : public Cursor {
 
   void LoadBatch(size_t position) {
     if (begin_ == end_) return SetInvalid();
-    for (size_t i = begin_; i < end_; ++i) batch_[i - begin_] = arena_.Read(part_->positions[i]);
-    SetBatch({batch_.data(), end_ - begin_}, position);
+    for (size_t i = begin_; i < end_; ++i)
+      batch_.entries[i - begin_] = arena_.Read(part_->positions[i]);
+    SetBatch({batch_.entries, end_ - begin_}, position);
   }
 
   const MemtableArena arena_;
@@ -126,7 +135,7 @@ class SortedCursor final : public Cursor {
   std::optional<SequenceRange> wanted_;
   ArenaPosition wanted_begin_ = 0;
   ArenaPosition wanted_end_ = 0;
-  std::array<Entry, kBatchEntries> batch_;
+  EntryRoom<kBatchEntries> batch_;
 };
 
 // All its entries are one batch.
@@ -138,9 +147,10 @@ class FewEntriesCursor final : public Cursor {
     for (ArenaPosition at = begin; at != end; at = arena.After(at)) {
       const Entry entry = arena.Read(at);
       // An entry goes before the earlier ones of its key.
-      const auto place = entries_.begin() + static_cast<ptrdiff_t>(CountLess(entry.key));
-      const auto last = entries_.begin() + static_cast<ptrdiff_t>(count_++);
-      std::move_backward(place, last, last + 1);
+      Entry* place = room_.entries + count_++;
+      for (; place != room_.entries && CompareKeys(place[-1].key, entry.key) >= 0; --place) {
+        *place = place[-1];
+      }
       *place = entry;
     }
   }
@@ -160,14 +170,14 @@ class FewEntriesCursor final : public Cursor {
   void LoadNextBatch() override { SetInvalid(); }
   void LoadPreviousBatch() override { SetInvalid(); }
 
-  std::span<const Entry> entries() const { return {entries_.data(), count_}; }
+  std::span<const Entry> entries() const { return {room_.entries, count_}; }
   size_t CountLess(std::string_view key) const {
     const auto is_less = [&](const Entry& entry) { return CompareKeys(entry.key, key) < 0; };
     return static_cast<size_t>(std::ranges::partition_point(entries(), is_less) -
                                entries().begin());
   }
 
-  std::array<Entry, kMostEntries> entries_;
+  EntryRoom<kMostEntries> room_;
   size_t count_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "db/memtable/sort_by_head.h"
 #include "util/assert.h"
 #include "util/prefetch.h"
 
@@ -18,10 +19,21 @@ constexpr size_t kWalkAheadBytes = 2048;
 
 constexpr size_t kEntriesPerSample = 16;
 
-struct SortItem {
-  uint64_t head;
-  ArenaPosition position;
-};
+// Returns false if no key has more than `skip` bytes.
+bool TakeNextHeads(MemtableArena arena, std::span<SortItem> items, size_t skip) {
+  bool any_longer = false;
+  for (SortItem& item : items) {
+    item.head = KeyHead(arena.key(item.position), skip);
+    any_longer |= arena.key(item.position).size() > skip;
+  }
+  return any_longer;
+}
+
+// For entries whose keys differ only in how many zeros they end with.
+void SortVersions(MemtableArena arena, std::span<SortItem> items) {
+  for (SortItem& item : items) item.head = arena.key(item.position).size() << 32 | ~item.position;
+  SortByHead(items);
+}
 
 // Sorts entries whose heads hold the 8 bytes after the first `skip`, and leaves the heads in any
 // state. Many entries with one head are sorted again by the next 8 bytes, and a few by whole keys.
@@ -36,22 +48,20 @@ void SortItems(MemtableArena arena, std::span<SortItem> all, size_t first_skip) 
   while (!unsorted.empty()) {
     auto [items, skip] = unsorted.back();
     unsorted.pop_back();
-    std::sort(items.begin(), items.end(), [](auto& a, auto& b) { return a.head < b.head; });
+    SortByHead(items);
     for (size_t count = 0; !items.empty(); items = items.subspan(count)) {
       for (count = 1; count < items.size() && items[count].head == items[0].head;) ++count;
+      if (count == 1) continue;
       const std::span<SortItem> ties = items.first(count);
-      for (size_t i = kAhead; count > 1 && i < std::min(count + kAhead, items.size()); ++i) {
+      for (size_t i = kAhead; i < std::min(count + kAhead, items.size()); ++i) {
         FetchLines(arena.address(items[i].position), 2 * kCacheLineBytes);
       }
-      bool any_longer = false;
-      for (size_t i = 0; count > kFewTies && i < count; ++i) {
-        ties[i].head = KeyHead(arena.key(ties[i].position), skip + 8);
-        any_longer |= arena.key(ties[i].position).size() > skip + 8;
-      }
-      if (any_longer) {
-        unsorted.emplace_back(ties, skip + 8);
-      } else if (count > 1) {
+      if (count <= kFewTies) {
         std::sort(ties.begin(), ties.end(), by_whole_key);
+      } else if (TakeNextHeads(arena, ties, skip + 8)) {
+        unsorted.emplace_back(ties, skip + 8);
+      } else {
+        SortVersions(arena, ties);
       }
     }
   }
@@ -66,7 +76,9 @@ std::string_view UsualPrefix(MemtableArena arena, std::span<const ArenaPosition>
   std::array<std::string_view, kKeys> keys;
   for (size_t i = 0; i < kKeys; ++i) keys[i] = arena.key(samples[i * samples.size() / kKeys]);
   std::ranges::sort(keys);
-  return keys[kOutliers].substr(0, SharedLength(keys[kOutliers], keys[kKeys - 1 - kOutliers]));
+  const auto distinct = static_cast<size_t>(std::unique(keys.begin(), keys.end()) - keys.begin());
+  if (distinct <= 2 * kOutliers) return "";
+  return keys[kOutliers].substr(0, SharedLength(keys[kOutliers], keys[distinct - 1 - kOutliers]));
 }
 
 // Sorts the `count` entries of `part`, whose keys all share their first `skip` bytes.
@@ -107,6 +119,51 @@ std::string_view SampleAndSort(MemtableArena arena, size_t earlier, SortedEntrie
   return prefix;
 }
 
+PageVector<uint64_t> HeadsOf(MemtableArena arena, std::span<const ArenaPosition> positions,
+                             size_t skip) {
+  constexpr size_t kAhead = 16;
+  PageVector<uint64_t> heads(positions.size());
+  for (size_t i = 0; i < positions.size(); ++i) {
+    if (i + kAhead < positions.size()) FetchLine(arena.address(positions[i + kAhead]));
+    heads[i] = KeyHead(arena.key(positions[i]), skip);
+  }
+  return heads;
+}
+
+// What is left of one part in a merge, with its heads after the prefix that both parts share.
+class MergeSide {
+ public:
+  MergeSide(MemtableArena arena, const SortedEntries& part, size_t skip)
+      : positions_(part.positions), heads_(part.heads.heads()) {
+    if (part.heads.prefix().size() == skip) return;
+    heads_ = own_heads_ = HeadsOf(arena, positions_, skip);
+  }
+
+  bool empty() const { return positions_.empty(); }
+  SortItem operator[](size_t i) const { return {heads_[i], positions_[i]}; }
+
+  // Moves the leading entries that `goes_first` to the end of the merged ones. Finding them takes
+  // the logarithm of their number.
+  template <typename GoesFirst>
+  void MoveWhile(const GoesFirst& goes_first, PageVector<ArenaPosition>& positions,
+                 PageVector<uint64_t>& heads) {
+    const auto goes = [&](size_t i) { return i < positions_.size() && goes_first((*this)[i]); };
+    size_t count = 0;
+    size_t step = 1;
+    for (; goes(count + step - 1); step *= 2) count += step;
+    for (step /= 2; step > 0; step /= 2) count += goes(count + step - 1) ? step : 0;
+    positions.insert(positions.end(), positions_.data(), positions_.data() + count);
+    heads.insert(heads.end(), heads_.data(), heads_.data() + count);
+    positions_ = positions_.subspan(count);
+    heads_ = heads_.subspan(count);
+  }
+
+ private:
+  std::span<const ArenaPosition> positions_;
+  std::span<const uint64_t> heads_;
+  PageVector<uint64_t> own_heads_;
+};
+
 }  // namespace
 
 PageVector<ArenaPosition> SortedPositions(MemtableArena arena, ArenaPosition begin,
@@ -134,13 +191,7 @@ SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPositio
                           size_t earlier) {
   SortedEntries sorted = {begin, end};
   const std::string_view prefix = SampleAndSort(arena, earlier, sorted);
-  const size_t count = sorted.positions.size();
-  PageVector<uint64_t> heads(count);
-  for (size_t i = 0; i < count; ++i) {
-    if (i + 16 < count) FetchLine(arena.address(sorted.positions[i + 16]));
-    heads[i] = KeyHead(arena.key(sorted.positions[i]), prefix.size());
-  }
-  sorted.heads = KeyHeads(std::string(prefix), std::move(heads));
+  sorted.heads = KeyHeads(std::string(prefix), HeadsOf(arena, sorted.positions, prefix.size()));
   sorted.bounds = PositionBounds(sorted.positions);
   return sorted;
 }
@@ -153,22 +204,19 @@ SortedEntries MergeEntries(MemtableArena arena, const SortedEntries& older,
   PageVector<uint64_t> heads;
   positions.reserve(older.positions.size() + newer.positions.size());
   heads.reserve(positions.capacity());
-  const auto take = [&](const SortedEntries& part, size_t begin, size_t end) {
-    positions.insert(positions.end(), part.positions.data() + begin, part.positions.data() + end);
-    if (part.heads.prefix().size() == skip) {
-      heads.insert(heads.end(), part.heads.heads().data() + begin, part.heads.heads().data() + end);
-    }
-    while (heads.size() < positions.size()) {
-      heads.push_back(KeyHead(arena.key(positions[heads.size()]), skip));
-    }
+  const auto is_less = [&](SortItem a, SortItem b) {
+    return a.head != b.head ? a.head < b.head
+                            : CompareKeys(arena.key(a.position), arena.key(b.position)) < 0;
   };
-  size_t taken = 0;
-  for (size_t i = 0; i < newer.positions.size(); ++i) {
-    const size_t before = older.LowerBound(arena, arena.key(newer.positions[i]));
-    take(older, std::exchange(taken, before), before);
-    take(newer, i, i + 1);
+  MergeSide old_side(arena, older, skip);
+  MergeSide new_side(arena, newer, skip);
+  while (!old_side.empty() || !new_side.empty()) {
+    old_side.MoveWhile([&](SortItem old) { return new_side.empty() || is_less(old, new_side[0]); },
+                       positions, heads);
+    new_side.MoveWhile(
+        [&](SortItem recent) { return old_side.empty() || !is_less(old_side[0], recent); },
+        positions, heads);
   }
-  take(older, taken, older.positions.size());
 
   SortedEntries merged = {older.begin, newer.end, newer.last_sequence, std::move(positions),
                           KeyHeads(older.heads.prefix().substr(0, skip), std::move(heads))};

@@ -41,7 +41,7 @@ PageVector<ArenaPosition> SortedPositions(MemtableArena arena, ArenaPosition beg
 SortedEntries SortEntries(MemtableArena arena, ArenaPosition begin, ArenaPosition end,
                           size_t earlier);
 
-// `newer` begins where `older` ends. Mostly copies `older`, with no look at its entries.
+// `newer` begins where `older` ends. It mostly copies, with no look at the entries.
 SortedEntries MergeEntries(MemtableArena arena, const SortedEntries& older,
                            const SortedEntries& newer);
 
