@@ -18,8 +18,6 @@ std::span<Element> PartOf(std::span<Element> all, size_t first, size_t count) {
   return all.empty() ? all : all.subspan(first, count);
 }
 
-bool IsTaken(const ReadSet::Key& key) { return key.is_present || key.is_held; }
-
 // Works out one write's puts.
 class Adder {
  public:
@@ -60,7 +58,7 @@ class Adder {
       const ReadSet::Key& found = update_.key(key);
       if (const auto put = put_items_.find(&found); put != put_items_.end()) {
         if (addition_.items[put->second] == wanted) return key;
-      } else if (IsTaken(found)) {
+      } else if (found.is_taken()) {
         if (MemberOf(keys_.keys()[key], found.value).item == wanted) return key;
       } else if (!free) {
         free = key;
@@ -74,14 +72,14 @@ class Adder {
     const bool needs_history = key >= keys_.first_long_key() || !addition_.first_values.empty() ||
                                addition_.if_present != IfPresent::kKeep;
     if (!needs_history) [[likely]] {
-      addition_.is_new[item] = !IsTaken(found) && !update_.is_repeated(key);
+      addition_.is_new[item] = !found.is_taken() && !update_.is_repeated(key);
       if (addition_.is_new[item]) Put(item, key, /*is_new=*/true);
       return;
     }
 
     const auto earlier = put_items_.find(&found);
     const bool has_earlier = earlier != put_items_.end();
-    const bool is_new = !has_earlier && !IsTaken(found);
+    const bool is_new = !has_earlier && !found.is_taken();
     addition_.is_new[item] = is_new;
     if (!addition_.first_values.empty()) {
       addition_.first_values[item].reset();
@@ -156,15 +154,20 @@ void CountChange::ApplyTo(SetTally& tally) const {
 
 absl::Status AddItems(Set::State& set, const Addition& addition, Holding* holding) {
   const ItemKeys keys(addition.items);
+  const size_t first_with_value = addition.first_values.empty() ? keys.first_long_key() : 0;
+  const UpdateRequest request = {.space = set.space,
+                                 .keys = keys.keys(),
+                                 .first_with_value = first_with_value,
+                                 .claim = holding == nullptr ? nullptr : &holding->claim,
+                                 .puts_absent_keys = addition.if_present == IfPresent::kKeep &&
+                                                     !addition.items.empty() &&
+                                                     first_with_value == keys.keys().size()};
   CountChange count;
-  WINNOW_RETURN_IF_ERROR(set.Change(
-      keys.keys(), addition.first_values.empty() ? keys.first_long_key() : 0,
-      holding == nullptr ? nullptr : &holding->claim,
-      [&](Update& update, SetTally& tally) -> absl::Status {
-        WINNOW_ASSIGN_OR_RETURN(count, Adder(addition, keys, update, tally.ttl).AddAll());
-        if (holding == nullptr) count.ApplyTo(tally);
-        return absl::OkStatus();
-      }));
+  WINNOW_RETURN_IF_ERROR(set.Change(request, [&](Update& update, SetTally& tally) -> absl::Status {
+    WINNOW_ASSIGN_OR_RETURN(count, Adder(addition, keys, update, tally.ttl).AddAll());
+    if (holding == nullptr) count.ApplyTo(tally);
+    return absl::OkStatus();
+  }));
   if (holding != nullptr) {
     holding->count = {holding->count.items + count.items,
                       holding->count.voids_count || count.voids_count};
@@ -199,7 +202,7 @@ absl::Status DiscardItems(const Set::State& set, std::span<const std::string_vie
                           std::span<uint8_t> was_member) {
   const ItemKeys keys(items);
   return set.Change(
-      keys.keys(), keys.first_long_key(), nullptr, [&](Update& update, SetTally& tally) {
+      {set.space, keys.keys(), keys.first_long_key()}, [&](Update& update, SetTally& tally) {
         std::ranges::fill(was_member, 0);
         std::set<const ReadSet::Key*> long_keys;  // Different items may come to the same one.
         for (size_t key = 0; key < keys.keys().size(); ++key) {

@@ -27,7 +27,7 @@ struct Addition {
   IfPresent if_present = IfPresent::kKeep;
 
   // The answers.
-  std::span<uint8_t> is_new = {};  // Never empty.
+  std::span<uint8_t> is_new = {};  // Never empty, and all 0 at first.
   std::span<std::optional<std::string>> first_values = {};
 };
 

@@ -7,7 +7,6 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "collections/item_changes.h"
-#include "collections/item_keys.h"
 #include "collections/key_rules.h"
 #include "collections/made_keys.h"
 #include "util/out_of_memory.h"
@@ -22,7 +21,7 @@ absl::Status AddAtOnce(Set::State& set, Addition addition) {
   MadeKeys made;
   WINNOW_RETURN_IF_ERROR(made.Replace(set, addition.items));
   WINNOW_RETURN_IF_ERROR(addition.Check());
-  if (addition.if_present != IfPresent::kKeep ||
+  if (addition.items.size() == 1 || addition.if_present != IfPresent::kKeep ||
       addition.PartFrom(0).items.size() == addition.items.size()) {
     return AddItems(set, addition, nullptr);
   }
@@ -91,15 +90,8 @@ absl::StatusOr<absl::Time> Set::ExpiryAfter(absl::Duration ttl) {
 absl::StatusOr<bool> Set::Add(std::string_view item, const AddOptions& options) {
   return CatchOutOfMemory([&]() -> absl::StatusOr<bool> {
     uint8_t is_new = 0;
-    const Addition addition = {.items = {&item, 1}, .ttl = options.ttl, .is_new = {&is_new, 1}};
-    // Most adds are repeats, and a lookup answers for those with no look at the tally.
-    if (state_->stores_items_as_given && !state_->sync && !state_->store.is_read_only() &&
-        !IsLongItem(item) && addition.Check().ok() && Contains(item).value_or(false)) {
-      ++state_->adds;
-      ++state_->repeats;
-      return false;
-    }
-    WINNOW_RETURN_IF_ERROR(AddAtOnce(*state_, addition));
+    WINNOW_RETURN_IF_ERROR(
+        AddAtOnce(*state_, {.items = {&item, 1}, .ttl = options.ttl, .is_new = {&is_new, 1}}));
     return is_new != 0;
   });
 }

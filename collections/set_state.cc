@@ -39,14 +39,15 @@ absl::Status Set::State::DecideWithTally(winnow::Update& update, Decide decide) 
   WINNOW_ASSIGN_OR_RETURN(const SetTally before, TallyIn(update.record()));
   SetTally after = before;
   WINNOW_RETURN_IF_ERROR(decide(update, after));
-  if (after != before) update.PutIn(KeySpace::Records(), tally_key, after.Encode());
+  if (after != before) update.PutRecord(after.Encode());
   return absl::OkStatus();
 }
 
-absl::Status Set::State::Change(std::span<const std::string_view> keys, size_t first_with_value,
-                                ClaimId* claim, Decide decide) const {
+absl::Status Set::State::Change(UpdateRequest request, Decide decide) const {
+  request.record = tally_key;
   // Nothing of a claim need be durable before its commit is.
-  return store.Apply({space, keys, first_with_value, tally_key, sync && claim == nullptr, claim},
+  request.sync = sync && request.claim == nullptr;
+  return store.Apply(request,
                      [&](winnow::Update& update) { return DecideWithTally(update, decide); });
 }
 

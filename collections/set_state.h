@@ -27,12 +27,11 @@ struct Set::State {
   // The tally in a record, which only the set "" may lack.
   absl::StatusOr<SetTally> TallyIn(std::optional<std::string_view> record) const;
 
-  // Makes one write, in which `decide` may change the tally too. Given a claim, its puts are that
-  // claim's.
+  // Makes one write, in which `decide` may change the tally too. The request is for the set's own
+  // space, and gets its record and `sync` here.
   using Decide = absl::FunctionRef<absl::Status(winnow::Update&, SetTally&)>;
-  absl::Status Change(std::span<const std::string_view> keys, size_t first_with_value,
-                      ClaimId* claim, Decide decide) const;
-  absl::Status Change(Decide decide) const { return Change({}, 0, nullptr, decide); }
+  absl::Status Change(UpdateRequest request, Decide decide) const;
+  absl::Status Change(Decide decide) const { return Change({space}, decide); }
   absl::Status Commit(ClaimId claim, Decide decide) const;
 
   // For a change that runs alone, and knows that the set has `count` items of which none can

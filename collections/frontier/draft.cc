@@ -172,7 +172,8 @@ absl::Status TaskDraft::WritePlainly(bool sync) const {
 }
 
 absl::Status TaskDraft::WriteWithMark(const TaskChange& mark) const {
-  return store_.set->Change({&mark.key, 1}, 0, nullptr, [&](Update& update, SetTally& tally) {
+  return store_.set->Change({store_.set->space, {&mark.key, 1}, 0}, [&](Update& update,
+                                                                        SetTally& tally) {
     const ReadSet::Key& found = update.key(0);
     update.Put(0, found.is_present ? found.value : "", mark.expiry);
     CountChange{!found.is_present, found.is_held || mark.expiry != kNever}.ApplyTo(tally);

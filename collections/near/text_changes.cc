@@ -163,7 +163,10 @@ absl::Status AddTexts(const Set::State& set, const Sketches& texts,
     Undecided next;
     CountChange count;
     WINNOW_RETURN_IF_ERROR(
-        set.Change(keys, 0, holding == nullptr ? nullptr : &holding->claim,
+        set.Change({.space = set.space,
+                    .keys = keys,
+                    .first_with_value = 0,
+                    .claim = holding == nullptr ? nullptr : &holding->claim},
                    [&](Update& update, SetTally& tally) {
                      TextAdder adder(texts, ids, work, update, update.ExpiryAfter(tally.ttl));
                      next = adder.AddAll(*set.description.key_rule.near, matches);
@@ -182,21 +185,22 @@ absl::Status AddTexts(const Set::State& set, const Sketches& texts,
 
 absl::StatusOr<uint64_t> DiscardTexts(const Set::State& set, const Sketches& texts) {
   int64_t discarded = 0;
-  WINNOW_RETURN_IF_ERROR(set.Change(texts.keys(), 0, nullptr, [&](Update& update, SetTally& tally) {
-    discarded = 0;
-    for (size_t text = 0; text < texts.size(); ++text) {
-      const size_t record = text * texts.keys_per_text();
-      if (!update.key(record).is_present || update.is_repeated(record)) continue;
-      update.Delete(record);
-      ++discarded;
-      for (size_t band = record + 1; band < record + texts.keys_per_text(); ++band) {
-        if (update.key(band).is_present && update.key(band).value == texts.RecordKeyOf(text))
-          update.Delete(band);
-      }
-    }
-    CountChange{-discarded}.ApplyTo(tally);
-    return absl::OkStatus();
-  }));
+  WINNOW_RETURN_IF_ERROR(
+      set.Change({set.space, texts.keys(), 0}, [&](Update& update, SetTally& tally) {
+        discarded = 0;
+        for (size_t text = 0; text < texts.size(); ++text) {
+          const size_t record = text * texts.keys_per_text();
+          if (!update.key(record).is_present || update.is_repeated(record)) continue;
+          update.Delete(record);
+          ++discarded;
+          for (size_t band = record + 1; band < record + texts.keys_per_text(); ++band) {
+            if (update.key(band).is_present && update.key(band).value == texts.RecordKeyOf(text))
+              update.Delete(band);
+          }
+        }
+        CountChange{-discarded}.ApplyTo(tally);
+        return absl::OkStatus();
+      }));
   return discarded;
 }
 

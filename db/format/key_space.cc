@@ -4,6 +4,7 @@
 #include <bit>
 #include <utility>
 
+#include "util/assert.h"
 #include "util/hash.h"
 
 namespace winnow {
@@ -13,6 +14,12 @@ constexpr std::string_view kUsualPrefix = "\xff\xffWN";
 // It follows the reserved prefix in an own key, and is greater than the start of any space's tag.
 constexpr char kOwnKeyMark = '\xff';
 constexpr int kFirstLengthByte = 0x10;
+
+size_t ChangedBytes(const KeyMap& map, std::span<const std::string_view> keys) {
+  size_t bytes = 0;
+  for (const std::string_view key : keys) bytes += map.Changes(key) ? map.StoredSize(key) : 0;
+  return bytes;
+}
 
 }  // namespace
 
@@ -46,27 +53,22 @@ uint64_t ParseOrderedNumber(std::string_view bytes) {
 }
 
 KeyMap::KeyMap(const ReservedPrefix& reserved, const KeySpace& space)
-    : reserved_(reserved), is_own_(space.is_own()), prefix_(reserved.bytes()) {
-  is_own_ ? prefix_ += kOwnKeyMark : prefix_ += space.tag();
-}
-
-void KeyMap::AppendStored(std::string_view key, std::string& out) const {
-  if (Changes(key)) {
-    out += prefix_;
-    if (is_own_) key.remove_prefix(reserved_.bytes().size());
-  }
-  out += key;
+    : reserved_(reserved), is_own_(space.is_own()) {
+  const std::string_view tag = is_own_ ? std::string_view(&kOwnKeyMark, 1) : space.tag();
+  prefix_size_ = reserved.bytes().size() + tag.size();
+  WINNOW_ASSERT(prefix_size_ <= prefix_.size());
+  CopyKey(tag, CopyKey(reserved.bytes(), prefix_.data()));
 }
 
 std::string KeyMap::Stored(std::string_view key) const {
-  std::string stored;
-  AppendStored(key, stored);
+  std::string stored(StoredSize(key), '\0');
+  Store(key, stored.data());
   return stored;
 }
 
 std::string_view KeyMap::KeyOf(std::string_view stored, std::string& buffer) const {
   if (!Changes(stored)) return stored;
-  const std::string_view rest = Skips(stored) ? "" : stored.substr(prefix_.size());
+  const std::string_view rest = Skips(stored) ? "" : stored.substr(prefix_size_);
   return is_own_ ? buffer.assign(reserved_.bytes()).append(rest) : rest;
 }
 
@@ -82,7 +84,7 @@ absl::InlinedVector<KeyRange, 2> KeyMap::StoredRanges(const KeyRange& range) con
 
 absl::InlinedVector<KeyRange, 2> KeyMap::AllStoredRanges() const {
   if (is_own_) return StoredRanges(AllKeys());
-  return {{prefix_, KeyAfterPrefix(prefix_).value()}};
+  return {{std::string(prefix()), KeyAfterPrefix(prefix()).value()}};
 }
 
 IteratorOptions KeyMap::StoredLimits(IteratorOptions limits) const {
@@ -96,19 +98,15 @@ IteratorOptions KeyMap::StoredLimits(IteratorOptions limits) const {
 
 KeyRange AllKeys() { return {"", std::string(kMaxKeyBytes + 1, '\xff')}; }
 
-StoredKeys::StoredKeys(const KeyMap& map, std::span<const std::string_view> keys) : keys_(keys) {
-  if (std::ranges::none_of(keys, [&](std::string_view key) { return map.Changes(key); })) return;
-  size_t most_bytes = 0;
-  for (const std::string_view key : keys) {
-    if (map.Changes(key)) most_bytes += key.size() + kMaxStoredKeyBytes - kMaxKeyBytes;
-  }
-  bytes_.reserve(most_bytes);  // So that the views stay true.
+StoredKeys::StoredKeys(const KeyMap& map, std::span<const std::string_view> keys)
+    : keys_(keys), bytes_(ChangedBytes(map, keys)) {
+  if (bytes_.empty()) return;
   changed_.assign(keys.begin(), keys.end());
+  char* next = bytes_.data();
   for (std::string_view& key : changed_) {
     if (!map.Changes(key)) continue;
-    const size_t start = bytes_.size();
-    map.AppendStored(key, bytes_);
-    key = std::string_view{bytes_}.substr(start);
+    char* const start = std::exchange(next, map.Store(key, next));
+    key = {start, next};
   }
   keys_ = changed_;
 }

@@ -13,8 +13,10 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/container/fixed_array.h"
 #include "absl/container/inlined_vector.h"
 #include "table/entry.h"
+#include "util/keys.h"
 #include "winnow/options.h"
 
 namespace winnow {
@@ -94,11 +96,17 @@ class KeyMap {
   }
   // Whether a stored key between two of this space's is another space's.
   bool Skips(std::string_view stored) const {
-    return Changes(stored) && !stored.starts_with(prefix_);
+    return Changes(stored) && !stored.starts_with(prefix());
   }
   KeyRange skipped() const { return reserved_.range(); }
 
-  void AppendStored(std::string_view key, std::string& out) const;
+  size_t StoredSize(std::string_view key) const {
+    return PrefixOf(key).size() + RestOf(key).size();
+  }
+  // `out` has room for it. Returns its end.
+  char* Store(std::string_view key, char* out) const {
+    return CopyKey(RestOf(key), CopyKey(PrefixOf(key), out));
+  }
   std::string Stored(std::string_view key) const;
   // The result may lie in `buffer`.
   std::string_view KeyOf(std::string_view stored, std::string& buffer) const;
@@ -109,9 +117,18 @@ class KeyMap {
   IteratorOptions StoredLimits(IteratorOptions limits) const;
 
  private:
+  std::string_view prefix() const { return {prefix_.data(), prefix_size_}; }
+  // The two parts of a key's stored form.
+  std::string_view PrefixOf(std::string_view key) const { return Changes(key) ? prefix() : ""; }
+  std::string_view RestOf(std::string_view key) const {
+    return is_own_ && Changes(key) ? key.substr(reserved_.bytes().size()) : key;
+  }
+
   ReservedPrefix reserved_;
   bool is_own_;
-  std::string prefix_;  // Of the stored keys that differ.
+  // Of the stored keys that differ.
+  std::array<char, kMaxStoredKeyBytes - kMaxKeyBytes> prefix_;
+  size_t prefix_size_;
 };
 
 // Every key that a space can have.
@@ -127,7 +144,7 @@ class StoredKeys {
 
  private:
   std::span<const std::string_view> keys_;
-  std::string bytes_;
+  absl::FixedArray<char> bytes_;
   absl::InlinedVector<std::string_view, 2> changed_;
 };
 

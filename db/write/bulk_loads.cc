@@ -57,8 +57,8 @@ class SortingLoader final : public Loader {
     WINNOW_RETURN_IF_ERROR(CheckChange(put, kMaxKeyBytes));
     if (put.expiry != kNever) Now();
     if (map_.Changes(put.key)) {
-      stored_.clear();
-      map_.AppendStored(put.key, stored_);
+      stored_.resize(map_.StoredSize(put.key));
+      map_.Store(put.key, stored_.data());
       put.key = stored_;
     }
     return sorter_.Add(put);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 #include <utility>
 
 #include "util/random.h"
@@ -14,6 +15,24 @@ void Learn(const Lookup& lookup, ReadSet::Key& key) {
   Entry entry = PutExpiringAt({}, lookup.value(), lookup.expiry());
   entry.claim = lookup.claim();
   key.Apply(entry);
+}
+
+absl::Status ReadOne(Reader& reader, ReadSet::Key& key) {
+  return reader.WithScope(nullptr, [&](const ReadScope& scope) {
+    // Either the key's entry is found through this, or its new one will be linked there.
+    scope.view.memtables.front()->index().PrefetchBucket(key.key);
+    return reader.FindIn(scope, key.key, key.needs_value, [&](const Lookup& lookup) {
+      if (lookup.found() || lookup.claim() != 0) Learn(lookup, key);
+    });
+  });
+}
+
+absl::Status ReadAll(Reader& reader, std::span<ReadSet::Key* const> keys) {
+  absl::InlinedVector<std::string_view, 2> names(keys.size());
+  std::ranges::transform(keys, names.begin(), &ReadSet::Key::key);
+  return reader.FindAll(
+      nullptr, names, nullptr, [&](size_t i) { return keys[i]->needs_value; },
+      [&](size_t i, const Lookup& lookup) { Learn(lookup, *keys[i]); });
 }
 
 }  // namespace
@@ -66,39 +85,19 @@ absl::Status ReadSet::Read(Reader& reader, const ReadState& state) {
   // Before the view is pinned, so that the view is sure to hold every change up to it. The read's
   // own sequence may count changes to a memtable that came after the view.
   sequence_ = std::min(sequence_, state.last_visible.load(std::memory_order_acquire));
-  WINNOW_RETURN_IF_ERROR(keys_.size() == 1 ? ReadOne(reader) : ReadAll(reader));
-  JudgeClaims(state.claims);  // If it is in doubt, so will CatchUp be.
-  return absl::OkStatus();
-}
-
-absl::Status ReadSet::ReadOne(Reader& reader) {
-  Key& key = keys_.front();
-  if (key.is_known) return absl::OkStatus();
-  key.Apply({.kind = EntryKind::kDelete});
-  return reader.WithScope(nullptr, [&](const ReadScope& scope) {
-    // Either the key's entry is found through this, or its new one will be linked there.
-    scope.view.memtables.front()->index().PrefetchBucket(key.key);
-    return reader.FindIn(scope, key.key, key.needs_value, [&](const Lookup& lookup) {
-      if (lookup.found() || lookup.claim() != 0) Learn(lookup, key);
-    });
-  });
-}
-
-absl::Status ReadSet::ReadAll(Reader& reader) {
   absl::InlinedVector<Key*, 2> unknown;
-  absl::InlinedVector<std::string_view, 2> names;
   unknown.reserve(keys_.size());
-  names.reserve(keys_.size());
   for (Key& key : keys_) {
     if (key.is_known) continue;
     key.Apply({.kind = EntryKind::kDelete});
     unknown.push_back(&key);
-    names.push_back(key.key);
   }
-  if (names.empty()) return absl::OkStatus();
-  return reader.FindAll(
-      nullptr, names, nullptr, [&](size_t i) { return unknown[i]->needs_value; },
-      [&](size_t i, const Lookup& lookup) { Learn(lookup, *unknown[i]); });
+  if (!unknown.empty()) {
+    WINNOW_RETURN_IF_ERROR(unknown.size() == 1 ? ReadOne(reader, *unknown.front())
+                                               : ReadAll(reader, unknown));
+  }
+  JudgeClaims(state.claims);  // If it is in doubt, so will CatchUp be.
+  return absl::OkStatus();
 }
 
 bool ReadSet::JudgeClaims(const OpenClaims& claims) {

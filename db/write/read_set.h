@@ -71,9 +71,6 @@ class ReadSet {
 
   // The slot that holds the key, or the empty one that would.
   Key*& SlotOf(std::string_view key);
-  // Each reads the keys that are not known. The first is for a set of one.
-  absl::Status ReadOne(Reader& reader);
-  absl::Status ReadAll(Reader& reader);
   // False if a claim has ended that may have been committed since the keys were read.
   bool JudgeClaims(const OpenClaims& claims);
   absl::Status CatchUpWithMemtables(const ReadScope& scope, Key& key) const;

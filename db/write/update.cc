@@ -1,5 +1,7 @@
 #include "db/write/update.h"
 
+#include <algorithm>
+
 #include "absl/cleanup/cleanup.h"
 #include "util/status.h"
 
@@ -12,8 +14,7 @@ absl::Status ReleasedClaimError() {
 Update::Update(const ReservedPrefix& reserved, const UpdateRequest& request)
     : reserved_(reserved),
       request_(request),
-      map_(reserved, request.space),
-      stored_(map_, request.keys),
+      stored_({reserved, request.space}, request.keys),
       read_(request.keys.size() + 1) {
   keys_.reserve(request.keys.size());
   is_repeated_.reserve(request.keys.size());
@@ -25,8 +26,10 @@ Update::Update(const ReservedPrefix& reserved, const UpdateRequest& request)
     is_repeated_.push_back(read_.size() == distinct);
     key_bytes_ += stored.size();
   }
-  if (request.record.empty()) return;
-  stored_record_ = KeyMap(reserved, KeySpace::Records()).Stored(request.record);
+}
+
+void Update::InsertRecord() {
+  stored_record_ = KeyMap(reserved_, KeySpace::Records()).Stored(request_.record);
   ReadSet::Key& record = read_.Insert(stored_record_);
   record.needs_value = true;
   record_ = &record;
@@ -34,16 +37,12 @@ Update::Update(const ReservedPrefix& reserved, const UpdateRequest& request)
 
 absl::Status Update::Commit(const WritePath& path, Decide decide) && {
   state_ = &path.state;
-  const auto has_work = [&]() -> absl::StatusOr<bool> {
-    is_trial_ = true;
-    changes_ = {};
-    if (request_.claim != nullptr && *request_.claim != 0 &&
-        !state_->claims.IsOpen(*request_.claim)) {
-      return ReleasedClaimError();
-    }
-    WINNOW_RETURN_IF_ERROR(decide(*this));
-    return changes_.count > 0;
-  };
+  if (request_.puts_absent_keys && !request_.sync && request_.claim == nullptr) {
+    WINNOW_RETURN_IF_ERROR(read_.Read(path.reader, path.state));
+    if (std::ranges::all_of(keys_, &ReadSet::Key::is_present)) return absl::OkStatus();
+  }
+  if (!request_.record.empty()) InsertRecord();
+  const auto has_work = [&] { return HasWork(decide); };
   const auto resolve = [&](Sequence first) { return Resolve(first, decide); };
   absl::Cleanup release = [&] {
     if (has_begun_claim_) state_->claims.Release(claim_);
@@ -53,6 +52,21 @@ absl::Status Update::Commit(const WritePath& path, Decide decide) && {
   std::move(release).Cancel();
   if (has_begun_claim_) *request_.claim = claim_;
   return absl::OkStatus();
+}
+
+absl::StatusOr<bool> Update::HasWork(Decide decide) {
+  if (request_.claim != nullptr && *request_.claim != 0 &&
+      !state_->claims.IsOpen(*request_.claim)) {
+    return ReleasedClaimError();
+  }
+  changes_ = {};
+  if (request_.puts_absent_keys) {
+    for (const ReadSet::Key* key : keys_) changes_.count += !key->is_taken();
+    if (changes_.count > 0) return true;
+  }
+  is_trial_ = true;
+  WINNOW_RETURN_IF_ERROR(decide(*this));
+  return changes_.count > 0;
 }
 
 absl::StatusOr<Changes> Update::Resolve(Sequence first, Decide decide) {

@@ -25,13 +25,16 @@ struct UpdateRequest {
   bool sync = false;
   // If this is given, the puts are that claim's. One that is 0 gets its number with its first put.
   ClaimId* claim = nullptr;
+  // Says that it puts just the keys that are absent. If all are present, it may then end without
+  // reading the record or deciding.
+  bool puts_absent_keys = false;
 };
 
 // What those keys hold, and the changes so far. Changes do not show in the keys.
 class Update {
  public:
-  // It is called at least once, and the changes of the last call are the ones that are written. It
-  // must not use the store, and may run on another thread.
+  // It may be called more than once, and the changes of the last call are the ones that are
+  // written. It must not use the store, and may run on another thread.
   using Decide = absl::FunctionRef<absl::Status(Update&)>;
 
   Update(const ReservedPrefix& reserved, const UpdateRequest& request);
@@ -49,6 +52,7 @@ class Update {
 
   void Put(size_t index, std::string_view value, Micros expiry);
   void Delete(size_t index);
+  void PutRecord(std::string_view value) { Add({stored_record_, value}); }
   // Every key of the request's space.
   void DeleteAll() { DeleteAllIn(request_.space); }
   // For keys of the engine's spaces.
@@ -57,12 +61,13 @@ class Update {
   void DeleteAllIn(const KeySpace& space);
 
  private:
+  void InsertRecord();
+  absl::StatusOr<bool> HasWork(Decide decide);
   absl::StatusOr<Changes> Resolve(Sequence first, Decide decide);
   void Add(const Entry& change);
 
   const ReservedPrefix reserved_;
   const UpdateRequest request_;
-  const KeyMap map_;
   const StoredKeys stored_;
   std::string stored_record_;
   ReadSet read_;
