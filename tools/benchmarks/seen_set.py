@@ -21,7 +21,8 @@ from urls import draw_calls, url_of
 import winnow
 
 BATCH = 1000
-WRITE_BUFFER_BYTES = 16 << 20
+# Winnow's defaults, which the peers are given too.
+WRITE_BUFFER_BYTES = 64 << 20
 CACHE_BYTES = 64 << 20
 
 Batches = list[list[str]]
@@ -40,22 +41,16 @@ def builtin_set(_folder: str, batches: Batches) -> list[bool]:
     return answers
 
 
-def open_seen_set(folder: str) -> winnow.SeenSet:
-    return winnow.SeenSet(
-        folder, write_buffer_size=WRITE_BUFFER_BYTES, block_cache_size=CACHE_BYTES
-    )
-
-
 def winnow_add_many(folder: str, batches: Batches) -> list[bool]:
     answers = []
-    with open_seen_set(folder) as seen:
+    with winnow.SeenSet(folder) as seen:
         for batch in batches:
             answers += seen.add_many(batch)
     return answers
 
 
 def winnow_add(folder: str, batches: Batches) -> list[bool]:
-    with open_seen_set(folder) as seen:
+    with winnow.SeenSet(folder) as seen:
         return [seen.add(url) for batch in batches for url in batch]
 
 
