@@ -57,7 +57,7 @@ KeyMap::KeyMap(const ReservedPrefix& reserved, const KeySpace& space)
   const std::string_view tag = is_own_ ? std::string_view(&kOwnKeyMark, 1) : space.tag();
   prefix_size_ = reserved.bytes().size() + tag.size();
   WINNOW_ASSERT(prefix_size_ <= prefix_.size());
-  CopyKey(tag, CopyKey(reserved.bytes(), prefix_.data()));
+  std::ranges::copy(tag, std::ranges::copy(reserved.bytes(), prefix_.data()).out);
 }
 
 std::string KeyMap::Stored(std::string_view key) const {

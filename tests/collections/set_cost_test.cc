@@ -45,6 +45,20 @@ class SetCost : public EitherSet {
 };
 INSTANTIATE_TEST_SUITE_P(Set, SetCost, testing::Values("", "urls"), KindOfSet);
 
+TEST_P(SetCost, OfARepeatIsOneLookupAndNoAllocation) {
+  Open();
+  Set set = OpenIt();
+  const auto lookups_of_add = [&](bool is_new) {
+    const uint64_t before = db_->GetStats().keys_read;
+    const uint64_t allocations = AllocationsOfThisThread();
+    EXPECT_EQ(Need(set.Add("https://example.com/a/page")), is_new);
+    EXPECT_TRUE(is_new || AllocationsOfThisThread() == allocations);
+    return db_->GetStats().keys_read - before;
+  };
+  EXPECT_EQ(lookups_of_add(/*is_new=*/true), 2);  // The item, and the set's count.
+  EXPECT_EQ(lookups_of_add(/*is_new=*/false), 1);
+}
+
 TEST_P(SetCost, OfCounting) {
   ExpectSameWork([](Set& set, int size) -> Call {
     Need(set.AddMany(NumberedItems(0, size)));

@@ -10,6 +10,7 @@
 #include "absl/base/config.h"
 #include "db/memtable/memtable.h"
 #include "db/memtable/position_bounds.h"
+#include "db/memtable/sort_by_head.h"
 #include "db/merge/merged_cursor.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/sim_random.h"
@@ -62,6 +63,28 @@ TEST(MemtableOrdering, StaysSortedWhenScansComeBetweenWrites) {
       merged.Step();
     }
     ASSERT_FALSE(merged.Valid());
+  }
+}
+
+TEST(MemtableOrdering, SortsHeadsWhicheverBitsTheyDifferIn) {
+  const uint64_t seed = TestSeed();
+  SCOPED_TRACE(Cat("WINNOW_SEED=", seed));
+  SimRandom random(seed);
+  for (int round = 0; round < 200; ++round) {
+    const uint64_t common = random.Next();
+    const uint64_t varying = (random.Next() & random.Next()) >> random.Below(64)
+                                                                    << random.Below(64);
+    std::vector<SortItem> items(random.Below(random.Pick({60, 3000})));
+    ArenaPosition position = 0;
+    for (SortItem& item : items) item = {common ^ (random.Next() & varying), position++};
+    const std::vector<SortItem> before = items;
+
+    SortByHead(items);
+    ASSERT_TRUE(std::ranges::is_sorted(items, {}, &SortItem::head));
+    std::ranges::sort(items, {}, &SortItem::position);
+    ASSERT_TRUE(std::ranges::equal(items, before, [](const SortItem& a, const SortItem& b) {
+      return a.head == b.head && a.position == b.position;
+    }));
   }
 }
 
