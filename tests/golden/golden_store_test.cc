@@ -9,6 +9,8 @@
 #include "tests/golden/sample_store.h"
 #include "tests/support/sim_clock.h"
 #include "tests/support/test_util.h"
+#include "winnow/frontier.h"
+#include "winnow/near_set.h"
 #include "winnow/set.h"
 
 namespace winnow::test {
@@ -24,13 +26,41 @@ INSTANTIATE_TEST_SUITE_P(Version, GoldenStore,
                          testing::Range(kFirstFormatVersion, kFormatVersion + 1),
                          testing::PrintToStringParamName());
 
+void ExpectSampleSets(DB& db) {
+  ASSERT_OK_AND_ASSIGN(const Set set, Set::Open(db, kSampleSet));
+  EXPECT_EQ(set.GetTtl().value(), kSampleSetTtl);
+  EXPECT_THAT(set.key_rule().columns.value(), testing::ElementsAre("id", "day"));
+  EXPECT_EQ(set.Count().value(), 10);
+  for (int round = 0; round < 5; ++round) {
+    EXPECT_THAT(set.ContainsMany({Cat("added ", round), Cat("committed ", round)}).value(),
+                testing::Each(1));
+  }
+  ASSERT_OK_AND_ASSIGN(const Set hashed, Set::Open(db, kSampleHashedSet));
+  EXPECT_TRUE(hashed.Contains("HTTP://example.com:80/STRASSE#top").value());
+  ASSERT_OK_AND_ASSIGN(const NearSet near, NearSet::Open(db, kSampleNearSet));
+  EXPECT_EQ(near.Find(SampleText(102)).value(), "the first text");
+}
+
+void ExpectSampleFrontier(DB& db) {
+  ASSERT_OK_AND_ASSIGN(Frontier frontier, Frontier::Open(db, kSampleFrontier));
+  EXPECT_EQ(frontier.Peek().value().counts, (FrontierCounts{.queued = 3, .done = 1, .failed = 1}));
+  std::map<std::string, uint64_t> attempts;
+  while (const std::optional<Task> task = frontier.Pop().value()) {
+    EXPECT_EQ(task->payload, task->key);
+    EXPECT_EQ(task->priority, attempts.empty() ? 7 : 0);
+    attempts[task->key] = task->attempt;
+  }
+  EXPECT_THAT(attempts, testing::ElementsAre(testing::Pair("leased", 2), testing::Pair("queued", 1),
+                                             testing::Pair("retried", 2)));
+}
+
 TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
   const TempDirectory copy;
   std::filesystem::copy(path_, copy.path());
   ASSERT_OK_AND_ASSIGN(const VerifyReport report, Verify(copy.path()));
   EXPECT_TRUE(report.ok());
-  EXPECT_EQ(report.logs, GetParam() < 3 ? 1 : 2);
-  EXPECT_EQ(report.value_files, GetParam() == 1 ? 0 : 2);
+  EXPECT_EQ(report.logs, GetParam() < 3 ? 1 : 3);
+  EXPECT_EQ(report.value_files, GetParam() == 1 ? 0 : GetParam() == 2 ? 2 : 3);
 
   const auto clock = std::make_shared<SimClock>();
   clock->Jump(kSampleTime + absl::Hours(24) - clock->Now());
@@ -49,14 +79,8 @@ TEST_P(GoldenStore, OpensWithEveryKeyAndPassesVerify) {
   EXPECT_EQ(found, SampleContents());
 
   if (GetParam() < 3) return;
-  ASSERT_OK_AND_ASSIGN(const Set set, Set::Open(*db, kSampleSet));
-  EXPECT_EQ(set.GetTtl().value(), kSampleSetTtl);
-  EXPECT_THAT(set.key_rule().columns.value(), testing::ElementsAre("id", "day"));
-  EXPECT_EQ(set.Count().value(), 10);
-  for (int round = 0; round < 5; ++round) {
-    EXPECT_THAT(set.ContainsMany({Cat("added ", round), Cat("committed ", round)}).value(),
-                testing::Each(1));
-  }
+  ExpectSampleSets(*db);
+  ExpectSampleFrontier(*db);
 }
 
 TEST(GoldenStoreOfVersion2, HasARunForEachOfTwoTablesThatOverlapInLevel1) {

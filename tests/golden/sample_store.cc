@@ -1,10 +1,14 @@
 #include "tests/golden/sample_store.h"
 
+#include <filesystem>
+
 #include "db/base/environment.h"
 #include "db/format/manifest.h"
 #include "tests/support/sim_executor.h"
 #include "util/folder.h"
 #include "util/status.h"
+#include "winnow/frontier.h"
+#include "winnow/near_set.h"
 #include "winnow/set.h"
 
 namespace winnow::test {
@@ -62,11 +66,46 @@ absl::Status ChangeSetsAround(DB& db, int round, absl::FunctionRef<absl::Status(
   return end_round();
 }
 
+absl::Status FillHashedAndNearSets(DB& db) {
+  const KeyRule rule = {.normalize = {{.url = true, .letter_case = true, .space = true}},
+                        .hash = true};
+  WINNOW_ASSIGN_OR_RETURN(Set hashed, Set::Open(db, kSampleHashedSet, {.key_rule = rule}));
+  WINNOW_RETURN_IF_ERROR(hashed.Add("http://example.com/strasse").status());
+  WINNOW_ASSIGN_OR_RETURN(NearSet near, NearSet::Open(db, kSampleNearSet));
+  return near.Add(SampleText(100), "the first text").status();
+}
+
+// It leaves the last task leased.
+absl::Status FillFrontier(Frontier& frontier) {
+  for (const std::string_view key : {"done", "failed", "retried", "leased"}) {
+    WINNOW_ASSIGN_OR_RETURN(const auto task, frontier.Take({.key = key, .payload = key}));
+    const Lease lease = task.value_or(Task()).lease;
+    if (key == "done") WINNOW_RETURN_IF_ERROR(frontier.Done(lease));
+    if (key == "failed") WINNOW_RETURN_IF_ERROR(frontier.Fail(lease, {.reason = "gone"}));
+    if (key == "retried") WINNOW_RETURN_IF_ERROR(frontier.Retry(lease, absl::Hours(1)));
+  }
+  return frontier.Push({.key = "queued", .payload = "queued", .priority = 7, .group = "host"})
+      .status();
+}
+
+// Copies the store as a kill would leave it, with its latest writes in a ring.
+absl::Status CopyWhileBusy(DB& db, SimExecutor& executor, const std::string& from,
+                           const std::string& to) {
+  while (executor.RunOne(Executor::Lane::kLog)) {
+  }
+  WINNOW_ASSIGN_OR_RETURN(Frontier frontier, Frontier::Open(db, kSampleFrontier));
+  WINNOW_RETURN_IF_ERROR(FillFrontier(frontier));
+  std::filesystem::copy(from, to);
+  return absl::OkStatus();
+}
+
 // Only a far larger store has several merged runs, so two of the flushed tables are listed as such.
-absl::Status ListMergedRuns(const std::string& path) {
+// The open logs are listed as those of some other boot.
+absl::Status EditManifest(const std::string& path) {
   WINNOW_ASSIGN_OR_RETURN(const Folder folder, Folder::Open(PosixFileSystem(), path));
   WINNOW_ASSIGN_OR_RETURN(Manifest manifest, LoadManifest(folder));
   for (size_t i = 1; i < 4; ++i) manifest.tables.at(i).place = Place::InMergedRun(i - 1);
+  for (ListedLog& log : manifest.logs) log.boot = log.closed_bytes ? 0 : 1;
   return StoreManifest(folder, manifest).status;
 }
 
@@ -78,27 +117,39 @@ std::string SampleKey(int index) {
              100 + index);
 }
 
+std::string SampleText(int words) {
+  std::string text;
+  for (int word = 0; word < words; ++word) text += Cat("word", word, " ");
+  return text;
+}
+
 absl::Status WriteSampleStore(const std::string& path) {
   const auto clock = std::make_shared<SimClock>();
   clock->Jump(kSampleTime - clock->Now());
   std::map<std::string, std::string> contents;
+  const std::string live = path + ".live";
   for (int round = 0; round < kRounds; ++round) {
-    const Environment environment = {
-        PosixFileSystem(),
-        clock,
-        std::make_shared<SimExecutor>(clock),
-        round,
-        {.block_bytes = 512, .automatic_compaction = false, .least_keys_for_symbols = 8}};
-    WINNOW_ASSIGN_OR_RETURN(const auto db, OpenIn(environment, path, RoundOptions(round)));
+    const bool is_last = round + 1 == kRounds;
+    Tuning tuning = {
+        .block_bytes = 512, .automatic_compaction = false, .least_keys_for_symbols = 8};
+    if (is_last) tuning.busy_log_bytes = 0;
+    tuning.ring_bytes = 8 << 10;
+    const auto executor = std::make_shared<SimExecutor>(clock);
+    WINNOW_ASSIGN_OR_RETURN(
+        const auto db,
+        OpenIn({PosixFileSystem(), clock, executor, round, tuning}, live, RoundOptions(round)));
     WriteBatch batch;
     AddRound(round, batch, contents);
     WINNOW_RETURN_IF_ERROR(db->Write(batch));
+    if (round == 1) WINNOW_RETURN_IF_ERROR(FillHashedAndNearSets(*db));
     WINNOW_RETURN_IF_ERROR(ChangeSetsAround(*db, round, [&] {
-      return round == 0 ? db->Compact() : round + 1 < kRounds ? db->Flush() : absl::OkStatus();
+      if (is_last) return CopyWhileBusy(*db, *executor, live, path);
+      return round == 0 ? db->Compact() : db->Flush();
     }));
     WINNOW_RETURN_IF_ERROR(db->Close());
   }
-  WINNOW_RETURN_IF_ERROR(ListMergedRuns(path));
+  std::filesystem::remove_all(live);
+  WINNOW_RETURN_IF_ERROR(EditManifest(path));
   return PosixFileSystem()->Remove(path + "/LOCK");  // It holds this process's id.
 }
 

@@ -16,6 +16,13 @@ inline constexpr absl::Time kSampleTime = absl::FromUnixSeconds(1'700'000'000);
 // From version 3 on, it has this set, with the items "added N" and "committed N" for each round.
 inline constexpr std::string_view kSampleSet = "sample \xe9";
 inline constexpr absl::Duration kSampleSetTtl = absl::Hours(48);
+// It also has a set that normalises and hashes, one of near-duplicates that holds SampleText(100),
+// and a frontier with a task in each state. The frontier's last writes are in a ring.
+inline constexpr std::string_view kSampleHashedSet = "hashed";
+inline constexpr std::string_view kSampleNearSet = "near";
+inline constexpr std::string_view kSampleFrontier = "frontier";
+
+std::string SampleText(int words);
 
 // Writes the same files each time, into a folder that does not exist.
 absl::Status WriteSampleStore(const std::string& path);
