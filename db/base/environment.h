@@ -37,7 +37,7 @@ struct Tuning {
   uint64_t value_file_bytes = 0;
   // A store that has logged this much since Open is busy, and gets a spare log and a ring.
   uint64_t busy_log_bytes = 1 << 20;
-  // The capacity of a ring; 0 is an eighth of the write buffer, up to 4 MiB.
+  // The capacity of a ring; 0 is an eighth of the write buffer, up to 8 MiB.
   uint64_t ring_bytes = 0;
   // How many flushed runs start a compaction.
   size_t flushed_runs_to_merge = 5;

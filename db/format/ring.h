@@ -23,7 +23,7 @@
 namespace winnow {
 
 inline constexpr uint64_t kRingHeaderBytes = kFileHeaderBytes + sizeof(uint64_t);
-inline constexpr uint64_t kMostRingBytes = uint64_t{4} << 20;
+inline constexpr uint64_t kMostRingBytes = uint64_t{8} << 20;
 
 constexpr bool IsRingCapacity(uint64_t bytes) {
   return std::has_single_bit(bytes) && bytes <= kMostRingBytes;

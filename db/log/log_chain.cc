@@ -145,7 +145,7 @@ absl::Status LogChain::Append(Sequence first, std::span<const Changes> group, bo
       sync || reserve_.is_tight() ? LogWriter::Route::kDirect : LogWriter::Route::kRingIfPossible);
   if (!status.ok()) return HaltOnLoss(log, status);
   AddAsOnlyWriter(counters_.log_bytes, log.size() - before);
-  if (log.TakeDrainRequest()) [[unlikely]] {
+  if (log.TakeDrainRequest(2)) [[unlikely]] {
     RequestDrain();
   }
   if (!is_busy() && logged_bytes() >= busy_at_bytes_) [[unlikely]] {
@@ -153,6 +153,10 @@ absl::Status LogChain::Append(Sequence first, std::span<const Changes> group, bo
     RequestSpare();
   }
   return sync ? Sync() : absl::OkStatus();
+}
+
+void LogChain::DrainEarly() noexcept {
+  if (current_ != nullptr && current_->writer->TakeDrainRequest(8)) RequestDrain();
 }
 
 // What a log has left in its ring when it ends stays there, unless a sync comes before its flush.

@@ -54,6 +54,8 @@ class LogChain {
     return current_->values->Separate(group, first);
   }
   absl::Status Append(Sequence first, std::span<const Changes> group, bool sync);
+  // For a writer that is about to sleep. A drain takes its core, so now is the time for one.
+  void DrainEarly() noexcept;
   // Makes every append so far durable. An error halts the store.
   absl::Status Sync();
   // Makes a busy store small again, which gives up its rings and its spare. It syncs the logs, so

@@ -25,7 +25,6 @@ LogWriter::LogWriter(std::unique_ptr<WritableFile> file, const FileId& id,
     : id_(id),
       ring_(std::move(ring)),
       ring_path_(std::move(ring_path)),
-      drain_due_at_(ring_ == nullptr ? UINT64_MAX : ring_->capacity() / 2),
       file_(std::move(file)),
       piece_(ring_bytes() / kPiecesInRing, '\0') {}
 
@@ -43,7 +42,7 @@ absl::Status LogWriter::Append(Sequence first, std::span<const Changes> group, R
   WINNOW_RETURN_IF_ERROR(DrainLocked());
   WINNOW_RETURN_IF_ERROR(AppendToFile(record));
   size_ = drained_bytes_.load();
-  if (ring_ != nullptr) drain_due_at_ = size() + ring_->capacity() / 2;
+  drain_requested_at_ = size();
   return absl::OkStatus();
 }
 

@@ -33,10 +33,12 @@ class LogWriter {
   // Writes one record. One that cannot go to the ring drains that, and goes straight to the file.
   absl::Status Append(Sequence first, std::span<const Changes> group,
                       Route route = Route::kRingIfPossible);
-  // Whether the ring has taken half of its capacity since this last said so.
-  bool TakeDrainRequest() {
-    if (size() < drain_due_at_) return false;
-    drain_due_at_ = size() + ring_->capacity() / 2;
+  // Whether the ring has taken 1/`parts` of its capacity since it was last drained, or this said
+  // so.
+  bool TakeDrainRequest(uint64_t parts) {
+    if (ring_ == nullptr || (size() - drain_requested_at_) * parts < ring_->capacity())
+      return false;
+    drain_requested_at_ = size();
     return true;
   }
   // Moves what the ring holds into the file. An error breaks the log.
@@ -72,7 +74,7 @@ class LogWriter {
   std::atomic<bool> broken_ = false;
   std::atomic<bool> has_lost_records_ = false;
   uint64_t synced_bytes_ = kFileHeaderBytes;
-  uint64_t drain_due_at_;
+  uint64_t drain_requested_at_ = 0;
   Scratch large_record_;
 
   alignas(kCacheLineBytes) std::atomic<uint64_t> size_ = kFileHeaderBytes;

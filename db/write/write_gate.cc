@@ -21,7 +21,7 @@ constexpr absl::Duration kLongestSleep = absl::Milliseconds(40);
 // While a flush runs, an empty memtable may fill at this rate, and one with a tenth of its room
 // left at a hundredth of it.
 constexpr double kPacedBytesPerSecond = 1 << 30;
-constexpr uint64_t kDiskAllowanceAhead = uint64_t{4} << 20;
+constexpr uint64_t kDiskAllowanceAhead = uint64_t{16} << 20;
 
 }  // namespace
 
@@ -56,6 +56,7 @@ void WriteGate::Pace(const Memtable& memtable) {
 }
 
 void WriteGate::Sleep(absl::Duration delay) {
+  logs_.DrainEarly();
   clock_.Sleep(delay);
   counters_.stall_micros += static_cast<uint64_t>(absl::ToInt64Microseconds(delay));
 }

@@ -25,7 +25,7 @@ namespace winnow {
 class WriteGate {
  public:
   WriteGate(const Tuning& tuning, const Installer& installer, const MemoryBudget& budget,
-            ReadState& state, DiskReserve& reserve, const LogChain& logs, Scheduler& scheduler,
+            ReadState& state, DiskReserve& reserve, LogChain& logs, Scheduler& scheduler,
             Executor& executor, Clock& clock, EventReporter events, StoreCounters& counters)
       : tuning_(tuning),
         installer_(installer),
@@ -91,7 +91,7 @@ class WriteGate {
   const MemoryBudget& budget_;
   ReadState& state_;
   DiskReserve& reserve_;
-  const LogChain& logs_;
+  LogChain& logs_;
   Scheduler& scheduler_;
   Executor& executor_;
   Clock& clock_;
