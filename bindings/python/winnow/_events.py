@@ -37,7 +37,7 @@ class Events:
 
     def __init__(self, queue: _native.EventQueue, callback: Callable[[Event], object]) -> None:
         self._queue = queue
-        self._callback = callback
+        self.callback = callback
         self._stopping = threading.Event()
         self._thread = threading.Thread(
             target=_run, args=(weakref.ref(self), self._stopping), name="winnow-events", daemon=True
@@ -54,7 +54,7 @@ class Events:
     def hand_over(self) -> None:
         for kind, message, error in self._queue.drain():
             try:
-                self._callback(Event(_KINDS[kind], message, error))
+                self.callback(Event(_KINDS[kind], message, error))
             except Exception:
                 logging.getLogger("winnow").exception("on_event raised an exception")
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Union
 
 from . import _native
 from ._errors import InvalidArgumentError, UnimplementedError
+from ._reopen import Reopenable
 from ._values import (
     Data,
     Duration,
@@ -112,7 +113,7 @@ class Task(NotPicklable):
         return f"<winnow.Task {self.key!r}, attempt {self.attempt}>"
 
 
-class Frontier(NotPicklable):
+class Frontier(Reopenable):
     """A queue on disk that takes each key once, and loses no task however its workers end.
 
     Keys, payloads and groups are bytes, or a str as UTF-8, and come back as bytes. It is
@@ -120,8 +121,10 @@ class Frontier(NotPicklable):
     `valkey://` URL any number of machines can share it, and there a key belongs to one group.
     """
 
+    _HANDLES = ("_backend",)
     _backend: _Backend
-    _store: Store | None = None  # Only one that it has opened itself.
+    _store: Store | None = None  # None at a URL.
+    _owns_store = True
 
     def __init__(
         self,
@@ -162,20 +165,31 @@ class Frontier(NotPicklable):
             return
         if shared:
             raise UnimplementedError("a folder has one writing process; share a valkey:// URL")
-        self._store = open_store(where, **options)
-        self._where = self._store.path
+        store = open_store(where, **options)
         try:
-            self._backend = self._store._source.frontier(encoded_name, rules, bool(sync))
+            self._open_in(store, (encoded_name, rules, bool(sync)))
         except BaseException:
-            self._store.close()
+            store.close()
             raise
 
     @classmethod
     def _within(cls, store: Store, name: str, rules: Rules, sync: bool) -> Frontier:
         frontier = cls.__new__(cls)
-        frontier._where = store.path
-        frontier._backend = store._source.frontier(set_name(name), rules, bool(sync))
+        frontier._owns_store = False
+        frontier._open_in(store, (set_name(name), rules, bool(sync)))
         return frontier
+
+    def _open_in(self, store: Store, arguments: tuple[bytes, Rules, bool]) -> None:
+        self._store, self._where, self._arguments = store, store.path, arguments
+        self._open_handles()
+        self._watch_forks()
+
+    def _home(self) -> Store | None:
+        return self._store
+
+    def _open_handles(self) -> None:
+        assert self._store is not None
+        self._backend = self._store._source.frontier(*self._arguments)
 
     def push(
         self,
@@ -274,15 +288,22 @@ class Frontier(NotPicklable):
         """Queue the failures again with all their attempts, and return how many there were."""
         return self._backend.retry_failed()
 
+    def refresh(self) -> None:
+        """Bring a read-only frontier up to what its writer has done."""
+        if self._store is not None:
+            self._store.refresh()
+
     def close(self) -> None:
         """Give back the tasks that it has leased, with no attempt spent. It may be repeated.
 
         A frontier from `Store.frontier` leaves its store open.
         """
+        self._closed = True
         try:
-            self._backend.close()
+            if self._has_handles():
+                self._backend.close()
         finally:
-            if self._store is not None:
+            if self._store is not None and self._owns_store:
                 self._store.close()
 
     def __enter__(self) -> Frontier:

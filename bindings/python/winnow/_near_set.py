@@ -9,7 +9,8 @@ from ._arrays import Items
 from ._claim import ClaimBase
 from ._errors import UnimplementedError
 from ._receipts import answered_or_undone
-from ._values import Item, NotPicklable, Path, SetTtl, number, set_name, set_ttl_seconds, url_in
+from ._reopen import Reopenable
+from ._values import Item, Path, SetTtl, number, set_name, set_ttl_seconds, url_in
 
 if TYPE_CHECKING:
     from ._store import Store
@@ -33,7 +34,7 @@ class NearClaim(ClaimBase):
         return self._hold(self._set.add_many, texts, ids, self._claim)
 
 
-class NearSet(NotPicklable):
+class NearSet(Reopenable):
     """A set of texts on disk, for asking "have I seen nearly this before?".
 
     The similarity of two texts is the share that they have in common of all their runs of five
@@ -44,6 +45,7 @@ class NearSet(NotPicklable):
     raises has added nothing. `winnow dedupe --near` finds the same set in that folder.
     """
 
+    _HANDLES = ("_set",)
     _owns_store = True
 
     def __init__(
@@ -72,13 +74,14 @@ class NearSet(NotPicklable):
 
         if url_in(where):
             raise UnimplementedError("a NearSet needs a folder, and cannot be kept at a URL")
-        arguments = _arguments(name, threshold, ttl, sync, rekey)
+        self._arguments = _arguments(name, threshold, ttl, sync, rekey)
         self._store, self._name = open_store(where, **options), name
         try:
-            self._set = self._store._source.near_set(*arguments)
+            self._open_handles()
         except BaseException:
             self._store.close()
             raise
+        self._watch_forks()
 
     @classmethod
     def _within(
@@ -86,8 +89,16 @@ class NearSet(NotPicklable):
     ) -> NearSet:
         near = cls.__new__(cls)
         near._store, near._name, near._owns_store = store, name, False
-        near._set = store._source.near_set(*_arguments(name, threshold, ttl, sync, rekey))
+        near._arguments = _arguments(name, threshold, ttl, sync, rekey)
+        near._open_handles()
+        near._watch_forks()
         return near
+
+    def _home(self) -> Store:
+        return self._store
+
+    def _open_handles(self) -> None:
+        self._set = self._store._source.near_set(*self._arguments)
 
     @property
     def threshold(self) -> float:

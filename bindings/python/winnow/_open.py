@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import time
 from collections.abc import Callable
@@ -46,6 +47,7 @@ def open(
     Args:
         path: The store's folder.
         read_only: Open a picture of the store that only `refresh` changes, and write nothing.
+            Such a store can be pickled, and works after a fork.
         create_if_missing: Create the store if its folder is missing or empty.
         lock_timeout: How long to wait for another writer to let go. Ctrl-C ends the wait.
         memory_budget: One cap on buffers, caches, filters and indexes, which it sizes.
@@ -93,10 +95,23 @@ def open(
     if on_event is not None and not callable(on_event):
         raise TypeError(f"on_event must be callable, not {type(on_event).__name__}")
 
+    folder = path_bytes(path)
+    source, events = _connect(folder, options, timeout, on_event)
+    reopen = None
+    if read_only:  # A process that opens it again may have another working directory.
+        reopen = functools.partial(_connect, os.path.realpath(folder), options, timeout)
+    return Store(source, os.fsdecode(path), events, reopen)
+
+
+def _connect(
+    path: bytes,
+    options: dict[str, object],
+    timeout: float,
+    on_event: Callable[[Event], object] | None,
+) -> tuple[_native.Source, Events | None]:
     queue = None if on_event is None else _native.EventQueue()
-    source = _open_within(timeout, path_bytes(path), options, queue)
-    events = None if queue is None or on_event is None else Events(queue, on_event)
-    return Store(source, os.fsdecode(path), events)
+    source = _open_within(timeout, path, options, queue)
+    return source, None if queue is None or on_event is None else Events(queue, on_event)
 
 
 def _open_within(

@@ -15,11 +15,11 @@ from ._errors import FailedPreconditionError, InvalidArgumentError, Unimplemente
 from ._filters import BloomFilter
 from ._key_rule import KeyRule, Normalize, key_rule_of
 from ._receipts import answered_or_undone
+from ._reopen import Reopenable
 from ._reports import SetStats
 from ._scan import Keys, Range
 from ._values import (
     Item,
-    NotPicklable,
     Path,
     SetTtl,
     importing_redis,
@@ -46,7 +46,7 @@ def _open_valkey_set(
     return ValkeySet(url, ttl, rule, rekey)
 
 
-class SeenSet(NotPicklable):
+class SeenSet(Reopenable):
     """An exact set on disk, for asking "have I seen this before?".
 
     Items are bytes, a str as UTF-8, or an int or UUID as its text. The set is thread-safe: of
@@ -62,7 +62,9 @@ class SeenSet(NotPicklable):
     has `?wait=REPLICAS`.
     """
 
+    _HANDLES = ("_set", "_add", "_contains")
     _store: Store | ValkeySet
+    _local_store: Store | None = None  # The same, unless the set is at a URL.
     _set: _native.Set | ValkeySet
     _name: str | bytes
     _owns_store = True
@@ -104,11 +106,11 @@ class SeenSet(NotPicklable):
             self._store = _open_valkey_set(url, seconds, rule, rekey, [*given, *options])
             self._use(self._store)
             return
-        self._store = open_store(where, **options)
+        store = open_store(where, **options)
         try:
-            self._use(self._store._source.set(encoded_name, seconds, bool(sync), rule, bool(rekey)))
+            self._open_in(store, (encoded_name, seconds, bool(sync), rule, bool(rekey)))
         except BaseException:
-            self._store.close()
+            store.close()
             raise
 
     @classmethod
@@ -116,10 +118,24 @@ class SeenSet(NotPicklable):
         cls, store: Store, name: str, ttl: SetTtl, sync: bool, rule: KeyRule, rekey: bool
     ) -> SeenSet:
         seen = cls.__new__(cls)
-        seen._store, seen._name, seen._owns_store = store, name, False
-        seconds = set_ttl_seconds(ttl)
-        seen._use(store._source.set(set_name(name), seconds, bool(sync), rule, bool(rekey)))
+        seen._name, seen._owns_store = name, False
+        seen._open_in(store, (set_name(name), set_ttl_seconds(ttl), bool(sync), rule, bool(rekey)))
         return seen
+
+    def _open_in(
+        self, store: Store, arguments: tuple[bytes, float | None, bool, KeyRule, bool]
+    ) -> None:
+        self._store = self._local_store = store
+        self._arguments = arguments
+        self._open_handles()
+        self._watch_forks()
+
+    def _home(self) -> Store | None:
+        return self._local_store
+
+    def _open_handles(self) -> None:
+        assert self._local_store is not None
+        self._use(self._local_store._source.set(*self._arguments))
 
     def _use(self, opened: _native.Set | ValkeySet) -> None:
         self._set, self._add, self._contains = opened, opened.add, opened.contains

@@ -8,13 +8,15 @@ from typing import Any, TypeVar, overload
 from . import _native
 from ._batch import Transaction, WriteBatch
 from ._copies import Copies, StoreKeys, instruction_of_caller
-from ._events import Events
+from ._errors import FailedPreconditionError
+from ._events import Event, Events
 from ._filters import BloomFilter
 from ._frontier import Frontier, rules_of
 from ._key_rule import Normalize, key_rule_of
 from ._near_set import NearSet
 from ._reader import Reader, Snapshot
 from ._receipts import answered_or_undone
+from ._reopen import Reopenable
 from ._reports import BackupReport, RangeEstimate, Stats
 from ._scan import Keys, Range, note_close_or_fork
 from ._seen_set import SeenSet
@@ -42,7 +44,7 @@ def _native_batch(batch: WriteBatch) -> _native.Batch:
     return batch._batch
 
 
-class Store(Reader, MutableMapping[Any, bytes]):
+class Store(Reopenable, Reader, MutableMapping[Any, bytes]):
     """An ordered mapping from bytes to bytes, kept in one folder. `winnow.open` makes one.
 
     A str is taken as UTF-8, and comes back as bytes. A store is thread-safe, and each call but
@@ -53,12 +55,46 @@ class Store(Reader, MutableMapping[Any, bytes]):
     overwritten keeps its expiry, and `ttl` is only for new keys.
     """
 
-    def __init__(self, source: _native.Source, path: str, events: Events | None) -> None:
+    _HANDLES = ("_source", "_events", "_copies")
+    _UNPICKLED = ("_on_event",)
+    _on_event: Callable[[Event], object] | None = None
+
+    def __init__(
+        self,
+        source: _native.Source,
+        path: str,
+        events: Events | None,
+        reopen: Callable[..., tuple[_native.Source, Events | None]] | None,
+    ) -> None:
         self._source = source
         self._path = path
         self._events = events
+        self._on_event = None if events is None else events.callback
+        self._reopen = reopen
+        self._is_read_only = reopen is not None
         self._closed = False
         self._copies = Copies()
+        self._watch_forks()
+
+    def _home(self) -> Store:
+        return self
+
+    def _open_handles(self) -> None:
+        assert self._reopen is not None
+        self._source, self._events = self._reopen(self._on_event)
+
+    def _forget_handles(self) -> None:
+        super()._forget_handles()
+        self._events, self._copies = None, Copies()
+
+    def _is_inherited(self) -> bool:
+        """A fork leaves a read-only store as good as it was, unless there were other threads."""
+        try:
+            if self._has_handles():
+                self._source.check_open()
+        except FailedPreconditionError:
+            return True
+        return False
 
     @property
     def path(self) -> str:
@@ -73,7 +109,8 @@ class Store(Reader, MutableMapping[Any, bytes]):
     def close(self) -> None:
         """Make all writes durable, and release the lock. Closing again does nothing."""
         try:
-            self._source.close()
+            if self._has_handles():
+                self._source.close()
         finally:
             self._closed = True
             note_close_or_fork()
