@@ -10,12 +10,21 @@ from . import _native
 _T = TypeVar("_T")
 
 
-def answered_or_undone(add: Callable[..., _T], *arguments: Any) -> _T:  # noqa: ANN401
+def answered_or_undone(
+    add: Callable[..., _T],
+    *arguments: Any,  # noqa: ANN401
+    receipts: list[_native.Receipt] | None = None,
+) -> _T:
     """Call `add` with a list for its receipts after the other arguments."""
-    receipts: list[_native.Receipt] = []
+    if receipts is None:
+        receipts = []
     try:
         return add(*arguments, receipts)
     except BaseException:
-        for receipt in receipts:
-            receipt.take_back()
+        take_back(receipts)
         raise
+
+
+def take_back(receipts: list[_native.Receipt]) -> None:
+    for receipt in receipts:
+        receipt.take_back()
