@@ -36,7 +36,7 @@ done
 
 # shellcheck source=tools/support/packages.sh
 source tools/support/packages.sh
-install_packages "${BUILD_PACKAGES[@]}" clang-14 libclang-rt-14-dev libgtest-dev libgmock-dev
+install_packages "${BUILD_PACKAGES[@]}" "${FUZZ_PACKAGES[@]}"
 
 cmake --preset fuzz --log-level=WARNING -DCMAKE_CXX_FLAGS_SANITIZE="$level"
 cmake --build build-fuzz --parallel "$(nproc)" --target "${targets[@]}"

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 # shellcheck source=tools/support/packages.sh
 source tools/support/packages.sh
-install_packages git python3 clang-14 clang-format-14 clang-tidy-14 shellcheck mypy
+install_packages "${LINT_PACKAGES[@]}"
 
 # Debian 12 has no ruff. Its minor versions may format differently, so the version is fixed.
 ruff_version=0.16

@@ -33,6 +33,12 @@ TEST_PACKAGES=(
   zstd lz4 strace zsh man-db redis-server python3-redis openssl libseccomp2
 )
 
+# What the linters and the fuzzers need besides.
+# shellcheck disable=SC2034
+LINT_PACKAGES=(git python3 clang-14 clang-format-14 clang-tidy-14 shellcheck mypy)
+# shellcheck disable=SC2034
+FUZZ_PACKAGES=(clang-14 libclang-rt-14-dev libgtest-dev libgmock-dev)
+
 # Runs an apt-get command, and tries it again for as long as another program holds one of apt's
 # locks. apt's own DPkg::Lock::Timeout covers only dpkg's lock, and not those of the package lists
 # and the downloads.
