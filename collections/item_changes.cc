@@ -155,25 +155,27 @@ void CountChange::ApplyTo(SetTally& tally) const {
 absl::Status AddItems(Set::State& set, const Addition& addition, Holding* holding) {
   const ItemKeys keys(addition.items);
   const size_t first_with_value = addition.first_values.empty() ? keys.first_long_key() : 0;
-  const UpdateRequest request = {.space = set.space,
-                                 .keys = keys.keys(),
-                                 .first_with_value = first_with_value,
-                                 .claim = holding == nullptr ? nullptr : &holding->claim,
-                                 .puts_absent_keys = addition.if_present == IfPresent::kKeep &&
-                                                     !addition.items.empty() &&
-                                                     first_with_value == keys.keys().size()};
   CountChange count;
-  WINNOW_RETURN_IF_ERROR(set.Change(request, [&](Update& update, SetTally& tally) -> absl::Status {
+  const auto decide = [&](Update& update, SetTally& tally) -> absl::Status {
     WINNOW_ASSIGN_OR_RETURN(count, Adder(addition, keys, update, tally.ttl).AddAll());
     if (holding == nullptr) count.ApplyTo(tally);
     return absl::OkStatus();
-  }));
+  };
+  const bool puts_absent_keys = addition.if_present == IfPresent::kKeep &&
+                                !addition.items.empty() && first_with_value == keys.keys().size();
+  WINNOW_RETURN_IF_ERROR(set.Change({.space = set.space,
+                                     .keys = keys.keys(),
+                                     .first_with_value = first_with_value,
+                                     .claim = holding == nullptr ? nullptr : &holding->claim,
+                                     .puts_absent_keys = puts_absent_keys},
+                                    decide));
   if (holding != nullptr) {
     holding->count = {holding->count.items + count.items,
                       holding->count.voids_count || count.voids_count};
   }
-  set.adds += addition.items.size();
-  set.repeats += addition.items.size() - static_cast<size_t>(count.items);
+  const auto new_items = static_cast<size_t>(count.items);
+  if (new_items > 0) set.new_items += new_items;
+  if (new_items < addition.items.size()) set.repeats += addition.items.size() - new_items;
   return absl::OkStatus();
 }
 

@@ -17,7 +17,7 @@ namespace winnow {
 namespace {
 
 // More than one write should hold goes through a claim, so that it is still all or nothing.
-absl::Status AddAtOnce(Set::State& set, Addition addition) {
+absl::Status AddAtOnce(Set::State& set, Addition&& addition) {
   MadeKeys made;
   WINNOW_RETURN_IF_ERROR(made.Replace(set, addition.items));
   WINNOW_RETURN_IF_ERROR(addition.Check());

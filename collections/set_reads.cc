@@ -120,7 +120,8 @@ absl::StatusOr<uint64_t> Set::Count(const ReadOptions& options) const {
 
 absl::StatusOr<SetStats> Set::GetStats() const {
   WINNOW_ASSIGN_OR_RETURN(const uint64_t items, Count());
-  return SetStats{items, state_->adds, state_->repeats};
+  const uint64_t repeats = state_->repeats;
+  return SetStats{items, state_->new_items + repeats, repeats};
 }
 
 std::unique_ptr<Iterator> Set::NewIterator(const IteratorOptions& options) const {

@@ -43,7 +43,7 @@ absl::Status Set::State::DecideWithTally(winnow::Update& update, Decide decide) 
   return absl::OkStatus();
 }
 
-absl::Status Set::State::Change(UpdateRequest request, Decide decide) const {
+absl::Status Set::State::Change(UpdateRequest&& request, Decide decide) const {
   request.record = tally_key;
   // Nothing of a claim need be durable before its commit is.
   request.sync = sync && request.claim == nullptr;

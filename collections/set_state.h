@@ -30,7 +30,7 @@ struct Set::State {
   // Makes one write, in which `decide` may change the tally too. The request is for the set's own
   // space, and gets its record and `sync` here.
   using Decide = absl::FunctionRef<absl::Status(winnow::Update&, SetTally&)>;
-  absl::Status Change(UpdateRequest request, Decide decide) const;
+  absl::Status Change(UpdateRequest&& request, Decide decide) const;
   absl::Status Change(Decide decide) const { return Change({space}, decide); }
   absl::Status Commit(ClaimId claim, Decide decide) const;
 
@@ -47,7 +47,7 @@ struct Set::State {
   const std::string tally_key;
   const bool sync;
   const bool stores_items_as_given;
-  std::atomic<uint64_t> adds = 0;
+  std::atomic<uint64_t> new_items = 0;
   std::atomic<uint64_t> repeats = 0;
 
  private:

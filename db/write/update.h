@@ -37,6 +37,7 @@ class Update {
   // written. It must not use the store, and may run on another thread.
   using Decide = absl::FunctionRef<absl::Status(Update&)>;
 
+  // Both must outlive it.
   Update(const ReservedPrefix& reserved, const UpdateRequest& request);
   // Aborted if the request's claim has been released.
   absl::Status Commit(const WritePath& path, Decide decide) &&;
@@ -66,8 +67,8 @@ class Update {
   absl::StatusOr<Changes> Resolve(Sequence first, Decide decide);
   void Add(const Entry& change);
 
-  const ReservedPrefix reserved_;
-  const UpdateRequest request_;
+  const ReservedPrefix& reserved_;
+  const UpdateRequest& request_;
   const StoredKeys stored_;
   std::string stored_record_;
   ReadSet read_;
