@@ -96,6 +96,20 @@ TEST_F(Loading, ThatFailsLeavesNothingEvenIfItsSourceGoesOn) {
   EXPECT_ERROR(load_and([&](Loader&) { return db_->Close(); }), kFailedPrecondition, "closed");
 }
 
+TEST_F(Loading, MakesNoFileOnceItsStoreIsClosed) {
+  options_.write_buffer_size = 16 << 10;
+  Open();
+  uint64_t files_made = 0;
+  const auto close_and_go_on = [&](Loader& loader) {
+    Need(db_->Close());
+    files_made = files_->Count(FileCall::kCreateFile);
+    for (int i = 0; i < 2000; ++i) loader.Put(NumberKey(i), "value").IgnoreError();
+    return absl::OkStatus();
+  };
+  EXPECT_ERROR(db_->Load(close_and_go_on), kFailedPrecondition, "closed");
+  EXPECT_EQ(files_->Count(FileCall::kCreateFile), files_made);
+}
+
 TEST_F(Loading, BuildsAgainIfWritersOvertakeIt) {
   tuning_.least_load_gap = 1;
   Open();
