@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The long run: simulated crashes, then real kills. docs/testing.md explains both.
+# The long run: simulated crashes, then real kills. See docs/testing.md.
 set -euo pipefail
 
 usage() {

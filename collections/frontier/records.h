@@ -2,6 +2,24 @@
 //
 // A group's tasks of one priority are a lane, in which they have consecutive places, and so are the
 // groups whose best tasks have one priority. So a pop makes only lookups, and never a seek.
+//
+// These layouts reach the disk, in the notation of docs/formats.md. "Signed" is a zigzag varint,
+// "moment" a varint of the time plus 1 or else 0 for none, and "big" a big-endian u64.
+//
+//   task  = key (sized) | payload (sized) | priority (signed) | group (sized)
+//           | attempts begun (varint) | last reason (sized) | its own delay (moment)
+//           | its lease's deadline (moment) | whether this is its last attempt (varint)
+//   lane  = priority (signed) | first place (signed) | one past the last place (signed)
+//   lanes = count (varint) | that many lanes, from the highest priority
+//           | how many lower lanes have records of their own (varint)
+//   group = lanes | when its rest ends (moment) | if it has a turn, its priority and place (signed)
+//   tally = version, last lease's number, and counts of queued, leased, done and failed (varints)
+//           | the turns' lanes | for each owner: its number and its count of leases (varints),
+//             and the moment before which they have kDeadline records
+//
+// In a key, a place is a group (sized), a priority (signed), and the ordered number of the zigzag
+// of a place in that lane. A lower lane is a group (sized), and its priority XOR 2^63 - 1 (big).
+// A time is big, and so are a lease's owner and number.
 #pragma once
 
 #include <cstdint>

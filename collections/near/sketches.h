@@ -4,6 +4,11 @@
 // key too, whose value is the key of the record. A band stays with the first text that had it, so
 // the cost of a lookup is bounded however many texts share some boilerplate. The later ones are
 // found by their other bands.
+//
+// These keys and values reach the disk. Each hash is XXH3_64, of places in little-endian order.
+//
+//   't' | hash of the signature (8)                    the low byte of Mix of each place | the id
+//   'b' | hash of a band + its first place's index (8) the 't' key of the first text that had it
 #pragma once
 
 #include <array>

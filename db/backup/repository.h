@@ -1,4 +1,4 @@
-// The folder that holds a store's backups, in the format of docs/backups.md. A backup is a manifest
+// The folder that holds a store's backups, in the format of docs/formats.md. A backup is a manifest
 // with no logs. The name of a table or value file is durable before that of any manifest that lists
 // it, and outlasts it, so whichever manifests a crash leaves have all their files.
 #pragma once

@@ -1,5 +1,5 @@
-# Runs each program in docs/examples and each C++ block of the README and docs/api.md, and compares what
-# it prints with its "// Prints: " comments. To compile the headers once, all go into one program, each in a
+# Runs each program in docs/examples and each C++ block of the manual, and compares what it prints
+# with its "// Prints: " comments. To compile the headers once, all go into one program, each in a
 # namespace of its own.
 set(includes "")
 set(bodies "")
@@ -32,6 +32,10 @@ endforeach()
 file(READ ${PROJECT_SOURCE_DIR}/README.md page)
 string(REGEX MATCH "```cpp\n([^`]*)```" block "${page}")
 add_example(SlowReadme ${PROJECT_SOURCE_DIR}/README.md "${CMAKE_MATCH_1}")
+
+file(READ ${PROJECT_SOURCE_DIR}/docs/filter-library.md page)
+string(REGEX MATCH "```cpp\n([^`]*)```" block "${page}")
+add_example(filter_library ${PROJECT_SOURCE_DIR}/docs/filter-library.md "${CMAKE_MATCH_1}")
 
 # The guide's first block is a program. Each later one takes the place of that one's last paragraph.
 set(guide ${PROJECT_SOURCE_DIR}/docs/api.md)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy
 import pytest
+from examples import blocks_of, check_block
 from workload import catch_up, follow, scan, url_of
 
 import winnow
@@ -35,6 +36,11 @@ def test_set_is_spread_over_the_cluster_and_shared(cluster: Cluster) -> None:
         assert other.add(urls[0])
     with pytest.raises(winnow.ClosedError):
         one.add("item")
+
+
+def test_example_of_the_manual_prints_what_it_says(start: Start) -> None:
+    [code] = blocks_of(Path(__file__).parents[2] / "docs/valkey.md")
+    check_block(code.replace("localhost:6379", f"{HOST}:{start().port}"))
 
 
 def test_set_follows_a_slot_that_moves(cluster: Cluster) -> None:

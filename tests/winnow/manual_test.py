@@ -4,9 +4,8 @@ import functools
 import os
 import re
 import subprocess
-from pathlib import Path
 
-from tool import WINNOW, out, refusal, save, shell
+from tool import out, refusal, save, shell
 
 
 @functools.cache
@@ -95,10 +94,3 @@ def test_zsh_completes_commands_flags_words_and_files():
         "dump s --format jsonl",
         "dedupe seen monday.csv",
     ]
-
-
-def test_readme_prints_what_it_says():
-    readme = (Path(__file__).parents[2] / "README.md").read_text()
-    [script] = re.findall(r"```sh\n([^`]*# Prints[^`]*)```", readme)
-    printed = shell(script.replace("build/bin/winnow", WINNOW))
-    assert printed.splitlines() == re.findall(r"# Prints: (.*)", script)

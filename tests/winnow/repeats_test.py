@@ -1,11 +1,10 @@
 """What `dedupe` takes for a repeat, and the files that tell what it dropped."""
 
 import json
-import re
 from pathlib import Path
 
 import pytest
-from tool import WINNOW, out, records, refusal, run, save, shell, start
+from tool import out, records, refusal, run, save, start
 
 PAGE = " ".join(f"word{number}" for number in range(200))
 
@@ -99,12 +98,3 @@ def test_near_takes_ids_from_a_column_and_refuses_what_makes_no_sense():
     assert "need --near" in refusal("dedupe new --matches names", "a\n")
     assert "hashed" in refusal("dedupe new --near 0.8 --hash", "a\n")
     assert "near-duplicates" in refusal("delete pages --keys-from - --key text", rows)
-
-
-def test_the_manuals_scripts_print_what_they_say():
-    page = (Path(__file__).parents[2] / "docs/dedupe.md").read_text()
-    scripts = re.findall(r"```sh\n([^`]*)```", page)
-    assert scripts
-    for script in scripts:
-        printed = shell(f'set -e; winnow() {{ {WINNOW} "$@"; }}\n{script}')
-        assert printed.splitlines() == re.findall(r"# Prints: (.*)", script)
