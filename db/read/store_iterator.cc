@@ -27,12 +27,12 @@ Moment MomentOf(const ReadScope& scope) {
 // versions oldest first, so it stands past them, and the value shown is a copy.
 class StoreIterator final : public Iterator {
  public:
-  StoreIterator(std::shared_ptr<Reader> reader, const ReadScope& scope, KeyMap map,
+  StoreIterator(std::shared_ptr<Reader> reader, const ReadScope& scope, const KeyMap& map,
                 IteratorOptions limits, ChosenSources chosen)
       : reader_(std::move(reader)),
         view_(scope.view.shared_from_this()),
         moment_(MomentOf(scope)),
-        map_(std::move(map)),
+        map_(map),
         limits_(std::move(limits)),
         sources_(scope, std::move(chosen)),
         merged_(sources_.TakeCursors()),
@@ -422,7 +422,7 @@ class EmptyIterator final : public Iterator {
 }  // namespace
 
 std::unique_ptr<Iterator> NewStoreIterator(std::shared_ptr<Reader> reader, const ReadScope& scope,
-                                           KeyMap map, const IteratorOptions& options) {
+                                           const KeyMap& map, const IteratorOptions& options) {
   // Bounds that are tight and as stored already are copied only if there is something to scan.
   std::optional<IteratorOptions> tightened;
   if (options.prefix || !options.lower_bound || map.Changes(*options.lower_bound) ||
@@ -433,8 +433,8 @@ std::unique_ptr<Iterator> NewStoreIterator(std::shared_ptr<Reader> reader, const
   if (!map.is_void()) chosen = ChooseSources(scope, tightened ? *tightened : options);
   if (chosen.empty()) return std::make_unique<EmptyIterator>(std::move(reader));
   if (!tightened) tightened = options;
-  return std::make_unique<StoreIterator>(std::move(reader), scope, std::move(map),
-                                         *std::move(tightened), std::move(chosen));
+  return std::make_unique<StoreIterator>(std::move(reader), scope, map, *std::move(tightened),
+                                         std::move(chosen));
 }
 
 std::unique_ptr<Iterator> NewFailedIterator(absl::Status error) {

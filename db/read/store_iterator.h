@@ -14,7 +14,7 @@ class Reader;
 // An iterator over those of the map's keys that are live in `scope`. It keeps the scope's view
 // alive.
 std::unique_ptr<Iterator> NewStoreIterator(std::shared_ptr<Reader> reader, const ReadScope& scope,
-                                           KeyMap map, const IteratorOptions& options);
+                                           const KeyMap& map, const IteratorOptions& options);
 
 // An iterator that is never valid, and has this status.
 std::unique_ptr<Iterator> NewFailedIterator(absl::Status error);
