@@ -91,8 +91,10 @@ class RunWriter {
   WrittenRun TakeFiles() { return {std::move(tables_), mover_.TakeFiles()}; }
 
  private:
+  // The symbols do not count, or else they alone could fill a small table.
   bool IsFull() const {
-    return builder_->file_bytes() >= limits_.bytes || builder_->key_count() >= limits_.keys;
+    return builder_->file_bytes() - symbol_bytes_ >= limits_.bytes ||
+           builder_->key_count() >= limits_.keys;
   }
 
   absl::Status BeginTable() {
@@ -102,6 +104,7 @@ class RunWriter {
     WINNOW_ASSIGN_OR_RETURN(auto file, output_.folder.CreateFile(TableName(id.number)));
     tables_.push_back({{spec_.standing}, id.number, id.identity});
     builder_.emplace(std::move(file), id, options_);
+    symbol_bytes_ = builder_->file_bytes() - kFileHeaderBytes;
     return absl::OkStatus();
   }
 
@@ -137,6 +140,7 @@ class RunWriter {
   TableOptions options_;
   ValueMover mover_;
   std::optional<TableBuilder> builder_;
+  uint64_t symbol_bytes_ = 0;                    // At the start of that table.
   std::vector<RangeTombstone> open_tombstones_;  // What is left of those that a table has cut.
   std::span<const RangeTombstone> later_tombstones_;
   std::vector<ListedTable> tables_;

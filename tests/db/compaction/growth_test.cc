@@ -44,6 +44,17 @@ class Growth : public StoreFixture {
   }
 };
 
+TEST_F(Growth, SymbolsAloneDoNotFillATable) {
+  tuning_ = {.block_bytes = 128, .table_bytes = 64, .least_keys_for_symbols = 8};
+  Open();
+  for (int round = 0; round < 2; ++round) {
+    for (uint64_t i = 0; i < 500; ++i) Need(db_->Put(Cat("https://example.com/page/", i), ""));
+    Need(db_->Flush());
+  }
+  Need(db_->Compact());
+  EXPECT_LT(CurrentTree()->version().Tables().size(), 250);
+}
+
 TEST_F(Growth, TablesGrowWithTheStoreSoAnInstallDoesNot) {
   tuning_.tables_per_run = 16;
   for (const bool in_order : {true, false}) {
