@@ -72,7 +72,8 @@ TEST(RealProcess, SlowReadersAndCheckpointsBesideALiveWriterShowAMomentSinceThei
   WriteScript script(seed);
   ChildProcess writer([&](auto& done) { script.Perform(store, seed, done); });
   uint64_t compacted_pictures = 0;
-  for (int round = 0; round < 250; ++round) {
+  // On a busy machine the first merge comes late, so more rounds are needed.
+  for (int round = 0; round < 250 || (compacted_pictures <= 100 && round < 1000); ++round) {
     SCOPED_TRACE(round);
     ASSERT_TRUE(writer.WaitForProgress(script.count() + 10));
     const uint64_t start = writer.progress();
