@@ -31,6 +31,15 @@ std::optional<Section> SectionOf(const FoundBlock& block, std::string_view file)
   return block.is_cell ? std::nullopt : SectionOfTag(file[block.extent.end - kBlockTrailerBytes]);
 }
 
+// The footer of a later version than `least_version` may be no different, while its index is.
+std::optional<TableIndex> IndexOfAnyVersion(std::string_view bytes, uint32_t least_version,
+                                            BlockExtent data) {
+  for (uint32_t version = least_version; version <= kFormatVersion; ++version) {
+    if (std::optional<TableIndex> index = ParseIndex(bytes, version, data)) return index;
+  }
+  return std::nullopt;
+}
+
 BlockMap MapByFooter(std::string_view bytes, uint32_t version, uint64_t identity,
                      const SectionDirectory& sections) {
   const BlockExtent data = {sections.data_begin(), sections.data_end()};
@@ -40,7 +49,7 @@ BlockMap MapByFooter(std::string_view bytes, uint32_t version, uint64_t identity
                   .symbols = {sections.Find(Section::kSymbols), {kFileHeaderBytes, data.begin}}};
   const BlockExtent stored = sections.Find(Section::kIndex);
   const auto block = CheckBlock(BytesOf(stored, bytes), identity, stored.begin);
-  const auto index = block.ok() ? ParseIndex(block->bytes, version, data) : std::nullopt;
+  const auto index = block.ok() ? IndexOfAnyVersion(block->bytes, version, data) : std::nullopt;
   if (!index) map.data = FindBlocks(bytes.substr(0, data.end), identity);
   std::erase_if(map.data,
                 [&](const FoundBlock& found) { return SectionOf(found, bytes).has_value(); });
@@ -79,7 +88,7 @@ absl::StatusOr<BlockMap> MapBySearch(std::string_view bytes, uint64_t identity) 
   return map;
 }
 
-// The header may be lost, so a footer's version is the one under which its checksum is right.
+// The header may be lost, so a footer's version is the first under which its checksum is right.
 absl::StatusOr<BlockMap> MapBlocks(std::string_view bytes, uint64_t identity) {
   for (uint32_t version = kFirstFormatVersion; version <= kFormatVersion; ++version) {
     const auto sections = ParseFooter(bytes, version, identity, bytes.size());

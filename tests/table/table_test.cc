@@ -169,6 +169,23 @@ TEST_F(TableFile, ASalvageLosesOnlyTheCellsThatAreDamagedOrCutOff) {
   }
 }
 
+TEST_F(TableFile, ASalvageFindsEveryIntactBlockThroughTheIndex) {
+  const std::string value(20'000, 'v');  // Too long for a search past damage to find.
+  entries_ = {{"a", "1", 1}, {"b", value, 2}, {"c", "3", 3}};
+  const Table table = Write({.block_bytes = 1, .compression = Compression::kNone});
+  const BlockExtent first = table.index().Extent(0, 1);
+  for (size_t offset = first.begin; offset < first.end; ++offset) {
+    std::string bytes = files_.Contents("/t.sst");
+    bytes[offset] ^= 0x20;
+    std::string keys;
+    EXPECT_OK(SalvageTable(bytes, table.id().identity, table.range(), [&](const Entry& entry) {
+      keys += entry.key;
+      return absl::OkStatus();
+    }));
+    EXPECT_EQ(keys, "bc") << "with damage at offset " << offset;
+  }
+}
+
 TEST_F(TableFile, RefusesEntriesOutOfOrder) {
   TableBuilder builder(files_.CreateFile("/t.sst").value(), {}, {});
   ASSERT_OK(builder.Add({"b", "1", 5}));
