@@ -20,17 +20,14 @@ Workload::Workload(uint64_t seed)
   stems.push_back(Cat("a/", std::string(random_.Pick<size_t>({5, 6, 14, 200}), 'p')));
   if (random_.OneIn(3)) stems = {stems[random_.Below(stems.size())]};
   if (random_.OneIn(2)) keys_.emplace_back();
-  const bool has_longest_key = random_.OneIn(100);
-  if (has_longest_key) keys_.emplace_back(kMaxKeyBytes, 'b');
+  has_longest_key_ = random_.OneIn(100);
+  if (has_longest_key_) keys_.emplace_back(kMaxKeyBytes, 'b');
   const auto count = random_.Pick<size_t>({4, 20, 60, 60, 200, 600});
   while (keys_.size() < count) keys_.push_back(NewKey(stems));
   if (random_.OneIn(6)) {
     for (int number = 0; number < 4000; ++number) keys_.push_back(Cat("a/", number));
   }
   std::sort(keys_.begin(), keys_.end());
-  // The least memory budget rightly refuses a few tables that end in the longest key, and hundreds
-  // of tiny ones that each have symbols.
-  has_budgets_ = !has_longest_key && (has_many_keys() || random_.OneIn(2));
 }
 
 std::string Workload::NewKey(const std::vector<std::string>& stems) {
@@ -123,7 +120,8 @@ Options Workload::StoreOptions() {
       {PrefixRule{}, PrefixRule::FixedLength(1), PrefixRule::FixedLength(3),
        PrefixRule::Delimited('/'), PrefixRule::Delimited('/', 2), PrefixRule::Delimited('\0')});
   options.filter.range_bits_per_key = random_.Pick({0.0, 0.0, 1.0, 12.0, 12.0, 64.0});
-  options.memory_budget = has_budgets_ && random_.OneIn(2) ? 1 << 20 : 0;
+  // A few tables that end in the longest key have indexes too large for the least budget.
+  options.memory_budget = random_.Pick<size_t>({0, 0, has_longest_key_ ? 0u : 1u << 20});
   options.max_open_files = random_.Pick({0, 0, 1, 3});
   options.background_threads = random_.Pick({1, 2, 4});
   options.large_value_bytes = random_.Pick<size_t>({0, 4096, 4096, 1, value_bytes_ / 2});
@@ -148,8 +146,7 @@ Tuning Workload::StoreTuning() {
   tuning.stop_runs = tuning.slowdown_runs + random_.Between(1, 3);
   tuning.most_flushed_runs_merged = random_.Pick<size_t>({1, 2, 24});
   tuning.automatic_compaction = !random_.OneIn(10);
-  if (has_many_keys() || !has_budgets_)
-    tuning.least_keys_for_symbols = random_.Pick<uint64_t>({8, 8, 100, 8192});
+  tuning.least_keys_for_symbols = random_.Pick<uint64_t>({8, 100, 8192});
   tuning.least_disk_time = absl::InfiniteDuration() * (random_.OneIn(3) ? -1 : 1);
   tuning.versions_before_seek = random_.Pick<size_t>({1, 2, 16});
   tuning.skips_before_note = random_.Pick<size_t>({1, 1, 3, 16});

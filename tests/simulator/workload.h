@@ -48,7 +48,7 @@ class Workload {
 
   SimRandom random_;
   std::vector<std::string> keys_;  // Sorted.
-  bool has_budgets_ = false;
+  bool has_longest_key_ = false;
   size_t cursor_ = 0;
   bool in_order_;
   uint64_t value_bytes_;
