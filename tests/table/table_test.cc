@@ -170,9 +170,8 @@ TEST_F(TableFile, ASalvageLosesOnlyTheCellsThatAreDamagedOrCutOff) {
 }
 
 TEST_F(TableFile, ASalvageFindsEveryIntactBlockThroughTheIndex) {
-  const std::string value(20'000, 'v');  // Too long for a search past damage to find.
-  entries_ = {{"a", "1", 1}, {"b", value, 2}, {"c", "3", 3}};
-  const Table table = Write({.block_bytes = 1, .compression = Compression::kNone});
+  entries_ = {{"a", "1", 1}, {"b", "2", 2}, {"c", "3", 3}};
+  const Table table = Write({.block_bytes = 1, .compression = Compression::kZstd});
   const BlockExtent first = table.index().Extent(0, 1);
   for (size_t offset = first.begin; offset < first.end; ++offset) {
     std::string bytes = files_.Contents("/t.sst");
