@@ -310,6 +310,11 @@ class Simulation {
     // A long key that is still in a log will be in a table's index and properties too.
     for (const auto& [name, contents] : store_.files->ContentsOfDirectory(SimulatedStore::kPath))
       bytes += contents.size() * (name.ends_with(".log") ? 4 : 1);
+    // Tables that were written with zstd may be merged with no compression.
+    uint64_t raw_bytes = 0;
+    for (const auto& [key, stored] : store_.history.latest())
+      raw_bytes += key.size() + stored.value.size();
+    bytes = std::max(bytes, raw_bytes);
     store_.FillTheDiskAndComeBack(3 * bytes + random_.Between(50'000, 200'000));
   }
 
