@@ -52,6 +52,13 @@ absl::Status CheckOptions(const Options& options) {
     return absl::InvalidArgumentError(
         "option rewind_time changes the store, so it cannot go with read_only");
   }
+  if (status.ok() && options.shared && options.read_only) {
+    return absl::InvalidArgumentError(
+        "option shared is for writers, so it cannot go with read_only, which works beside them");
+  }
+  if (status.ok() && options.shared && !options.map_files) {
+    return absl::InvalidArgumentError("option shared needs a mapped file, so map_files must be on");
+  }
   return status;
 }
 

@@ -276,6 +276,10 @@ absl::Status DB::Close() {
     }
     parts_->installer->Close();
     parts_->lock.reset();
+    if (parts_->mirror) {
+      parts_->mirror->Close();
+      parts_->state->peers->self().Leave();
+    }
   });
   return status;
 }
@@ -301,6 +305,7 @@ absl::StatusOr<BloomFilter> DB::ExportFilter(double false_positive_rate) const {
 Stats DB::GetStats() const {
   if (parts_->reader->is_inherited()) return {};
   const ReadState& state = *parts_->state;
+  state.CatchUp().IgnoreError();
   Stats stats = CollectStats(state.views, parts_->counters, parts_->options.filter.bits_per_key);
   stats.value_reads += parts_->reader->scanned_values();
   stats.block_cache_memory_bytes = parts_->reader->cache_memory_bytes();

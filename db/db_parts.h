@@ -6,7 +6,10 @@
 #include <mutex>
 #include <optional>
 
+#include "db/log/open_log.h"
 #include "db/recovery/follower.h"
+#include "db/sharing/mirror.h"
+#include "db/sharing/shared_manifest.h"
 #include "db/tree/filter_tuner.h"
 #include "db/write/commit_queue.h"
 #include "db/write/write_buffer.h"
@@ -20,10 +23,10 @@ struct DB::Parts {
   // What only a store that is open for writing has.
   struct WriteSide {
     WriteSide(Parts& parts, std::shared_ptr<Executor> task_executor,
-              std::shared_ptr<Memtable> memtable);
+              std::unique_ptr<Logs> open_logs, SharedTurn* shared_turn);
 
     const std::shared_ptr<Executor> executor;
-    LogChain logs;
+    const std::unique_ptr<Logs> logs;
     RunBuilder builder;
     JobRunner jobs;
     Reclaimer reclaimer;
@@ -37,7 +40,7 @@ struct DB::Parts {
   };
 
   Parts(const Environment& environment, const Options& options, Folder store_folder,
-        std::unique_ptr<FileLock> lock);
+        std::unique_ptr<FileLock> lock, std::unique_ptr<Membership> membership);
 
   StoreCounters counters;
   const Options options;
@@ -45,19 +48,23 @@ struct DB::Parts {
   const std::shared_ptr<Clock> wall_clock;
   const EventReporter events;
   const Folder folder;
-  std::unique_ptr<FileLock> lock;  // Null if read-only.
-  FileIdSource file_ids;
-  const TableOutput table_output;
-  DiskReserve reserve;
+  std::unique_ptr<FileLock> lock;  // Null if read-only or shared.
   // Iterators share these two.
   const std::shared_ptr<ReadState> state;
   const std::shared_ptr<Reader> reader;
+  FileIdSource file_ids;
+  const TableOutput table_output;
+  DiskReserve reserve;
   const std::shared_ptr<FileReaper> reaper;
   MemoryBudget budget;
   const TableLoader loader;
   const ValueFileLoader value_loader;
   std::optional<Installer> installer;  // Made once the folder has been read.
   std::optional<FilterTuner> tuner;
+  std::optional<LogKeeper> log_keeper;
+  // Only a shared store has these two.
+  std::optional<Mirror> mirror;
+  std::optional<SharedManifest> shared_manifest;
   // A store has one of these two.
   std::optional<WriteSide> write_side;
   std::optional<Follower> follower;
@@ -80,10 +87,10 @@ auto WithWriter(DB::Parts& parts, const Write& write) {
   });
 }
 
-// A read-only store's snapshot keeps its view.
 inline Snapshot SnapshotOf(const DB::Parts& parts) {
   if (parts.reader->is_inherited()) return {};
-  return parts.state->snapshots.Take(parts.follower ? parts.state->views.Current() : nullptr);
+  return parts.follower || parts.mirror ? parts.reader->KeepPresent()
+                                        : parts.state->snapshots.Take();
 }
 
 }  // namespace winnow

@@ -94,6 +94,6 @@ Micros Spaces::Now() const {
   return clock.Now();
 }
 
-OpenClaims& Spaces::claims() const { return parts_->state->claims; }
+OpenClaims& Spaces::claims() const { return *parts_->state->claims; }
 
 }  // namespace winnow

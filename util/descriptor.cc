@@ -87,8 +87,8 @@ int Descriptor::Release() {
   return std::exchange(number_, -1);
 }
 
-int Descriptor::Lock() {
-  if (flock(number_, LOCK_EX | LOCK_NB) < 0) return errno;
+int Descriptor::Lock(bool is_shared) {
+  if (flock(number_, (is_shared ? LOCK_SH : LOCK_EX) | LOCK_NB) < 0) return errno;
   holds_lock_ = true;
   return 0;
 }

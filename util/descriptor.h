@@ -24,8 +24,10 @@ class Descriptor {
   int Open(int base, const char* name, int flags, bool lockable = false, mode_t mode = 0666);
 
   // These two are flock, with no waiting.
-  int Lock();
+  int Lock(bool is_shared);
   void Unlock();
+  // For one that is to hold locks of another kind.
+  void KeepFromChildren() { holds_lock_ = true; }
 
   // Hands the descriptor over to the caller.
   int Release();

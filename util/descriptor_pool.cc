@@ -106,14 +106,21 @@ class PooledFileSystem final : public FileSystem,
   absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(const Path& path) override {
     return pool_->MakingRoom([&] { return files_->CreateFile(path); });
   }
+  absl::StatusOr<std::unique_ptr<NewFile>> ReopenFile(const Path& path) override {
+    return pool_->MakingRoom([&] { return files_->ReopenFile(path); });
+  }
+  absl::StatusOr<std::unique_ptr<SharedFile>> OpenShared(const Path& path,
+                                                         uint64_t bytes) override {
+    return pool_->MakingRoom([&] { return files_->OpenShared(path, bytes); });
+  }
   absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override {
     return pool_->MakingRoom([&] { return files_->OpenDirectory(path); });
   }
   absl::StatusOr<std::vector<std::string>> List(const Path& path) override {
     return pool_->MakingRoom([&] { return files_->List(path); });
   }
-  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) override {
-    return pool_->MakingRoom([&] { return files_->Lock(path); });
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path, LockMode mode) override {
+    return pool_->MakingRoom([&] { return files_->Lock(path, mode); });
   }
   absl::Status CreateDirectory(const Path& path) override { return files_->CreateDirectory(path); }
   absl::Status Remove(const Path& path) override { return files_->Remove(path); }

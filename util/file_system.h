@@ -17,6 +17,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "util/mapping.h"
+#include "util/shared_file.h"
 
 namespace winnow {
 
@@ -51,12 +52,14 @@ class WritableFile {
   virtual void StartWriteBack(uint64_t offset, uint64_t bytes) = 0;
 };
 
-// A file as its creator has it.
+// A file as its writer has it.
 class NewFile : public WritableFile {
  public:
   // As ReadableFile's. Any thread may call it, at any time.
   virtual absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const = 0;
-  // All that has been appended, to change in place. Null if it cannot be mapped.
+  // Says where to append, for a file that other processes write too. It must have that many bytes.
+  virtual void Seek(uint64_t offset) = 0;
+  // All that lies before the next append, to change in place. Null if it cannot be mapped.
   virtual std::unique_ptr<WritableMapping> Map() = 0;
 };
 
@@ -122,6 +125,12 @@ class FileSystem {
   virtual absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) = 0;
   // Never replaces a file: AlreadyExists.
   virtual absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(const Path& path) = 0;
+  // A file that another process has created, to write from its start.
+  virtual absl::StatusOr<std::unique_ptr<NewFile>> ReopenFile(const Path& path) = 0;
+  // It creates the file if need be, and gives it `bytes`. FailedPrecondition where the processes
+  // that open it might not all see the same memory.
+  virtual absl::StatusOr<std::unique_ptr<SharedFile>> OpenShared(const Path& path,
+                                                                 uint64_t bytes) = 0;
   virtual absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) = 0;
   virtual absl::Status CreateDirectory(const Path& path) = 0;
   // The names in a directory, sorted, without "." and "..".
@@ -135,7 +144,7 @@ class FileSystem {
   // Locks a file, which it creates if need be, and the open directory that `path` starts from. The
   // file's lock reaches other hosts over NFS, and the directory's holds even if the file is
   // removed. If the file is missing and may not be created, only the directory is locked.
-  virtual absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) = 0;
+  virtual absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path, LockMode mode) = 0;
 
   // Gives a file, which it creates if need be, this size, and disk space for all of it. After an
   // error it may have any size up to that.

@@ -34,13 +34,17 @@ class Folder {
   absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(std::string_view name) const {
     return files_->CreateFile(*this / name);
   }
+  absl::StatusOr<std::unique_ptr<NewFile>> ReopenFile(std::string_view name) const {
+    return files_->ReopenFile(*this / name);
+  }
   absl::StatusOr<std::string> ReadFile(std::string_view name) const {
     return ReadWholeFile(*files_, *this / name);
   }
   absl::Status Remove(std::string_view name) const { return files_->Remove(*this / name); }
   absl::StatusOr<std::vector<std::string>> List() const { return files_->List(*this / ""); }
-  absl::StatusOr<std::unique_ptr<FileLock>> Lock(std::string_view name) const {
-    return files_->Lock(*this / name);
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(std::string_view name,
+                                                 LockMode mode = LockMode::kExclusive) const {
+    return files_->Lock(*this / name, mode);
   }
   absl::Status Sync() const { return directory_->Sync(); }
   absl::StatusOr<uint64_t> FreeBytes() const { return files_->FreeBytes(*directory_); }

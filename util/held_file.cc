@@ -35,16 +35,17 @@ class HeldFile final : public ReadableFile {
     return mapping_ != MAP_FAILED;
   }
 
-  // The kernel does the copy, so that an I/O error is a result and not a signal.
+  // The kernel does the copy, so that an I/O error is a result and not a signal. The file may have
+  // grown since it was held, so only the copy can tell where it ends.
   absl::Status ReadAt(uint64_t offset, std::span<char> buffer) const override {
-    if (offset > bytes_ || buffer.size() > bytes_ - offset) {
-      return CutShortError(path_, std::max(offset, bytes_));
-    }
-    WINNOW_ASSIGN_OR_RETURN(char* const whole, MapWhole());
+    const uint64_t end = offset + buffer.size();
+    const std::lock_guard lock(mutex_);
+    WINNOW_ASSIGN_OR_RETURN(char* const whole, MapUpTo(std::max(end, bytes_)));
     while (!buffer.empty()) {
       const iovec to = {buffer.data(), buffer.size()};
       const iovec from = {whole + offset, buffer.size()};
       const ssize_t count = process_vm_readv(gettid(), &to, 1, &from, 1, 0);
+      if (count < 0 && end > bytes_) return CutShortError(path_, std::max(offset, bytes_));
       if (count < 0) return FileError(path_, "read", errno == EFAULT ? EIO : errno);
       offset += static_cast<size_t>(count);
       buffer = buffer.subspan(static_cast<size_t>(count));
@@ -55,13 +56,12 @@ class HeldFile final : public ReadableFile {
   absl::StatusOr<uint64_t> Size() const override { return bytes_; }
 
  private:
-  absl::StatusOr<char*> MapWhole() const {
-    const std::lock_guard lock(mutex_);
-    if (mapped_bytes_ < bytes_) {
-      void* const grown = mremap(mapping_, mapped_bytes_, bytes_, MREMAP_MAYMOVE);
+  absl::StatusOr<char*> MapUpTo(uint64_t end) const {
+    if (mapped_bytes_ < end) {
+      void* const grown = mremap(mapping_, mapped_bytes_, end, MREMAP_MAYMOVE);
       if (grown == MAP_FAILED) return FileError(path_, "map", errno);
       mapping_ = grown;
-      mapped_bytes_ = bytes_;
+      mapped_bytes_ = end;
     }
     return static_cast<char*>(mapping_);
   }

@@ -123,7 +123,7 @@ bool BlocksBusErrors() {
 
 // On a file system that is not local, a fault may wait for a network, or come because another host
 // has removed the file.
-bool SuitsMappings(int descriptor, int protection) {
+bool IsOnKnownDisk(int descriptor, bool must_write_in_place) {
   constexpr uint32_t kZfs = 0x2fc12fc1;
   constexpr uint32_t kBcachefs = 0xca451a4e;
   constexpr uint32_t kWrittenInPlace[] = {EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, TMPFS_MAGIC,
@@ -135,12 +135,13 @@ bool SuitsMappings(int descriptor, int protection) {
     return std::ranges::count(types, static_cast<uint32_t>(disk.f_type)) > 0;
   };
   return fstatfs(descriptor, &disk) == 0 &&
-         (is_among(kWrittenInPlace) || (protection == PROT_READ && is_among(kOtherLocal)));
+         (is_among(kWrittenInPlace) || (!must_write_in_place && is_among(kOtherLocal)));
 }
 
-bool HasLimitedAddressSpace() {
+bool SuitsMappings(int descriptor, int protection) {
   rlimit limit{};
-  return getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur != RLIM_INFINITY;
+  return IsOnKnownDisk(descriptor, protection != PROT_READ) && getrlimit(RLIMIT_AS, &limit) == 0 &&
+         limit.rlim_cur == RLIM_INFINITY;
 }
 
 struct Unmapper {
@@ -153,8 +154,7 @@ struct Unmapper {
 using MappedRange = std::unique_ptr<GuardedRange, Unmapper>;
 
 MappedRange MapRange(int descriptor, uint64_t bytes, int protection, Inheritance inheritance) {
-  if (bytes == 0 || !SuitsMappings(descriptor, protection) || HasLimitedAddressSpace())
-    return nullptr;
+  if (bytes == 0) return nullptr;
   const auto range = std::ranges::find_if(guarded_ranges, [&](GuardedRange& each) {
     uint64_t free = 0;
     return each.bytes == free && each.bytes.compare_exchange_strong(free, bytes);
@@ -192,6 +192,12 @@ class GuardedWrites final : public WritableMapping {
     return IsWhole();
   }
 
+  bool Load(uint64_t offset, std::span<char> bytes) const override {
+    if (!MayUseMappings()) return false;
+    std::memcpy(bytes.data(), start_ + offset, bytes.size());
+    return true;
+  }
+
  private:
   bool IsWhole() const {
     std::atomic_signal_fence(std::memory_order_seq_cst);  // The handler ran inside the store.
@@ -205,18 +211,32 @@ class GuardedWrites final : public WritableMapping {
 }  // namespace
 
 std::shared_ptr<const char> MapGuarded(int descriptor, uint64_t bytes, Inheritance inheritance) {
+  if (!SuitsMappings(descriptor, PROT_READ)) return nullptr;
   const std::shared_ptr<GuardedRange> range = MapRange(descriptor, bytes, PROT_READ, inheritance);
   if (range == nullptr) return nullptr;
   return {range, range->start.load()};
 }
 
 std::unique_ptr<WritableMapping> MapForWriting(int descriptor, uint64_t bytes) {
+  if (!SuitsMappings(descriptor, PROT_READ | PROT_WRITE)) return nullptr;
   MappedRange range = MapRange(descriptor, bytes, PROT_READ | PROT_WRITE, Inheritance::kNone);
   if (range == nullptr) return nullptr;
 #ifdef MADV_POPULATE_WRITE
   madvise(range->start, bytes, MADV_POPULATE_WRITE);  // So that no store waits for a fault.
 #endif
   return std::make_unique<GuardedWrites>(std::move(range));
+}
+
+bool IsOnLocalDisk(int descriptor) {
+  return IsOnKnownDisk(descriptor, /*must_write_in_place=*/false);
+}
+
+SharedMemory MapForSharing(int descriptor, uint64_t bytes) {
+  bus_error_guard.Ensure();
+  const std::shared_ptr<GuardedRange> range =
+      MapRange(descriptor, bytes, PROT_READ | PROT_WRITE, Inheritance::kNone);
+  if (range == nullptr) return {};
+  return {{range, range->start.load()}, &range->has_faulted};
 }
 
 bool MayUseMappings() {

@@ -125,6 +125,7 @@ class PosixWritableFile final : public NewFile {
     return ReadFully(file_, offset, buffer);
   }
 
+  void Seek(uint64_t offset) override { size_ = offset; }
   std::unique_ptr<WritableMapping> Map() override { return MapForWriting(file_.number(), size_); }
 
  private:
@@ -164,9 +165,10 @@ class PosixFileLock final : public FileLock {
     BaseDescriptor(path_).Unlock();
   }
 
-  absl::Status Take() {
+  absl::Status Take(bool is_shared) {
     Descriptor& directory = BaseDescriptor(path_);
-    if (const int error = directory.Lock()) return FileError(directory.path(), "lock", error);
+    if (const int error = directory.Lock(is_shared))
+      return FileError(directory.path(), "lock", error);
     const auto open = [&](int flags) {
       return file_.Open(directory.number(), path_.from_base(), flags | O_NONBLOCK | O_NOFOLLOW,
                         /*lockable=*/true);
@@ -178,7 +180,7 @@ class PosixFileLock final : public FileLock {
       error = open(O_RDONLY);
       if (error == ENOENT) return absl::OkStatus();
     }
-    if (error == 0) error = file_.Lock();
+    if (error == 0) error = file_.Lock(is_shared);
     return error == 0 ? absl::OkStatus() : FileError(file_.path(), "lock", error);
   }
 
@@ -204,14 +206,23 @@ class PosixFiles final : public FileSystem {
     return OpenAs<PosixWritableFile>(path, O_RDWR | O_CREAT | O_EXCL);
   }
 
+  absl::StatusOr<std::unique_ptr<NewFile>> ReopenFile(const Path& path) override {
+    return OpenAs<PosixWritableFile>(path, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+  }
+
+  absl::StatusOr<std::unique_ptr<SharedFile>> OpenShared(const Path& path,
+                                                         uint64_t bytes) override {
+    return OpenPosixSharedFile(BaseOf(path), path, bytes);
+  }
+
   absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override {
     return OpenAs<PosixDirectory>(path, O_RDONLY | O_DIRECTORY, /*lockable=*/true);
   }
 
-  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) override {
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path, LockMode mode) override {
     WINNOW_ASSERT(path.base() != nullptr);
     auto lock = std::make_unique<PosixFileLock>(path);
-    WINNOW_RETURN_IF_ERROR(lock->Take());
+    WINNOW_RETURN_IF_ERROR(lock->Take(mode == LockMode::kShared));
     return lock;
   }
 

@@ -74,7 +74,7 @@ absl::Status DiskReserve::Lend(const absl::Status& failure, Retry again, bool le
 }
 
 uint64_t DiskReserve::HeldBytes() {
-  if (!held_bytes_) {
+  if (!held_bytes_ || is_shared_) {
     const auto file = folder_.OpenFile(kReserveName);
     held_bytes_ = file.ok() ? (*file)->Size().value_or(0) : 0;
   }

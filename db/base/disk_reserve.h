@@ -28,7 +28,8 @@ class DiskReserve {
   // Each may take space that those before it must leave.
   enum class Spender { kPuts, kDeletes, kDeletesWhenNoJobHelps, kRangeDeletes };
 
-  explicit DiskReserve(Folder folder) : folder_(std::move(folder)) {}
+  explicit DiskReserve(Folder folder, bool is_shared = false)
+      : folder_(std::move(folder)), is_shared_(is_shared) {}
 
   // Sets aside what `spender` must leave. Returns how many bytes, at least `bytes`, it may write
   // before it asks again, or else the error of a full disk.
@@ -58,6 +59,7 @@ class DiskReserve {
   absl::Status Resize(uint64_t bytes);
 
   const Folder folder_;
+  const bool is_shared_;  // If so, another process may resize the file at any time.
   std::atomic<bool> is_tight_ = false;
   std::atomic<bool> is_exhausted_ = false;
   std::mutex mutex_;

@@ -18,8 +18,9 @@ Tuning Tuning::WithDefaults(const Options& options) const {
 uint64_t Environment::ChooseSeed() const { return seed ? *seed : RandomSeed(); }
 
 std::shared_ptr<FileSystem> Environment::LimitedFiles(const Options& options) const {
-  return LimitDescriptors(files, static_cast<size_t>(options.max_open_files),
-                          options.read_only ? Removal::kIsExpected : Removal::kIsAMistake);
+  return LimitDescriptors(
+      files, static_cast<size_t>(options.max_open_files),
+      options.read_only || options.shared ? Removal::kIsExpected : Removal::kIsAMistake);
 }
 
 }  // namespace winnow

@@ -1,5 +1,6 @@
 #include "db/base/snapshot_list.h"
 
+#include <optional>
 #include <utility>
 
 namespace winnow {
@@ -9,17 +10,17 @@ struct Snapshot::Registration {
   Registration(const Registration&) = delete;
   ~Registration() {
     if (list->fork.has_forked()) {
-      Abandon(std::pair(std::move(list), std::move(view)));
+      Abandon(std::pair(std::move(list), std::move(taken)));
       return;
     }
     const std::lock_guard lock(list->mutex);
-    if (moment) list->moments.erase(*moment);
+    if (place) list->moments.erase(*place);
     list->bell->Ring();
   }
 
   std::shared_ptr<SnapshotList::Shared> list;
-  std::optional<std::list<Moment>::iterator> moment;
-  std::shared_ptr<const ReadView> view;
+  std::optional<std::list<Moment>::iterator> place;
+  absl::StatusOr<SnapshotList::Taken> taken = SnapshotList::Taken();
 };
 
 Moment CurrentMoment(const std::atomic<Sequence>& last_visible, StoreClock& clock) {
@@ -31,19 +32,24 @@ Moment CurrentMoment(const std::atomic<Sequence>& last_visible, StoreClock& cloc
   }
 }
 
-Snapshot SnapshotList::Take(std::shared_ptr<const ReadView> view) {
+Snapshot SnapshotList::Take() {
   auto registration = std::make_shared<Snapshot::Registration>(shared_);
-  registration->view = std::move(view);
   const std::lock_guard lock(shared_->mutex);
-  registration->moment =
-      shared_->moments.insert(shared_->moments.end(), CurrentMoment(last_visible_, clock_));
+  registration->taken->moment = CurrentMoment(last_visible_, clock_);
+  registration->place =
+      shared_->moments.insert(shared_->moments.end(), registration->taken->moment);
   return Snapshot(std::move(registration));
 }
 
-std::optional<SnapshotList::Taken> SnapshotList::Find(const Snapshot& snapshot) const {
+Snapshot SnapshotList::Keep(absl::StatusOr<Taken> taken) {
+  auto registration = std::make_shared<Snapshot::Registration>(shared_);
+  registration->taken = std::move(taken);
+  return Snapshot(std::move(registration));
+}
+
+const absl::StatusOr<SnapshotList::Taken>* SnapshotList::Find(const Snapshot& snapshot) const {
   const auto& registration = snapshot.registration_;
-  if (registration == nullptr || registration->list != shared_) return std::nullopt;
-  return Taken{**registration->moment, registration->view.get()};
+  return registration == nullptr || registration->list != shared_ ? nullptr : &registration->taken;
 }
 
 Horizon SnapshotList::CurrentHorizon() const {

@@ -5,9 +5,9 @@
 #include <list>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <vector>
 
+#include "absl/status/statusor.h"
 #include "db/base/bell.h"
 #include "db/base/store_clock.h"
 #include "table/entry.h"
@@ -53,14 +53,17 @@ class SnapshotList {
         shared_(std::make_shared<Shared>(fork, std::move(bell))) {}
 
   struct Taken {
-    Moment moment;
-    const ReadView* view;  // Null if any view will do.
+    Moment moment = {};
+    std::shared_ptr<const ReadView> view = nullptr;  // Null if any view will do.
   };
 
-  // A read-only store's snapshot must keep its `view`, since the writer knows nothing of it.
-  Snapshot Take(std::shared_ptr<const ReadView> view);
-  // None if the snapshot is not from this list.
-  std::optional<Taken> Find(const Snapshot& snapshot) const;
+  // Of the present. Flushes and merges leave what it sees in every later view.
+  Snapshot Take();
+  // One that keeps its own view, since the processes that merge know nothing of it. If that is an
+  // error, so is each read with it.
+  Snapshot Keep(absl::StatusOr<Taken> taken);
+  // Null if the snapshot is not from this list.
+  const absl::StatusOr<Taken>* Find(const Snapshot& snapshot) const;
   // A snapshot is either in the result, or later than all that was written before the call.
   Horizon CurrentHorizon() const;
 

@@ -15,7 +15,9 @@ namespace winnow {
 // time stands at 0, so that a wrong wall clock leaves no trace. Thread-safe.
 class StoreClock {
  public:
-  explicit StoreClock(std::shared_ptr<Clock> clock) : clock_(std::move(clock)) {}
+  // A store that is shared keeps its time in `shared`.
+  explicit StoreClock(std::shared_ptr<Clock> clock, std::atomic<Micros>* shared = nullptr)
+      : clock_(std::move(clock)), latest_(shared != nullptr ? *shared : own_latest_) {}
 
   // Call before any key that can expire is visible. `saved` is the time that a manifest kept.
   void Start(Micros saved = 0) { AdvanceTo(std::max(saved, Micros{1})); }
@@ -49,7 +51,8 @@ class StoreClock {
   Micros Wall() const { return std::min(absl::ToUnixMicros(clock_->Now()), kNever - 1); }
 
   const std::shared_ptr<Clock> clock_;
-  std::atomic<Micros> latest_ = 0;
+  std::atomic<Micros> own_latest_ = 0;
+  std::atomic<Micros>& latest_;
 };
 
 }  // namespace winnow

@@ -18,6 +18,10 @@ inline absl::Status InheritedError(std::string_view directory) {
       Cat(directory, ": the store was opened before this process was forked; open it again here"));
 }
 
+// For a job whose inputs another process has replaced meanwhile, which is no failure.
+inline absl::Status SupersededError() { return absl::CancelledError(""); }
+inline bool IsSuperseded(const absl::Status& status) { return absl::IsCancelled(status); }
+
 inline bool IsDiskFull(const absl::Status& status) { return CauseOf(status) == Cause::kDiskFull; }
 
 // Adds to a DataLoss error about one of a store's files what to do about it.

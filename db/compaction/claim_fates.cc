@@ -58,7 +58,8 @@ ClaimFate ClaimFates::FateOf(ClaimId claim) {
     if (const auto known = ended_.find(claim); known != ended_.end()) return known->second;
   }
   // In this order: a claim is still open when its commit appears.
-  const bool may_commit = readers_.claims.MayYetCommit(claim);
+  const bool may_commit = readers_.claims->MayYetCommit(claim);
+  if (!readers_.CatchUp().ok()) return {};
   const std::shared_ptr<const ReadView> view = readers_.views.Current();
   if (view == nullptr) return {};
   const absl::StatusOr<Sequence> commit = FindCommit(*view, claim);

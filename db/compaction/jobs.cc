@@ -47,7 +47,10 @@ MergeInput MemtableInput(std::span<const std::shared_ptr<const Memtable>> memtab
 
 void JobRunner::Build(Job& job) const noexcept {
   const auto build = [&] {
-    job.edit = CatchOutOfMemory([&] { return job.plan ? Compact(*job.plan) : Flush(); });
+    job.edit = CatchOutOfMemory([&] {
+      job.protection = builder_.output().file_ids.ProtectNewFiles();
+      return job.plan ? Compact(*job.plan) : Flush();
+    });
     return job.edit.status();
   };
   const absl::Status status = build();
@@ -71,10 +74,12 @@ absl::StatusOr<Edit> JobRunner::Flush() const {
   spec.store_to_run_ratio = KeyRatio(view->tree->version().KeyCount(), spec.input_keys);
   MergeInput input = MemtableInput(memtables, readers_.snapshots.CurrentHorizon());
   input.claims = claims_.ForFlush(*view, input.horizon);
+  Edit edit = {
+      .flushed_memtables = memtables.size(),
+      .flushed_changes = SequenceRange{view->flushed_sequence + 1, input.claims.durable_sequence}};
   view = nullptr;
 
   input.older = builder_.TablesOlderThan(std::nullopt);
-  Edit edit = {.flushed_memtables = memtables.size()};
   WINNOW_ASSIGN_OR_RETURN(edit.tables.newest, builder_.Build(std::move(input), spec, edit));
   WINNOW_ASSIGN_OR_RETURN(edit.synced_value_files, logs_.SyncEndedValues());
   return edit;
@@ -82,6 +87,7 @@ absl::StatusOr<Edit> JobRunner::Flush() const {
 
 absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan) const {
   Edit edit = {.tables = {.removed = plan.InputTables()}};
+  if (!plan.inputs.empty()) edit.input_runs = plan.run_ids;
   if (plan.is_move) {
     edit.tables.added = {{plan.run_ids.back(), edit.tables.removed}};
     return edit;
@@ -90,7 +96,9 @@ absl::StatusOr<Edit> JobRunner::Compact(const CompactionPlan& plan) const {
   std::optional<Neighbours> neighbours;
   if (plan.is_purge) {
     const std::shared_ptr<const Tree> tree = readers_.views.Current()->tree;
-    neighbours.emplace(tree, tree->RunAfter(plan.run_ids.back()));
+    const std::optional<size_t> older = tree->RunAfter(plan.run_ids.back());
+    if (!older) return SupersededError();
+    neighbours.emplace(tree, *older);
     if (plan.is_sweep) {
       WINNOW_ASSIGN_OR_RETURN(const bool has_dead,
                               HasDeadEntries(edit.tables.removed, *neighbours));
@@ -215,7 +223,7 @@ absl::Status JobRunner::Install(const Job& job) const noexcept {
 
 void JobRunner::Report(const Job& job, const absl::Status& status) const {
   if (!status.ok()) {
-    if (builder_.cancelled()) return;
+    if (builder_.cancelled() || IsSuperseded(status)) return;
     events_.ReportError(absl::IsDataLoss(status) ? Event::Kind::kDamage : Event::Kind::kJobFailed,
                         status);
   } else if (!job.quarantine_cause.ok()) {

@@ -10,7 +10,7 @@
 #include "db/compaction/claim_fates.h"
 #include "db/compaction/compaction_plan.h"
 #include "db/compaction/run_builder.h"
-#include "db/log/log_chain.h"
+#include "db/log/logs.h"
 #include "db/tree/installer.h"
 #include "db/tree/neighbours.h"
 #include "db/tree/read_state.h"
@@ -28,13 +28,14 @@ struct Job {
 
   // What Build made. Its new tables' files go with it unless it is installed.
   absl::StatusOr<Edit> edit = Edit();
-  absl::Status quarantine_cause = {};  // Set if that edit only quarantines a table.
+  std::shared_ptr<void> protection = nullptr;  // Of those files, from peers.
+  absl::Status quarantine_cause = {};          // Set if that edit only quarantines a table.
 };
 
 // Does the work of jobs, on whichever thread calls it. Thread-safe.
 class JobRunner {
  public:
-  JobRunner(RunBuilder& builder, ReadState& readers, Installer& installer, LogChain& logs,
+  JobRunner(RunBuilder& builder, ReadState& readers, Installer& installer, Logs& logs,
             DiskReserve& reserve, EventReporter events, StoreCounters& counters)
       : builder_(builder),
         readers_(readers),
@@ -79,7 +80,7 @@ class JobRunner {
   RunBuilder& builder_;
   ReadState& readers_;
   Installer& installer_;
-  LogChain& logs_;
+  Logs& logs_;
   DiskReserve& reserve_;
   const EventReporter events_;
   StoreCounters& counters_;

@@ -24,7 +24,7 @@ auto AskerOf(ViewPublisher& views, std::optional<RunId> run, Question question) 
   return [&views, run, question](const auto& keys) {
     const ViewPublisher::Pin pin(views);
     const Tree& tree = *pin.view().tree;
-    return (tree.*question)(keys, run ? tree.RunAfter(*run) : 0);
+    return (tree.*question)(keys, run ? tree.RunAfter(*run).value_or(0) : 0);
   };
 }
 

@@ -14,12 +14,32 @@ constexpr absl::Duration kFirstRetryDelay = absl::Milliseconds(20);
 constexpr absl::Duration kLongestRetryDelay = absl::Seconds(4);
 // A failed read may be a passing fault, so a table is not quarantined for the first few.
 constexpr int kFailuresBeforeQuarantine = 3;
+constexpr absl::Duration kTimeBetweenLooksAtPeers = absl::Milliseconds(10);
 
 }  // namespace
 
 void Scheduler::StartDueJobs() noexcept {
   const std::lock_guard lock(mutex_);
   StartDueJobsLocked();
+}
+
+void Scheduler::WatchPeers() noexcept {
+  if (is_watching_.exchange(true)) return;
+  const auto look = [this] {
+    is_watching_ = false;
+    absl::Status status = CatchOutOfMemory([&] { return readers_.CatchUp(); });
+    const std::lock_guard lock(mutex_);
+    follow_error_ = std::move(status);
+    Proceed();
+    return std::optional<absl::Duration>();
+  };
+  const absl::Status posted = CatchOutOfMemory([&] {
+    executor_.Post(Lane::kLog, kTimeBetweenLooksAtPeers, look);
+    return absl::OkStatus();
+  });
+  if (posted.ok()) return;
+  is_watching_ = false;
+  could_not_start_ = true;
 }
 
 void Scheduler::NoteRest() {
@@ -43,22 +63,44 @@ void Scheduler::Proceed() noexcept {
 
 void Scheduler::StartDueJobsLocked() noexcept {
   could_not_start_ = true;
+  waits_for_peer_ = false;
   CatchOutOfMemory([&] {
     PostDueJobs();
     could_not_start_ = false;
   });
+  ReleaseIdleLanes();
+  if (waits_for_peer_) WatchPeers();
+}
+
+bool Scheduler::TakeLane(Lane lane) {
+  Peers* const peers = readers_.peers.get();
+  if (peers == nullptr) return true;
+  SharedLock& lock = lane == Lane::kFlush ? peers->flushing() : peers->merging();
+  const bool may_start = lock.TakeOver() && !lock.is_requested() && peers->has_latest_manifest();
+  waits_for_peer_ |= !may_start;
+  return may_start;
+}
+
+void Scheduler::ReleaseIdleLanes() noexcept {
+  if (readers_.peers == nullptr) return;
+  if (!flushing_) readers_.peers->flushing().Release();
+  if (compacting_.empty() && !manual_running_) readers_.peers->merging().Release();
 }
 
 // A task takes the lock before it ends, so a job may be noted after it is posted.
 void Scheduler::PostDueJobs() {
   if (stopped_ || !installer_.halted().ok()) return;
   const std::shared_ptr<const ReadView> view = readers_.views.Current();
-  if (!flushing_ && backoff(Lane::kFlush).error.ok() && !view->sealed_memtables().empty()) {
+  if (!flushing_ && backoff(Lane::kFlush).error.ok() && !view->sealed_memtables().empty() &&
+      TakeLane(Lane::kFlush)) {
     Post({});
     flushing_ = true;
   }
-  if (!tuning_.automatic_compaction) return;
-  const Version& version = view->tree->version();
+  if (tuning_.automatic_compaction) PostDueCompactions(*view);
+}
+
+void Scheduler::PostDueCompactions(const ReadView& view) {
+  const Version& version = view.tree->version();
   shapes_.Observe(CountActivity(), *reclaimer_.account());
   // Writers do not wait for the runs that a Compact has taken.
   const auto is_not_taken = [&](const Run& run) {
@@ -74,8 +116,8 @@ void Scheduler::PostDueJobs() {
   const Backoff& lane = backoff(Lane::kCompaction);
   while (lane.error.ok() &&
          std::ssize(compacting_) < (reserve_.is_tight() ? 1 : most_compactions_)) {
-    std::optional<CompactionPlan> plan = PickNext(*view);
-    if (!plan) return;
+    std::optional<CompactionPlan> plan = PickNext(view);
+    if (!plan || !TakeLane(Lane::kCompaction)) return;
     std::vector<RunId> run_ids = plan->run_ids;
     compacting_.reserve(compacting_.size() + 1);
     Post({std::move(plan), lane.failures_in_a_row < kFailuresBeforeQuarantine
@@ -140,7 +182,7 @@ std::optional<absl::Duration> Scheduler::TakeStep(PostedJob& posted) noexcept {
   std::optional<absl::Duration> delay;
   if (posted.next_step == PostedJob::Step::kInstall) {
     const absl::Status status = Finish(posted.job, lock);
-    if (!status.ok()) delay = BackOff(posted, status);
+    if (!status.ok() && !IsSuperseded(status)) delay = BackOff(posted, status);
     posted.next_step = PostedJob::Step::kEndBackOff;
   } else {
     lock.lock();
@@ -161,6 +203,7 @@ absl::Status Scheduler::Finish(Job& job, std::unique_lock<std::mutex>& lock) noe
   });
   const bool is_merge = job.plan && !job.plan->is_purge;
   job.edit = Edit();
+  job.protection = nullptr;
   if (job.plan) job.plan = {.run_ids = std::move(job.plan->run_ids)};
   reaper_.RemoveDeadFiles();
   if (job.is_reviewed) CatchOutOfMemory([&] { reclaimer_.Review(Accountant::Depth::kTables); });
@@ -199,6 +242,7 @@ absl::Status Scheduler::Await(std::unique_lock<std::mutex>& lock, std::initializ
     if (must_start) StartDueJobsLocked();
     if (done()) return absl::OkStatus();
     if (could_not_start_) return OutOfMemoryError();
+    if (waits_for_peer_) WINNOW_RETURN_IF_ERROR(std::exchange(follow_error_, {}));
     for (const Lane lane : lanes) WINNOW_RETURN_IF_ERROR(backoff(lane).error);
     executor_.Await(progress_, lock);
   }
@@ -228,15 +272,17 @@ absl::Status Scheduler::AwaitIdle() {
   std::unique_lock lock(mutex_);
   return Await(lock, {Lane::kFlush, Lane::kCompaction}, [&] {
     return !flushing_ && compacting_.empty() && !manual_running_ && !could_not_start_ &&
-           backoff(Lane::kFlush).error.ok() && backoff(Lane::kCompaction).error.ok();
+           !waits_for_peer_ && backoff(Lane::kFlush).error.ok() &&
+           backoff(Lane::kCompaction).error.ok();
   });
 }
 
 absl::Status Scheduler::AwaitRoom(absl::FunctionRef<bool()> has_room) {
   reclaimer_.Review(Accountant::Depth::kAll);
   std::unique_lock lock(mutex_);
-  return Await(lock, {Lane::kFlush, Lane::kCompaction},
-               [&] { return has_room() || (!flushing_ && compacting_.empty()); });
+  return Await(lock, {Lane::kFlush, Lane::kCompaction}, [&] {
+    return has_room() || (!flushing_ && compacting_.empty() && !waits_for_peer_);
+  });
 }
 
 absl::Status Scheduler::AwaitSpace(uint64_t bytes) {
@@ -263,6 +309,12 @@ absl::Status Scheduler::CompactNow(const std::optional<KeyRange>& range) {
     manual_runs_.clear();
     Proceed();
   };
+  WINNOW_RETURN_IF_ERROR(Await(lock, {}, [&] {
+    if (readers_.peers == nullptr || readers_.peers->merging().TakeOver()) return true;
+    readers_.peers->merging().Request();
+    WatchPeers();
+    return false;
+  }));
   const Sequence last_sequence = readers_.views.Current()->flushed_sequence;
   KeyRange rest = range ? *range : TotalRange(readers_.views.Current()->tree->version().Tables());
   while (!rest.empty()) {
@@ -314,7 +366,9 @@ absl::StatusOr<std::optional<KeyRange>> Scheduler::CompactSlice(
   Proceed();
   lock.unlock();
   jobs_.Build(job);
-  WINNOW_RETURN_IF_ERROR(Finish(job, lock));
+  const absl::Status status = Finish(job, lock);
+  if (IsSuperseded(status)) return KeyRange();
+  WINNOW_RETURN_IF_ERROR(status);
   return range;
 }
 

@@ -26,7 +26,8 @@
 namespace winnow {
 
 // Starts flushes and compactions when they are due, retries failed ones with back-off, and lets
-// callers wait for them. Thread-safe.
+// callers wait for them. In a shared store, it leaves a lane's jobs to any peer that is running
+// some. Thread-safe.
 class Scheduler {
  public:
   Scheduler(std::string directory, const Tuning& tuning, int most_compactions, Executor& executor,
@@ -48,6 +49,8 @@ class Scheduler {
 
   // If there is no memory to start one, the next call or the next waiter tries again.
   void StartDueJobs() noexcept;
+  // For a shared store: soon takes a look at what the peers have done.
+  void WatchPeers() noexcept;
   bool could_not_start() const { return could_not_start_; }
   // Says that writes have stopped, so the merges that a burst of them has put off are due.
   void NoteRest();
@@ -110,14 +113,18 @@ class Scheduler {
   void Proceed() noexcept;
   void StartDueJobsLocked() noexcept;
   void PostDueJobs();
+  void PostDueCompactions(const ReadView& view);
+  // Whether this process may start a job in the lane. If not, it watches for a change.
+  bool TakeLane(Lane lane);
+  void ReleaseIdleLanes() noexcept;
   ShapeChooser::Activity CountActivity() const;
   std::optional<CompactionPlan> PickNext(const ReadView& view);
   // A merge that seeks have paid for.
   std::optional<CompactionPlan> SpendSeeks(const Version& version, std::span<const RunId> busy);
   void Post(Job job);
   std::vector<RunId> BusyRuns() const;
-  // Runs the plan that `make_plan` gives, once its runs are free. Returns the plan's range, or none
-  // if there is no plan.
+  // Runs the plan that `make_plan` gives, once its runs are free. Returns the range that is done,
+  // or none if there is no plan.
   absl::StatusOr<std::optional<KeyRange>> CompactSlice(
       std::unique_lock<std::mutex>& lock,
       absl::FunctionRef<std::optional<CompactionPlan>(const ReadView&)> make_plan);
@@ -160,6 +167,9 @@ class Scheduler {
   uint64_t idle_seeks_ = 0;
   std::atomic<bool> could_not_start_ = false;
   std::array<Backoff, 2> backoffs_;
+  bool waits_for_peer_ = false;  // Whether a job is due that a peer is at.
+  absl::Status follow_error_;    // Of the last look at the peers.
+  std::atomic<bool> is_watching_ = false;
 };
 
 }  // namespace winnow

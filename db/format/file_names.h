@@ -14,6 +14,7 @@ inline constexpr std::string_view kManifestName = "MANIFEST";
 inline constexpr std::string_view kNewManifestName = "MANIFEST.new";
 inline constexpr std::string_view kLockName = "LOCK";
 inline constexpr std::string_view kReserveName = "RESERVE";
+inline constexpr std::string_view kSharedName = "SHARED";
 
 // The name of a table, or of a log with its value file and its ring: "000042.sst", "000043.log",
 // "000043.val", "000043.ring".

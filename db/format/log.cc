@@ -15,21 +15,6 @@ uint32_t HeaderCheck(const char* header, uint64_t salt) {
   return static_cast<uint32_t>(Mix(LoadFixed<uint64_t>(header + 4) ^ Mix(salt)));
 }
 
-// `bytes` are those from `offset` on.
-std::optional<LogRecord> RecordAt(std::string_view bytes, uint64_t identity, uint64_t offset) {
-  const std::optional<std::string_view> body = RecordBody(bytes, identity, offset);
-  if (!body) return std::nullopt;
-
-  Decoder in(*body);
-  LogRecord record = {offset, offset + kRecordHeaderBytes + body->size(), in.Varint(), in.Varint()};
-  record.changes = ParseChanges(in.rest()).value_or(Changes());
-  if (record.changes.count == 0 || record.first_sequence == 0 ||
-      record.first_sequence > kMaxSequence - record.changes.count) {
-    return std::nullopt;
-  }
-  return record;
-}
-
 std::vector<LogRecord> FindRecords(std::string_view tail, uint64_t tail_offset, uint64_t identity) {
   std::vector<LogRecord> records;
   for (uint64_t offset = tail_offset; offset < tail_offset + tail.size();) {
@@ -66,6 +51,20 @@ std::optional<std::string_view> RecordBody(std::string_view bytes, uint64_t iden
   const std::string_view body = bytes.substr(kRecordHeaderBytes, *size - kRecordHeaderBytes);
   const auto check = static_cast<uint32_t>(Checksum(body, identity + offset));
   return check == LoadFixed<uint32_t>(bytes.data() + 8) ? std::optional(body) : std::nullopt;
+}
+
+std::optional<LogRecord> RecordAt(std::string_view bytes, uint64_t identity, uint64_t offset) {
+  const std::optional<std::string_view> body = RecordBody(bytes, identity, offset);
+  if (!body) return std::nullopt;
+
+  Decoder in(*body);
+  LogRecord record = {offset, offset + kRecordHeaderBytes + body->size(), in.Varint(), in.Varint()};
+  record.changes = ParseChanges(in.rest()).value_or(Changes());
+  if (record.changes.count == 0 || record.first_sequence == 0 ||
+      record.first_sequence > kMaxSequence - record.changes.count) {
+    return std::nullopt;
+  }
+  return record;
 }
 
 size_t MostRecordBytes(std::span<const Changes> group) {

@@ -50,6 +50,7 @@ class OpenedLog {
   static absl::StatusOr<OpenedLog> Open(const Folder& folder, const ListedLog& listed);
 
   uint64_t size() const { return std::max(file_bytes_, undrained_.end()); }
+  uint64_t file_bytes() const { return file_bytes_; }
   // The bytes from `offset` on.
   absl::StatusOr<std::string> ReadFrom(uint64_t offset) const;
 
@@ -69,6 +70,9 @@ struct LogRecord {
   Sequence first_sequence = 0;
   Changes changes = {};  // Well-formed, and at least one.
 };
+
+// The record that starts `bytes`, which are stored at `offset`, if it is intact.
+std::optional<LogRecord> RecordAt(std::string_view bytes, uint64_t identity, uint64_t offset);
 
 // Every intact record in a log's bytes, in order, searching on past any damage.
 std::vector<LogRecord> FindLogRecords(std::string_view bytes, uint64_t identity);

@@ -60,10 +60,20 @@ absl::StatusOr<std::unique_ptr<Ring>> Ring::Create(const Folder& folder, const F
   return std::make_unique<Ring>(std::move(file), std::move(mapping), id.identity, capacity);
 }
 
+absl::StatusOr<std::unique_ptr<Ring>> Ring::Reopen(const Folder& folder, const FileId& log,
+                                                   uint64_t capacity) {
+  WINNOW_ASSIGN_OR_RETURN(std::unique_ptr<NewFile> file, folder.ReopenFile(RingName(log.number)));
+  file->Seek(kRingHeaderBytes + capacity);
+  std::unique_ptr<WritableMapping> mapping = file->Map();
+  return std::make_unique<Ring>(std::move(file), std::move(mapping), RingIdentity(log.identity),
+                                capacity);
+}
+
 bool Ring::Append(uint64_t offset, std::string_view bytes) {
   const uint64_t position = offset & (capacity_ - 1);
   const size_t before_wrap = std::min(bytes.size(), capacity_ - position);
-  return mapping_->Store(kRingHeaderBytes + position, bytes.substr(0, before_wrap)) &&
+  return mapping_ != nullptr &&
+         mapping_->Store(kRingHeaderBytes + position, bytes.substr(0, before_wrap)) &&
          (before_wrap == bytes.size() ||
           mapping_->Store(kRingHeaderBytes, bytes.substr(before_wrap))) &&
          mapping_->StoreWord(kFileHeaderBytes, SealedEnd(offset + bytes.size(), identity_));
@@ -71,6 +81,15 @@ bool Ring::Append(uint64_t offset, std::string_view bytes) {
 
 absl::Status Ring::Read(uint64_t offset, std::span<char> bytes) const {
   return ReadAround(*file_, capacity_, offset, bytes);
+}
+
+bool Ring::Load(uint64_t offset, std::span<char> bytes) const {
+  const uint64_t position = offset & (capacity_ - 1);
+  const size_t before_wrap = std::min(bytes.size(), capacity_ - position);
+  return mapping_ != nullptr &&
+         mapping_->Load(kRingHeaderBytes + position, bytes.first(before_wrap)) &&
+         (before_wrap == bytes.size() ||
+          mapping_->Load(kRingHeaderBytes, bytes.subspan(before_wrap)));
 }
 
 absl::StatusOr<RingTail> RingTail::Read(const ReadableFile& ring, std::string_view path,

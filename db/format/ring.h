@@ -36,6 +36,9 @@ class Ring {
   // Nothing of it is synced. After an error the caller must remove the file.
   static absl::StatusOr<std::unique_ptr<Ring>> Create(const Folder& folder, const FileId& log,
                                                       uint64_t capacity);
+  // One that another process has made. It takes no appends if it cannot be mapped.
+  static absl::StatusOr<std::unique_ptr<Ring>> Reopen(const Folder& folder, const FileId& log,
+                                                      uint64_t capacity);
   Ring(std::unique_ptr<NewFile> file, std::unique_ptr<WritableMapping> mapping, uint64_t identity,
        uint64_t capacity)
       : file_(std::move(file)),
@@ -49,6 +52,8 @@ class Ring {
   bool Append(uint64_t offset, std::string_view bytes);
   // By a system call, which gives an error where a mapping would give zeros.
   absl::Status Read(uint64_t offset, std::span<char> bytes) const;
+  // The same with no system call, if it can. The caller must check the bytes.
+  bool Load(uint64_t offset, std::span<char> bytes) const;
   absl::Status Sync() { return file_->Sync(); }
 
  private:

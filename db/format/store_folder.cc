@@ -11,6 +11,11 @@
 #include "util/status.h"
 
 namespace winnow {
+namespace {
+
+constexpr std::string_view kSharedHolder = "shared\n";
+
+}  // namespace
 
 absl::StatusOr<Folder> OpenStoreFolder(const std::shared_ptr<FileSystem>& files,
                                        const std::string& path, IfMissing if_missing,
@@ -56,7 +61,7 @@ absl::StatusOr<FolderKind> InspectFolder(const Folder& folder) {
   }
   for (const std::string& name : names) {
     if (name == kLockName || name == kNewManifestName || name == kReserveName ||
-        name == "lost+found")
+        name == kSharedName || name == "lost+found")
       continue;
     return refuse(Cat("it holds other files, such as \"", absl::CHexEscape(name), "\""));
   }
@@ -72,18 +77,28 @@ absl::Status RequireStore(FolderKind kind, const std::string& directory) {
                      "is missing, though there are tables or logs");
 }
 
-absl::StatusOr<std::unique_ptr<FileLock>> LockFolder(const Folder& folder) {
-  absl::StatusOr<std::unique_ptr<FileLock>> lock = folder.Lock(kLockName);
+absl::StatusOr<std::unique_ptr<FileLock>> LockFolder(const Folder& folder, LockMode mode) {
+  absl::StatusOr<std::unique_ptr<FileLock>> lock = folder.Lock(kLockName, mode);
   if (!absl::IsFailedPrecondition(lock.status())) return lock;
   const std::string holder = folder.ReadFile(kLockName).value_or("");
   int pid = 0;
+  const std::string why =
+      holder == kSharedHolder && mode == LockMode::kExclusive
+          ? "writers that share it; the option `shared` joins them, and a read-only open works "
+            "beside them"
+          : Cat(absl::SimpleAtoi(holder, &pid) ? Cat("process ", pid) : "another writer",
+                ", which has it open for writing; a read-only open works beside it, and several "
+                "can write if all set the option `shared`");
   return WithCause(Cause::kLocked,
-                   absl::FailedPreconditionError(
-                       Cat(folder.path(), ": is locked by ",
-                           absl::SimpleAtoi(holder, &pid) ? Cat("process ", pid) : "another writer",
-                           ", which has it open for writing; a read-only open works beside it")));
+                   absl::FailedPreconditionError(Cat(folder.path(), ": is locked by ", why)));
 }
 
-void RecordLockHolder(FileLock& lock) { lock.Record(Cat(getpid(), "\n")); }
+bool HasSharingWriters(const Folder& folder) {
+  return folder.ReadFile(kLockName).value_or("") == kSharedHolder;
+}
+
+void RecordLockHolder(FileLock& lock, LockMode mode) {
+  lock.Record(mode == LockMode::kShared ? std::string(kSharedHolder) : Cat(getpid(), "\n"));
+}
 
 }  // namespace winnow

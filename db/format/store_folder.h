@@ -32,9 +32,14 @@ absl::Status RequireStore(FolderKind kind, const std::string& directory);
 
 // Excludes all other writers until the result is destroyed. It creates the file LOCK if there is
 // none. That file is never removed, since a writer on another host may be about to lock it.
-absl::StatusOr<std::unique_ptr<FileLock>> LockFolder(const Folder& folder);
+// Writers that take it in the shared mode do not exclude each other.
+absl::StatusOr<std::unique_ptr<FileLock>> LockFolder(const Folder& folder,
+                                                     LockMode mode = LockMode::kExclusive);
 
-// Notes this process as the lock's holder, for the error that others get. It may fail silently.
-void RecordLockHolder(FileLock& lock);
+// Whether the lock's last holders took it in the shared mode.
+bool HasSharingWriters(const Folder& folder);
+
+// Notes who holds the lock, for the error that others get. It may fail silently.
+void RecordLockHolder(FileLock& lock, LockMode mode = LockMode::kExclusive);
 
 }  // namespace winnow

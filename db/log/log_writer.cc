@@ -20,8 +20,19 @@ absl::StatusOr<std::unique_ptr<LogWriter>> LogWriter::Create(const Folder& folde
                                      folder.PathOf(RingName(id.number)));
 }
 
-LogWriter::LogWriter(std::unique_ptr<WritableFile> file, const FileId& id,
-                     std::unique_ptr<Ring> ring, std::string ring_path)
+absl::StatusOr<std::unique_ptr<LogWriter>> LogWriter::Reopen(const Folder& folder, const FileId& id,
+                                                             uint64_t ring_bytes) {
+  WINNOW_ASSIGN_OR_RETURN(auto file, folder.ReopenFile(LogName(id.number)));
+  std::unique_ptr<Ring> ring;
+  if (ring_bytes > 0) {
+    WINNOW_ASSIGN_OR_RETURN(ring, Ring::Reopen(folder, id, ring_bytes));
+  }
+  return std::make_unique<LogWriter>(std::move(file), id, std::move(ring),
+                                     folder.PathOf(RingName(id.number)));
+}
+
+LogWriter::LogWriter(std::unique_ptr<NewFile> file, const FileId& id, std::unique_ptr<Ring> ring,
+                     std::string ring_path)
     : id_(id),
       ring_(std::move(ring)),
       ring_path_(std::move(ring_path)),

@@ -27,7 +27,10 @@ class LogWriter {
   // remove the file.
   static absl::StatusOr<std::unique_ptr<LogWriter>> Create(const Folder& folder, const FileId& id,
                                                            std::unique_ptr<Ring> ring = nullptr);
-  LogWriter(std::unique_ptr<WritableFile> file, const FileId& id, std::unique_ptr<Ring> ring,
+  // One that another process has made. `ring_bytes` is 0 if it has no ring.
+  static absl::StatusOr<std::unique_ptr<LogWriter>> Reopen(const Folder& folder, const FileId& id,
+                                                           uint64_t ring_bytes);
+  LogWriter(std::unique_ptr<NewFile> file, const FileId& id, std::unique_ptr<Ring> ring,
             std::string ring_path);
 
   // Writes one record. One that cannot go to the ring drains that, and goes straight to the file.
@@ -45,6 +48,23 @@ class LogWriter {
   absl::Status Drain();
   // What cannot be drained is synced where it is.
   absl::Status Sync();
+
+  // For a log that other processes write too, in turns. Nothing may drain it in the background.
+  struct Position {
+    uint64_t size = 0;
+    uint64_t drained_bytes = 0;
+    uint64_t synced_bytes = 0;
+  };
+  Position position() const { return {size(), drained_bytes_.load(), synced_bytes_}; }
+  void Resume(const Position& position) {
+    size_.store(position.size, std::memory_order_relaxed);
+    drained_bytes_.store(position.drained_bytes, std::memory_order_relaxed);
+    synced_bytes_ = position.synced_bytes;
+    file_->Seek(position.drained_bytes);
+  }
+  // Any thread may read what they have written. The ring is null if there is none.
+  const NewFile& file() const { return *file_; }
+  const Ring* ring() const { return ring_.get(); }
 
   const FileId& id() const { return id_; }
   uint64_t ring_bytes() const { return ring_ == nullptr ? 0 : ring_->capacity(); }
@@ -81,7 +101,7 @@ class LogWriter {
 
   alignas(kCacheLineBytes) std::atomic<uint64_t> drained_bytes_ = kFileHeaderBytes;
   std::mutex mutex_;  // Held across appends to the file.
-  const std::unique_ptr<WritableFile> file_;
+  const std::unique_ptr<NewFile> file_;
   std::string piece_;
   absl::Status failure_;  // What broke it.
 };

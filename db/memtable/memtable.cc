@@ -37,12 +37,12 @@ absl::StatusOr<std::shared_ptr<Memtable>> Memtable::Create(size_t buffer_bytes, 
   return std::make_shared<Memtable>(std::move(memory), scale);
 }
 
-absl::StatusOr<std::shared_ptr<const Memtable>> Memtable::Merge(const Memtable& older,
-                                                                const Memtable& newer) {
-  WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<Memtable> merged,
-                          Create(0, older.entry_bytes() + newer.entry_bytes()));
+absl::StatusOr<std::shared_ptr<Memtable>> Memtable::Merge(
+    std::initializer_list<const Memtable*> parts, size_t room) {
+  for (const Memtable* part : parts) room += part->used_bytes();
+  WINNOW_ASSIGN_OR_RETURN(std::shared_ptr<Memtable> merged, Create(0, room));
   RangeTombstoneSets tombstones;
-  for (const Memtable* part : {&older, &newer}) {
+  for (const Memtable* part : parts) {
     for (ArenaPosition at = MemtableArena::kFirst; at != part->end_; at = part->arena_.After(at)) {
       const Entry entry = part->arena_.Read(at);
       merged->AddEntry(entry, merged->index_.PrefetchForAdd(entry.key));

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <initializer_list>
 #include <memory>
 #include <shared_mutex>
 #include <span>
@@ -28,9 +29,10 @@ class Memtable {
  public:
   // Takes about `buffer_bytes`, or more if that is what `least_room` needs.
   static absl::StatusOr<std::shared_ptr<Memtable>> Create(size_t buffer_bytes, size_t least_room);
-  // One that holds all of both. Neither may be written meanwhile.
-  static absl::StatusOr<std::shared_ptr<const Memtable>> Merge(const Memtable& older,
-                                                               const Memtable& newer);
+  // One that holds all of the parts, which come oldest first, and has `room` to spare. None may be
+  // written meanwhile.
+  static absl::StatusOr<std::shared_ptr<Memtable>> Merge(
+      std::initializer_list<const Memtable*> parts, size_t room = 0);
   // The index is made for `scale_bytes` of entries.
   Memtable(PageBuffer memory, size_t scale_bytes);
 

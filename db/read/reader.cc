@@ -104,8 +104,9 @@ absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
       // The time comes after the view, whose tables may already lack keys that expired just now. If
       // the view is still current, it also has every change up to the moment.
       const Moment moment = CurrentMoment(state_->last_visible, state_->clock);
-      scope.sequence =
-          moment.sequence == kMaxSequence ? scope.view.last_sequence() : moment.sequence;
+      scope.sequence = moment.sequence == kMaxSequence
+                           ? scope.view.last_sequence()
+                           : std::max(moment.sequence, scope.view.least_sequence);
       scope.time = moment.time;
       is_current = state_->views.IsCurrent(scope.view);
       return is_current ? read(scope) : absl::OkStatus();
@@ -114,8 +115,18 @@ absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
   }
 }
 
+Snapshot Reader::KeepPresent() {
+  SnapshotList::Taken taken;
+  const absl::Status status = WithTimedScope(nullptr, [&](const ReadScope& scope) {
+    taken = {{scope.sequence, *scope.time}, scope.view.shared_from_this()};
+    return absl::OkStatus();
+  });
+  return status.ok() ? state_->snapshots.Keep(std::move(taken)) : state_->snapshots.Keep(status);
+}
+
 bool Reader::HasChangedSince(const ReadScope& scope) const {
-  return state_->last_visible.load() != scope.sequence || !state_->views.IsCurrent(scope.view);
+  return (state_->peers != nullptr && !state_->peers->is_up_to_date()) ||
+         state_->last_visible.load() != scope.sequence || !state_->views.IsCurrent(scope.view);
 }
 
 absl::Status Reader::FindAgain(std::string_view key, bool wants_value, UseLookup use) {
@@ -123,10 +134,13 @@ absl::Status Reader::FindAgain(std::string_view key, bool wants_value, UseLookup
       nullptr, [&](const ReadScope& scope) { return FindIn(scope, key, wants_value, use); });
 }
 
-absl::Status Reader::AnswerWithLargeValue(const ReadScope& scope, Lookup& lookup,
-                                          UseLookup use) const {
+absl::Status Reader::AnswerWithLargeValue(const ReadScope& scope, Lookup& lookup, UseLookup use) {
   const absl::Cleanup release = [&] { scope.slot.values.Release(); };
-  if (const absl::Status status = lookup.LoadValue(scope); !status.ok()) return ReadError(status);
+  if (const absl::Status status = lookup.LoadValue(scope); !status.ok()) {
+    // The sequence was read after the view, which may lack the value file of a later log.
+    const bool may_be_newer = !scope.time && !state_->views.IsCurrent(scope.view);
+    return may_be_newer ? FindAgain(lookup.key(), /*wants_value=*/true, use) : ReadError(status);
+  }
   use(lookup);
   return absl::OkStatus();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -98,20 +99,26 @@ class Reader : public std::enable_shared_from_this<Reader> {
     if (state.fork.has_forked()) [[unlikely]] {
       return NotOpenError();
     }
+    if (snapshot == nullptr) {
+      if (const absl::Status status = state.CatchUp(); !status.ok()) return ReadError(status);
+    }
     // View first: if the sequence were read first, a compaction could drop the version it needs.
     const ViewPublisher::Pin pin(state.views);
     if (!pin) [[unlikely]] {
       return NotOpenError();
     }
     const ReadView* view = &pin.view();
-    Sequence sequence = state.last_visible.load(std::memory_order_acquire);
+    Sequence sequence =
+        std::max(state.last_visible.load(std::memory_order_acquire), view->least_sequence);
     std::optional<Micros> time;
     if (snapshot != nullptr) [[unlikely]] {
-      const std::optional<SnapshotList::Taken> taken = state.snapshots.Find(*snapshot);
-      if (!taken) return ForeignSnapshotError();
-      if (taken->view != nullptr) view = taken->view;
-      sequence = taken->moment.sequence;
-      time = taken->moment.time;
+      const absl::StatusOr<SnapshotList::Taken>* found = state.snapshots.Find(*snapshot);
+      if (found == nullptr) return ForeignSnapshotError();
+      if (!found->ok()) return found->status();
+      const SnapshotList::Taken& taken = **found;
+      if (taken.view != nullptr) view = taken.view.get();
+      sequence = taken.moment.sequence;
+      time = taken.moment.time;
     }
     return read(ReadScope{*view, pin.slot(), aids_, state.clock, sequence, time});
   }
@@ -119,6 +126,9 @@ class Reader : public std::enable_shared_from_this<Reader> {
   // As WithScope, with the time fixed, and with a view that holds every change up to the sequence.
   absl::Status WithTimedScope(const Snapshot* snapshot,
                               absl::FunctionRef<absl::Status(const ReadScope&)> read);
+
+  // A snapshot that keeps its view.
+  Snapshot KeepPresent();
 
   // What to return for a read that failed. Damage is reported as an event too.
   absl::Status ReadError(const absl::Status& status) const;
@@ -159,7 +169,7 @@ class Reader : public std::enable_shared_from_this<Reader> {
 
   bool HasChangedSince(const ReadScope& scope) const;
   absl::Status FindAgain(std::string_view key, bool wants_value, UseLookup use);
-  absl::Status AnswerWithLargeValue(const ReadScope& scope, Lookup& lookup, UseLookup use) const;
+  absl::Status AnswerWithLargeValue(const ReadScope& scope, Lookup& lookup, UseLookup use);
   absl::Status ForeignSnapshotError() const;
 
   const std::shared_ptr<ReadState> state_;

@@ -69,7 +69,8 @@ absl::Status AddMemtable(std::shared_ptr<const Memtable> memtable, ReplayedLog& 
   constexpr size_t kSizeRatio = 4;
   while (!log.memtables.empty() &&
          log.memtables.back()->used_bytes() < kSizeRatio * memtable->used_bytes()) {
-    WINNOW_ASSIGN_OR_RETURN(memtable, Memtable::Merge(*log.memtables.back(), *memtable));
+    WINNOW_ASSIGN_OR_RETURN(memtable,
+                            Memtable::Merge({log.memtables.back().get(), memtable.get()}));
     log.memtables.pop_back();
   }
   log.memtables.push_back(std::move(memtable));
@@ -101,10 +102,10 @@ absl::StatusOr<std::list<LogTail>> ReadLogTails(const Folder& folder, const Mani
     const uint64_t offset =
         (replayed[log.identity] = goes_on ? earlier->second : ReplayedLog()).bytes;
 
-    const bool is_newest = tails.empty();
+    const bool is_newest = i + 1 == manifest.logs.size();
     std::optional<uint64_t> closed_bytes = log.closed_bytes;
     if (is_synced && !closed_bytes) closed_bytes = size;
-    if (!is_newest)
+    if (!tails.empty())
       tails.front().may_follow_a_gap = !closed_bytes && !log.IsOfThisBoot(folder.files());
     LogTail& tail = tails.emplace_front(LogTail{log});
     WINNOW_ASSIGN_OR_RETURN(tail.bytes, files[i].ReadFrom(offset));
@@ -195,10 +196,13 @@ absl::Status ReplayLog(LogTail& tail, const Folder& folder, ValueFiles& values,
 
 absl::StatusOr<Recovered> LoadListedFiles(const Folder& folder, const Loaders& loaders,
                                           const Manifest& manifest, OpenFiles& open,
-                                          const ReplayedLogs& known) {
+                                          const ReplayedLogs& known,
+                                          std::optional<uint64_t> first_shared_log) {
+  const bool skips_newest =
+      first_shared_log && LiveLogOf(manifest.logs, *first_shared_log) != nullptr;
   // Logs are the first files that a live writer removes, so they are opened first. Once one has a
   // record, those before it have all of theirs.
-  std::vector<OpenedLog> logs(manifest.logs.size());
+  std::vector<OpenedLog> logs(manifest.logs.size() - skips_newest);
   for (size_t i = logs.size(); i-- > 0;) {
     auto file = OpenedLog::Open(folder, manifest.logs[i]);
     if (!file.ok())
@@ -248,6 +252,12 @@ absl::Status FindLeftovers(const Folder& folder, const Manifest& manifest, Recov
 
 }  // namespace
 
+const ListedLog* LiveLogOf(std::span<const ListedLog> logs, uint64_t first_shared_log) {
+  const bool has_one =
+      !logs.empty() && !logs.back().closed_bytes && logs.back().number >= first_shared_log;
+  return has_one ? &logs.back() : nullptr;
+}
+
 bool Recovered::has_expiring_keys() const {
   const auto table_has = [](const TableRef& table) {
     return table->properties().expiring_entries > 0;
@@ -268,7 +278,7 @@ bool Recovered::is_durable() const {
 absl::StatusOr<Recovered> RecoverListed(const Folder& folder, const Loaders& loaders,
                                         const Manifest& manifest, const ReplayedLogs& known) {
   OpenFiles open;
-  return LoadListedFiles(folder, loaders, manifest, open, known);
+  return LoadListedFiles(folder, loaders, manifest, open, known, std::nullopt);
 }
 
 absl::StatusOr<Recovered> Recover(const Folder& folder, const Loaders& loaders, bool read_only,
@@ -280,7 +290,7 @@ absl::StatusOr<Recovered> Recover(const Folder& folder, const Loaders& loaders, 
     if (!file.is_logged) open.values.emplace(file->id().identity, file.file);
   }
   absl::StatusOr<Recovered> recovered =
-      LoadListedFiles(folder, loaders, manifest, open, known.logs);
+      LoadListedFiles(folder, loaders, manifest, open, known.logs, known.first_shared_log);
   for (int attempts = 1; !recovered.ok() && read_only; ++attempts) {
     WINNOW_ASSIGN_OR_RETURN(Manifest newer, LoadManifest(folder));
     if (newer == manifest) break;
@@ -288,7 +298,8 @@ absl::StatusOr<Recovered> Recover(const Folder& folder, const Loaders& loaders, 
       return absl::UnavailableError(Cat(folder.path(), ": changes too fast to be opened"));
     }
     manifest = std::move(newer);
-    recovered = LoadListedFiles(folder, loaders, manifest, open, known.logs);
+    recovered =
+        LoadListedFiles(folder, loaders, manifest, open, known.logs, known.first_shared_log);
   }
   if (recovered.ok() && !read_only) {
     WINNOW_RETURN_IF_ERROR(FindLeftovers(folder, manifest, *recovered));

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -59,7 +60,12 @@ struct AlreadyRead {
   std::vector<TableRef> tables = {};
   ReplayedLogs logs = {};
   std::span<const ValueFileRef> value_files = {};
+  // For a peer of a shared store, which reads the live log by itself.
+  std::optional<uint64_t> first_shared_log = {};
 };
+
+// The log of `logs` that the peers of a shared store append to, or null.
+const ListedLog* LiveLogOf(std::span<const ListedLog> logs, uint64_t first_shared_log);
 
 // For a read-only store it starts over whenever a live writer removes a file from under it.
 absl::StatusOr<Recovered> Recover(const Folder& folder, const Loaders& loaders, bool read_only,

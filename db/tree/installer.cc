@@ -34,15 +34,16 @@ absl::StatusOr<std::shared_ptr<const ValueFiles>> EditedValues(
 StoreState Edited(StoreState state, const Edit& edit) {
   WINNOW_ASSERT(edit.new_memtable == nullptr || edit.new_log);
   WINNOW_ASSERT(edit.flushed_memtables < state.memtables.size());
-  for (const ListedLog& closed : edit.closed_logs) {
-    const auto log = std::ranges::find(state.logs, closed.number, &ListedLog::number);
+  for (const ListedLog& ended : edit.ended_logs) {
+    const auto log = std::ranges::find(state.logs, ended.number, &ListedLog::number);
     if (log == state.logs.end()) continue;
-    if (log->ring_bytes > closed.ring_bytes)
+    if (log->ring_bytes > ended.ring_bytes)
       state.leftovers.push_back({FileType::kRing, log->number});
-    *log = closed;
+    *log = ended;
   }
   if (edit.new_log) {
     state.logs.push_back(*edit.new_log);
+    if (edit.drops_empty_memtable) state.memtables.erase(state.memtables.begin());
     if (edit.new_memtable != nullptr) {
       state.memtables.insert(state.memtables.begin(), {edit.new_memtable, edit.new_log->number});
     }
@@ -80,7 +81,7 @@ Installer::Installer(Folder folder, const FileIdSource& file_ids, const TableLoa
   Publish(std::move(state), std::move(view));
 }
 
-absl::Status Installer::Install(const Edit& edit) {
+absl::Status Installer::InstallAlone(const Edit& edit) {
   return CatchOutOfMemory([&] { return InstallOrThrow(edit); });
 }
 
@@ -159,6 +160,20 @@ void Installer::StartMemtable(const LoggedMemtable& memtable) {
   readers_.views.Publish(std::move(staged));
 }
 
+void Installer::ReplaceMemtable(std::shared_ptr<const Memtable> memtable) {
+  const std::scoped_lock lock(manifest_mutex_, mutex_);
+  if (tree_ == nullptr) return;
+  StoreState next = state_;
+  next.memtables.front().memtable = std::move(memtable);
+  ViewPublisher::Staged view = {ViewOf(next, nullptr)};
+  Publish(std::move(next), std::move(view));
+}
+
+std::vector<ListedLog> Installer::logs() {
+  const std::lock_guard lock(mutex_);
+  return state_.logs;
+}
+
 void Installer::TellReaper(const Edit& edit, const ValueFiles& next_values) noexcept {
   for (const TableRef& table : edit.tables.removed) reaper_.SetListed(table.table.get(), false);
   for (const TableRef& table : edit.tables.newest) reaper_.SetListed(table.table.get(), true);
@@ -231,6 +246,7 @@ std::shared_ptr<ReadView> Installer::ViewOf(const StoreState& state,
   if (view->tree == nullptr) view->tree = tree_;
   view->values = state.values;
   view->flushed_sequence = state.flushed_sequence;
+  view->least_sequence = state.least_sequence;
   view->history = state.history;
   view->reserved = state.reserved;
   return view;
@@ -260,8 +276,9 @@ absl::Status Installer::Halt(const absl::Status& cause) noexcept {
   std::call_once(halt_once_, [&] {
     reaper_.Stop();
     halt_error_ = ErrorWithoutThrowing(cause.code(), [&] {
-      return Reworded(cause,
-                      Cat(MessageOf(cause), "; the store takes no writes until it is reopened"));
+      return Reworded(
+          cause, Cat(MessageOf(cause), readers_.peers ? "; every process must close it, as" : ";",
+                     " the store takes no writes until it is reopened"));
     });
     is_halted_.store(true, std::memory_order_release);
   });

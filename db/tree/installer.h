@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -40,21 +41,28 @@ struct StoreState {
   uint64_t history = 0;  // As in ReadView.
   std::shared_ptr<const ValueFiles> values = std::make_shared<const ValueFiles>();
   ReservedPrefix reserved = {};
+  Sequence least_sequence = 0;  // As in ReadView.
 };
 
 // One atomic change to that.
 struct Edit {
-  std::vector<ListedLog> closed_logs = {};  // They replace their listings, if they still have any.
+  std::vector<ListedLog> ended_logs = {};  // They replace their listings, if they still have any.
   std::vector<ListedValueFile> synced_value_files = {};  // Of logs.
   std::optional<uint64_t> dropped_log = {};              // One that has no record.
   std::optional<ListedLog> new_log = {};
   std::shared_ptr<const Memtable> new_memtable = nullptr;  // Seals the one before. Needs new_log.
+  bool drops_empty_memtable = false;                       // In place of sealing it.
 
   size_t flushed_memtables = 0;  // How many of the oldest go, with their logs.
   VersionEdit tables = {};
   Sequence loaded_sequence = 0;  // That of a loaded run. No memtable may hold a change.
   // Those of the new log or the new tables. A file goes by itself once nothing needs it.
   std::vector<ValueFileRef> new_value_files = {};
+
+  // What a job has read, which in a shared store another process may have replaced since: the
+  // changes of a flush, and the runs of a compaction.
+  std::optional<SequenceRange> flushed_changes = {};
+  std::vector<RunId> input_runs = {};
 };
 
 // Makes changes durable, and then shows them to readers. Thread-safe. An edit that changes no table
@@ -66,16 +74,26 @@ class Installer {
             FileReaper& reaper, DiskReserve& reserve, ReadState& readers, StoreState state);
 
   // After an error, which includes running out of memory, nothing has changed in memory.
-  absl::Status Install(const Edit& edit);
+  absl::Status Install(const Edit& edit) {
+    return shared_install_ ? shared_install_(edit) : InstallAlone(edit);
+  }
+  // The same, for when no other process can change the manifest.
+  absl::Status InstallAlone(const Edit& edit);
+  // Makes Install go through `install`. Call it before any other thread uses the store.
+  void Share(std::function<absl::Status(const Edit&)> install) {
+    shared_install_ = std::move(install);
+  }
 
   // Seals the memtable, and shows readers a new one, whose log is listed already. It does no I/O
   // and waits for none. For the thread whose turn it is to write.
   void StartMemtable(const LoggedMemtable& memtable);
+  // Puts a larger copy in the place of the memtable that takes writes.
+  void ReplaceMemtable(std::shared_ptr<const Memtable> memtable);
   // Gives a store that has none its reserved prefix, which the next manifest records.
   void Reserve(const ReservedPrefix& prefix);
 
-  // For a read-only store: publishes what its writer has made. Unless `tables_changed`, the version
-  // in `state` is ignored.
+  // Publishes what another process has made. Unless `tables_changed`, the version in `state` is
+  // ignored.
   absl::Status Follow(StoreState state, bool tables_changed);
   bool is_following() const { return is_following_; }
 
@@ -94,6 +112,7 @@ class Installer {
   // Takes the view away from readers, lets go of every file, and removes none from now on.
   void Close();
 
+  std::vector<ListedLog> logs();
   size_t sealed_memtables() const { return sealed_memtables_; }
   // No memtable has a change that is in an earlier log.
   uint64_t first_needed_log() const { return first_needed_log_; }
@@ -129,6 +148,7 @@ class Installer {
   FileReaper& reaper_;
   DiskReserve& reserve_;
   ReadState& readers_;
+  std::function<absl::Status(const Edit&)> shared_install_;
 
   std::mutex tree_mutex_;      // Taken first, and held from reading the tree until replacing it.
   std::mutex manifest_mutex_;  // Held from reading the state until replacing it.

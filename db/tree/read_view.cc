@@ -31,9 +31,9 @@ void Tree::AddRangeTombstones(SortedRun run, const Tree* previous) {
   tombstone_sources_.push_back(std::move(sources));
 }
 
-size_t Tree::RunAfter(RunId id) const {
+std::optional<size_t> Tree::RunAfter(RunId id) const {
   const auto run = std::ranges::find(version_.runs, id, &Run::id);
-  WINNOW_ASSERT(run != version_.runs.end());
+  if (run == version_.runs.end()) return std::nullopt;
   return static_cast<size_t>(run - version_.runs.begin()) + 1;
 }
 

@@ -62,8 +62,9 @@ class Tree {
                        : kProbeLanes - 1;
   }
 
-  // The place in runs() of the first run that is older than run `id`, which must be in the tree.
-  size_t RunAfter(RunId id) const;
+  // The place in runs() of the first run that is older than run `id`. None if another process has
+  // changed that run.
+  std::optional<size_t> RunAfter(RunId id) const;
   // These ask the runs from `first_run` on. The first two are never wrong when they say no. The
   // last is for estimates, and trusts only a loaded filter that passes the key.
   bool Overlaps(const KeyRange& range, size_t first_run) const;
@@ -104,6 +105,9 @@ struct ReadView : std::enable_shared_from_this<ReadView> {
   std::shared_ptr<const Tree> tree;
   std::shared_ptr<const ValueFiles> values;  // All that the memtables and the tree point into.
   Sequence flushed_sequence = 0;             // Every later change is in the memtables.
+  // No read may be at an earlier sequence, since another process wrote the tables with no regard
+  // for this one's readers.
+  Sequence least_sequence = 0;
   // Views with the same number agree on what each sequence changed. It rises when a read-only store
   // reads a new manifest, which may take back a failed write.
   uint64_t history = 0;

@@ -11,6 +11,11 @@ absl::StatusOr<ValueFileWriter> ValueFileWriter::Create(const Folder& folder, co
   return ValueFileWriter(std::move(file), id);
 }
 
+absl::StatusOr<ValueFileWriter> ValueFileWriter::Reopen(const Folder& folder, const FileId& id) {
+  WINNOW_ASSIGN_OR_RETURN(auto file, folder.ReopenFile(ValueFileName(id.number)));
+  return ValueFileWriter(std::move(file), id);
+}
+
 ValueAddress ValueFileWriter::Add(const Entry& entry, const PackedBytes& value) {
   const size_t before = unwritten_.size();
   AppendValueRecord(unwritten_, {WithAddress(entry, {}), value}, id_.identity, size_ + before);

@@ -30,6 +30,14 @@ class ValueFileWriter {
   // Creates the file and writes its header. After an error the caller must remove the file.
   static absl::StatusOr<ValueFileWriter> Create(const Folder& folder, const FileId& id);
 
+  // One that another process has created. Seek must come before each append.
+  static absl::StatusOr<ValueFileWriter> Reopen(const Folder& folder, const FileId& id);
+  // Goes on after the first `size` bytes, which others may have written.
+  void Seek(uint64_t size) {
+    file_->Seek(size);
+    size_ = size;
+  }
+
   // Adds a record for the put `entry`, in memory.
   ValueAddress Add(const Entry& entry, const PackedBytes& value);
   ValueAddress AddRaw(std::string_view bytes);
@@ -46,10 +54,10 @@ class ValueFileWriter {
   ListedValueFile listing() const { return {id_.number, id_.identity, size_}; }
 
  private:
-  ValueFileWriter(std::unique_ptr<WritableFile> file, const FileId& id)
+  ValueFileWriter(std::unique_ptr<NewFile> file, const FileId& id)
       : file_(std::move(file)), id_(id) {}
 
-  std::unique_ptr<WritableFile> file_;
+  std::unique_ptr<NewFile> file_;
   FileId id_;
   std::string unwritten_;
   uint64_t size_ = kFileHeaderBytes;

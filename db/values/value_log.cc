@@ -34,6 +34,21 @@ absl::StatusOr<ValueLog> ValueLog::Create(const Folder& folder, const ValueFileL
   return ValueLog(std::move(writer), std::move(file), options);
 }
 
+absl::StatusOr<ValueLog> ValueLog::Reopen(const Folder& folder,
+                                          std::shared_ptr<const ValueFile> file,
+                                          const ValueOptions& options) {
+  WINNOW_ASSIGN_OR_RETURN(ValueFileWriter writer, ValueFileWriter::Reopen(folder, file->id()));
+  writer.Seek(kFileHeaderBytes);
+  return ValueLog(std::move(writer), std::move(file), options);
+}
+
+absl::Status ValueLog::Follow(const Changes& changes) {
+  WINNOW_ASSIGN_OR_RETURN(const uint64_t end, EndOfValues(changes, file_->id().number));
+  writer_.Seek(std::max(end, size()));
+  file_->NoteGrowth(size());
+  return absl::OkStatus();
+}
+
 ValueLog::Separated ValueLog::Separate(std::span<const Changes> group, Sequence first) {
   constexpr size_t kKeptBytes = size_t{4} << 20;
 

@@ -29,6 +29,13 @@ class ValueLog {
   static absl::StatusOr<ValueLog> Create(const Folder& folder, const ValueFileLoader& loader,
                                          const FileId& log, const ValueOptions& options);
 
+  // That of a log which another process has made, with no values yet as far as this one knows.
+  static absl::StatusOr<ValueLog> Reopen(const Folder& folder,
+                                         std::shared_ptr<const ValueFile> file,
+                                         const ValueOptions& options);
+  // Takes note of the values that another process has written for `changes`.
+  absl::Status Follow(const Changes& changes);
+
   struct Separated {
     Changes changes;       // The whole group, with addresses. It lasts until the next call.
     size_t address_bytes;  // Their total size.

@@ -91,11 +91,13 @@ absl::Status BulkLoads::Load(const ReservedPrefix& reserved, const LoadRequest& 
   if (queue_.IsRunningAlone())  // Another load, for which this would wait, may be waiting for it.
     return absl::FailedPreconditionError("a transaction's body cannot make a load");
   const TableOutput& output = builder_.output();
+  std::shared_ptr<void> protection = output.file_ids.ProtectNewFiles();
   auto sorter = std::make_unique<Sorter>(output.folder, output.file_ids, executor_, memory_bytes_,
                                          builder_.threads());
   const bool takes_from_filters = budget_.Lend(memory_bytes_);
   const absl::Cleanup end = [&] {
-    if (state_.fork.has_forked()) return Abandon(std::move(sorter));  // Its helpers are not here.
+    if (state_.fork.has_forked())  // The sorter's helpers are not here.
+      return Abandon(std::pair(std::move(sorter), std::move(protection)));
     sorter = nullptr;
     budget_.TakeBack(memory_bytes_);
     if (takes_from_filters) CatchOutOfMemory([&] { installer_.FinishChangingFilters(); });
@@ -113,7 +115,19 @@ absl::Status BulkLoads::Load(const ReservedPrefix& reserved, const LoadRequest& 
   const std::lock_guard lock(building_mutex_);
   if (builder_.cancelled()) return ClosedError(directory());
   WINNOW_RETURN_IF_ERROR(sorter->Finish());
+  const absl::Cleanup release = [&] {
+    if (state_.peers != nullptr) state_.peers->loading().Release();
+  };
+  WINNOW_RETURN_IF_ERROR(AwaitLoadsOfPeers());
   return BuildAndInstall(*sorter, loader.can_expire(), request);
+}
+
+absl::Status BulkLoads::AwaitLoadsOfPeers() const {
+  while (state_.peers != nullptr && !state_.peers->loading().TakeOver()) {
+    if (builder_.cancelled()) return ClosedError(directory());
+    state_.peers->clock().Sleep(absl::Milliseconds(10));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status BulkLoads::BuildAndInstall(const Sorter& sorter, bool can_expire,
@@ -122,6 +136,7 @@ absl::Status BulkLoads::BuildAndInstall(const Sorter& sorter, bool can_expire,
                       sorter.put_bytes() / kBytesPerLoadGap;
        ; gap *= kLoadGapPerKey) {
     if (builder_.cancelled()) return ClosedError(directory());
+    WINNOW_RETURN_IF_ERROR(state_.CatchUp());
     const Sequence sequence = state_.last_visible + gap;
     WINNOW_ASSIGN_OR_RETURN(const Edit edit, Build(sorter, sequence));
     // Most of the earlier writes are flushed before other writers have to wait.
@@ -177,7 +192,7 @@ absl::Status BulkLoads::Install(const Edit& edit) {
   WINNOW_RETURN_IF_ERROR(buffer_.Empty());
   // Readers go on at the old sequence for a moment after the tables appear, and no merge may drop
   // what they see.
-  const Snapshot before = state_.snapshots.Take(nullptr);
+  const Snapshot before = state_.snapshots.Take();
   WINNOW_RETURN_IF_ERROR(installer_.Install(edit));
   state_.last_visible = edit.loaded_sequence;
   for (const TableRef& table : edit.tables.newest) {

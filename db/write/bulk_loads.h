@@ -60,6 +60,7 @@ class BulkLoads {
 
  private:
   // These need building_mutex_.
+  absl::Status AwaitLoadsOfPeers() const;
   absl::Status BuildAndInstall(const Sorter& sorter, bool can_expire, const LoadRequest& request);
   absl::StatusOr<Edit> Build(const Sorter& sorter, Sequence sequence) const;
   absl::Status Install(const Edit& edit);

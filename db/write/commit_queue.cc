@@ -17,7 +17,7 @@ constexpr absl::Duration kMostGatherTime = absl::Milliseconds(1);
 absl::Status CommitQueue::Write(const Changes& changes, bool sync) {
   if (!sync && !IsRunningAlone() && TakeTurnSoon()) {
     const absl::Cleanup end_turn = [&] { EndTurn(); };
-    return commit_({&changes, 1}, sync);
+    return AmongPeers([&] { return commit_({&changes, 1}, sync); });
   }
   Request request = {changes, changes.encoded.size(), sync};
   return Submit(request);
@@ -26,8 +26,10 @@ absl::Status CommitQueue::Write(const Changes& changes, bool sync) {
 absl::Status CommitQueue::Write(size_t bytes, bool sync, Resolve resolve) {
   if (!sync && !IsRunningAlone() && TakeTurnSoon()) {
     const absl::Cleanup end_turn = [&] { EndTurn(); };
-    const Changes changes = resolve(nullptr);
-    return commit_({&changes, 1}, sync);
+    return AmongPeers([&] {
+      const Changes changes = resolve(nullptr);
+      return commit_({&changes, 1}, sync);
+    });
   }
   Request request = {{}, bytes, sync, &resolve};
   return Submit(request);
@@ -48,6 +50,16 @@ void CommitQueue::EndTurn() noexcept {
   first_->Wake(Request::State::kLeading);
 }
 
+absl::Status CommitQueue::WithSharedTurn(absl::FunctionRef<absl::Status()> action, bool may_wait) {
+  WINNOW_RETURN_IF_ERROR(shared_->Begin(may_wait));
+  has_shared_turn_ = true;
+  const absl::Cleanup end_turn = [&] {
+    has_shared_turn_ = false;
+    shared_->End();
+  };
+  return action();
+}
+
 absl::Status CommitQueue::Submit(Request& request) {
   if (IsRunningAlone()) return Commit(request, request);
   std::unique_lock lock = AwaitTurn(request);
@@ -57,7 +69,8 @@ absl::Status CommitQueue::Submit(Request& request) {
   lock.unlock();
 
   const absl::Cleanup hand_over = [&] { HandOver(last, request.status); };
-  request.status = CatchOutOfMemory([&] { return Commit(request, last); });
+  request.status =
+      CatchOutOfMemory([&] { return AmongPeers([&] { return Commit(request, last); }); });
   return request.status;
 }
 
@@ -94,7 +107,16 @@ absl::Status CommitQueue::Commit(const Request& first, const Request& last) {
   return status;
 }
 
-absl::Status CommitQueue::RunAlone(absl::FunctionRef<absl::Status()> action) {
+absl::Status CommitQueue::RunLast(absl::FunctionRef<absl::Status()> action) {
+  return RunAloneInProcess([&] {
+    const absl::Cleanup renounce = [&] {
+      if (shared_ != nullptr) shared_->Renounce();
+    };
+    return AmongPeers(action);
+  });
+}
+
+absl::Status CommitQueue::RunAloneInProcess(absl::FunctionRef<absl::Status()> action) {
   if (IsRunningAlone()) return action();
   Request request = {.runs_alone = true};
   const bool queues = !TakeTurnSoon();
@@ -110,7 +132,11 @@ absl::Status CommitQueue::RunAlone(absl::FunctionRef<absl::Status()> action) {
 void CommitQueue::RunIfIdle(absl::FunctionRef<void()> action) {
   if (!TakeFreeTurn()) return;
   const absl::Cleanup end_turn = [&] { EndTurn(); };
-  action();
+  const auto run = [&] {
+    action();
+    return absl::OkStatus();
+  };
+  AmongPeers(run, /*may_wait=*/false).IgnoreError();
 }
 
 std::unique_lock<std::mutex> CommitQueue::AwaitTurn(Request& request) {

@@ -21,6 +21,20 @@
 
 namespace winnow {
 
+// The turn to write among the processes that share a store. One of them takes it only once it has
+// settled which of its own threads writes.
+class SharedTurn {
+ public:
+  virtual ~SharedTurn() = default;
+
+  // Takes it, and catches up with all that others have written. Unless it `may_wait`, it fails if
+  // another has it.
+  virtual absl::Status Begin(bool may_wait) = 0;
+  virtual void End() noexcept = 0;
+  // Makes every later Begin fail.
+  virtual void Renounce() noexcept = 0;
+};
+
 // Puts writers in one order, by giving each its turn. One that does not sync takes the turn as a
 // short lock. The others queue for it, and so does one that cannot get it at once. The first in
 // line then leads: it commits its own changes and those behind it as one group, so that they share
@@ -30,8 +44,12 @@ class CommitQueue {
   using CommitGroup = std::function<absl::Status(std::span<const Changes> group, bool sync)>;
 
   // `commit` is never called by two threads at once, nor with this queue's lock held.
-  CommitQueue(CommitGroup commit, size_t most_group_bytes, Clock& clock)
-      : commit_(std::move(commit)), most_group_bytes_(most_group_bytes), clock_(clock) {}
+  CommitQueue(CommitGroup commit, size_t most_group_bytes, Clock& clock,
+              SharedTurn* shared = nullptr)
+      : commit_(std::move(commit)),
+        most_group_bytes_(most_group_bytes),
+        clock_(clock),
+        shared_(shared) {}
 
   absl::Status Write(const Changes& changes, bool sync);
 
@@ -44,7 +62,11 @@ class CommitQueue {
 
   // Runs `action` between two groups, and gives up its turn whatever is thrown. Any call that the
   // action itself makes here runs at once.
-  absl::Status RunAlone(absl::FunctionRef<absl::Status()> action);
+  absl::Status RunAlone(absl::FunctionRef<absl::Status()> action) {
+    return RunAloneInProcess([&] { return AmongPeers(action); });
+  }
+  // The same, after which this process takes no more turns among its peers.
+  absl::Status RunLast(absl::FunctionRef<absl::Status()> action);
   // The same, but only if that needs no waiting.
   void RunIfIdle(absl::FunctionRef<void()> action);
   // Whether the calling thread is inside RunAlone.
@@ -86,6 +108,17 @@ class CommitQueue {
   // For a turn that one of those gave.
   void EndTurn() noexcept;
 
+  absl::Status RunAloneInProcess(absl::FunctionRef<absl::Status()> action);
+  // For the thread that has the turn in this process. Runs `action` while no other process writes.
+  template <typename Action>
+  absl::Status AmongPeers(const Action& action, bool may_wait = true) {
+    if (shared_ == nullptr || has_shared_turn_) [[likely]] {
+      return action();
+    }
+    return WithSharedTurn(action, may_wait);
+  }
+  absl::Status WithSharedTurn(absl::FunctionRef<absl::Status()> action, bool may_wait);
+
   absl::Status Submit(Request& request);
   // Queues `request`, and returns with the lock held once it leads or is done.
   std::unique_lock<std::mutex> AwaitTurn(Request& request);
@@ -101,6 +134,8 @@ class CommitQueue {
   const CommitGroup commit_;
   const size_t most_group_bytes_;
   Clock& clock_;
+  SharedTurn* const shared_;  // Null unless the store is shared.
+  bool has_shared_turn_ = false;
   std::atomic<std::thread::id> running_alone_;
 
   alignas(kCacheLineBytes) std::atomic<Turn> turn_ = Turn::kFree;

@@ -82,6 +82,7 @@ void ReadSet::ForgetAll() {
 }
 
 absl::Status ReadSet::Read(Reader& reader, const ReadState& state) {
+  if (const absl::Status status = state.CatchUp(); !status.ok()) return reader.ReadError(status);
   // Before the view is pinned, so that the view is sure to hold every change up to it. The read's
   // own sequence may count changes to a memtable that came after the view.
   sequence_ = std::min(sequence_, state.last_visible.load(std::memory_order_acquire));
@@ -96,7 +97,7 @@ absl::Status ReadSet::Read(Reader& reader, const ReadState& state) {
     WINNOW_RETURN_IF_ERROR(unknown.size() == 1 ? ReadOne(reader, *unknown.front())
                                                : ReadAll(reader, unknown));
   }
-  JudgeClaims(state.claims);  // If it is in doubt, so will CatchUp be.
+  JudgeClaims(*state.claims);  // If it is in doubt, so will CatchUp be.
   return absl::OkStatus();
 }
 
@@ -135,7 +136,7 @@ absl::StatusOr<bool> ReadSet::CatchUp(Reader& reader, ReadState& state, GroupCha
     if (!now) now = state.clock.Now();
     if (key.expiry <= *now) key.Apply({.kind = EntryKind::kDelete});
   }
-  return JudgeClaims(state.claims);
+  return JudgeClaims(*state.claims);
 }
 
 absl::Status ReadSet::CatchUpWithMemtables(const ReadScope& scope, Key& key) const {

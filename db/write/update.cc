@@ -45,7 +45,7 @@ absl::Status Update::Commit(const WritePath& path, Decide decide) && {
   const auto has_work = [&] { return HasWork(decide); };
   const auto resolve = [&](Sequence first) { return Resolve(first, decide); };
   absl::Cleanup release = [&] {
-    if (has_begun_claim_) state_->claims.Release(claim_);
+    if (has_begun_claim_) state_->claims->Release(claim_);
   };
   WINNOW_RETURN_IF_ERROR(
       (DependentWrite{read_, key_bytes_, request_.sync, has_work, resolve}.Commit(path)));
@@ -56,7 +56,7 @@ absl::Status Update::Commit(const WritePath& path, Decide decide) && {
 
 absl::StatusOr<bool> Update::HasWork(Decide decide) {
   if (request_.claim != nullptr && *request_.claim != 0 &&
-      !state_->claims.IsOpen(*request_.claim)) {
+      !state_->claims->IsOpen(*request_.claim)) {
     return ReleasedClaimError();
   }
   changes_ = {};
@@ -76,14 +76,15 @@ absl::StatusOr<Changes> Update::Resolve(Sequence first, Decide decide) {
                    (changes_.count + 1));
   changes_ = {};
   if (request_.claim != nullptr) claim_ = *request_.claim != 0 ? *request_.claim : first;
-  if (claim_ != 0 && claim_ != first && !state_->claims.IsOpen(claim_)) return ReleasedClaimError();
+  if (claim_ != 0 && claim_ != first && !state_->claims->IsOpen(claim_))
+    return ReleasedClaimError();
   WINNOW_RETURN_IF_ERROR(decide(*this));
   if (encoded_.size() > kMaxBatchBytes) {
     return absl::InvalidArgumentError(Cat(
         "a write of ", encoded_.size(), " bytes is over the limit of ", kMaxBatchBytes, " bytes"));
   }
   if (claim_ == first && changes_.count > 0) {
-    state_->claims.Begin(claim_, request_.space);
+    WINNOW_RETURN_IF_ERROR(state_->claims->Begin(claim_, request_.space));
     has_begun_claim_ = true;
   }
   changes_.encoded = encoded_;

@@ -57,6 +57,11 @@ std::optional<absl::Duration> Upkeep::Wake(Alarm alarm) noexcept {
 
 absl::Duration Upkeep::Round() {
   state_.bell->Reset();
+  if (state_.peers != nullptr) {
+    // Reads are slow until somebody tidies up after a peer that has died in a load.
+    if (state_.peers->is_amid_load()) queue_.RunIfIdle([] {});
+    state_.CatchUp().IgnoreError();
+  }
   scheduler_.RemoveDeadFiles();
   const Sequence last = state_.last_visible;
   const bool is_at_rest = std::exchange(last_sequence_, last) == last;
@@ -90,7 +95,7 @@ absl::Duration Upkeep::TimeToSweep(Sequence last) {
     reclaimer_.BeginSweep();
     const bool is_final = !state_.clock.is_running() &&
                           state_.snapshots.CurrentHorizon().snapshots.empty() &&
-                          state_.claims.empty();
+                          state_.claims->empty();
     swept_up_to_ = is_final ? std::optional(last) : std::nullopt;
     sweep_due_ = absl::InfiniteDuration();
   }

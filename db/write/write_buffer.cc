@@ -14,18 +14,19 @@ absl::Status WriteBuffer::Commit(std::span<const Changes> group, bool sync) {
   for (const Changes& changes : group) room += Memtable::RoomFor(changes);
   if (room == 0 && !sync) return absl::OkStatus();
   // What Open replayed must be durable before anything is built on it.
-  if (!logs_.has_log()) [[unlikely]] {
+  const bool wants_next_log = logs_.wants_next(/*has_large_values=*/false);
+  if (wants_next_log && !logs_.has_log()) [[unlikely]] {
     const absl::Status flushed = gate_.AwaitFlush();
     if (!is_replay_durable_ || !IsDiskFull(flushed) || !gate_.OnlyDeletes(group))
       WINNOW_RETURN_IF_ERROR(flushed);
   }
   if (room == 0) return logs_.Sync();
-  if (logs_.is_broken()) gate_.ForgetDiskAllowance();
+  if (wants_next_log && logs_.is_broken()) gate_.ForgetDiskAllowance();
 
   WINNOW_RETURN_IF_ERROR(gate_.AdmitToDisk(group, room, [&] { return Seal(); }));
   WINNOW_RETURN_IF_ERROR(gate_.Admit(room));
   if (installer_.sealed_memtables() > 0 && logs_.is_busy())
-    gate_.KeepPaceWithFlush(*memtable_, room);
+    gate_.KeepPaceWithFlush(logs_.memtable(), room);
   absl::Status status = Append(group, room, sync);
   if (IsDiskFull(status) && gate_.OnlyDeletes(group)) [[unlikely]] {
     status = reserve_.LendToJob(status, [&] { return Append(group, room, sync); });
@@ -56,18 +57,25 @@ absl::Status WriteBuffer::Append(std::span<const Changes> group, size_t room, bo
     AddAsOnlyWriter(counters_.changes, changes.count);
     last += changes.count;
   }
-  last_visible_.store(last, std::memory_order_release);
+  logs_.Publish(last);
   return absl::OkStatus();
 }
 
 absl::Status WriteBuffer::MakeRoom(size_t room, bool has_large_values) {
   // Large values count too, which bounds the size of a value file and the work of recovery.
-  if (!memtable_->HasRoom(room + memtable_->large_bytes())) [[unlikely]] {
+  if (const Memtable& memtable = logs_.memtable(); !memtable.HasRoom(room + memtable.large_bytes()))
+      [[unlikely]] {
     WINNOW_RETURN_IF_ERROR(gate_.AwaitFlush());
     gate_.AwaitSpace(memtable_bytes_);
     return SwitchMemtable(room, has_large_values);
   }
-  if (!logs_.wants_next(has_large_values)) return absl::OkStatus();
+  return logs_.wants_next(has_large_values) ? StartNextLog(room, has_large_values)
+                                            : absl::OkStatus();
+}
+
+// Any peer may flush a log that has ended, so in a shared store each has a memtable of its own.
+absl::Status WriteBuffer::StartNextLog(size_t room, bool has_large_values) {
+  if (is_shared_) return SwitchMemtable(room, has_large_values);
   WINNOW_RETURN_IF_ERROR(CheckWritable());
   return logs_.StartNext(nullptr, has_large_values);
 }
@@ -75,22 +83,22 @@ absl::Status WriteBuffer::MakeRoom(size_t room, bool has_large_values) {
 absl::StatusOr<size_t> WriteBuffer::LogAndApply(std::span<const Changes> group, Sequence first,
                                                 bool sync) {
   // The memtable's cache misses pass while the log is written.
-  Memtable::Prepared prepared = memtable_->Prepare(group, first);
+  Memtable::Prepared prepared = logs_.memtable().Prepare(group, first);
   WINNOW_RETURN_IF_ERROR(logs_.Append(first, group, sync));
-  return memtable_->Apply(group, first, std::move(prepared));
+  return logs_.memtable().Apply(group, first, std::move(prepared));
 }
 
 absl::Status WriteBuffer::Seal() {
   WINNOW_RETURN_IF_ERROR(CheckWritable());
-  if (memtable_->empty()) return absl::OkStatus();
+  if (logs_.memtable().empty()) return absl::OkStatus();
   const absl::Status flushed = gate_.AwaitFlush();
   return flushed.ok() || MaySealNow() ? SwitchMemtable(0, /*has_large_values=*/false) : flushed;
 }
 
 absl::Status WriteBuffer::SealWithoutWaiting() {
   WINNOW_RETURN_IF_ERROR(CheckWritable());
-  return memtable_->empty() || !MaySealNow() ? absl::OkStatus()
-                                             : SwitchMemtable(0, /*has_large_values=*/false);
+  return logs_.memtable().empty() || !MaySealNow() ? absl::OkStatus()
+                                                   : SwitchMemtable(0, /*has_large_values=*/false);
 }
 
 bool WriteBuffer::MaySealNow() const {
@@ -102,22 +110,20 @@ bool WriteBuffer::MaySealNow() const {
 absl::Status WriteBuffer::Empty() {
   WINNOW_RETURN_IF_ERROR(gate_.Admit(0));
   WINNOW_RETURN_IF_ERROR(Seal());
-  if (logs_.is_broken())
-    WINNOW_RETURN_IF_ERROR(logs_.StartNext(nullptr, /*has_large_values=*/false));
+  if (logs_.is_broken()) WINNOW_RETURN_IF_ERROR(StartNextLog(0, /*has_large_values=*/false));
   return scheduler_.AwaitNoSealedMemtable();
 }
 
 absl::Status WriteBuffer::Rest() {
   WINNOW_RETURN_IF_ERROR(CheckWritable());
-  return memtable_->empty() && installer_.sealed_memtables() == 0 ? logs_.Shrink()
-                                                                  : absl::OkStatus();
+  return logs_.memtable().empty() && installer_.sealed_memtables() == 0 ? logs_.Shrink()
+                                                                        : absl::OkStatus();
 }
 
 absl::Status WriteBuffer::SwitchMemtable(size_t room, bool has_large_values) {
   WINNOW_RETURN_IF_ERROR(CheckWritable());
   WINNOW_ASSIGN_OR_RETURN(auto memtable, Memtable::Create(memtable_bytes_, room));
-  WINNOW_RETURN_IF_ERROR(logs_.StartNext(memtable, has_large_values));
-  memtable_ = std::move(memtable);
+  WINNOW_RETURN_IF_ERROR(logs_.StartNext(std::move(memtable), has_large_values));
   gate_.NoteSeal();
   scheduler_.StartDueJobs();
   return absl::OkStatus();
@@ -125,7 +131,6 @@ absl::Status WriteBuffer::SwitchMemtable(size_t room, bool has_large_values) {
 
 absl::Status WriteBuffer::Close() {
   closed_ = true;
-  memtable_.reset();
   const bool has_written = logs_.has_log();
   WINNOW_RETURN_IF_ERROR(logs_.Close());
   if (has_written || !installer_.has_unsaved_time()) return absl::OkStatus();

@@ -10,7 +10,7 @@
 #include "db/base/store_errors.h"
 #include "db/compaction/scheduler.h"
 #include "db/format/batch.h"
-#include "db/log/log_chain.h"
+#include "db/log/logs.h"
 #include "db/memtable/memtable.h"
 #include "db/tree/installer.h"
 #include "db/values/value_log.h"
@@ -19,14 +19,13 @@
 
 namespace winnow {
 
-// The memtable that writes go to, and their way into it through the log. Used by one thread at a
-// time, which the commit queue chooses.
+// The way of writes through the log into the memtable. Used by one thread at a time, which the
+// commit queue chooses.
 class WriteBuffer {
  public:
-  // `memtable` is the one that the installer has published.
-  WriteBuffer(std::string directory, const Options& options, Installer& installer, LogChain& logs,
+  WriteBuffer(std::string directory, const Options& options, Installer& installer, Logs& logs,
               Scheduler& scheduler, WriteGate& gate, DiskReserve& reserve, ReadState& state,
-              StoreCounters& counters, std::shared_ptr<Memtable> memtable)
+              StoreCounters& counters)
       : directory_(std::move(directory)),
         installer_(installer),
         logs_(logs),
@@ -38,7 +37,9 @@ class WriteBuffer {
         counters_(counters),
         memtable_bytes_(options.write_buffer_size),
         value_options_({options.large_value_bytes, options.compression}),
-        memtable_(std::move(memtable)) {}
+        is_shared_(options.shared),
+        is_replay_durable_(state.peers ? state.peers->header().is_replay_durable
+                                       : own_is_replay_durable_) {}
 
   // Numbers a group's changes, logs them, applies them, and shows them all at once. With no
   // changes it only syncs. If it runs out of memory, nothing has reached the log.
@@ -56,6 +57,7 @@ class WriteBuffer {
   // Says that the logs which Open replayed are durable, so a new log need not wait for their flush.
   void NoteDurableReplay() { is_replay_durable_ = true; }
 
+  absl::Status Sync() { return installer_.halted().ok() ? logs_.Sync() : installer_.halted(); }
   // Syncs the logs and records their lengths. Nothing can be committed afterwards.
   absl::Status Close();
 
@@ -70,22 +72,24 @@ class WriteBuffer {
   absl::Status MakeRoom(size_t room, bool has_large_values);
   // Returns the bytes of the keys and values.
   absl::StatusOr<size_t> LogAndApply(std::span<const Changes> group, Sequence first, bool sync);
+  absl::Status StartNextLog(size_t room, bool has_large_values);
   absl::Status SwitchMemtable(size_t room, bool has_large_values);
 
   const ForkWatch fork_{ForkWatch::Forks::kAll};
   const std::string directory_;
   Installer& installer_;
-  LogChain& logs_;
+  Logs& logs_;
   Scheduler& scheduler_;
   WriteGate& gate_;
   DiskReserve& reserve_;
-  std::atomic<Sequence>& last_visible_;
+  const std::atomic<Sequence>& last_visible_;
   Bell& bell_;
   StoreCounters& counters_;
   const size_t memtable_bytes_;
   const ValueOptions value_options_;
-  std::shared_ptr<Memtable> memtable_;
-  bool is_replay_durable_ = false;
+  const bool is_shared_;
+  std::atomic<bool> own_is_replay_durable_ = false;
+  std::atomic<bool>& is_replay_durable_;
   bool closed_ = false;
 };
 

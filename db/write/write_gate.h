@@ -10,7 +10,7 @@
 #include "absl/time/time.h"
 #include "db/compaction/scheduler.h"
 #include "db/format/batch.h"
-#include "db/log/log_chain.h"
+#include "db/log/logs.h"
 #include "db/tree/installer.h"
 #include "db/tree/memory_budget.h"
 #include "util/status.h"
@@ -25,7 +25,7 @@ namespace winnow {
 class WriteGate {
  public:
   WriteGate(const Tuning& tuning, const Installer& installer, const MemoryBudget& budget,
-            ReadState& state, DiskReserve& reserve, LogChain& logs, Scheduler& scheduler,
+            ReadState& state, DiskReserve& reserve, Logs& logs, Scheduler& scheduler,
             Executor& executor, Clock& clock, EventReporter events, StoreCounters& counters)
       : tuning_(tuning),
         installer_(installer),
@@ -91,7 +91,7 @@ class WriteGate {
   const MemoryBudget& budget_;
   ReadState& state_;
   DiskReserve& reserve_;
-  LogChain& logs_;
+  Logs& logs_;
   Scheduler& scheduler_;
   Executor& executor_;
   Clock& clock_;

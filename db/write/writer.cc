@@ -20,7 +20,9 @@ constexpr int kMostConflictsAlone = 1000;
 }  // namespace
 
 absl::Status Writer::Start() {
-  absl::Status status = scheduler_.FlushNow();
+  const bool has_joined = state_.peers != nullptr && !state_.peers->self().is_first();
+  absl::Status status = has_joined ? absl::OkStatus() : scheduler_.FlushNow();
+  if (has_joined) scheduler_.StartDueJobs();
   upkeep_.Start();
   return status;
 }
@@ -177,21 +179,24 @@ absl::Status Writer::Apply(const UpdateRequest& request, Update::Decide decide) 
 // Alone, so that at the head of the queue a claim is either open or over.
 absl::Status Writer::Commit(ClaimId claim, const UpdateRequest& request, Update::Decide decide) {
   return queue_.RunAlone([&]() -> absl::Status {
-    if (!state_.claims.IsOpen(claim)) return ReleasedClaimError();
-    state_.claims.BeginCommit(claim);
+    if (!state_.claims->IsOpen(claim)) return ReleasedClaimError();
+    state_.claims->BeginCommit(claim);
     WINNOW_RETURN_IF_ERROR(Apply(request, [&](Update& update) {
       update.PutIn(KeySpace::Commits(), OrderedNumber(claim), "");
       return decide(update);
     }));
-    state_.claims.FinishCommit(claim, state_.last_visible);
+    state_.claims->FinishCommit(claim, state_.last_visible);
     return absl::OkStatus();
   });
 }
 
 absl::Status Writer::Flush() {
+  WINNOW_RETURN_IF_ERROR(state_.CatchUp());
   const Sequence last = state_.last_visible.load();
   WINNOW_RETURN_IF_ERROR(queue_.RunAlone([&] { return buffer_.Seal(); }));
   WINNOW_RETURN_IF_ERROR(scheduler_.AwaitFlushed(last));
+  // A peer's manifest can be seen a moment before it is durable.
+  if (state_.peers != nullptr) return queue_.Write({}, /*sync=*/true);
   queue_.RunIfIdle([&] { buffer_.Rest().IgnoreError(); });  // The flush stands either way.
   return absl::OkStatus();
 }
@@ -202,15 +207,19 @@ absl::Status Writer::Compact(const std::optional<KeyRange>& range) {
 }
 
 absl::Status Writer::WaitForCompaction() {
+  WINNOW_RETURN_IF_ERROR(state_.CatchUp());
   if (upkeep_.NoteRest()) WINNOW_RETURN_IF_ERROR(Flush());
   scheduler_.RemoveDeadFiles();
   return scheduler_.AwaitIdle();
 }
 
 absl::Status Writer::Close() {
+  // The long sync comes while the peers can still see that this process runs.
+  if (state_.peers != nullptr)
+    CatchOutOfMemory([&] { return queue_.RunAlone([&] { return buffer_.Sync(); }); }).IgnoreError();
   scheduler_.Stop();
   if (!queue_.IsRunningAlone()) loads_.AwaitBuilds();  // Or else a load may be waiting for this.
-  return queue_.RunAlone([&] { return buffer_.Close(); });
+  return queue_.RunLast([&] { return buffer_.Close(); });
 }
 
 }  // namespace winnow

@@ -36,11 +36,14 @@ class Writer {
         scheduler_(scheduler),
         upkeep_(upkeep),
         loads_(loads),
-        counters_(counters) {}
+        counters_(counters),
+        has_written_own_keys_(state.peers ? state.peers->header().has_written_own_keys
+                                          : has_written_own_keys_alone_) {}
   ~Writer() { scheduler_.Stop(); }
 
   // Flushes what Open replayed, which also installs a fresh manifest, and starts background work.
-  // If that fails it is retried in the background, and no write is taken until it succeeds.
+  // If that fails it is retried in the background, and no write is taken until it succeeds. A peer
+  // that has joined others has only the last to do.
   absl::Status Start();
 
   const ReservedPrefix& reserved() const { return reserved_; }
@@ -64,7 +67,8 @@ class Writer {
   absl::Status RunAlone(absl::FunctionRef<absl::Status()> action) {
     return queue_.RunAlone(action);
   }
-  // Whether the store's own calls have written since Open. It changes only between two RunAlones.
+  // Whether the store's own calls have written since Open, which for a shared store is the first
+  // peer's. It changes only between two RunAlones.
   bool has_written_own_keys() const { return has_written_own_keys_; }
 
   absl::Status Flush();
@@ -101,7 +105,8 @@ class Writer {
   Upkeep& upkeep_;
   BulkLoads& loads_;
   StoreCounters& counters_;
-  std::atomic<bool> has_written_own_keys_ = false;
+  std::atomic<bool> has_written_own_keys_alone_ = false;
+  std::atomic<bool>& has_written_own_keys_;
 };
 
 }  // namespace winnow

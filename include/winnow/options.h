@@ -20,6 +20,9 @@ inline constexpr size_t kMaxKeyBytes = size_t{64} << 10;
 inline constexpr size_t kMaxValueBytes = size_t{256} << 20;
 inline constexpr size_t kMaxBatchBytes = size_t{1} << 30;
 
+// How many claims, and frontiers that have lent a task, a shared store can have open in all.
+inline constexpr size_t kMaxSharedClaims = 4096;
+
 // Each block records its own compression, so a store may mix them.
 enum class Compression : uint8_t { kNone = 0, kSnappy = 1, kLz4 = 2, kZstd = 3 };
 
@@ -115,6 +118,9 @@ struct Options {
   // Reads tables and writes the log through mappings wherever an I/O error can be kept from killing
   // the process, which takes a handler for SIGBUS. If false, every read and write is a system call.
   bool map_files = true;
+  // Lets any number of processes on this host write the store at once, if all of them set it. They
+  // then work together as threads do, and any of them may be killed. See docs/processes.md.
+  bool shared = false;
 };
 
 struct WriteOptions {

@@ -51,6 +51,7 @@ class ChildProcess {
   ChildProcess(const ChildProcess&) = delete;
   ~ChildProcess() { Kill(); }
 
+  pid_t pid() const { return pid_; }
   // A number that the child sets, and that outlasts it.
   uint64_t progress() const { return *progress_; }
 

@@ -77,7 +77,9 @@ TEST(SimFileSystem, KillKeepsWritesAndEndsLocksAndDescriptors) {
   SimFileSystem files;
   ASSERT_OK_AND_ASSIGN(const auto file, files.CreateFile("f"));
   ASSERT_OK(file->Append("kept"));
-  const auto lock_root = [&] { return files.Lock({files.OpenDirectory("/").value(), "LOCK"}); };
+  const auto lock_root = [&] {
+    return files.Lock({files.OpenDirectory("/").value(), "LOCK"}, LockMode::kExclusive);
+  };
   ASSERT_OK_AND_ASSIGN(const auto lock, lock_root());
   EXPECT_ERROR(lock_root(), kFailedPrecondition, "lock");
   files.Kill();

@@ -11,6 +11,7 @@
 
 #include "tests/simulator/model.h"
 #include "tests/support/sim_random.h"
+#include "tests/support/sim_sharing.h"
 #include "util/file_system.h"
 
 namespace winnow::test {
@@ -35,6 +36,7 @@ struct SimNode {
     std::string old_bytes;
   };
   std::vector<Overwrite> overwrites;
+  std::shared_ptr<SimPages> pages;  // If processes have shared it as memory.
   Entries entries;
   Entries durable_entries;
 };

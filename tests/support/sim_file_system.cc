@@ -25,14 +25,30 @@ struct SimFileSystem::Machine {
     std::unique_lock<std::mutex> lock;
     std::optional<Fault> fault;  // Only the hook's.
     absl::Status status;         // Not OK if the call must fail.
+    uint64_t process = 0;
     SparedAllocations spared = {};
   };
+
+  bool Lives(uint64_t some_process) const {
+    return some_process == process || later_processes.contains(some_process);
+  }
+  void EndProcess(uint64_t ended) {
+    later_processes.erase(ended);
+    locks.EndProcess(ended);
+    for (const auto& [view, owner] : views) {
+      if (owner == ended) view->Detach();
+    }
+    const auto is_its = [&](const auto& open) { return open.second == ended; };
+    std::erase_if(open_nodes, is_its);
+    std::erase_if(held_nodes, is_its);
+  }
 
   // `caller` is the process that opened the file, for a call on an open file.
   Turn Begin(const FileCall& call, std::optional<uint64_t> caller = {}) {
     Turn turn{call, std::unique_lock(mutex), {}, {}};
     const uint64_t calling_process = caller.value_or(process);
-    const auto is_alive = [&] { return !down && calling_process == process; };
+    turn.process = calling_process;
+    const auto is_alive = [&] { return !down && Lives(calling_process); };
     ++counts[call.kind];
     ++counts[FileCall::kAny];
     if (const std::shared_ptr<const Hook> current = hook; current != nullptr && is_alive()) {
@@ -67,8 +83,9 @@ struct SimFileSystem::Machine {
   int CheckDescriptors() const { return open_nodes.size() >= descriptor_limit ? EMFILE : 0; }
 
   uint64_t UsedBytes() const {
-    std::set<const SimNode*> files(open_nodes.begin(), open_nodes.end());
-    files.insert(held_nodes.begin(), held_nodes.end());
+    std::set<const SimNode*> files;
+    for (const auto& [node, owner] : open_nodes) files.insert(node);
+    for (const auto& [node, owner] : held_nodes) files.insert(node);
     for (const SimNode* file : disk.Files()) files.insert(file);
     uint64_t bytes = 0;
     for (const SimNode* file : files) bytes += file->bytes.size();
@@ -81,14 +98,18 @@ struct SimFileSystem::Machine {
   std::mutex mutex;
   SimDisk disk;
   uint64_t process = 0;
+  uint64_t process_count = 1;
+  std::set<uint64_t> later_processes;  // Those that live.
   uint64_t boot = 1;
   bool down = false;
   bool read_only = false;
   uint64_t capacity = kUnlimited;
   uint64_t descriptor_limit = 1 << 20;
-  std::multiset<const SimNode*> open_nodes;
-  std::multiset<const SimNode*> held_nodes;
-  std::set<const SimNode*> locked_nodes;
+  // Each with its process.
+  std::multiset<std::pair<const SimNode*, uint64_t>> open_nodes;
+  std::multiset<std::pair<const SimNode*, uint64_t>> held_nodes;
+  std::map<const SimPages::View*, uint64_t> views;
+  SimLocks locks;
   std::shared_ptr<const Hook> hook;
   std::array<uint64_t, FileCall::kAny + 1> counts = {};
   std::optional<std::vector<TracedRead>> reads;
@@ -111,21 +132,21 @@ using Machine = SimFileSystem::Machine;
 class SimDescriptor {
  public:
   SimDescriptor(std::shared_ptr<Machine> machine, std::shared_ptr<SimNode> node, std::string path,
-                bool is_held = false)
+                uint64_t process, bool is_held = false)
       : machine_(std::move(machine)),
         node_(std::move(node)),
         path_(std::move(path)),
-        process_(machine_->process),
+        process_(process),
         is_held_(is_held) {
-    (is_held_ ? machine_->held_nodes : machine_->open_nodes).insert(node_.get());
+    (is_held_ ? machine_->held_nodes : machine_->open_nodes).emplace(node_.get(), process_);
   }
   SimDescriptor(const SimDescriptor&) = delete;
   ~SimDescriptor() {
     const std::lock_guard lock(machine_->mutex);
-    if (process_ != machine_->process) return;
+    if (!machine_->Lives(process_)) return;
     auto& nodes = is_held_ ? machine_->held_nodes : machine_->open_nodes;
-    nodes.erase(nodes.find(node_.get()));
-    for (const SimNode* node : locked_) machine_->locked_nodes.erase(node);
+    nodes.erase(nodes.find({node_.get(), process_}));
+    machine_->locks.UnlockAllOf(this);
   }
 
  protected:
@@ -151,7 +172,6 @@ class SimDescriptor {
   const std::string path_;
   const uint64_t process_;
   const bool is_held_;
-  std::vector<const SimNode*> locked_;
 };
 
 class SimReadableFile final : public ReadableFile, SimDescriptor {
@@ -184,8 +204,8 @@ class SimReadableFile final : public ReadableFile, SimDescriptor {
   std::unique_ptr<ReadableFile> Hold() const override {
     const SparedAllocations spared;
     const std::lock_guard lock(machine_->mutex);
-    if (process_ != machine_->process) return nullptr;
-    return std::make_unique<SimReadableFile>(machine_, node_, path_, /*is_held=*/true);
+    if (!machine_->Lives(process_)) return nullptr;
+    return std::make_unique<SimReadableFile>(machine_, node_, path_, process_, /*is_held=*/true);
   }
 };
 
@@ -211,6 +231,14 @@ class SimMapping final : public WritableMapping, SimDescriptor {
     return Store(offset, {reinterpret_cast<const char*>(&word), sizeof word});
   }
 
+  bool Load(uint64_t offset, std::span<char> bytes) const override {
+    const std::lock_guard lock(machine_->mutex);
+    std::ranges::fill(bytes, '\0');
+    if (!has_faulted_ && offset <= node_->bytes.size())
+      node_->bytes.copy(bytes.data(), bytes.size(), offset);
+    return true;
+  }
+
  private:
   bool has_faulted_ = false;
 };
@@ -223,6 +251,7 @@ class SimWritableFile final : public NewFile, SimDescriptor {
     const auto turn = Begin(FileCall::kAppend, appended_bytes_, bytes.size());
     appended_bytes_ += bytes.size();
     if (!turn.status.ok() && !turn.fault) return turn.status;
+    if (has_sought_) SkipWhatIsThere(appended_bytes_ - bytes.size(), bytes);
     if (machine_->read_only) return turn.Fail(EROFS);
     const uint64_t room = std::min<uint64_t>(machine_->FreeBytes(), bytes.size());
     node_->bytes += bytes.substr(0, turn.fault ? std::min(room, turn.fault->bytes_written) : room);
@@ -242,16 +271,29 @@ class SimWritableFile final : public NewFile, SimDescriptor {
     return Read(offset, buffer);
   }
 
+  void Seek(uint64_t offset) override {
+    appended_bytes_ = offset;
+    has_sought_ = true;
+  }
+
   std::unique_ptr<WritableMapping> Map() override {
     const SparedAllocations spared;
     const std::lock_guard lock(machine_->mutex);
-    if (!machine_->can_map || process_ != machine_->process) return nullptr;
-    return std::make_unique<SimMapping>(machine_, node_, path_, /*is_held=*/true);
+    if (!machine_->can_map || !machine_->Lives(process_)) return nullptr;
+    return std::make_unique<SimMapping>(machine_, node_, path_, process_, /*is_held=*/true);
   }
 
   void StartWriteBack(uint64_t /*offset*/, uint64_t /*bytes*/) override {}
 
  private:
+  // A writer may repeat what another has written, but never changes it, and leaves no hole.
+  void SkipWhatIsThere(uint64_t offset, std::string_view& bytes) const {
+    const std::string_view there = std::string_view{node_->bytes}.substr(offset, bytes.size());
+    if (!bytes.starts_with(there)) throw std::runtime_error(Cat(path_, " is overwritten"));
+    bytes.remove_prefix(there.size());
+  }
+
+  bool has_sought_ = false;
   uint64_t appended_bytes_ = 0;
 };
 
@@ -273,10 +315,11 @@ class SimDirectory final : public Directory, SimDescriptor {
 class SimFileLock final : public FileLock, SimDescriptor {
  public:
   SimFileLock(const std::shared_ptr<Machine>& machine, const SimDisk::Place& place,
-              const std::string& path)
-      : SimDescriptor(machine, place.node, path) {
-    locked_ = {place.directory.get(), place.node.get()};
-    machine_->locked_nodes.insert(locked_.begin(), locked_.end());
+              const std::string& path, uint64_t process, LockMode mode)
+      : SimDescriptor(machine, place.node, path, process) {
+    for (const SimNode* node : {place.directory.get(), place.node.get()})
+      machine_->locks.Take(
+          {node, SimLocks::kWholeFile, mode, static_cast<SimDescriptor*>(this), process});
   }
 
   void Record(std::string_view text) override {
@@ -288,10 +331,60 @@ class SimFileLock final : public FileLock, SimDescriptor {
   }
 };
 
-Machine::Turn BeginAt(Machine& machine, FileCall::Kind kind, const Path& path) {
+// Each store and each lock is a call, but only a kill makes it fail.
+class SimSharedFile final : public SharedFile, SimDescriptor {
+ public:
+  SimSharedFile(const std::shared_ptr<Machine>& machine, const std::shared_ptr<SimNode>& node,
+                const std::string& path, uint64_t process, std::function<void(absl::Duration)> wait)
+      : SimDescriptor(machine, node, path, process), view_(*node->pages), wait_(std::move(wait)) {
+    machine_->views.emplace(&view_, process);
+  }
+  ~SimSharedFile() override {
+    const std::lock_guard lock(machine_->mutex);
+    machine_->views.erase(&view_);
+  }
+
+  char* memory() const override { return view_.start(); }
+  bool is_whole() const override { return true; }
+  void Store(std::atomic<uint64_t>& word, uint64_t value) override {
+    Begin(FileCall::kStore, reinterpret_cast<char*>(&word) - memory(), sizeof word);
+    word = value;
+  }
+  void Wait(std::atomic<uint32_t>& word, uint32_t seen, absl::Duration timeout) override {
+    if (word == seen) wait_(timeout);
+  }
+  void Wake(std::atomic<uint32_t>& /*word*/) override {}
+
+  absl::StatusOr<bool> TryLock(uint64_t byte, LockMode mode) override {
+    const auto turn = Begin(FileCall::kLock, byte);
+    if (!turn.fault) WINNOW_RETURN_IF_ERROR(turn.status);
+    return machine_->locks.Take({node_.get(), byte, mode, holder(), process_});
+  }
+  void Unlock(uint64_t first_byte, uint64_t bytes) override {
+    const auto turn = Begin(FileCall::kLock, first_byte);
+    machine_->locks.Unlock(holder(), first_byte, bytes);
+  }
+  bool IsLockedByAnother(uint64_t first_byte, uint64_t bytes) const override {
+    const std::lock_guard lock(machine_->mutex);
+    return machine_->Lives(process_) &&
+           machine_->locks.IsLockedByAnother(node_.get(), holder(), first_byte, bytes);
+  }
+  void Close() override {
+    const std::lock_guard lock(machine_->mutex);
+    machine_->locks.UnlockAllOf(holder());
+  }
+
+ private:
+  const SimDescriptor* holder() const { return this; }
+
+  const SimPages::View view_;
+  const std::function<void(absl::Duration)> wait_;
+};
+
+Machine::Turn BeginAt(Machine& machine, std::optional<uint64_t> process, FileCall::Kind kind,
+                      const Path& path) {
   const auto* base = static_cast<const SimDirectory*>(path.base());
-  return machine.Begin({kind, path.text()},
-                       base != nullptr ? std::optional(base->process()) : std::nullopt);
+  return machine.Begin({kind, path.text()}, base != nullptr ? base->process() : process);
 }
 
 SimDisk::Place Find(const Machine& machine, const Path& path) {
@@ -347,36 +440,65 @@ std::string_view NameOf(FileCall::Kind kind) {
 
 SimFileSystem::SimFileSystem() : machine_(std::make_shared<Machine>()) {}
 
+std::shared_ptr<SimFileSystem> SimFileSystem::NewProcess(std::function<void(absl::Duration)> wait) {
+  auto other = std::make_shared<SimFileSystem>(*this);
+  const std::lock_guard lock(machine_->mutex);
+  other->process_ = machine_->process_count++;
+  other->wait_ = std::move(wait);
+  machine_->later_processes.insert(*other->process_);
+  return other;
+}
+
 absl::StatusOr<std::unique_ptr<ReadableFile>> SimFileSystem::OpenFile(const Path& path) {
-  const auto turn = BeginAt(*machine_, FileCall::kOpenFile, path);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kOpenFile, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
   if (const int error = machine_->CheckExists(place)) return turn.Fail(error);
-  return std::make_unique<SimReadableFile>(machine_, place.node, path.text());
+  return std::make_unique<SimReadableFile>(machine_, place.node, path.text(), turn.process);
 }
 
 absl::StatusOr<std::unique_ptr<NewFile>> SimFileSystem::CreateFile(const Path& path) {
-  const auto turn = BeginAt(*machine_, FileCall::kCreateFile, path);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kCreateFile, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
   if (const int error = machine_->CheckCanCreate(place)) return turn.Fail(error);
   const std::shared_ptr<SimNode> file = NewNode(false);
   machine_->disk.Set(place, file);
-  return std::make_unique<SimWritableFile>(machine_, file, path.text());
+  return std::make_unique<SimWritableFile>(machine_, file, path.text(), turn.process);
+}
+
+absl::StatusOr<std::unique_ptr<NewFile>> SimFileSystem::ReopenFile(const Path& path) {
+  const auto turn = BeginAt(*machine_, process_, FileCall::kOpenFile, path);
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  const SimDisk::Place place = Find(*machine_, path);
+  if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
+  if (const int error = machine_->CheckExists(place)) return turn.Fail(error);
+  return std::make_unique<SimWritableFile>(machine_, place.node, path.text(), turn.process);
+}
+
+absl::StatusOr<std::unique_ptr<SharedFile>> SimFileSystem::OpenShared(const Path& path,
+                                                                      uint64_t bytes) {
+  const auto turn = BeginAt(*machine_, process_, FileCall::kCreateFile, path);
+  WINNOW_RETURN_IF_ERROR(turn.status);
+  SimDisk::Place place = Find(*machine_, path);
+  if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
+  if (place.node == nullptr) machine_->disk.Set(place, place.node = NewNode(false));
+  if (place.node->pages == nullptr) place.node->pages = std::make_shared<SimPages>(bytes);
+  return std::make_unique<SimSharedFile>(machine_, place.node, path.text(), turn.process, wait_);
 }
 
 absl::StatusOr<std::unique_ptr<Directory>> SimFileSystem::OpenDirectory(const Path& path) {
-  const auto turn = BeginAt(*machine_, FileCall::kOpenDirectory, path);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kOpenDirectory, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckDirectory(place)) return turn.Fail(error);
-  return std::make_unique<SimDirectory>(machine_, place.node, path.text());
+  return std::make_unique<SimDirectory>(machine_, place.node, path.text(), turn.process);
 }
 
 absl::Status SimFileSystem::CreateDirectory(const Path& path) {
-  const auto turn = BeginAt(*machine_, FileCall::kCreateDirectory, path);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kCreateDirectory, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckCanCreate(place)) return turn.Fail(error);
@@ -385,7 +507,7 @@ absl::Status SimFileSystem::CreateDirectory(const Path& path) {
 }
 
 absl::StatusOr<std::vector<std::string>> SimFileSystem::List(const Path& path) {
-  const auto turn = BeginAt(*machine_, FileCall::kList, path);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kList, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place place = Find(*machine_, path);
   if (const int error = machine_->CheckDirectory(place)) return turn.Fail(error);
@@ -395,7 +517,7 @@ absl::StatusOr<std::vector<std::string>> SimFileSystem::List(const Path& path) {
 }
 
 absl::Status SimFileSystem::Remove(const Path& path) {
-  const auto turn = BeginAt(*machine_, FileCall::kRemove, path);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kRemove, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place place = Find(*machine_, path);
   if (machine_->read_only) return turn.Fail(EROFS);
@@ -407,7 +529,7 @@ absl::Status SimFileSystem::Remove(const Path& path) {
 }
 
 absl::Status SimFileSystem::Rename(const Path& from, const Path& to) {
-  const auto turn = BeginAt(*machine_, FileCall::kRename, to);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kRename, to);
   if (!turn.fault || !turn.fault->renames_anyway) WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place source = Find(*machine_, from);
   const SimDisk::Place target = Find(*machine_, to);
@@ -427,7 +549,7 @@ absl::Status SimFileSystem::Rename(const Path& from, const Path& to) {
 }
 
 absl::Status SimFileSystem::Link(const Path& from, const Path& to) {
-  const auto turn = BeginAt(*machine_, FileCall::kLink, to);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kLink, to);
   WINNOW_RETURN_IF_ERROR(turn.status);
   const SimDisk::Place source = Find(*machine_, from);
   const SimDisk::Place target = Find(*machine_, to);
@@ -438,24 +560,24 @@ absl::Status SimFileSystem::Link(const Path& from, const Path& to) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<FileLock>> SimFileSystem::Lock(const Path& path) {
-  const auto turn = BeginAt(*machine_, FileCall::kLock, path);
+absl::StatusOr<std::unique_ptr<FileLock>> SimFileSystem::Lock(const Path& path, LockMode mode) {
+  const auto turn = BeginAt(*machine_, process_, FileCall::kLock, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   SimDisk::Place place = Find(*machine_, path);
-  if (machine_->locked_nodes.contains(place.directory.get()) ||
-      machine_->locked_nodes.contains(place.node.get())) {
-    return turn.Fail(EWOULDBLOCK);
+  for (const SimNode* node : {place.directory.get(), place.node.get()}) {
+    if (machine_->locks.IsInTheWay({node, SimLocks::kWholeFile, mode, nullptr, 0}))
+      return turn.Fail(EWOULDBLOCK);
   }
   if (const int error = machine_->CheckDescriptors()) return turn.Fail(error);
   if (place.node == nullptr) {
     place.node = NewNode(false);
     if (!machine_->read_only) machine_->disk.Set(place, place.node);
   }
-  return std::make_unique<SimFileLock>(machine_, place, path.text());
+  return std::make_unique<SimFileLock>(machine_, place, path.text(), turn.process, mode);
 }
 
 absl::Status SimFileSystem::Allocate(const Path& path, uint64_t bytes) {
-  const auto turn = BeginAt(*machine_, FileCall::kCreateFile, path);
+  const auto turn = BeginAt(*machine_, process_, FileCall::kCreateFile, path);
   WINNOW_RETURN_IF_ERROR(turn.status);
   if (machine_->read_only) return turn.Fail(EROFS);
   SimDisk::Place place = Find(*machine_, path);
@@ -484,12 +606,13 @@ uint64_t SimFileSystem::DescriptorLimit() {
 }
 
 void SimFileSystem::Kill() {
+  const SparedAllocations spared;
   const std::lock_guard lock(machine_->mutex);
+  if (process_) return machine_->EndProcess(*process_);
+  while (!machine_->later_processes.empty())
+    machine_->EndProcess(*machine_->later_processes.begin());
+  machine_->EndProcess(std::exchange(machine_->process, machine_->process_count++));
   machine_->down = true;
-  ++machine_->process;
-  machine_->open_nodes.clear();
-  machine_->held_nodes.clear();
-  machine_->locked_nodes.clear();
 }
 
 void SimFileSystem::LosePower(uint64_t seed, Survival survival) {
@@ -507,7 +630,7 @@ void SimFileSystem::Restart() {
 
 bool SimFileSystem::is_down() const {
   const std::lock_guard lock(machine_->mutex);
-  return machine_->down;
+  return machine_->down || (process_ && !machine_->Lives(*process_));
 }
 
 void SimFileSystem::SetHook(Hook hook) {

@@ -79,16 +79,21 @@ class SimFileSystem final : public FileSystem {
   static constexpr uint64_t kUnlimited = std::numeric_limits<uint64_t>::max();
 
   SimFileSystem();
+  // The same machine as another process has it, which can be killed by itself. `wait` is called in
+  // place of each wait on shared memory.
+  std::shared_ptr<SimFileSystem> NewProcess(std::function<void(absl::Duration)> wait);
 
   absl::StatusOr<std::unique_ptr<ReadableFile>> OpenFile(const Path& path) override;
   absl::StatusOr<std::unique_ptr<NewFile>> CreateFile(const Path& path) override;
+  absl::StatusOr<std::unique_ptr<NewFile>> ReopenFile(const Path& path) override;
+  absl::StatusOr<std::unique_ptr<SharedFile>> OpenShared(const Path& path, uint64_t bytes) override;
   absl::StatusOr<std::unique_ptr<Directory>> OpenDirectory(const Path& path) override;
   absl::Status CreateDirectory(const Path& path) override;
   absl::StatusOr<std::vector<std::string>> List(const Path& path) override;
   absl::Status Remove(const Path& path) override;
   absl::Status Rename(const Path& from, const Path& to) override;
   absl::Status Link(const Path& from, const Path& to) override;
-  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path) override;
+  absl::StatusOr<std::unique_ptr<FileLock>> Lock(const Path& path, LockMode mode) override;
   absl::Status Allocate(const Path& path, uint64_t bytes) override;
   // These three are no calls.
   absl::StatusOr<uint64_t> FreeBytes(Directory& directory) override;
@@ -97,7 +102,8 @@ class SimFileSystem final : public FileSystem {
   uint64_t DescriptorLimit() override;
 
   // The process dies, and all that it wrote is kept. Its locks are released, its open files fail
-  // for ever, and every other call fails until Restart.
+  // for ever, and every other call fails until Restart. The machine's first process takes all the
+  // others with it, and only it can restart.
   void Kill();
   // Kill, and then only synced data is sure to be left: unsynced pages, file lengths and directory
   // entries each survive or not. A rename is atomic.
@@ -148,6 +154,8 @@ class SimFileSystem final : public FileSystem {
 
  private:
   std::shared_ptr<Machine> machine_;
+  std::optional<uint64_t> process_;  // None for the machine's first, which changes as it restarts.
+  std::function<void(absl::Duration)> wait_;
 };
 
 }  // namespace winnow::test

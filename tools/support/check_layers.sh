@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 # In both lists, a folder may include only itself and those before it.
 layers=(include util filter table db collections bindings tools tests)
-rooms=(format base values merge memtable tree log read compaction load write recovery backup)
+rooms=(format base values merge memtable tree log read compaction load write recovery sharing backup)
 
 status=0
 complain() {

@@ -30,7 +30,7 @@ absl::Status UnfinishedFile::Open() {
   absl::Status status = errno != 0 ? ErrnoError(path_) : absl::OkStatus();
   // The run that held the lock may since have made it the finished file.
   struct stat held = {}, named = {};
-  if (status.ok() && (file.Lock() != 0 || fstat(file.number(), &held) != 0 ||
+  if (status.ok() && (file.Lock(/*is_shared=*/false) != 0 || fstat(file.number(), &held) != 0 ||
                       lstat(file.path().c_str(), &named) != 0 || held.st_ino != named.st_ino)) {
     status = BadInput(path_, " is being written by another run");
   }

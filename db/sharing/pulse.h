@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "db/tree/read_state.h"
+#include "util/executor.h"
+
+namespace winnow {
+
+// Shows the peers that this process runs, until the executor stops. It also has the store's upkeep
+// follow them, so that a process which makes no calls lets go of dead files, and takes up the jobs
+// that they leave.
+inline void StartPulse(ReadState& state, Executor& executor) {
+  executor.Post(Executor::Lane::kLog, SharedLock::kPulseInterval, [&state] {
+    state.peers->Pulse();
+    if (!state.peers->is_up_to_date()) state.bell->Ring();
+    return std::optional(SharedLock::kPulseInterval);
+  });
+}
+
+}  // namespace winnow
