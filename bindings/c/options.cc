@@ -122,6 +122,10 @@ winnow_code winnow_options_set_map_files(winnow_options* options, bool map) {
   return SetField(options, &Options::map_files, map);
 }
 
+winnow_code winnow_options_set_shared(winnow_options* options, bool shared) {
+  return SetField(options, &Options::shared, shared);
+}
+
 winnow_code winnow_write_options_new(winnow_write_options** options) { return NewOptions(options); }
 
 void winnow_write_options_free(winnow_write_options* options) { delete options; }

@@ -51,7 +51,7 @@ Frontier::MaybeTask Frontier::State::Lend(
     // The sequence that this write is about to take is one that no other claim can have.
     const bool is_first = !clients_lease && owner_ == kNobody;
     const uint64_t owner = is_first ? spaces.last_sequence() + 1 : owner_.load();
-    if (is_first) spaces.claims().Begin(owner, store->space);
+    if (is_first) WINNOW_RETURN_IF_ERROR(spaces.claims().Begin(owner, store->space));
     const absl::Cleanup release_if_unused = [&] {
       if (is_first && owner_ == kNobody) spaces.claims().Release(owner);
     };

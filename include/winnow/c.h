@@ -145,6 +145,7 @@ winnow_code winnow_options_set_lock_timeout(winnow_options* options, int64_t mic
 winnow_code winnow_options_set_memory_budget(winnow_options* options, size_t bytes);
 winnow_code winnow_options_set_large_value_bytes(winnow_options* options, size_t bytes);
 winnow_code winnow_options_set_map_files(winnow_options* options, bool map);
+winnow_code winnow_options_set_shared(winnow_options* options, bool shared);
 
 winnow_code winnow_write_options_new(winnow_write_options** options);
 void winnow_write_options_free(winnow_write_options* options);

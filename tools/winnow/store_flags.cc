@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "absl/time/clock.h"
+#include "db/format/store_folder.h"
 #include "table/compression.h"
 #include "tools/common/interrupt.h"
 #include "tools/common/units.h"
@@ -21,6 +22,14 @@ uint64_t StoreBudget(uint64_t memory_bytes) {
   constexpr uint64_t kProgramBytes = uint64_t{20} << 20;
   if (memory_bytes == 0) return 0;
   return std::max(memory_bytes - std::min(kProgramBytes, memory_bytes / 2), kLeastMemoryBytes);
+}
+
+absl::StatusOr<std::unique_ptr<DB>> OpenOrJoin(const std::string& directory, Options options) {
+  absl::StatusOr<std::unique_ptr<DB>> db = DB::Open(directory, options);
+  if (CauseOf(db.status()) != Cause::kLocked || options.shared) return db;
+  const absl::StatusOr<Folder> folder = Folder::Open(PosixFileSystem(), directory);
+  options.shared = folder.ok() && HasSharingWriters(*folder);
+  return options.shared ? DB::Open(directory, options) : std::move(db);
 }
 
 }  // namespace
@@ -59,6 +68,7 @@ void StoreFlags::AddTtlTo(Command& command, const std::string& help) {
 
 void StoreFlags::AddWriterFlagsTo(Command& command) {
   AddWaitTo(command);
+  command.Flag("--shared", &options.shared, "Let other commands write the store meanwhile");
   AddMemoryTo(command);
   command.Size("--write-buffer", &options.write_buffer_size,
                "Each of two memtables (default 64MiB)");
@@ -98,6 +108,7 @@ absl::StatusOr<std::unique_ptr<DB>> StoreFlags::Open(Access access) const {
   Options chosen = options;
   chosen.create_if_missing = access == Access::kCreate;
   chosen.read_only = access == Access::kRead;
+  chosen.shared &= !chosen.read_only;
   chosen.on_event = [](const Event& event) {
     if (!event.status.ok()) PrintMessage(Cat("warning: ", event.message));
   };
@@ -110,7 +121,7 @@ absl::StatusOr<std::unique_ptr<DB>> StoreFlags::Open(Access access) const {
 #endif
   std::unique_ptr<DB> db;
   WINNOW_RETURN_IF_ERROR(WaitForLock([&]() -> absl::Status {
-    WINNOW_ASSIGN_OR_RETURN(db, DB::Open(directory, chosen));
+    WINNOW_ASSIGN_OR_RETURN(db, OpenOrJoin(directory, chosen));
     return absl::OkStatus();
   }));
   const absl::Duration lead = db->GetStats().time.value_or(absl::InfinitePast()) - absl::Now();

@@ -31,7 +31,8 @@ struct StoreFlags {
   void AddTo(Command& command);
   // The same, --hex and --set.
   void AddWithHexTo(Command& command);
-  // Declares the flags of a command that writes: the next three's, and those that shape new tables.
+  // Declares the flags of a command that writes: the next three's, --shared, and those that
+  // shape new tables.
   void AddWriterFlagsTo(Command& command);
   void AddWaitTo(Command& command);
   void AddMemoryTo(Command& command);
@@ -40,8 +41,8 @@ struct StoreFlags {
   void AddRekeyTo(Command& command);
   void AddTtlTo(Command& command, const std::string& help);
 
-  // Warns if the store's time is far ahead of the clock. Damage and failed jobs that the store
-  // meets later are printed as they happen.
+  // It joins any writers that share the store. Warns if the store's time is far ahead of the clock.
+  // Damage and failed jobs that the store meets later are printed as they happen.
   absl::StatusOr<std::unique_ptr<DB>> Open(Access access) const;
   // The store with the set of --set, or with the set "". Only kCreate makes a named one.
   absl::StatusOr<OpenedSet> OpenSet(Access access) const;

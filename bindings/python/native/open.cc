@@ -55,6 +55,7 @@ Options OptionsOf(const py::dict& given) {
   Options options;
   take("create_if_missing", options.create_if_missing);
   take("read_only", options.read_only);
+  take("shared", options.shared);
   take("memory_budget", options.memory_budget);
   take("write_buffer_size", options.write_buffer_size);
   take("block_cache_size", options.block_cache_size);

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Union
 
 from . import _native
-from ._errors import InvalidArgumentError, UnimplementedError
+from ._errors import InvalidArgumentError
 from ._reopen import Reopenable
 from ._values import (
     Data,
@@ -148,7 +148,7 @@ class Frontier(Reopenable):
             attempts: How often a task is given out before it fails, or None for no limit.
             revisit: How long after it is done a key can be queued again, or None for never.
             delay: The least time between two tasks of one group.
-            shared: Whether other processes use it too, which needs a URL.
+            shared: Whether other processes use the folder too. A URL is always shared.
             sync: Make each change to a folder survive power loss too.
             **options: Those of `winnow.open`, for a folder.
         """
@@ -163,9 +163,7 @@ class Frontier(Reopenable):
             self._backend = ValkeyFrontier(url, encoded_name, rules)
             self._where = self._backend.path
             return
-        if shared:
-            raise UnimplementedError("a folder has one writing process; share a valkey:// URL")
-        store = open_store(where, **options)
+        store = open_store(where, shared=shared, **options)
         try:
             self._open_in(store, (encoded_name, rules, bool(sync)))
         except BaseException:

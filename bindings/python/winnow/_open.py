@@ -22,6 +22,7 @@ def open(
     path: Path,
     read_only: bool = False,
     *,
+    shared: bool = False,
     create_if_missing: bool = True,
     lock_timeout: Duration = 0,
     memory_budget: int | None = None,
@@ -40,7 +41,7 @@ def open(
     rewind_time: bool = False,
     on_event: Callable[[Event], object] | None = None,
 ) -> Store:
-    """Open the store in a folder. It may have one writer, and any number of read-only readers.
+    """Open the store in a folder. Any number of read-only readers may work beside its writers.
 
     Sizes are in bytes. An option that is None has the engine's default.
 
@@ -48,6 +49,8 @@ def open(
         path: The store's folder.
         read_only: Open a picture of the store that only `refresh` changes, and write nothing.
             Such a store can be pickled, and works after a fork.
+        shared: Let several processes write at once, all of which must say so. Such a store can be
+            pickled too, and works after a fork.
         create_if_missing: Create the store if its folder is missing or empty.
         lock_timeout: How long to wait for another writer to let go. Ctrl-C ends the wait.
         memory_budget: One cap on buffers, caches, filters and indexes, which it sizes.
@@ -70,6 +73,7 @@ def open(
     """
     options: dict[str, object] = {
         "read_only": bool(read_only),
+        "shared": bool(shared),
         "create_if_missing": bool(create_if_missing),
         "rewind_time": bool(rewind_time),
         "map_files": bool(map_files),
@@ -98,8 +102,9 @@ def open(
     folder = path_bytes(path)
     source, events = _connect(folder, options, timeout, on_event)
     reopen = None
-    if read_only:  # A process that opens it again may have another working directory.
-        reopen = functools.partial(_connect, os.path.realpath(folder), options, timeout)
+    if read_only or shared:  # A process that opens it again may have another working directory.
+        again = {**options, "create_if_missing": False, "rewind_time": False}
+        reopen = functools.partial(_connect, os.path.realpath(folder), again, timeout)
     return Store(source, os.fsdecode(path), events, reopen)
 
 

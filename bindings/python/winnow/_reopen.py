@@ -1,4 +1,4 @@
-"""Opening a read-only store again in another process, after a fork or from a pickle.
+"""Opening a read-only or shared store again in another process, after a fork or from a pickle.
 
 An object's handles to the engine mean nothing there. So stand-ins take their place, and the first
 use of one opens them anew. A process that never uses the object pays nothing, and neither does any
@@ -38,7 +38,7 @@ class Reopenable:
         raise NotImplementedError
 
     def _can_reopen(self) -> bool:
-        return (home := self._home()) is not None and home._is_read_only
+        return (home := self._home()) is not None and home._reopen is not None
 
     def _watch_forks(self) -> None:
         if self._can_reopen():
@@ -58,8 +58,8 @@ class Reopenable:
     def __reduce__(self) -> tuple[Any, ...]:
         if not self._can_reopen():
             raise TypeError(
-                f"a {type(self).__name__} cannot be pickled or copied unless it is read-only; "
-                "give another process its path or URL, and open it there"
+                f"a {type(self).__name__} cannot be pickled or copied unless it is read-only or "
+                "was opened with shared=True; for a URL, open that in each process"
             )
         self._check_not_closed()
         left_out = self._HANDLES + self._UNPICKLED

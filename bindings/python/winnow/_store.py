@@ -71,7 +71,6 @@ class Store(Reopenable, Reader, MutableMapping[Any, bytes]):
         self._events = events
         self._on_event = None if events is None else events.callback
         self._reopen = reopen
-        self._is_read_only = reopen is not None
         self._closed = False
         self._copies = Copies()
         self._watch_forks()
@@ -88,7 +87,7 @@ class Store(Reopenable, Reader, MutableMapping[Any, bytes]):
         self._events, self._copies = None, Copies()
 
     def _is_inherited(self) -> bool:
-        """A fork leaves a read-only store as good as it was, unless there were other threads."""
+        """A fork spoils any store but a read-only one in a process with no other threads."""
         try:
             if self._has_handles():
                 self._source.check_open()
