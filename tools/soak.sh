@@ -22,7 +22,7 @@ done
 
 cd "$(dirname "$0")/.."
 [[ -f build-test/CMakeCache.txt ]] || cmake --preset test
-cmake --build build-test --target simulator_test faults_test
+cmake --build build-test --target simulator_test faults_test peers_test
 
 echo "First seed: $seed"
 export WINNOW_SEED=$seed
@@ -31,3 +31,9 @@ WINNOW_RUNS=$(((crashes + 24) / 25)) build-test/tests/bin/simulator_test --gtest
   --gtest_filter=Crashes.LeaveAPrefixThatHoldsEverySyncedWrite
 WINNOW_RUNS=$(((kills + 9) / 10)) build-test/tests/bin/faults_test --gtest_brief=1 \
   --gtest_filter=RealProcess.AKilledWriterLosesNoAcknowledgedWrite
+
+# Among peers, a run has about 15 simulated kills, or 50 real kills and stops.
+peers() { WINNOW_RUNS=$1 build-test/tests/bin/peers_test --gtest_brief=1 --gtest_filter="$2"; }
+peers $(((crashes + 99) / 100)) Peers.KeepItLinearizableThroughKillsStopsAndPowerLosses
+peers 1 '*KillPoints.Slow*'
+peers $(((kills + 49) / 50)) 'RealPeers.LoseNoWrite*'

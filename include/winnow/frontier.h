@@ -106,8 +106,8 @@ struct FrontierOutlook {
 // then fails as a closed store does. A call about one task is atomic.
 //
 // A handle and its copies own the leases that they give. When the last of them goes, or at Close,
-// those tasks are queued again with no attempt spent. If their process dies, the next Open queues
-// them, and the attempt counts.
+// those tasks are queued again with no attempt spent. If their process dies, the next Open or Pop
+// queues them, and the attempt counts.
 class Frontier {
  public:
   // In a read-only store it changes nothing, and a frontier that is missing is NotFound.

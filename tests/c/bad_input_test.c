@@ -165,6 +165,7 @@ static void refuses_bad_options(void) {
   FAILS(winnow_options_set_filter_kind(options, -1), invalid, "-1 is not");
   OK(winnow_options_set_filter_memory_limit(options, 1));
   OK(winnow_options_set_map_files(options, true));
+  OK(winnow_options_set_shared(options, false));
   OK(winnow_options_set_rewind_time(options, true));
   OK(winnow_options_set_read_only(options, true));
   FAILS(winnow_open("refused", options, &db), invalid, "rewind_time");

@@ -20,6 +20,7 @@ RUN_ELSEWHERE = {
     "c": {"README.md", "docs/c.md"},  # c
     "python": {
         *("README.md", "docs/sets.md", "docs/crawling.md", "docs/python.md"),  # python
+        "docs/processes.md",  # python
         "docs/valkey.md",  # valkey
     },
     "bash": {"docs/winnow.md"},  # winnow

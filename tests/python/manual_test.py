@@ -12,7 +12,7 @@ from examples import blocks_of, check_block
 import winnow
 
 ROOT = Path(__file__).parents[2]
-PAGES = ["README.md", "docs/sets.md", "docs/crawling.md", "docs/python.md"]
+PAGES = ["README.md", "docs/sets.md", "docs/crawling.md", "docs/python.md", "docs/processes.md"]
 BLOCKS = [block for page in PAGES for block in blocks_of(ROOT / page)]
 
 

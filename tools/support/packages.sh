@@ -27,10 +27,10 @@ command -v apt-get >/dev/null || SYSTEM_PYTHON=$(command -v python3 || true)
 # What the tests need besides.
 # shellcheck disable=SC2034
 TEST_PACKAGES=(
-  ccache libgtest-dev libgmock-dev libbenchmark-dev libbloom-dev liblmdb-dev
+  ccache libgtest-dev libgmock-dev libbenchmark-dev libbloom-dev liblmdb-dev libsqlite3-dev
   python3 python3-matplotlib rocksdb-tools wamerican-insane
   "${PYTHON_PACKAGES[@]}" python3-pytest python3-numpy python3-scrapy pkgconf valgrind
-  zstd lz4 strace zsh man-db redis-server python3-redis openssl libseccomp2
+  zstd lz4 strace zsh man-db redis-server python3-redis openssl libseccomp2 gunicorn
 )
 
 # What the linters and the fuzzers need besides.

@@ -121,7 +121,11 @@ absl::StatusOr<std::unique_ptr<DB>> StoreFlags::Open(Access access) const {
 #endif
   std::unique_ptr<DB> db;
   WINNOW_RETURN_IF_ERROR(WaitForLock([&]() -> absl::Status {
-    WINNOW_ASSIGN_OR_RETURN(db, OpenOrJoin(directory, chosen));
+    absl::StatusOr<std::unique_ptr<DB>> opened = OpenOrJoin(directory, chosen);
+    const absl::Status& status = opened.status();
+    if (CauseOf(status) == Cause::kLocked)
+      return Reworded(status, Cat(MessageOf(status), " (--shared)"));
+    WINNOW_ASSIGN_OR_RETURN(db, std::move(opened));
     return absl::OkStatus();
   }));
   const absl::Duration lead = db->GetStats().time.value_or(absl::InfinitePast()) - absl::Now();

@@ -1,0 +1,15 @@
+find_package(SQLite3 QUIET)
+find_path(WINNOW_lmdb_INCLUDE_DIR lmdb.h)
+find_library(WINNOW_lmdb_LIBRARY lmdb)
+if(NOT SQLite3_FOUND OR NOT WINNOW_lmdb_INCLUDE_DIR OR NOT WINNOW_lmdb_LIBRARY)
+  return()
+endif()
+
+add_executable(sharebench main.cc seen_sets.cc)
+winnow_source_settings(sharebench)
+target_include_directories(sharebench SYSTEM PRIVATE ${WINNOW_lmdb_INCLUDE_DIR})
+target_link_libraries(sharebench PRIVATE winnow_bench SQLite::SQLite3 ${WINNOW_lmdb_LIBRARY})
+# It is not installed, so an ordinary build makes it only when asked for it by name.
+if(NOT WINNOW_BUILD_TESTS OR CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  set_target_properties(sharebench PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
