@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "absl/cleanup/cleanup.h"
 #include "db/tree/filter_budget.h"
 
 namespace winnow {
@@ -164,7 +163,6 @@ absl::Status TableLoader::NoteFilterDamage(TableRef& table, Section filter,
   }
   table.filter_damaged = true;
   ++counters_.damaged_filters;
-  const absl::Cleanup done = [outer = std::exchange(reporting_, this)] { reporting_ = outer; };
   events_.Report(Event::Kind::kDamage,
                  Cat(MessageOf(status), "; reads do without the filter until it is rebuilt"),
                  status);

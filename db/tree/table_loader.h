@@ -43,9 +43,6 @@ class TableLoader {
   FilterOptions FilterOptionsFor(const Version& version) const;
   // Tells the memory budget that `version` is the one in use.
   void ChargeBudget(const Version& version) const noexcept;
-  // Whether the calling thread is in on_event for a damaged filter, and so holds the installer's
-  // lock.
-  bool IsReportingDamage() const { return reporting_ == this; }
 
  private:
   absl::StatusOr<TableRef> Open(const ListedTable& listed, bool is_listed) const;
@@ -56,8 +53,6 @@ class TableLoader {
   absl::Status LoadRangeFilter(TableRef& table) const;
   // Takes that filter away if `status` says that it is damaged. Returns any other error.
   absl::Status NoteFilterDamage(TableRef& table, Section filter, const absl::Status& status) const;
-
-  static inline thread_local const TableLoader* reporting_ = nullptr;
 
   const Folder folder_;
   const std::optional<Inheritance> mapping_;

@@ -79,12 +79,14 @@ def test_open_waits_for_the_lock(db: winnow.Store) -> None:
 def test_ctrl_c_ends_a_wait_for_the_lock(db: winnow.Store) -> None:
     # The signal comes from a thread that can run only once the wait has released the GIL.
     program = """
-import os, signal, sys, threading, winnow
+import os, signal, sys, threading, time, winnow
 signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.setswitchinterval(1000)
-go = threading.Event()
-threading.Thread(target=lambda: (go.wait(), os.kill(os.getpid(), signal.SIGINT))).start()
-go.set()
+def interrupt():
+    while sys._current_frames()[threading.main_thread().ident].f_code.co_name != "_open_within":
+        time.sleep(0.001)
+    os.kill(os.getpid(), signal.SIGINT)
+threading.Thread(target=interrupt).start()
 winnow.open("store", lock_timeout=3600)
 """
     result = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
