@@ -279,6 +279,7 @@ absl::Status DB::Close() {
     if (parts_->mirror) {
       parts_->mirror->Close();
       parts_->state->peers->self().Leave();
+      CatchOutOfMemory([&] { parts_->filter_events.Deliver(); });
     }
   });
   return status;

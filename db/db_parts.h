@@ -8,6 +8,7 @@
 
 #include "db/log/open_log.h"
 #include "db/recovery/follower.h"
+#include "db/sharing/deferred_events.h"
 #include "db/sharing/mirror.h"
 #include "db/sharing/shared_manifest.h"
 #include "db/tree/filter_tuner.h"
@@ -47,6 +48,7 @@ struct DB::Parts {
   const Tuning tuning;
   const std::shared_ptr<Clock> wall_clock;
   const EventReporter events;
+  DeferredEvents filter_events{events};  // Only for a shared store.
   const Folder folder;
   std::unique_ptr<FileLock> lock;  // Null if read-only or shared.
   // Iterators share these two.

@@ -165,7 +165,7 @@ DB::Parts::WriteSide& MakeWriteSide(DB::Parts& parts, std::shared_ptr<Executor> 
   DB::Parts::WriteSide& side =
       parts.write_side.emplace(parts, std::move(executor), std::move(logs), turn);
   parts.mirror->SetListener([&side] { side.scheduler.WatchPeers(); });
-  StartPulse(*parts.state, *side.executor);
+  StartPulse(*parts.state, parts.filter_events, *side.executor);
   return side;
 }
 
@@ -284,7 +284,8 @@ DB::Parts::Parts(const Environment& environment, const Options& options, Folder 
       reserve(folder, options.shared),
       reaper(std::make_shared<FileReaper>(folder, state->bell)),
       budget(folder.path(), options),
-      loader(folder, MappingFor(options), budget, *reaper, events, counters),
+      loader(folder, MappingFor(options), budget, *reaper,
+             options.shared ? filter_events.reporter() : events, counters),
       value_loader(folder, *reaper) {
   if (options.read_only) reaper->Stop();
 }

@@ -234,7 +234,7 @@ bool IsOnLocalDisk(int descriptor) {
 SharedMemory MapForSharing(int descriptor, uint64_t bytes) {
   bus_error_guard.Ensure();
   const std::shared_ptr<GuardedRange> range =
-      MapRange(descriptor, bytes, PROT_READ | PROT_WRITE, Inheritance::kNone);
+      MapRange(descriptor, bytes, PROT_READ | PROT_WRITE, Inheritance::kByChildren);
   if (range == nullptr) return {};
   return {{range, range->start.load()}, &range->has_faulted};
 }

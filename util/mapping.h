@@ -50,7 +50,7 @@ struct SharedMemory {
 };
 
 // Maps the start of a file that other processes change too. Nothing can stand in for such a
-// mapping, so it is made wherever the kernel allows. A forked child does not get it.
+// mapping, so it is made wherever the kernel allows.
 SharedMemory MapForSharing(int descriptor, uint64_t bytes);
 
 // Whether this thread may touch those mappings now. It may not while it blocks SIGBUS, or after the

@@ -19,7 +19,7 @@ class SharedFile {
  public:
   virtual ~SharedFile() = default;
 
-  // It lasts as long as this object, but a forked child does not get it.
+  // It lasts as long as this object. A forked child has it too, and must not change it.
   virtual char* memory() const = 0;
   // False once a page could not be had. The memory is then this process's own, and was zeroed.
   virtual bool is_whole() const = 0;

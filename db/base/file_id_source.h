@@ -41,7 +41,7 @@ class FileIdSource {
   }
 
   FileId Next() {
-    const uint64_t number = next_number_++;
+    const uint64_t number = peer_ != nullptr ? peer_->TakeFileNumber() : next_number_++;
     return {store_id_, number, Mix(seed_ + Mix(number)), reserved_prefix_};
   }
   uint64_t store_id() const { return store_id_; }

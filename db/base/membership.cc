@@ -8,14 +8,13 @@
 
 #include "db/format/file_names.h"
 #include "db/format/store_folder.h"
-#include "util/out_of_memory.h"
 #include "util/status.h"
 
 namespace winnow {
 namespace {
 
 // The bytes that are locked. Every peer shares the second until it is about to leave. Each has the
-// byte of its id, and one for the first file number of each protection.
+// byte of its id, and those of the file numbers that it protects.
 constexpr uint64_t kDoorByte = 0;
 constexpr uint64_t kStayingByte = 1;
 constexpr int kProcessIdBits = 22;
@@ -109,25 +108,30 @@ uint64_t Membership::ProcessOf(PeerId peer) { return peer % kFirstPeerByte; }
 
 std::shared_ptr<void> Membership::ProtectNewFiles() {
   std::unique_lock lock(mutex_);
-  const uint64_t first = header_.next_file_number;
-  const auto place = protected_from_.insert(first);
-  const bool is_locked = CatchOutOfMemory([&] {
-                           return file_->TryLock(kFirstFileByte + first, LockMode::kShared);
-                         }).ok();
+  const auto place = protected_from_.insert(header_.next_file_number);
   lock.unlock();
-  std::shared_ptr<void> protection(this, [this, first, place](void*) {
-    const std::lock_guard again(mutex_);
-    protected_from_.erase(place);
-    if (!protected_from_.contains(first)) file_->Unlock(kFirstFileByte + first, 1);
-  });
-  if (!is_locked && !has_left_) throw std::bad_alloc();
-  return protection;
+  return {this, [this, place](void*) {
+            const std::lock_guard again(mutex_);
+            protected_from_.erase(place);
+            const uint64_t end = protected_from_.empty() ? header_.next_file_number.load()
+                                                         : *protected_from_.begin();
+            file_->Unlock(kFirstFileByte, end);
+          }};
+}
+
+uint64_t Membership::TakeFileNumber() {
+  const std::lock_guard lock(mutex_);
+  const uint64_t number = header_.next_file_number++;
+  if (!protected_from_.empty() &&
+      !file_->TryLock(kFirstFileByte + number, LockMode::kShared).ok() && !has_left_)
+    throw std::bad_alloc();
+  return number;
 }
 
 bool Membership::IsProtected(uint64_t file_number) const {
   const std::lock_guard lock(mutex_);
   return (!protected_from_.empty() && *protected_from_.begin() <= file_number) ||
-         file_->IsLockedByAnother(kFirstFileByte, file_number + 1);
+         file_->IsLockedByAnother(kFirstFileByte + file_number, 1);
 }
 
 }  // namespace winnow

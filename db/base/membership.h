@@ -50,9 +50,10 @@ class Membership {
   }
 
   // A file that no manifest lists is dead, unless some peer may still be writing it. So a peer
-  // holds the result of this from before it takes a file's number until the file is listed. It
-  // throws std::bad_alloc if the kernel has no room for the lock.
+  // holds the result of the first from before it takes a file's number until the file is listed.
+  // TakeFileNumber throws std::bad_alloc if the kernel has no room for a lock.
   std::shared_ptr<void> ProtectNewFiles();
+  uint64_t TakeFileNumber();
   bool IsProtected(uint64_t file_number) const;
 
  private:

@@ -1,5 +1,8 @@
 #include "db/base/shared_lock.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "util/status.h"
 
 namespace winnow {
@@ -78,12 +81,14 @@ void SharedLock::Release() noexcept {
 absl::Duration SharedLock::TimeWithoutPulse(PeerId holder) {
   const absl::Duration now = clock_.Elapsed();
   const uint64_t pulse = words_.pulse;
+  // After a longer gap, this process may have been stopped along with the holder.
+  time_without_pulse_ += std::min(now - std::exchange(seen_at_, now), kPulseInterval);
   if (holder != seen_holder_ || pulse != seen_pulse_) {
     seen_holder_ = holder;
     seen_pulse_ = pulse;
-    seen_since_ = now;
+    time_without_pulse_ = absl::ZeroDuration();
   }
-  return now - seen_since_;
+  return time_without_pulse_;
 }
 
 }  // namespace winnow

@@ -39,7 +39,9 @@ class SharedLock {
   void Release() noexcept;
 
   // Asks the holder to let go soon, and the others to let this process have it next.
-  void Request() { words_.next = self_.id(); }
+  void Request() {
+    if (words_.holder != 0) words_.next = self_.id();
+  }
   bool is_requested() const { return IsAnother(words_.next); }
 
   // Whether a holder has died with it, and so may have left its work half done.
@@ -69,7 +71,8 @@ class SharedLock {
 
   PeerId seen_holder_ = 0;
   uint64_t seen_pulse_ = 0;
-  absl::Duration seen_since_;
+  absl::Duration seen_at_;
+  absl::Duration time_without_pulse_;
 };
 
 }  // namespace winnow

@@ -76,7 +76,9 @@ bool Scheduler::TakeLane(Lane lane) {
   Peers* const peers = readers_.peers.get();
   if (peers == nullptr) return true;
   SharedLock& lock = lane == Lane::kFlush ? peers->flushing() : peers->merging();
-  const bool may_start = lock.TakeOver() && !lock.is_requested() && peers->has_latest_manifest();
+  // A Compact keeps the lock however long it takes, so there is no use in giving way meanwhile.
+  const bool may_start =
+      lock.TakeOver() && (manual_running_ || !lock.is_requested()) && peers->has_latest_manifest();
   waits_for_peer_ |= !may_start;
   return may_start;
 }

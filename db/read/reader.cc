@@ -103,7 +103,11 @@ absl::Status Reader::WithTimedScope(const Snapshot* snapshot,
     absl::Status status = WithScope(nullptr, [&](ReadScope scope) {
       // The time comes after the view, whose tables may already lack keys that expired just now. If
       // the view is still current, it also has every change up to the moment.
-      const Moment moment = CurrentMoment(state_->last_visible, state_->clock);
+      Moment moment = CurrentMoment(state_->last_visible, state_->clock);
+      if (state_->peers != nullptr && moment.time > 0) {  // A peer may have renewed a key by then.
+        if (const absl::Status error = state_->CatchUp(); !error.ok()) return ReadError(error);
+        moment.sequence = state_->last_visible;
+      }
       scope.sequence = moment.sequence == kMaxSequence
                            ? scope.view.last_sequence()
                            : std::max(moment.sequence, scope.view.least_sequence);

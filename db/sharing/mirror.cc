@@ -15,7 +15,6 @@ void Mirror::SetListener(std::function<void()> listener) {
 }
 
 absl::Status Mirror::CatchUp() {
-  if (loaders_.tables.IsReportingDamage()) return absl::OkStatus();
   const std::lock_guard lock(mutex_);
   for (bool is_done = false; !is_done;) {
     // The end first: the manifest that is read after it lists its log, or a later one.

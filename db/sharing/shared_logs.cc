@@ -59,7 +59,8 @@ absl::Status SharedLogs::Begin(bool may_wait) {
 }
 
 void SharedLogs::End() noexcept {
-  if (self_.has_left()) return;  // A transaction's body has closed the store.
+  // A transaction's body may have closed the store, or forked.
+  if (self_.has_left() || state_.fork.has_forked()) return;
   manifest_.ShareHalt();
   self_.Publish(header_.committing_claim, 0);
   peers_.turn().Release();

@@ -75,6 +75,11 @@ absl::StatusOr<Edit> SharedManifest::Rebased(Edit edit) const {
     return !table.is_quarantined() ||
            std::ranges::count(version.quarantine, table.table, &TableRef::table) > 0;
   };
+  const auto holds_damaged = [&](const Run& run) {
+    return std::ranges::count(run.tables, edit.tables.quarantined->table, &TableRef::table) > 0;
+  };
+  if (edit.tables.quarantined && std::ranges::none_of(version.runs, holds_damaged))
+    return SupersededError();
   if (std::ranges::all_of(edit.input_runs, has_run) &&
       std::ranges::all_of(edit.tables.removed, is_there))
     return edit;

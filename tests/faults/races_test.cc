@@ -2,6 +2,7 @@
 #include <functional>
 #include <map>
 
+#include "db/db_parts.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/support/test_util.h"
 
@@ -48,6 +49,20 @@ TEST_F(Races, AKeyThatIsRenewedInTimeNeverLooksExpiredToASlowReader) {
       ASSERT_EQ(clock->interruption, nullptr);
     }
   }
+}
+
+TEST_F(Races, TheFirstLargeValueIsFoundByAReaderThatPinnedItsViewJustBefore) {
+  Open();
+  Put("small", "");
+  Reader& reader = *PartsOf(*db_)->reader;
+  std::string found;
+  EXPECT_OK(reader.WithScope(nullptr, [&](ReadScope scope) {
+    Put("large", Noise(1, 5000));
+    ++scope.sequence;  // As if it had been read only now.
+    return reader.FindIn(scope, "large", true,
+                         [&](const Lookup& lookup) { found = lookup.value(); });
+  }));
+  EXPECT_EQ(found, Noise(1, 5000));
 }
 
 TEST_F(Races, TwoKeysWithOneExpiryAreSeenTogetherOrNotAtAll) {

@@ -8,6 +8,8 @@
 #include <optional>
 #include <vector>
 
+#include "db/db_parts.h"
+#include "db/spaces.h"
 #include "tests/faults/child_process.h"
 #include "tests/fixture/store_fixture.h"
 #include "winnow/frontier.h"
@@ -229,6 +231,28 @@ TEST(RealPeers, FailCleanlyOnceTheirSharedFileIsCutShort) {
     EXPECT_ERROR(db->Get("k"), kInternal, "SHARED");
   }
   EXPECT_EQ(Need(Need(DB::Open(directory.path(), {.shared = true}))->Get("k")), "v");
+}
+
+TEST(RealPeers, AChildThatIsForkedInTheTurnLeavesItToItsParent) {
+  const TempDirectory directory;
+  const auto db = Need(DB::Open(directory.path(), {.shared = true}));
+  pid_t child = -1;
+  const absl::Status status = Spaces(*db).RunAlone([&] {
+    if ((child = fork()) == 0) return absl::OkStatus();
+    int code = -1;
+    waitpid(child, &code, 0);
+    EXPECT_EQ(code, 0);
+    const Peers& peers = *PartsOf(*db)->state->peers;
+    EXPECT_EQ(peers.header().turn.holder, peers.self().id());
+    return db->Put("k", "v");
+  });
+  if (child == 0) _exit(absl::IsFailedPrecondition(db->Put("k", "v")) ? 0 : 1);
+  EXPECT_OK(status);
+}
+
+TEST(RealPeers, AreRefusedOnAFileSystemThatIsNotKnownToBeLocal) {
+  EXPECT_ERROR(PosixFileSystem()->OpenShared("/proc/self/comm", 1), kFailedPrecondition,
+               "cannot be shared, because its file system is not known to be local");
 }
 
 TEST(RealPeers, AForkedChildHoldsNoClaimOfItsDeadParent) {

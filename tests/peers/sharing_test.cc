@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "db/base/store_errors.h"
 #include "db/db_parts.h"
 #include "db/format/file_names.h"
 #include "tests/fixture/store_fixture.h"
@@ -165,6 +166,92 @@ TEST_F(Sharing, AKeyThatHasExpiredForOnePeerHasForAll) {
   EXPECT_FALSE(Need(a_.db->Contains("k")));
   a_.options.rewind_time = true;
   EXPECT_ERROR(a_.Open(), kFailedPrecondition, "while other processes have it open");
+}
+
+TEST_F(Sharing, AKeyThatAPeerRenewsInTimeIsNeverAbsent) {
+  ASSERT_OK(a_.db->Put("k", "v", {.ttl = absl::Minutes(1)}));
+  ASSERT_OK(a_.db->Flush());
+  StopAt(FileCall::kRead, ".sst", [&] {
+    EXPECT_TRUE(Need(a_.db->SetExpiry("k", absl::Hours(1))));
+    machine_.clock->Jump(absl::Minutes(2));
+  });
+  EXPECT_THAT(Need(b_.db->MultiContains({"k", "other"})), testing::ElementsAre(1, 0));
+}
+
+TEST_F(Sharing, PeersThatAreStoppedTogetherGoOnTogether) {
+  SharedLock& turn = PartsOf(*a_.db)->state->peers->turn();
+  ASSERT_OK(turn.Take());
+  machine_.clock->on_wait = [&, waits = 0]() mutable {
+    ++waits == 1 ? machine_.clock->Advance(absl::Minutes(1)) : turn.Release();
+  };
+  EXPECT_OK(b_.Make(PutCall("k", {"v"})));
+}
+
+TEST_F(Sharing, OneOfThePeersThatAskForALaneGetsIt) {
+  Peer c(machine_, "c");
+  ASSERT_OK(c.Open());
+  const auto lane = [](Peer& peer) -> SharedLock& {
+    return PartsOf(*peer.db)->state->peers->merging();
+  };
+  const auto ask = [&](Peer& peer) {
+    return lane(peer).TakeOver() || (lane(peer).Request(), false);
+  };
+  ASSERT_TRUE(ask(c));
+  ASSERT_FALSE(ask(a_) || ask(b_));
+  lane(c).Release();
+  EXPECT_TRUE(ask(a_) || ask(b_));
+}
+
+TEST_F(Sharing, ATableThatAPeerHasMergedAwayIsNotQuarantined) {
+  Fill(a_, 10);
+  ASSERT_OK(a_.db->Flush());
+  DB::Parts& parts = *PartsOf(*a_.db);
+  const Edit edit = {
+      .tables = {.quarantined = parts.state->views.Current()->tree->version().Tables().front()}};
+  Fill(b_, 10);
+  ASSERT_OK(b_.db->Compact());
+  EXPECT_TRUE(IsSuperseded(parts.installer->Install(edit)));
+}
+
+TEST_F(Sharing, ADamagedFilterIsReportedOutsideTheCallThatMeetsIt) {
+  int reports = 0;
+  b_.options.on_event = [&](const Event& event) {
+    reports += event.kind == Event::Kind::kDamage && b_.db->Contains("k1").value_or(false);
+  };
+  ASSERT_OK(b_.Open());
+  Fill(a_, 10);
+  ASSERT_OK(a_.db->Flush());
+  const TableRef table = PartsOf(*a_.db)->state->views.Current()->tree->version().Tables().front();
+  std::string bytes = machine_.files->Contents(table->path());
+  bytes[table->sections().Find(Section::kFilter).begin] ^= 1;
+  machine_.files->SetContents(table->path(), bytes);
+  EXPECT_TRUE(Need(b_.db->Contains("k1")));
+  EXPECT_EQ(reports, 0);
+  b_.executor->RunFor(absl::Milliseconds(200));
+  EXPECT_EQ(reports, 1);
+}
+
+TEST_F(Sharing, APeerThatIsStoppedInAJobKeepsNoFileOfADeadOne) {
+  Fill(a_, 20);
+  std::string orphan;
+  StopAt(FileCall::kSyncFile, ".sst", [&] {
+    Peer c(machine_, "c");
+    ASSERT_OK(c.Open());
+    machine_.files->SetHook([&](const FileCall& call) {
+      if (call.kind == FileCall::kSyncFile && call.path.ends_with(".sst")) {
+        orphan = call.path;
+        c.Kill();
+      }
+      return std::nullopt;
+    });
+    c.db->Flush().IgnoreError();
+    machine_.files->ClearFaults();
+    ASSERT_TRUE(machine_.files->Exists(orphan));
+    ASSERT_OK(b_.db->Flush());
+    EXPECT_FALSE(machine_.files->Exists(orphan));
+  });
+  a_.executor->RunDue();
+  EXPECT_NE(orphan, "");
 }
 
 TEST_F(Sharing, AClaimSurvivesAPeersMergesButNotItsClear) {
