@@ -40,13 +40,19 @@ std::vector<Scene> Scenes() {
     BeginClaim(peer);
     Need(peer.Make(ClaimCall(peer, "i1")));
   };
+  const auto sealed_claim = [=](Peer& peer) {
+    claim(peer);
+    seal(peer);
+  };
+  const auto commit = [](Peer& peer) { peer.Make(CommitCall(peer)).IgnoreError(); };
   return {{"PutIntoTheRing", nothing, Making(PutCall("k1", {"new"}))},
           {"PutThatDrainsTheRing", nothing, Making(PutCall("k1", {"new", 1000}))},
           {"PutThatSyncs", seal, Making(PutCall("k1", {"new"}, /*sync=*/true))},
           {"PutOfALargeValue", Making(PutCall("k2", {"large", 5000})),
            Making(PutCall("k1", {"new", 5000}))},
           {"PutThatStartsALog", FillMemtable, Making(sealing_put)},
-          {"Commit", claim, [](Peer& peer) { peer.Make(CommitCall(peer)).IgnoreError(); }},
+          {"Commit", claim, commit},
+          {"CommitOfAClaimThatAwaitsAFlush", sealed_claim, commit},
           {"Flush", seal, RunJobs},
           {"Compact", Making(FlushCall()), Making(CompactCall())},
           {"Load", nothing, Making(LoadCall({"k1", "k2"}, {"loaded"}))},
@@ -75,12 +81,14 @@ class Stage {
 
   void CheckThatTheOthersGoOn(uint64_t seed) {
     const std::string shown = ShownToAReader();
+    if (seed % 3 == 1) witness_.executor->RunFor(absl::Seconds(2));
     const absl::Duration start = machine_.clock->Elapsed();
+    if (seed % 3 == 2) Need(witness_.Make(AddCall("i1")));
     for (const Call& call : {ScanCall(), PutCall("last", {"synced"}, /*sync=*/true), AddCall("i1"),
                              CountCall(), ScanCall()})
       Need(witness_.Make(call));
     EXPECT_EQ(ShownToAReader(), shown);
-    if (seed % 2 == 0) {
+    if (seed % 3 == 0) {
       Need(witness_.Make(CompactCall()));
       EXPECT_LT(machine_.clock->Elapsed() - start, absl::Seconds(1));
       CheckThatNoFileIsLeft();
@@ -130,7 +138,7 @@ TEST_P(KillPoints, LeaveTheOthersGoingOnWithNothingLost) {
   uint64_t step = 1;
   for (bool is_killed = true; is_killed && !HasFailure(); ++step) {
     SCOPED_TRACE(Cat("step ", step));
-    for (const uint64_t seed : {2 * step, 2 * step + 1}) {
+    for (const uint64_t seed : {3 * step, 3 * step + 1, 3 * step + 2}) {
       Stage stage(GetParam());
       is_killed = stage.KillVictimAt(step, GetParam());
       EXPECT_NO_THROW(stage.CheckThatTheOthersGoOn(seed));

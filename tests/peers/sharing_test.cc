@@ -299,6 +299,30 @@ TEST_F(Sharing, ALeaseEndsWithItsProcess) {
   EXPECT_EQ(task->reason, "its worker died");
 }
 
+TEST_F(Sharing, NoPeerWritesOnAfterAnAppendThatFailed) {
+  machine_.files->FailNth(FileCall::kAppend, 1, {EIO, UINT64_MAX}, ".log");
+  ASSERT_FALSE(a_.db->Put("k", Noise(1, 1000)).ok());
+  ASSERT_OK(b_.db->Put("k", "v"));
+  EXPECT_EQ(Need(Need(OpenAlone({.read_only = true}))->Get("k")), "v");
+}
+
+TEST_F(Sharing, ALoadThatOnePeerHasSeenIsSeenByAll) {
+  Peer c(machine_, "c");
+  ASSERT_OK(c.Open());
+  ASSERT_OK(a_.Make(PutCall("k", {"old"})));
+  ASSERT_OK(a_.db->Flush());
+  ASSERT_OK(c.Make(GetCall("k")));
+  bool has_looked = false;
+  StopAt(FileCall::kRename, "MANIFEST", [&] {
+    StopAt(FileCall::kSyncDirectory, "", [&] {
+      for (Peer* peer : {&b_, &c}) EXPECT_EQ(Need(peer->db->Get("k")), "loaded");
+      has_looked = true;
+    });
+  });
+  ASSERT_OK(a_.db->Load([](Loader& loader) { return loader.Put("k", "loaded"); }));
+  EXPECT_TRUE(has_looked);
+}
+
 TEST_F(Sharing, AFailedSyncHaltsEveryPeer) {
   machine_.files->FailNth(FileCall::kSyncFile, 1, {}, ".log");
   EXPECT_ERROR(a_.db->Put("k", "v", {.sync = true}), kInternal, "every process must close it");
