@@ -300,6 +300,7 @@ TEST_F(Sharing, ALeaseEndsWithItsProcess) {
 }
 
 TEST_F(Sharing, NoPeerWritesOnAfterAnAppendThatFailed) {
+  ASSERT_OK(a_.db->Put("k", "drained", {.sync = true}));
   machine_.files->FailNth(FileCall::kAppend, 1, {EIO, UINT64_MAX}, ".log");
   ASSERT_FALSE(a_.db->Put("k", Noise(1, 1000)).ok());
   ASSERT_OK(b_.db->Put("k", "v"));
