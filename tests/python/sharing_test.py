@@ -38,11 +38,16 @@ def add_all(given=None):
 
 @pytest.mark.parametrize("method", ["inherited", "fork", "spawn"])
 def test_each_item_is_new_to_one_worker_of_a_pool(method):
-    with winnow.open("store", shared=True) as db, winnow.Frontier("store", "crawl", shared=True) as frontier:
+    with (
+        winnow.open("store", shared=True) as db,
+        winnow.Frontier("store", "crawl", shared=True) as frontier,
+    ):
         INHERITED[:] = [db, db.set("urls"), db.near_set("texts"), frontier]
         given = None if method == "inherited" else INHERITED
         with multiprocessing.get_context(method if given else "fork").Pool(3) as pool:
-            told = collections.Counter(item for items in pool.map(add_all, [given] * 6, 1) for item in items)
+            told = collections.Counter(
+                item for items in pool.map(add_all, [given] * 6, 1) for item in items
+            )
         assert len(told) == 370 and set(told.values()) == {1}
         assert (db["calls"], len(INHERITED[1]), frontier.counts().queued) == (b"6", 300, 50)
     INHERITED.clear()
@@ -88,12 +93,21 @@ def workers_of(server):
     return Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text().split()
 
 
-@pytest.mark.skipif("WINNOW_SANITIZED" in os.environ, reason="the server's workers start too slowly")
+@pytest.mark.skipif(
+    "WINNOW_SANITIZED" in os.environ, reason="the server's workers start too slowly"
+)
 @pytest.mark.parametrize("preload", [["--preload"], []])
 def test_the_username_check_goes_on_when_gunicorn_loses_a_worker(preload):
     pytest.importorskip("gunicorn")
     listener = socket.create_server(("127.0.0.1", 0))
-    command = [sys.executable, "-m", "gunicorn", "--workers=4", *preload, f"--pythonpath={EXAMPLES}"]
+    command = [
+        sys.executable,
+        "-m",
+        "gunicorn",
+        "--workers=4",
+        *preload,
+        f"--pythonpath={EXAMPLES}",
+    ]
     command += [f"--bind=fd://{listener.fileno()}", "usernames:application"]
     server = subprocess.Popen(command, pass_fds=[listener.fileno()])
 

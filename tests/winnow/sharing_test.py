@@ -35,9 +35,14 @@ def test_a_locked_store_names_the_flag():
 
 def test_each_row_comes_out_of_just_one_of_several():
     for part in range(4):
-        save(f"{part}.txt", "".join(f"row {(number * 7 + part) % 90_000}\n" for number in range(60_000)))
+        save(
+            f"{part}.txt",
+            "".join(f"row {(number * 7 + part) % 90_000}\n" for number in range(60_000)),
+        )
     wanted = {row for part in range(4) for row in out(f"dedupe own{part} {part}.txt").splitlines()}
     with concurrent.futures.ThreadPoolExecutor(4) as pool:
-        outputs = pool.map(out, [f"dedupe seen {part}.txt --shared --write-buffer 256KiB" for part in range(4)])
+        outputs = pool.map(
+            out, [f"dedupe seen {part}.txt --shared --write-buffer 256KiB" for part in range(4)]
+        )
     assert sorted("".join(outputs).splitlines()) == sorted(wanted)
     assert out("count seen") == f"{len(wanted)}\n"

@@ -103,7 +103,7 @@ def open(
     source, events = _connect(folder, options, timeout, on_event)
     reopen = None
     if read_only or shared:  # A process that opens it again may have another working directory.
-        again = {**options, "create_if_missing": False, "rewind_time": False}
+        again = options | {"create_if_missing": False, "rewind_time": False}
         reopen = functools.partial(_connect, os.path.realpath(folder), again, timeout)
     return Store(source, os.fsdecode(path), events, reopen)
 
