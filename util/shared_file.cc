@@ -38,9 +38,10 @@ class PosixSharedFile final : public SharedFile {
               ": cannot be shared, because its file system is not known to be local; on one such "
               "as NFS, each host would have a copy of its own"));
     }
-    do {
-      error = posix_fallocate(mapped.number(), 0, static_cast<off_t>(bytes));
-    } while (error == EINTR);
+    // Where the kernel cannot allocate, the C library writes zeros, and would race with the peers.
+    const auto size = static_cast<off_t>(bytes);
+    error = lseek(mapped.number(), 0, SEEK_END) < size ? EINTR : 0;
+    while (error == EINTR) error = posix_fallocate(mapped.number(), 0, size);
     if (error != 0) return FileError(path.text(), "allocate", error);
     memory_ = MapForSharing(mapped.number(), bytes);
     if (memory_.start == nullptr) {

@@ -7,6 +7,8 @@
 #include "db/format/file_names.h"
 #include "tests/fixture/store_fixture.h"
 #include "tests/peers/calls.h"
+#include "tests/support/allocation_faults.h"
+#include "winnow/backup.h"
 #include "winnow/frontier.h"
 
 namespace winnow::test {
@@ -155,6 +157,53 @@ TEST_F(Sharing, SnapshotsAndIteratorsOutliveThePeersMerges) {
   int count = 0;
   for (keys->SeekToFirst(); keys->Valid(); keys->Next()) ++count;
   EXPECT_EQ(count, 21);
+}
+
+TEST_F(Sharing, CopiesHoldOneMomentThoughAPeerMergesMeanwhile) {
+  for (const bool is_checkpoint : {true, false}) {
+    ASSERT_OK(a_.db->Put("large", Noise(1, 5000)));
+    Fill(a_, 20);
+    ASSERT_OK(a_.db->Flush());
+    ASSERT_OK(a_.db->Put("logged", Noise(2, 5000)));
+    StopAt(FileCall::kCreateFile, ".sst", [&] {
+      ASSERT_OK(a_.db->DeleteRange("k", "m"));
+      ASSERT_OK(a_.db->Compact());
+    });
+    const std::string path = is_checkpoint ? "/checkpoint" : "/copy";
+    ASSERT_OK(is_checkpoint ? b_.db->Checkpoint(path) : CopyStore(*b_.db, path));
+    EXPECT_EQ(Need(b_.db->Get("large")), std::nullopt);
+    const Contents copied =
+        Need(ScanAll(*Need(OpenIn({machine_.files}, path, {.read_only = true}))));
+    EXPECT_EQ(copied.size(), 22);
+    EXPECT_TRUE(copied.at("large").value == Noise(1, 5000) &&
+                copied.at("logged").value == Noise(2, 5000));
+  }
+}
+
+// The put follows a manifest and a log, and then starts a log of its own.
+TEST_F(Sharing, APeerThatRunsOutOfMemoryLosesNothingAndHoldsNobodyUp) {
+  const std::string value = Noise(1, 5000);
+  uint64_t nth = 1;
+  for (bool has_failed = true; has_failed && !HasFailure(); ++nth) {
+    SCOPED_TRACE(Cat("allocation ", nth));
+    PeerMachine machine;
+    Peer poor(machine, "poor");
+    Peer other(machine, "other");
+    for (Peer* peer : {&poor, &other}) ASSERT_OK(peer->Open());
+    for (const Call& call : {PutCall("k", {"old"}), FlushCall(), BatchCall("a", "b", "c", {"new"})})
+      ASSERT_OK(other.Make(call));
+    const bool is_put = [&] {
+      const FailingAllocations failing(nth, nth % 2 == 0 ? 1 : FailingAllocations::kForever);
+      return poor.db->Put("large", value).ok();
+    }();
+    has_failed = FailingAllocations::any_failed();
+    EXPECT_EQ(Need(other.db->Contains("large")), is_put);
+    ASSERT_OK(other.db->Delete("large"));
+    for (const Call& call : {PutCall("k", {"later"}), FlushCall(), ScanCall()}) {
+      for (Peer* peer : {&poor, &other}) ASSERT_OK(peer->Make(call));
+    }
+  }
+  EXPECT_GT(nth, 100);
 }
 
 TEST_F(Sharing, AKeyThatHasExpiredForOnePeerHasForAll) {
