@@ -116,7 +116,7 @@ def test_the_username_check_goes_on_when_gunicorn_loses_a_worker(preload):
         try:
             connection.request(method, f"/{name}")
             return connection.getresponse().read().decode()
-        except ConnectionError:
+        except (ConnectionError, http.client.IncompleteRead):
             return "no answer"
         finally:
             connection.close()
