@@ -69,6 +69,19 @@ def test_set_gives_the_answers_of_a_plain_one(where):
     asyncio.run(main())
 
 
+def test_set_is_updated_and_listed(where):
+    async def main():
+        async with await aio.SeenSet.open(where) as seen, await aio.SeenSet.open("other") as other:
+            await other.update(range(2500))
+            await seen.update(other)
+            gate = Gate("cancelled")
+            await gate.cancel_once_reached(seen.update(gate))
+            assert sorted([int(item) async for item in seen]) == list(range(2500))
+            assert (await seen.stats()).items == 2500
+
+    asyncio.run(main())
+
+
 def test_cancelled_add_leaves_just_its_own_items_new(where):
     async def main():
         async with await aio.SeenSet.open(where) as seen:

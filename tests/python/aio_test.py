@@ -1,8 +1,10 @@
 """winnow.aio in a folder."""
 
 import asyncio
+import inspect
 import threading
 
+import numpy
 import pytest
 from aio_behaviours import *  # noqa: F403
 from aio_behaviours import Gate
@@ -29,6 +31,29 @@ def test_near_set_forgets_the_texts_of_a_cancelled_add(db):
         assert (await texts.find("other"), await texts.count()) == (b"/c", 2)
 
     asyncio.run(main())
+
+
+def test_cancelled_load_adds_nothing():
+    async def main():
+        async with await aio.SeenSet.open("store") as seen:
+            gate = Gate("cancelled")
+            await gate.cancel_once_reached(seen.load(gate))
+            with pytest.raises(TypeError):
+                await seen.load("one item")
+            await seen.load(numpy.arange(2))
+            await seen.load(iter(["a"]))
+            assert [item async for item in seen] == [b"0", b"1", b"a"]
+            assert "a" in await seen.export_filter()
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("name", ["SeenSet", "NearSet", "Frontier", "Claim", "NearClaim", "Task"])
+def test_every_call_has_an_awaitable_form(name):
+    calls = inspect.getmembers(getattr(winnow, name), inspect.isfunction)
+    assert calls
+    awaitable = getattr(aio, name)
+    assert [call for call, _ in calls if call[0] != "_" and not hasattr(awaitable, call)] == []
 
 
 def test_cancelled_open_closes_what_it_opened(monkeypatch):

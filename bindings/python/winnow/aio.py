@@ -4,30 +4,45 @@
         is_new = await seen.add(url)
 
 No call blocks the loop, and the calls on one object take turns. An add that is cancelled leaves its
-items new, and a pop that is cancelled leaves its task queued. Any other call that is cancelled
-either never begins, or runs to its end.
+items new, and so does a load until it has read the last of them. A pop that is cancelled leaves its
+task queued. Any other call that is cancelled either never begins, or runs to its end.
 """
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterable
+import itertools
+import threading
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from operator import methodcaller
 from typing import Any, Generic, TypeVar
 
 from . import _claim, _frontier, _near_set, _seen_set
-from ._arrays import Flags, Items
+from ._arrays import Flags, Items, is_array
+from ._filters import BloomFilter
 from ._frontier import LONGEST_SLEEP_SECONDS, FailedTask, FrontierCounts
+from ._reports import SetStats
 from ._runner import Runner
 from ._values import Data, Duration, Item, NotPicklable, Path, SetTtl, set_ttl_seconds
 
 __all__ = ["Claim", "Frontier", "NearClaim", "NearSet", "SeenSet", "Task"]
+
+_ITEMS_READ_AT_ONCE = 1000
 
 _T = TypeVar("_T")
 _Plain = TypeVar("_Plain", _seen_set.SeenSet, _near_set.NearSet, _frontier.Frontier)
 _PlainClaim = TypeVar("_PlainClaim", bound=_claim.ClaimBase)
 _Self = TypeVar("_Self", bound="_Opened[Any]")
 _SelfClaim = TypeVar("_SelfClaim", bound="_ClaimBase[Any]")
+
+
+def _unless_stopped(items: Iterable[_T], stop: threading.Event) -> Iterator[_T]:
+    for item in items:
+        if stop.is_set():
+            break
+        yield item
+    if stop.is_set():
+        raise asyncio.CancelledError
 
 
 class _Opened(NotPicklable, Generic[_Plain]):
@@ -132,6 +147,31 @@ class SeenSet(_Opened[_seen_set.SeenSet]):
         """Return a claim, whose items count as seen only once the work on them is done."""
         return Claim(self._plain.claim(), self._runner)
 
+    async def update(self, other: SeenSet | Items) -> None:
+        """Add every item of `other`. Any but a set's are one `add_many`."""
+        if isinstance(other, SeenSet):
+            await self._runner.run(lambda: self._plain.update(other._plain))
+        else:
+            await self.add_many(other)
+
+    async def load(self, items: Items, ttl: SetTtl = ...) -> None:
+        """Add any number of items as one durable write, without asking which are new."""
+        stop = threading.Event()
+        if not is_array(items) and not isinstance(items, (str, bytes, bytearray, memoryview)):
+            items = _unless_stopped(items, stop)  # type: ignore[arg-type]
+        try:
+            await self._runner.run(lambda: self._plain.load(items, ttl))
+        finally:
+            stop.set()
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        rest = await self._runner.run(lambda: iter(self._plain))
+        while page := await self._runner.run(
+            lambda: list(itertools.islice(rest, _ITEMS_READ_AT_ONCE))
+        ):
+            for item in page:
+                yield item
+
     async def contains(self, item: Item) -> bool:
         """Return whether an item is in the set."""
         return await self._runner.run(lambda: item in self._plain)
@@ -151,6 +191,14 @@ class SeenSet(_Opened[_seen_set.SeenSet]):
     async def count(self) -> int:
         """Count the items."""
         return await self._runner.run(lambda: len(self._plain))
+
+    async def stats(self) -> SetStats:
+        """Return the number of items, and of adds and repeats since this object was made."""
+        return await self._runner.run(self._plain.stats)
+
+    async def export_filter(self, false_positive_rate: float = 0.01) -> BloomFilter:
+        """Return a filter of the items that are in the set at this moment."""
+        return await self._runner.run(lambda: self._plain.export_filter(false_positive_rate))
 
 
 class NearSet(_Opened[_near_set.NearSet]):
