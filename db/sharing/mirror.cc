@@ -1,6 +1,7 @@
 #include "db/sharing/mirror.h"
 
 #include <algorithm>
+#include <tuple>
 #include <vector>
 
 #include "db/base/store_errors.h"
@@ -19,6 +20,9 @@ absl::Status Mirror::CatchUp() {
   for (bool is_done = false; !is_done;) {
     // The end first: the manifest that is read after it lists its log, or a later one.
     const LogPlace end(peers_.header().end.load(std::memory_order_acquire));
+    // A peer's record comes after the turns of this process's own threads. ThreadSanitizer cannot
+    // see that order pass through the peer's mapping, so this shows it.
+    std::ignore = peers_.header().turn.holder.load(std::memory_order_acquire);
     WINNOW_RETURN_IF_ERROR(FollowManifestLocked());
     const bool is_live = log_ != nullptr && end.IsIn(log_->number());
     WINNOW_ASSIGN_OR_RETURN(is_done, is_live ? FollowLog(end.offset()) : true);

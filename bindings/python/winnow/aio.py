@@ -150,7 +150,8 @@ class SeenSet(_Opened[_seen_set.SeenSet]):
     async def update(self, other: SeenSet | Items) -> None:
         """Add every item of `other`. Any but a set's are one `add_many`."""
         if isinstance(other, SeenSet):
-            await self._runner.run(lambda: self._plain.update(other._plain))
+            plain = other._plain
+            await self._runner.run(lambda: self._plain.update(plain))
         else:
             await self.add_many(other)
 
