@@ -48,7 +48,7 @@ absl::Status Mirror::FollowManifestLocked() {
   // A peer that installs another manifest meanwhile may remove the live log.
   WINNOW_ASSIGN_OR_RETURN(uint64_t checksum, ReadManifestChecksum(folder_));
   while (true) {
-    const absl::Status status = TryToFollowManifest();
+    absl::Status status = TryToFollowManifest();
     if (status.ok()) break;
     const uint64_t before = checksum;
     WINNOW_ASSIGN_OR_RETURN(checksum, ReadManifestChecksum(folder_));
