@@ -177,6 +177,13 @@ void Observer::RestoreBackup(uint64_t id) {
   store_.files->Erase(kRestoredPath);
 }
 
+void Observer::NoteRestart() {
+  if (!store_.faults.has_lost_power()) return;
+  files_at_power_loss_.clear();
+  for (const auto& [name, bytes] : store_.files->ContentsOfDirectory(SimulatedStore::kPath))
+    files_at_power_loss_.insert(PathIn(SimulatedStore::kPath, name));
+}
+
 void Observer::Verify(std::string_view path) {
   const FaultInjector::Truce truce(store_.faults);
   const VerifyReport report = Need(VerifyIn(store_.NewEnvironment(), path));
@@ -184,9 +191,8 @@ void Observer::Verify(std::string_view path) {
     // A power loss may keep a later page of the open log, and lose an earlier one.
     const bool is_gap = damage.file.ends_with(".log") &&
                         damage.message.find("intact ones follow") != std::string::npos;
-    if (!is_gap || !store_.faults.has_lost_power()) {
+    if (!is_gap || !files_at_power_loss_.contains(damage.file))
       throw Violation(Cat("Verify found: ", damage.message));
-    }
   }
 }
 

@@ -5,6 +5,8 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -35,6 +37,8 @@ class Observer {
   // Checks the list of backups. Then it backs up the store or the reader, prunes, or restores one.
   void TendBackups();
 
+  // Call once the machine is up again after a crash.
+  void NoteRestart();
   void Verify(std::string_view path);
   // Call when no iterator is open and no fault has happened since Open.
   void CheckForDeadFiles();
@@ -68,6 +72,8 @@ class Observer {
   SimulatedStore& store_;
   std::unique_ptr<DB> reader_;
   Picture reader_picture_;
+  // A torn log among these may outlast an Open, as on a full disk.
+  std::set<std::string> files_at_power_loss_;
   std::optional<Checkpoint> checkpoint_;
   std::map<uint64_t, KnownBackup> backups_;  // By id: all that were ever begun.
 };

@@ -141,6 +141,7 @@ class Simulation {
     iterators_.clear();
     observer_.CloseReader();
     store_.files->Restart();
+    observer_.NoteRestart();
     if (random_.OneIn(4) && store_.files->Exists(Cat(SimulatedStore::kPath, "/MANIFEST"))) {
       observer_.Verify(SimulatedStore::kPath);
     }
