@@ -1,6 +1,7 @@
 #include "db/backup/write_backup.h"
 
 #include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <utility>
@@ -26,17 +27,22 @@ absl::StatusOr<Manifest> CopyMoment(const TableOutput& output, const ReadView& v
   WINNOW_RETURN_IF_ERROR(capture.LeaveOutDeadBytes());
   // The damage in a value file may be only to values that nobody needs.
   std::set<uint64_t> damaged;
-  absl::Status damage;
+  std::map<std::string, absl::Status> damage;  // By path.
   for (const ValueFileRef& file : capture.store_value_files()) {
     const absl::Status status = copy(*file.file, file->path(), file.listing());
     if (status.ok()) continue;
     if (DamagedFileOf(status) != file->path()) return status;
-    damage.Update(status);
+    damage.emplace(file->path(), status);
     damaged.insert(file.number());
     output.folder.Remove(ValueFileName(file.number())).IgnoreError();
   }
   const absl::Status collected = capture.Collect(damaged);
-  WINNOW_RETURN_IF_ERROR(damaged.size() == 1 && IsDamage(collected) ? damage : collected);
+  if (IsDamage(collected) && !damage.empty()) {
+    // A table that stood in the way of going round the damage is not its cause.
+    const auto blamed = damage.find(DamagedFileOf(collected));
+    return (blamed != damage.end() ? blamed : damage.begin())->second;
+  }
+  WINNOW_RETURN_IF_ERROR(collected);
   for (const TableRef& table : capture.store_tables()) {
     WINNOW_RETURN_IF_ERROR(copy(table->file(), table->path(), ListingOf(*table.table, {})));
   }

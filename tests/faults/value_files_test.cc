@@ -243,6 +243,21 @@ TEST_F(ValueFileFaults, ABadValueThatIsDeadHoldsUpNoBackup) {
   }
 }
 
+TEST_F(ValueFileFaults, ABackupBlamesUnreadableValuesAndNotTheQuarantineOfTheirTables) {
+  MakeClosedStore();
+  OpenWithoutCompaction();
+  Flush();
+  db_.reset();
+  Manifest manifest = Need(ParseManifest(files_->Contents(PathOf("MANIFEST"))));
+  for (ListedTable& table : manifest.tables) table.place = {Standing::kQuarantined};
+  files_->SetContents(PathOf("MANIFEST"), EncodeManifest(manifest));
+  OpenWithoutCompaction();
+  files_->FailAll(FileCall::kRead, {EIO}, ".val");
+  EXPECT_ERROR(Backup(*db_, "/backups"), kInternal, ".val: cannot read");
+  files_->ClearFaults();
+  EXPECT_OK(Backup(*db_, "/backups"));
+}
+
 TEST_F(ValueFileFaults, ACopySharesNoFileWithItsStoreAndRemovesThoseThatWereKilled) {
   MakeClosedStore();
   Open();
